@@ -1,0 +1,3 @@
+from feint.cli.app import main
+
+main()
