@@ -1,0 +1,1 @@
+"""Words, sentences and edits with exact offsets, and English word knowledge."""

@@ -1,0 +1,52 @@
+"""Parts of speech, inflection and the indefinite article. Nothing here downloads anything."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import lemminflect
+
+_COARSE = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
+_VOWEL_SOUND = re.compile(r"hour|hono|hones|heir|8|(?!eu|ewe|one\b|once|uni(?![mnd])|u[bkrstv][aeiou])[aeiou]")
+
+
+def tag(words: Sequence[str]) -> list[str]:
+    """Penn Treebank tags, from the Brill tagger that TextBlob bundles."""
+    from textblob import en  # slow to import, and most commands never tag
+
+    first = en.parser.find_tags([word.replace("’", "'") for word in words])
+    second = en.lexicon.context.apply([list(pair) for pair in first])
+    return [
+        new if new == old or _possible(word.lower(), new) else old
+        for (word, old), (_, new) in zip(first, second, strict=True)
+    ]
+
+
+def _possible(word: str, penn: str) -> bool:
+    """Brill's context rules may give a word any tag; only those it can have are let through."""
+    pos = coarse(penn)
+    if pos is None:
+        return not penn.startswith("NNP") and word in ("that", "'s", "her")
+    return any(word in forms(lemma, penn) for lemma in lemmas(word, pos))
+
+
+def coarse(penn: str) -> str | None:
+    """NOUN, VERB, ADJ or ADV for a common word's tag; None for names and closed classes."""
+    return None if penn.startswith("NNP") else _COARSE.get(penn[:2])
+
+
+@lru_cache(maxsize=200_000)
+def lemmas(word: str, pos: str) -> tuple[str, ...]:
+    """The dictionary forms of a lower-case word, when it is read as this part of speech."""
+    return tuple(lemminflect.getAllLemmas(word, pos).get(pos, ()))
+
+
+@lru_cache(maxsize=200_000)
+def forms(lemma: str, penn: str) -> tuple[str, ...]:
+    """The attested forms of a lemma for a tag, usual spelling first. None are invented."""
+    return tuple(lemminflect.getInflection(lemma, penn, inflect_oov=False))
+
+
+def article(word: str) -> str:
+    """Whichever of "a" and "an" goes before this word."""
+    return "an" if _VOWEL_SOUND.match(word.lower()) else "a"

@@ -1,0 +1,85 @@
+"""WordNet's relations, from the table that `scripts/build_lexicon.py` compiles."""
+
+import gzip
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from feint.text.grammar import lemmas
+
+PARTS_OF_SPEECH = ("NOUN", "VERB", "ADJ", "ADV")
+RELATIONS = ("hypernym", "hyponym", "synonym", "neighbour")
+
+
+class Synset(NamedTuple):
+    words: list[str]  # its common single words
+    hypernyms: list[int]
+    similar: list[int]  # for adjectives: the synsets WordNet calls "similar to" it
+
+
+class Sense(NamedTuple):
+    synset: int
+    uses: int  # how often the word has this sense in WordNet's tagged corpus
+
+
+class Lexicon:
+    def __init__(self) -> None:
+        table = json.loads(gzip.decompress((files("feint") / "resources/wordnet.json.gz").read_bytes()))
+        self.synsets = [Synset(*row) for row in table["synsets"]]
+        self._senses: dict[str, dict[str, list[list[int]]]] = table["senses"]
+        self._antonyms: dict[str, dict[str, list[str]]] = table["antonyms"]
+        self._hyponyms: dict[int, list[int]] = defaultdict(list)
+        for index, synset in enumerate(self.synsets):
+            for parent in synset.hypernyms:
+                self._hyponyms[parent].append(index)
+
+    def senses(self, lemma: str, pos: str) -> list[Sense]:
+        """The senses of a dictionary form, commonest first."""
+        return [Sense(*row) for row in self._senses[pos].get(lemma, ())]
+
+    def antonyms(self, lemma: str, pos: str) -> list[str]:
+        return self._antonyms[pos].get(lemma, [])
+
+    def linked(self, synset: int, relation: str) -> list[int]:
+        """The synsets that stand in one of `RELATIONS` to this one."""
+        parents = self.synsets[synset].hypernyms
+        match relation:
+            case "synonym":
+                return [synset]
+            case "hypernym":
+                return parents
+            case "hyponym":
+                return self._hyponyms.get(synset, [])
+            case "neighbour":
+                return [child for parent in parents for child in self._hyponyms[parent] if child != synset]
+        raise ValueError(f"unknown relation {relation!r}")
+
+    def related(self, word: str) -> dict[str, set[str]]:
+        """For each relation, the words so related to any sense of a word, inflected or not."""
+        forms = list(self._forms(word))
+        synsets = [sense.synset for lemma, pos in forms for sense in self.senses(lemma, pos)]
+        own = {word} | {lemma for lemma, _ in forms}
+        return {
+            relation: {
+                other
+                for synset in synsets
+                for linked in self.linked(synset, relation)
+                for other in self.synsets[linked].words
+            }
+            - own
+            for relation in RELATIONS
+        }
+
+    def _forms(self, word: str) -> Iterator[tuple[str, str]]:
+        for pos in PARTS_OF_SPEECH:
+            for lemma in dict.fromkeys((word, *lemmas(word, pos))):
+                if lemma in self._senses[pos]:
+                    yield lemma, pos
+
+
+@cache
+def wordnet() -> Lexicon:
+    return Lexicon()

@@ -1,0 +1,95 @@
+"""WordNet synonyms that fit a word's part of speech, inflection and case."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from feint.text import grammar
+from feint.text.edits import Edit, Edits
+from feint.text.lexicon import wordnet
+from feint.text.words import Token, is_content_word, match_case, starts_sentence, swappable, tokenize
+
+SENSES = 6  # only a word's commonest senses count: rare ones change the meaning
+SIMILAR_SENSES = 3
+MAX_SYNONYMS = 20
+BASE_FORMS = {"NN": "NOUN", "VB": "VERB", "VBP": "VERB", "JJ": "ADJ", "RB": "ADV"}
+
+
+@lru_cache(maxsize=100_000)
+def synonyms(word: str, penn: str) -> tuple[str, ...]:
+    """Synonyms of a lower-case word, inflected for its Penn Treebank tag, likeliest first."""
+    pos = grammar.coarse(penn)
+    if pos is None:
+        return ()
+    lemma = word if penn in BASE_FORMS else next(iter(grammar.lemmas(word, pos)), word)
+    opposites = wordnet().antonyms(lemma, pos)
+    inflected = (
+        form
+        for _, _, other in sorted(_ranked(lemma, pos))
+        if other != lemma and other not in opposites and is_content_word(other)
+        for form in ((other,) if penn in BASE_FORMS else grammar.forms(other, penn)[:1])
+    )
+    return tuple(form for form in dict.fromkeys(inflected) if form != word)[:MAX_SYNONYMS]
+
+
+def _ranked(lemma: str, pos: str) -> Iterator[tuple[int, int, str]]:
+    """Synonyms behind a sort key: first those whose shared sense is common for both words.
+
+    WordNet files most adjective synonyms ("dull", "lifeless") as similar synsets rather than in one.
+    Those count when that is the other word's main sense, and an attested one.
+    """
+    lexicon = wordnet()
+    for rank, sense in enumerate(lexicon.senses(lemma, pos)[:SENSES]):
+        similar = lexicon.synsets[sense.synset].similar if rank < SIMILAR_SENSES else []
+        for synset in (sense.synset, *similar):
+            for other in lexicon.synsets[synset].words:
+                for own_rank, own in enumerate(lexicon.senses(other, pos)):
+                    if own.synset == synset == sense.synset:
+                        yield rank + own_rank, -own.uses, other
+                    elif own.synset == synset and own_rank == 0 and own.uses:
+                        yield rank + SENSES, -own.uses, other
+
+
+def synonym_slots(text: str, visible: int) -> Iterator[list[Edits]]:
+    """For each word before `visible` that has synonyms, the edits that put one in its place."""
+    tokens = [token for token in tokenize(text) if token.end <= visible]
+    tags = grammar.tag([_for_tagger(tokens, index) for index in range(len(tokens))])
+    for index, token in enumerate(tokens):
+        if swappable(tokens, index):
+            options = synonyms(token.text.lower(), _as_used(tokens, tags, index))
+            if options:
+                yield [swap(tokens, index, option, "synonym") for option in options]
+
+
+def _for_tagger(tokens: Sequence[Token], index: int) -> str:
+    """The tagger takes capitals for a name, so shouted words and sentence openers go in without them."""
+    word = tokens[index].text
+    shouted = word.isupper() and len(word) > 1
+    opener = starts_sentence(tokens, index) and swappable(tokens, index)
+    return word.lower() if (shouted or opener) and _is_common(word.lower()) else word
+
+
+def _is_common(word: str) -> bool:
+    return any(grammar.lemmas(word, pos) for pos in ("NOUN", "VERB", "ADJ", "ADV"))
+
+
+def _as_used(tokens: Sequence[Token], tags: Sequence[str], index: int) -> str:
+    """The word's tag, with two of the tagger's habits mended."""
+    word, penn, lexicon = tokens[index].text.lower(), tags[index], wordnet()
+    takes_object = index + 1 < len(tags) and tags[index + 1] in ("DT", "PRP", "PRP$", "RP", "TO", "IN")
+    if penn in ("VBG", "VBN") and not takes_object and lexicon.senses(word, "ADJ"):
+        return "JJ"  # "a moving film"
+    if penn == "NN" and not lexicon.senses(word, "NOUN"):  # its guess for a word it does not know
+        return next((tag for tag in ("JJ", "RB", "VB") if lexicon.senses(word, BASE_FORMS[tag])), penn)
+    return penn
+
+
+def swap(tokens: Sequence[Token], index: int, word: str, kind: str) -> Edits:
+    """Put a word in a token's place, in its letter case, and mend an "a" or "an" before it."""
+    token = tokens[index]
+    edit = Edit(token.start, token.end, match_case(word, token.text), kind)
+    before = tokens[index - 1]
+    if not index or before.text.lower() not in ("a", "an") or before.text.lower() == grammar.article(word):
+        return (edit,)
+    shouted = before.text.isupper() and token.text.isupper()
+    article = grammar.article(word).upper() if shouted else match_case(grammar.article(word), before.text)
+    return Edit(before.start, before.end, article, "article"), edit

@@ -1,0 +1,82 @@
+"""Tokens with offsets, and which of them a word swap may touch."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# The first alternatives keep code, markup, addresses and abbreviations in one piece, so that no
+# word is ever found inside them.
+TOKEN = re.compile(
+    r"""```.*?``` | (?<!`)`[^`\n]{1,200}`(?!`) | </?[a-zA-Z][^<>\n]{0,200}> | \[/?\w{1,20}\] | &\w{2,8};
+      | (?:https?://|www\.)\S+ | [\w.+-]{1,64}@\w[\w.-]* | [@#]\w+ | (?:[a-zA-Z]\.){2,}
+      | =?\w{1,64}\([^()\s]{0,80}\)
+      | (?:\w[\u0300-\u036f]*)+(?:(?:[-'’/\\]|\.(?=[a-z\d]))(?:\w[\u0300-\u036f]*)+)*
+      | (?<=\s)['’](?:s|re|ve|ll|d|m|em)\b | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+
+NEGATIONS = frozenset(
+    "no not never none nothing nobody nowhere neither nor without cannot hardly barely scarcely "
+    "rarely seldom non".split()
+)
+NUMBER_WORDS = frozenset(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred "
+    "thousand million billion dozen half first second third fourth fifth sixth seventh eighth ninth "
+    "tenth once twice".split()
+)
+FUNCTION_WORDS = frozenset(
+    """a about above across after again against all along although am among an and another any anyone
+    anything are around as at be because been before behind being below between both but by ca can
+    could did do does doing done down during each either else even ever every everyone everything
+    few for from had has have having he her here hers herself him himself his how i if in into is it
+    its itself least less many may me might mine more most much must my myself of off on onto or
+    other others our ours out over own per same shall she should since so some someone something
+    such than that the their theirs them themselves then there these they this those though through
+    to toward towards under unless until up upon us via was we were what whatever when where whether
+    which while who whom whose why will with within wo would yet you your yours yourself""".split()
+)
+_FIXED = NEGATIONS | NUMBER_WORDS | FUNCTION_WORDS
+_PLAIN = re.compile(r"[A-Za-z]{2,}(?:-[A-Za-z]+)*")
+
+
+class Token(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def tokenize(text: str) -> list[Token]:
+    """Words and punctuation marks, in order."""
+    return [Token(match.start(), match.end(), match.group()) for match in TOKEN.finditer(text)]
+
+
+def count_words(text: str) -> int:
+    return sum(any(map(str.isalnum, token)) for token in TOKEN.findall(text))
+
+
+def is_content_word(word: str) -> bool:
+    """A plain English word that is no function word, number or negation."""
+    return bool(_PLAIN.fullmatch(word)) and word.lower() not in _FIXED
+
+
+def starts_sentence(tokens: Sequence[Token], index: int) -> bool:
+    return index == 0 or tokens[index - 1].text in '.!?:"“('
+
+
+def swappable(tokens: Sequence[Token], index: int) -> bool:
+    """Whether a word swap may touch this token: a content word that does not look like a name."""
+    word = tokens[index].text
+    if not is_content_word(word):
+        return False
+    if word.islower() or word.isupper():
+        return True
+    following = tokens[index + 1].text if index + 1 < len(tokens) else ""
+    opens_name = following.istitle() and len(following) > 1
+    return word[1:].islower() and starts_sentence(tokens, index) and not opens_name
+
+
+def match_case(replacement: str, original: str) -> str:
+    if original.isupper() and len(original) > 1:
+        return replacement.upper()
+    return replacement[:1].upper() + replacement[1:] if original[:1].isupper() else replacement
