@@ -1,0 +1,1 @@
+"""Examples, file readers and writers, splits and metrics."""

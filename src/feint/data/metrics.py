@@ -1,0 +1,24 @@
+"""Shares with their intervals, and the paired test between two models."""
+
+from collections.abc import Sequence
+
+from scipy.stats import binomtest
+
+
+def share(count: float, total: float) -> float | None:
+    return count / total if total else None
+
+
+def interval(count: int, total: int) -> list[float] | None:
+    """Wilson's 95% interval for a share."""
+    if not total:
+        return None
+    return [float(bound) for bound in binomtest(count, total).proportion_ci(method="wilson")]
+
+
+def paired_test(first: Sequence[bool], second: Sequence[bool]) -> dict[str, float]:
+    """McNemar's exact test on the outcomes of the same examples under two models."""
+    gained = sum(b and not a for a, b in zip(first, second, strict=True))
+    lost = sum(a and not b for a, b in zip(first, second, strict=True))
+    p_value = float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
+    return {"change": (gained - lost) / len(first), "gained": gained, "lost": lost, "p_value": p_value}

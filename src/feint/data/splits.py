@@ -1,0 +1,41 @@
+"""Seeded samples and splits."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TypeVar
+
+from feint.data.examples import Dataset
+
+T = TypeVar("T")
+DEV_SHARE = 0.1
+
+
+def sample(items: Sequence[T], limit: int | None, seed: int) -> list[T]:
+    """At most `limit` items in their own order. A larger limit keeps all that a smaller one chose."""
+    order = list(range(len(items)))
+    random.Random(seed).shuffle(order)
+    return [items[index] for index in sorted(order[:limit])]
+
+
+def text_key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+    """Training and dev rows: a tenth of each class, with copies of a text on one side.
+
+    A class with a single text stays in training.
+    """
+    label_of = {text_key(example.text): example.label for example in data.examples}
+    by_class: dict[str | None, list[str]] = defaultdict(list)
+    for key, label in label_of.items():
+        by_class[label].append(key)
+    held: set[str] = set()
+    for keys in by_class.values():
+        if len(keys) > 1:
+            held.update(sample(keys, max(1, round(len(keys) * DEV_SHARE)), seed))
+    return (
+        data.having(e for e in data.examples if text_key(e.text) not in held),
+        data.having(e for e in data.examples if text_key(e.text) in held),
+    )
