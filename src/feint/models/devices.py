@@ -1,0 +1,47 @@
+"""Choosing a device, and running a module without disturbing its caller."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from feint.errors import FeintError
+from feint.models.batching import TOKEN_BUDGET
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise FeintError(f"--device {name}: not available here ({str(error).splitlines()[0]:.200})") from error
+
+
+def device_of(module: torch.nn.Module) -> torch.device:
+    return next(module.parameters()).device
+
+
+def token_budget(module: torch.nn.Module) -> int:
+    """A CPU is fastest while a batch stays in its caches; an accelerator wants far more at once."""
+    return TOKEN_BUDGET if device_of(module).type == "cpu" else 16 * TOKEN_BUDGET
+
+
+@contextmanager
+def scoring(module: torch.nn.Module) -> Iterator[None]:
+    """No dropout and no gradients; afterwards the module is in the mode it had."""
+    was_training = module.training
+    module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        module.train(was_training)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and give the caller's random state back after it."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield

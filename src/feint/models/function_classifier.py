@@ -1,0 +1,131 @@
+"""A Python function as a classifier, whatever form its output takes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from feint.data.labels import label_key
+from feint.errors import FeintError
+from feint.models.protocols import Floats
+from feint.progress import warn
+from feint.seeds import digest
+
+FLOOR = 1e-300  # stands in for a probability of zero
+# Scored at the start, to learn the output's form and to fingerprint what the function does.
+PROBES = (
+    "A wonderful, excellent and very good piece of work; I loved it.",
+    "A terrible, boring and very bad piece of work; I hated it.",
+    "Where is the order that I placed on Monday?",
+    "Click here now to win free money!",
+)
+
+
+class FunctionClassifier:
+    """Accepts logits, probabilities, one probability, label → score mappings, or bare labels."""
+
+    def __init__(
+        self,
+        function: Callable[[list[str]], Any],
+        name: str,
+        labels: Sequence[str] | None,
+        data_labels: Sequence[str] = (),
+        source: str = "",
+    ) -> None:
+        """Without `labels`, the output names the classes; where it cannot, `data_labels` help."""
+        self.function, self.name = function, name
+        self.gives_logits = False
+        rows, failure = self._probe()
+        if not rows and not labels:
+            raise FeintError(f"{name}: failed on every sample text: {failure!r}")
+        self.labels = list(labels or self._infer_labels(rows, data_labels))
+        if len(self.labels) < 2:
+            raise FeintError(f"{name}: its output does not show all its classes; name them with --labels")
+        self._index = {label_key(label): index for index, label in enumerate(self.labels)}
+        first = self._to_logits(rows)
+        self.steady = np.allclose(first, self._to_logits(self._probe()[0]), atol=1e-4, equal_nan=True)
+        self.fingerprint = digest(source, (first.round(2) + 0.0).tolist() if self.steady else None)
+        if not rows:
+            warn(f"{name}: failed on every sample text: {failure!r}")
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        return self._to_logits(self._call(texts))
+
+    def _call(self, texts: Sequence[str]) -> list[Any]:
+        output = self.function(list(texts))
+        rows = output.tolist() if hasattr(output, "tolist") else output
+        if isinstance(rows, str | Mapping) or not hasattr(rows, "__iter__"):
+            raise FeintError(f"{self.name}: must return one result for each text, not {rows!r:.80}")
+        rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
+        if len(rows) != len(texts):
+            raise FeintError(f"{self.name}: returned {len(rows)} results for {len(texts)} texts")
+        return [_simplified(row) for row in rows]
+
+    def _probe(self) -> tuple[list[Any], Exception | None]:
+        rows, failure = [], None
+        for text in PROBES:
+            try:
+                rows += self._call([text])
+            except Exception as error:
+                failure = error
+        return rows, failure
+
+    @staticmethod
+    def _infer_labels(rows: list[Any], data_labels: Sequence[str]) -> list[str]:
+        first = rows[0]
+        if isinstance(first, Mapping) and len(first) > 1:
+            return sorted(map(str, first))
+        if isinstance(first, str | Mapping):
+            seen = {str(name) for row in rows for name in ([row] if isinstance(row, str) else row)}
+            known = {label_key(label) for label in data_labels}
+            return list(data_labels) if {label_key(name) for name in seen} <= known else sorted(seen)
+        if isinstance(first, int):
+            return [str(index) for index in range(max(2, len(data_labels), max(rows) + 1))]
+        return [str(index) for index in range(len(first) if isinstance(first, list) else 2)]
+
+    def _to_logits(self, rows: list[Any]) -> Floats:
+        scores = np.array([self._scores(row) for row in rows], dtype=np.float64).reshape(-1, len(self.labels))
+        finite = scores[np.isfinite(scores).all(1)]
+        slack = min(0.2, 0.05 * len(self.labels))  # rounded probabilities do not quite sum to 1
+        # Once one row is no distribution, none is read as one: logits can sum to 1 by chance.
+        self.gives_logits |= bool(((finite < 0) | (finite > 1)).any() or (abs(finite.sum(1) - 1) > slack).any())
+        return np.maximum(scores, -1e300) if self.gives_logits else np.log(np.maximum(scores, FLOOR))
+
+    def _scores(self, row: Any) -> list[float]:
+        count = len(self.labels)
+        if isinstance(row, list) and len(row) == count:
+            return [float(value) for value in row]
+        if isinstance(row, Mapping):
+            given = {self._position(label): float(score) for label, score in row.items()}
+            rest = max(0.0, 1 - sum(given.values())) / max(1, count - len(given))
+            return [given.get(index, min(rest, *given.values())) for index in range(count)]
+        if isinstance(row, float) and count == 2 and not (row < 0 or row > 1):
+            return [1 - row, row]
+        if isinstance(row, str | int):
+            return [float(index == self._position(row)) for index in range(count)]
+        raise FeintError(
+            f"{self.name}: returned {row!r:.80} for the labels {', '.join(self.labels)}. Expected a score "
+            "for each label, a label, or for two labels the second's probability (return a logit z as [0, z])"
+        )
+
+    def _position(self, label: object) -> int:
+        if label_key(label) in self._index:
+            return self._index[label_key(label)]
+        number = int(label) if isinstance(label, int) else label_key(label).removeprefix("label ")
+        if str(number).isdecimal() and int(number) < len(self.labels):
+            return int(number)
+        raise FeintError(
+            f"{self.name}: returned the label {label!r}, which is none of {', '.join(self.labels)}; "
+            "name all its classes with --labels"
+        )
+
+
+def _simplified(row: Any) -> Any:
+    """Unwrap one-element rows, and turn a transformers pipeline's label-and-score pairs into a mapping."""
+    if isinstance(row, Mapping) and "label" in row:
+        return {row["label"]: row["score"]} if "score" in row else row["label"]
+    if isinstance(row, list | tuple):
+        if row and isinstance(row[0], Mapping):
+            return {pair["label"]: pair["score"] for pair in row}
+        return row[0] if len(row) == 1 else list(row)
+    return row

@@ -1,0 +1,74 @@
+"""A word-level net with its vocabulary, as a trainable classifier."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from feint.models import weights
+from feint.models.batching import by_length
+from feint.models.devices import device_of, scoring, token_budget
+from feint.models.nets import NETS, SIZE
+from feint.models.protocols import Batch, Floats, Rewrites
+from feint.models.vocabulary import PAD, UNKNOWN, Vocabulary, padded
+from feint.seeds import digest
+from feint.storage import read_json, write_json
+from feint.text.words import tokenize
+
+DESCRIPTION, WEIGHTS = "net.json", "net.safetensors"
+WINDOW = 1000  # tokens
+
+
+class WordClassifier:
+    learning_rate, batch_size, epochs = 1e-4, 64, 100
+
+    def __init__(self, kind: str, vocabulary: Vocabulary, labels: Sequence[str], size: int = SIZE) -> None:
+        self.name = self.kind = kind
+        self.vocabulary = vocabulary
+        self.labels = list(labels)
+        self.size = size
+        self.module: torch.nn.Module = NETS[kind](len(vocabulary), len(labels), size)
+        self.fresh = True
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> "WordClassifier":
+        stored = read_json(folder / DESCRIPTION)
+        model = cls(stored["kind"], Vocabulary(stored["words"]), stored["labels"], stored["size"])
+        weights.load_weights(model.module.to(device), folder / WEIGHTS)
+        model.name, model.fresh = str(folder), False
+        return model
+
+    def save(self, folder: Path) -> None:
+        description = {"kind": self.kind, "size": self.size, "labels": self.labels}
+        write_json(folder / DESCRIPTION, {**description, "words": self.vocabulary.words})
+        weights.save_weights(self.module, folder / WEIGHTS)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(weights.fingerprint(self.module), self.vocabulary.words)
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        rows = [self.vocabulary.encode(text) for text in texts]
+        result = np.empty((len(rows), len(self.labels)))
+        with scoring(self.module):
+            for batch in by_length([len(row) for row in rows], 2 * token_budget(self.module)):
+                result[batch] = self.forward({"words": padded([rows[i] for i in batch])}).cpu().numpy()
+        return result
+
+    def visible(self, text: str) -> int:
+        tokens = tokenize(text)
+        return tokens[WINDOW - 1].end if len(tokens) > WINDOW else len(text)
+
+    def encode(self, texts: Sequence[str]) -> Batch:
+        return {"words": padded([self.vocabulary.encode(text) for text in texts])}
+
+    def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
+        own = torch.tensor([PAD, UNKNOWN, *map(self.vocabulary.index, words[UNKNOWN + 1 :])])
+        return lambda rewrites: {"words": own[rewrites.words]}
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        return self.module(batch["words"][:, :WINDOW].to(device_of(self.module)))
+
+    def knows(self, word: str) -> bool:
+        return self.vocabulary.index(word) != UNKNOWN

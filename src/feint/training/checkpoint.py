@@ -1,0 +1,68 @@
+"""The whole state of a training run in one safetensors file, replaced atomically."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from feint.errors import FeintError
+from feint.storage import replacing
+from feint.training.method import Figures, Method
+
+Weights = dict[str, torch.Tensor]
+
+
+@dataclass
+class Position:
+    """Where training stands. No random state is needed: each step's seed follows from its place."""
+
+    phase: int = 0
+    epoch: int = 0
+    step: int = 0
+    seconds: float = 0.0  # in this epoch
+    totals: Figures = field(default_factory=dict)  # of this epoch's figures
+    best_score: float | None = None
+    best_epoch: int = 0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+def snapshot(method: Method) -> Weights:
+    """A copy of the weights that learn."""
+    parameters = method.modules.named_parameters()
+    return {name: value.detach().cpu().clone() for name, value in parameters if value.requires_grad}
+
+
+def save(path: Path, method: Method, position: Position, best: Weights) -> None:
+    tensors = {f"now/{name}": value for name, value in snapshot(method).items()}
+    tensors |= {f"best/{name}": value for name, value in best.items()}
+    for name, optimizer in method.optimizers.items():
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer {name}/{index}/{key}": value.cpu() for key, value in state.items()}
+    with replacing(path) as scratch:
+        save_file(tensors, scratch, metadata={"position": json.dumps(asdict(position))})
+
+
+def restore(path: Path, method: Method) -> tuple[Position, Weights]:
+    """Put the method back as it was saved, and return its position and best weights."""
+    groups: dict[str, Weights] = defaultdict(dict)
+    try:
+        with safe_open(path, "pt") as stored:
+            position = Position(**json.loads(stored.metadata()["position"]))
+            for key in stored.keys():  # noqa: SIM118 (not a mapping)
+                group, name = key.split("/", 1)
+                groups[group][name] = stored.get_tensor(key).clone()
+    except SafetensorError as error:
+        raise FeintError(f"{path}: damaged ({error}); delete it to train from the start") from error
+    method.modules.load_state_dict(groups["now"], strict=False)
+    for name, optimizer in method.optimizers.items():
+        state: dict[int, Weights] = defaultdict(dict)
+        for key, value in groups[f"optimizer {name}"].items():
+            index, part = key.split("/")
+            state[int(index)][part] = value
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    return position, groups["best"]
