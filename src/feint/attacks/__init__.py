@@ -1,0 +1,1 @@
+"""Attacks, and the shared code that batches, counts and confirms their queries."""

@@ -1,0 +1,55 @@
+"""An attack is a search: a generator that proposes edits and is told how well they do."""
+
+import random
+from collections.abc import Generator, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+from feint.text.edits import Edits
+
+BUDGET, EXHAUSTED, NO_CANDIDATES = "budget", "exhausted", "no candidates"
+
+
+@dataclass
+class Target:
+    """The text under attack, and what a search may know about it."""
+
+    text: str
+    visible: int  # the model reads no further than this offset
+    rng: random.Random
+    gold: str | None = None
+    margin: float = 0.0  # of the text as it is
+    budget: int = 0  # queries left
+    inputs: Mapping[str, Any] = field(default_factory=dict)  # the example's other fields
+    details: dict[str, Any] = field(default_factory=dict)  # whatever the search puts here is recorded
+
+
+# Yields sets of edits and is sent their margins: fewer than it asked for, once the budget is spent.
+# Returns the edits it settled on, or none. Shared code then checks whether they fool the model.
+Search = Generator[list[Edits], list[float], Edits]
+
+
+class Attack(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """Whatever decides its results, for the run's manifest."""
+
+    def search(self, target: Target) -> Search: ...
+
+    def rewrite(self, target: Target) -> Edits:
+        """One seeded rewrite, made without a model."""
+
+
+@runtime_checkable
+class Surveying(Protocol):
+    """An attack that tries everything on a few rows first, to learn what to try first on the rest."""
+
+    survey_rows: int
+
+    def survey(self, target: Target) -> Search: ...
+
+    def learn(self, findings: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        """Take in the gold label and the details of each surveyed row."""

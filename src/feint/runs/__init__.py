@@ -1,0 +1,1 @@
+"""Run folders: writing, resuming, summarising and comparing them."""

@@ -1,0 +1,47 @@
+"""Two finished runs on the same examples, side by side."""
+
+from typing import Any, NamedTuple
+
+from feint.data.metrics import paired_test
+from feint.errors import FeintError
+from feint.runs.folder import RunFolder
+from feint.runs.records import was_right
+from feint.runs.summary import summarise
+from feint.storage import differences
+
+SHARED = ("task", "texts", "attack", "attack_options", "max_queries")
+
+
+class Outcome(NamedTuple):
+    gold: str
+    right: bool  # before the attack
+    held: bool
+
+
+def compare_runs(first: RunFolder, second: RunFolder) -> dict[str, Any]:
+    """Both summaries as `a` and `b`, and paired tests of the change from one to the other."""
+    jobs = [{key: run.manifest["job"][key] for key in SHARED} for run in (first, second)]
+    if changes := differences(*jobs):
+        raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
+    a, b = _outcomes(first), _outcomes(second)
+    if a.keys() != b.keys() or not a:
+        raise FeintError(f"{first.path} and {second.path} did not score the same examples")
+    left, right = (summarise(run.manifest, run.records()) for run in (first, second))
+    twins = {a[key].gold: b[key].gold for key in a}  # two models may name one class differently
+    return {
+        "a": left,
+        "b": right,
+        "clean": paired_test([a[key].right for key in a], [b[key].right for key in a]),
+        "robust": paired_test([a[key].held for key in a], [b[key].held for key in a]),
+        "per_class": [
+            [label, figures, right["per_class"][label if label in right["per_class"] else twins[label]]]
+            for label, figures in left["per_class"].items()
+        ],
+    }
+
+
+def _outcomes(run: RunFolder) -> dict[str, Outcome]:
+    if sum(1 for _ in run.records()) < run.manifest["rows"]:
+        raise FeintError(f"{run.path}: the run is unfinished; repeat its command to finish it")
+    scored = (record for record in run.records() if record["status"] != "skipped")
+    return {r["id"]: Outcome(r["gold"], was_right(r), r["status"] == "held") for r in scored}

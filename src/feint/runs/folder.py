@@ -1,0 +1,72 @@
+"""A run is a folder: a manifest, and an append-only `results.jsonl` that alone records progress."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from feint.errors import FeintError
+from feint.runs.records import KEYS, Record
+from feint.storage import FORMAT, locked, read_versioned, require_same, require_unused, write_json
+
+MANIFEST, RESULTS = "manifest.json", "results.jsonl"
+PACKAGES = ("feint", "torch", "transformers")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return read_versioned(self.path / MANIFEST)
+
+    def records(self) -> Iterator[Record]:
+        """The finished records. A last line that a kill cut short is not one."""
+        if not (self.path / RESULTS).exists():
+            return
+        with (self.path / RESULTS).open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.endswith(b"\n") and line.strip():
+                    yield self._parse(number, line)
+
+    def _parse(self, number: int, line: bytes) -> Record:
+        try:
+            record = json.loads(line)
+        except ValueError:
+            record = None
+        if not isinstance(record, dict) or not record.keys() >= set(KEYS):
+            raise FeintError(
+                f"{self.path / RESULTS}, line {number}: damaged; delete that line and run the attack again"
+            )
+        return record
+
+    @contextmanager
+    def appending(self, job: Mapping[str, Any], about: Mapping[str, Any]) -> Iterator[Callable[[Record], None]]:
+        """Start the run, or resume it if `job` is the same. Yields a function that adds a record.
+
+        `job` is all that decides the results; `about` is what else a reader of the run wants to know.
+        """
+        if not self.exists:
+            require_unused(self.path)
+        with locked(self.path):
+            if self.exists:
+                require_same(self.path, self.manifest["job"], job)
+            else:
+                versions = {name: version(name) for name in PACKAGES}
+                write_json(self.path / MANIFEST, {"format": FORMAT, "job": job, **about, "versions": versions})
+            with (self.path / RESULTS).open("a+b") as results:
+                results.seek(0)
+                results.truncate(sum(len(line) for line in results if line.endswith(b"\n")))
+
+                def append(record: Record) -> None:
+                    results.write(json.dumps(record).encode() + b"\n")
+                    results.flush()
+
+                yield append
