@@ -1,0 +1,42 @@
+"""What the benchmark scripts share: arguments, and raw results that are saved as each one finishes."""
+
+import argparse
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from feint.storage import write_json
+
+HERE = Path(__file__).parent
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    arguments.add_argument("data", type=Path, help="the folder of data sets (see docs/results.md)")
+    arguments.add_argument("--work", type=Path, default=HERE / "work", help="where models and runs go")
+    arguments.add_argument("--results", type=Path, default=HERE / "results", help="where raw results go")
+    return arguments
+
+
+def cell(folder: Path, name: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """A saved result, measured first if there is none. Delete its file to measure it again."""
+    path = folder / f"{name}.json"
+    if not path.exists():
+        machine = {"cores": os.cpu_count(), "cpu": torch.backends.cpu.get_cpu_capability()}
+        write_json(path, {**measure(), "machine": {**machine, "torch": torch.__version__}})
+    return json.loads(path.read_bytes())
+
+
+def without_paths(summary: dict[str, Any]) -> dict[str, Any]:
+    """A summary without what depends on where it was run, or repeats its records."""
+    return {key: value for key, value in summary.items() if key not in ("model", "data", "out", "budget_curve")}
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (headings, ["---"] * len(headings), *rows):
+        print("| " + " | ".join(f"{value:.1f}" if isinstance(value, float) else str(value) for value in row) + " |")
+    print()

@@ -1,0 +1,162 @@
+"""LexicalAT on SST-2, for the paper's two nets: accuracy, the attack set, a fresh search, and cost."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+import torch
+from common import cell, parser, print_table, without_paths
+
+import feint
+from feint.attacks.policy import KEEP, Generator
+from feint.data.examples import read_examples
+from feint.data.metrics import paired_test
+from feint.models.vocabulary import PAD
+from feint.models.word_classifier import WordClassifier
+from feint.training.loop import Loop
+
+PAPER = {"cnn": (80.62, 81.58, 68.04, 76.28), "lstm": (80.61, 81.60, 69.91, 76.44)}
+DRAWS = 3
+
+
+class Experiment:
+    def __init__(self, data: Path, work: Path, net: str, seed: int) -> None:
+        self.train, self.dev, self.test = (data / f"sst2/{split}.txt" for split in ("train", "dev", "test"))
+        self.net, self.seed = net, seed
+        self.plain, self.hard, self.runs = (work / f"sst2-{net}-{seed}" / n for n in ("plain", "hard", "runs"))
+
+    def train_plain(self) -> dict[str, Any]:
+        training = feint.train(self.net, self.train, dev=self.dev, out=self.plain, seed=self.seed)
+        return {**without_paths(training), "test": feint.evaluate(self.plain, self.test)["accuracy"]}
+
+    def harden(self) -> dict[str, Any]:
+        self.train_plain()
+        training = feint.harden(self.plain, self.train, dev=self.dev, out=self.hard, seed=self.seed)
+        return {**without_paths(training), "test": feint.evaluate(self.hard, self.test)["accuracy"]}
+
+    def attack_set(self) -> dict[str, Any]:
+        """The co-trained generator's rewrite of each test sentence, scored on both models."""
+        self.harden()
+        rows = feint.augment(self.test, attack=f"policy:{self.hard}", seed=self.seed)
+        plain, hard = (
+            [said["label"] == str(row["label"]) for said, row in zip(feint.predict(model, rows), rows, strict=True)]
+            for model in (self.plain, self.hard)
+        )
+        return {"plain": fmean(plain), "hard": fmean(hard), **paired_test(plain, hard)}
+
+    def random_actions(self) -> dict[str, Any]:
+        """The generator against random actions on as many words of each sentence, over a few draws."""
+        self.harden()
+        generator, test = Generator.load(self.hard), read_examples(self.test)
+        models = {"plain": feint.load(self.plain), "hard": feint.load(self.hard)}
+        torch.manual_seed(self.seed)
+        rng = random.Random(self.seed)
+        rows: dict[str, list[tuple[str, str | None]]] = {"learned": [], "random": []}
+        changed = tokens = 0
+        for start in [*range(0, len(test.examples), 64)] * DRAWS:
+            examples = test.examples[start : start + 64]
+            sources = [generator.prepare(example.text) for example in examples]
+            learned = generator.sample(sources)
+            words, allowed = generator.batch(sources)
+            actions = torch.zeros_like(words)
+            for row, count in enumerate((learned.actions != KEEP).sum(1).tolist()):
+                for place in rng.sample(allowed[row, :, 1:].any(-1).nonzero().flatten().tolist(), count):
+                    actions[row, place] = 1 + rng.choice(allowed[row, place, 1:].nonzero().flatten().tolist())
+            changed += int((actions != KEEP).sum())
+            tokens += int((words != PAD).sum())
+            for name, rewrites in (("learned", learned), ("random", generator.rewrite(sources, words, actions))):
+                rows[name] += zip(rewrites.texts(), (example.label for example in examples), strict=True)
+        scores = {f"{m}_{kind}": feint.evaluate(models[m], rows[kind])["accuracy"] for m in models for kind in rows}
+        return {**scores, "tokens_changed": changed / tokens}
+
+    def fresh_search(self) -> dict[str, Any]:
+        self.harden()
+        both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", out=self.runs)
+        return {**both, "a": without_paths(both["a"]), "b": without_paths(both["b"])}
+
+    def cost(self) -> dict[str, Any]:
+        """One epoch of each kind, back to back, and the share of LexicalAT's spent outside the networks."""
+        self.train_plain()
+        with TemporaryDirectory() as scratch:
+            once = {"dev": self.dev, "epochs": 1}
+            plain = feint.train(self.plain, self.train, out=f"{scratch}/plain", **once)
+            with stopwatch() as spent:
+                hard = feint.harden(self.plain, self.train, out=f"{scratch}/hard", warm_up_epochs=0, **once)
+        seconds = {"plain": plain["history"][0]["seconds"], "lexicalat": hard["history"][0]["seconds"]}
+        return {**seconds, "outside": 1 - spent["networks"] / spent["epoch"]}
+
+
+@contextmanager
+def stopwatch() -> Iterator[dict[str, float]]:
+    """Seconds in training epochs, and of those, seconds in forward passes, backward passes and updates."""
+    spent = {"epoch": 0.0, "networks": 0.0}
+    running: set[str] = set()
+
+    def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            running.add(name)
+            started = time.perf_counter()
+            result = function(*args, **kwargs)
+            spent[name] += (time.perf_counter() - started) * ("epoch" in running)
+            running.remove(name)
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for name, owner, method in (
+            ("epoch", Loop, "_train_epoch"),
+            ("networks", Loop, "_update"),
+            ("networks", Generator, "forward"),
+            ("networks", WordClassifier, "forward"),
+        ):
+            stack.enter_context(mock.patch.object(owner, method, timed(name, getattr(owner, method))))
+        yield spent
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--nets", nargs="+", default=list(PAPER), choices=list(PAPER))
+    arguments.add_argument("--seed", type=int, default=0)
+    given = arguments.parse_args()
+    saved = partial(cell, given.results / "lexicalat")
+    steps = ("train_plain", "harden", "attack_set", "random_actions", "fresh_search", "cost")
+    experiments = {net: Experiment(given.data, given.work, net, given.seed) for net in given.nets}
+    found = {
+        (net, step): saved(f"{net}-seed{given.seed}-{step}", getattr(experiment, step))
+        for step in steps
+        for net, experiment in experiments.items()
+    }
+
+    def column(net: str) -> dict[str, str]:
+        plain, hard, attacked, drawn, fresh, cost = (found[net, step] for step in steps)
+
+        def arrow(first: float, second: float) -> str:
+            return f"{100 * first:.1f} → {100 * second:.1f}"
+
+        paper = PAPER[net]
+        return {
+            "Test accuracy, plain → LexicalAT": f"{arrow(plain['test'], hard['test'])} (paper: {paper[0]:.1f} → {paper[1]:.1f})",
+            "Attack set, plain → LexicalAT": f"{arrow(attacked['plain'], attacked['hard'])} (paper: {paper[2]:.1f} → {paper[3]:.1f})",
+            "Robust accuracy under a fresh `synonym` search": arrow(*(fresh[side]["robust_accuracy"] for side in "ab")),
+            "Success rate of that search": arrow(*(fresh[side]["success_rate"] for side in "ab")),
+            "Plain net under random actions → the generator's": arrow(drawn["plain_random"], drawn["plain_learned"]),
+            "LexicalAT net under random actions → the generator's": arrow(drawn["hard_random"], drawn["hard_learned"]),
+            "Tokens changed by either": f"{drawn['tokens_changed']:.0%}",
+            "A LexicalAT epoch, in plain epochs": f"{cost['lexicalat'] / cost['plain']:.1f} ({cost['lexicalat']:.0f} s)",
+            "Of that, outside the networks": f"{cost['outside']:.1%}",
+        }
+
+    columns = [column(net) for net in given.nets]
+    print_table(["", *map(str.upper, given.nets)], ([name, *(c[name] for c in columns)] for name in columns[0]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The public functions, which turn names and paths into objects."""

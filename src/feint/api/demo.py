@@ -1,0 +1,43 @@
+"""`feint.demo`."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from feint.api import options
+from feint.api.attack import attack
+from feint.api.compare import compare
+from feint.api.harden import harden
+from feint.progress import note
+from feint.storage import PathLike
+
+
+def demo(
+    out: PathLike = options.DEMO_FOLDER, *, model: str = options.DEMO_MODEL, device: str = "auto"
+) -> dict[str, Any]:
+    """Attack, harden and compare a sentiment classifier on a small model-written, model-labelled sample."""
+    folder = Path(out)
+    train, dev, test = (_sample(f"reviews-{split}.csv", folder) for split in ("train", "dev", "test"))
+    note(f"== Attack {model}")
+    before = attack(model, test, out=folder / "before", device=device)
+    note("== Harden it with LexicalAT")
+    training = harden(
+        model, train, dev=dev, out=folder / "hardened", warm_up_epochs=1, epochs=2, batch_size=16, device=device
+    )
+    note("== Attack the hardened model afresh, and compare")
+    after = attack(folder / "hardened", test, out=folder / "after", device=device)
+    comparison = compare(before, after, out=folder / "compare")
+    return {
+        "attack": {**before.summary, "out": str(before.folder)},
+        "harden": training,
+        "compare": {**comparison, "out": str(folder / "compare")},
+    }
+
+
+def _sample(name: str, folder: Path) -> Path:
+    """A copy of a built-in file, where the user can look at it."""
+    path = folder / "data" / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes((files("feint") / "resources/demo" / name).read_bytes())
+    return path

@@ -1,0 +1,46 @@
+"""Defaults that the functions and the commands share, and the checks on option values."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from feint.errors import FeintError
+
+ATTACK = "synonym"
+MAX_QUERIES = 500
+MAX_CHANGE = 0.2
+WARM_UP_EPOCHS = 3
+METHOD = "lexicalat"
+DEMO_FOLDER = "feint-demo"
+DEMO_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+Names = str | Iterable[object]  # a list, or one string with commas
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def require_positive(**values: float | None) -> None:
+    for name, value in values.items():
+        if value is not None and not value > 0:
+            raise FeintError(f"{flag(name)} must be above 0, not {value}")
+
+
+def require_share(**values: float) -> None:
+    for name, value in values.items():
+        if not 0 <= value <= 1:
+            raise FeintError(f"{flag(name)} is a share from 0 to 1, not {value}")
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise FeintError(f"{flag(name)} {value}: choose from {', '.join(choices)}")
+
+
+def split_names(name: str, value: Names | None) -> list[str] | None:
+    if value is None:
+        return None
+    names = [str(part).strip() for part in (value.split(",") if isinstance(value, str) else value)]
+    if not names or not all(names) or max(Counter(map(str.casefold, names)).values()) > 1:
+        raise FeintError(f"{flag(name)}: expected different names with commas between, not {value!r}")
+    return names

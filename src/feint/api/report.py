@@ -1,0 +1,55 @@
+"""`feint.Report`."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from feint.errors import FeintError
+from feint.reports import pages
+from feint.runs.folder import MANIFEST, RunFolder
+from feint.runs.summary import summarise
+from feint.storage import LOCK, PathLike, require_unused, write_json
+
+
+class Report:
+    """The outcome of an attack. `Report(folder)` opens a saved one.
+
+    Every key of `summary` is also an attribute: `report.robust_accuracy`.
+    """
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self._run = RunFolder(self.folder)
+        if not self._run.exists:
+            raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
+        self.summary: dict[str, Any] = summarise(self._run.manifest, self._run.records())
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.__dict__.get("summary", ()):
+            return self.summary[name]
+        raise AttributeError(name)
+
+    def __repr__(self) -> str:
+        shown = ("attack", "examples", "clean_accuracy", "robust_accuracy")
+        return f"Report({', '.join(f'{key}={self.summary[key]!r}' for key in shown)})"
+
+    def results(self) -> Iterator[dict[str, Any]]:
+        """The lines of `results.jsonl`."""
+        yield from self._run.records()
+
+    def save(self, folder: PathLike) -> Path:
+        """Copy the run, with its `report.html`, to a new folder."""
+        target = Path(folder)
+        if target.resolve() != self.folder.resolve():
+            require_unused(target)
+            shutil.copytree(self.folder, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
+        return target
+
+    def _finish(self, seconds: float, scratch: TemporaryDirectory[str] | None) -> None:
+        """Write what is derived from the records. A scratch folder lives as long as the report."""
+        self._scratch = scratch
+        self.summary["seconds"] = seconds
+        write_json(self.folder / "summary.json", self.summary)
+        pages.write_attack_page(self.folder / "report.html", self.summary, self._run.records())

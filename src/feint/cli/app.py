@@ -1,0 +1,32 @@
+"""The `feint` program. Exit status: 0 done, 2 bad input, 130 interrupted."""
+
+import sys
+
+import typer
+
+from feint.cli.attack import attack
+from feint.cli.augment import augment
+from feint.cli.compare import compare
+from feint.cli.demo import demo
+from feint.cli.evaluate import evaluate
+from feint.cli.harden import harden
+from feint.cli.predict import predict
+from feint.cli.train import train
+from feint.errors import FeintError
+
+app = typer.Typer(
+    help="Find where a text model breaks, then fix it: attack, measure, harden.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (attack, harden, compare, train, evaluate, predict, augment, demo):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="feint")
+    except (FeintError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

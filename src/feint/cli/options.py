@@ -1,0 +1,46 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+DATA, SEARCH, TRAINING = "Reading the data", "The attack", "Training"
+
+Model = Annotated[str, Argument(help="A Hugging Face name or folder, a Feint model folder, or file.py:function.")]
+Data = Annotated[str, Argument(help="A CSV, TSV, JSON, JSON Lines or 'label text' file, gzipped or not.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Seed = Annotated[int, Option(help="Decides every random choice.")]
+Limit = Annotated[int | None, Option(help="Use a seeded sample of this many rows.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:1 or mps.")]
+
+Labels = Annotated[
+    str | None, Option(help="The model's classes in the order of its output, as in neg,pos.", rich_help_panel=DATA)
+]
+TextColumn = Annotated[str | None, Option(help="The texts' column, by name or number.", rich_help_panel=DATA)]
+LabelColumn = Annotated[str | None, Option(help="The labels' column, by name or number.", rich_help_panel=DATA)]
+Encoding = Annotated[
+    str | None, Option(help="Needed only if it is not UTF-8, UTF-16 or Windows-1252.", rich_help_panel=DATA)
+]
+
+Attack = Annotated[str | None, Option(help="synonym (the default), aside or policy:FOLDER.", rich_help_panel=SEARCH)]
+MaxQueries = Annotated[int, Option(help="The most texts scored for one example.", rich_help_panel=SEARCH)]
+MaxChange = Annotated[
+    float, Option(help="The share of words that synonym may change; one is always allowed.", rich_help_panel=SEARCH)
+]
+Asides = Annotated[str | None, Option(help="Your own remarks for aside, one a line.", rich_help_panel=SEARCH)]
+
+ModelOut = Annotated[str, Option(help="The new model's folder.")]
+Dev = Annotated[str | None, Option(help="Rows to choose the best epoch on. Default: a held-out tenth of DATA.")]
+Epochs = Annotated[
+    int | None, Option(help="At most. Default: 100 for cnn and lstm, 3 for transformers.", rich_help_panel=TRAINING)
+]
+Patience = Annotated[
+    int | None,
+    Option(help="Stop after this many epochs without gain. Default: 3, more on small data.", rich_help_panel=TRAINING),
+]
+BatchSize = Annotated[
+    int | None, Option(help="Default: 64 for cnn and lstm, 32 for transformers.", rich_help_panel=TRAINING)
+]
+LearningRate = Annotated[
+    float | None, Option(help="Default: 1e-4 for cnn and lstm, 2e-5 for transformers.", rich_help_panel=TRAINING)
+]

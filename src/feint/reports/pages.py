@@ -1,0 +1,63 @@
+"""Self-contained HTML pages. Users' text reaches them only escaped, or as JSON that a script shows as text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from feint.reports import wording
+from feint.reports.charts import budget_chart, line_chart
+from feint.reports.pairs import pairs
+from feint.runs.records import Record
+from feint.storage import write_text
+
+CURVES = (  # title, whether the figures are shares, and which of them it draws
+    ("Dev figures", True, lambda name: name.startswith("dev_") and not name.endswith("loss")),
+    ("Loss and reward", False, lambda name: name.endswith(("loss", "reward"))),
+    ("The generator's mix of actions", True, lambda name: name.startswith("action_")),
+)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("feint.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["say"] = wording
+    return environment
+
+
+def _write(path: Path, template: str, **values: Any) -> None:
+    write_text(path, _environment().get_template(template).render(**values))
+
+
+def write_attack_page(path: Path, summary: Mapping[str, Any], records: Iterable[Record]) -> None:
+    chart = budget_chart({summary["attack"]: summary["budget_curve"]})
+    _write(path, "attack.html", run=summary, chart=chart, pairs=pairs(records))
+
+
+def write_comparison_page(path: Path, comparison: Mapping[str, Any]) -> None:
+    chart = budget_chart({side.upper(): comparison[side]["budget_curve"] for side in "ab"})
+    _write(path, "comparison.html", comparison=comparison, a=comparison["a"], b=comparison["b"], chart=chart)
+
+
+def write_training_page(path: Path, name: str, method: str, history: Sequence[Mapping[str, Any]]) -> None:
+    names = list(dict.fromkeys(key for row in history for key in row))
+    charts = []
+    for title, shares, wanted in CURVES:
+        series = {
+            key.removeprefix("action_").replace("_", " "): [
+                (epoch, row[key]) for epoch, row in enumerate(history, 1) if key in row
+            ]
+            for key in filter(wanted, names)
+        }
+        if series:
+            charts.append(line_chart(title, "epoch, counted over all phases", series, shares))
+    columns = [key for key in names if key not in ("phase", "epoch", "kept") and not key.startswith("action_")]
+    _write(path, "training.html", name=name, method=method, history=history, charts=charts, columns=columns)

@@ -1,0 +1,51 @@
+"""Before/after pairs, cut into marked pieces for a page."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from feint.runs.records import Record
+
+Span = tuple[int, int, str]  # start, end, and the CSS class of the mark
+
+
+def pieces(text: str, spans: Iterable[Span]) -> list[tuple[str, str]]:
+    """The text cut at every span's ends, each piece with the classes that cover it.
+
+    This is done here because offsets count code points, and JavaScript's strings do not.
+    """
+    marks = [span for span in spans if span[0] < span[1]]
+    cuts = sorted({0, len(text), *(at for start, end, _ in marks for at in (start, end))})
+    return [
+        (text[left:right], " ".join(name for start, end, name in marks if start <= left < end))
+        for left, right in zip(cuts, cuts[1:], strict=False)
+    ]
+
+
+def edit_spans(record: Record) -> tuple[list[Span], list[Span]]:
+    """Where the edits lie in the original, and where in the attacked text."""
+    old, new, shift = [], [], 0
+    for edit in record["edits"]:
+        start, end, size = edit["start"], edit["end"], len(edit["replacement"])
+        old.append((start, end, "old"))
+        new.append((start + shift, start + shift + size, "new"))
+        shift += size - (end - start)
+    return old, new
+
+
+def pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
+    """The successes, the smallest change first."""
+    fooled = (record for record in records if record["status"] == "fooled")
+    return [_pair(r) for r in sorted(fooled, key=lambda r: (len(r["edits"]), len(r["original"]), r["id"]))]
+
+
+def _pair(record: Record) -> dict[str, Any]:
+    old, new = edit_spans(record)
+    return {
+        "id": record["id"],
+        "group": record["gold"],
+        "note": f"{record['queries']} queries · {', '.join(sorted({edit['kind'] for edit in record['edits']}))}",
+        "lines": [
+            (record["before"], pieces(record["original"], old)),
+            (record["after"], pieces(record["attacked"], new)),
+        ],
+    }
