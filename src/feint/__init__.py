@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from feint.errors import FeintError
 
 if TYPE_CHECKING:
+    from feint.api.answer import answer
     from feint.api.attack import attack
     from feint.api.augment import augment
     from feint.api.compare import compare
@@ -18,11 +19,14 @@ if TYPE_CHECKING:
     from feint.api.load import load
     from feint.api.predict import predict
     from feint.api.report import Report
+    from feint.api.shield import Shield
     from feint.api.train import train
 
 __all__ = [
     "FeintError",
     "Report",
+    "Shield",
+    "answer",
     "attack",
     "augment",
     "compare",

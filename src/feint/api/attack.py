@@ -7,14 +7,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from feint.api import options
-from feint.api.attacks import classifier_attack
-from feint.api.load import Model
+from feint.api.attacks import classifier_attack, reader_attack
+from feint.api.classifiers import Model
 from feint.api.report import Report
-from feint.api.tasks import match_classifier
-from feint.data.examples import Data, read_examples
+from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, match_reader, read_data, sampled
+from feint.attacks.protocols import Attack
+from feint.data.examples import Data
+from feint.data.questions import Questions
+from feint.models.readers import Reader
 from feint.runs.classification import ClassificationTask
-from feint.runs.driver import Driver
+from feint.runs.driver import Driver, Task
 from feint.runs.folder import RunFolder
+from feint.runs.reading import ReadingTask
 from feint.seeds import digest
 from feint.storage import PathLike
 
@@ -30,6 +34,13 @@ def attack(
     max_queries: int = options.MAX_QUERIES,
     max_change: float = options.MAX_CHANGE,
     asides: PathLike | None = None,
+    tries: int | None = None,
+    distractors: int | None = None,
+    shield: bool = False,
+    selector: PathLike | None = None,
+    keep: int | None = None,
+    confidence: float | None = None,
+    abstain: bool | None = None,
     labels: options.Names | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
@@ -45,24 +56,39 @@ def attack(
     >>> report.robust_accuracy
     """
     options.require_positive(limit=limit, max_queries=max_queries)
-    examples = read_examples(data, text_column, label_column, encoding)
-    chosen = classifier_attack(attack or options.ATTACK, max_change, asides)
-    matched = match_classifier(model, examples, labels, device, limit, seed)
+    examples = read_data(data, text_column, label_column, encoding)
+    defence = Defence(shield, selector, keep, confidence)
+    if isinstance(examples, Questions):
+        options.require_unset(READERS, asides=asides, labels=labels)
+        chosen: Attack = reader_attack(attack, tries, distractors)
+        reader = match_reader(model, examples, defence, abstain, device)
+        task, job, about = _reading(reader, sampled(examples, limit, seed))
+    else:
+        options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain, tries=tries, distractors=distractors)
+        chosen = classifier_attack(attack, max_change, asides)
+        task, job, about = _classification(match_classifier(model, examples, labels, device, limit, seed))
+    driver = Driver(task, chosen, max_queries, seed)
+    return _run(driver, {**job, "limit": limit}, {**about, "data": examples.source}, out)
+
+
+def _classification(matched: Matched) -> tuple[Task, dict[str, Any], dict[str, Any]]:
+    """The task, what decides its results, and what else its manifest says."""
     job = {
         "task": "classification",
         "model": matched.model.fingerprint,
         "labels": matched.model.labels,
         "data": matched.data.fingerprint,
         "texts": digest([(example.id, example.text) for example in matched.data.examples]),
-        "limit": limit,
     }
-    about = {
-        "model": matched.model.name,
-        "data": examples.source,
-        "label_mapping": matched.label_mapping,
-        "warnings": matched.warnings,
-    }
-    return _run(Driver(ClassificationTask(matched.model, matched.data), chosen, max_queries, seed), job, about, out)
+    about = {"model": matched.model.name, "label_mapping": matched.label_mapping, "warnings": matched.warnings}
+    return ClassificationTask(matched.model, matched.data), job, about
+
+
+def _reading(reader: Reader, data: Questions) -> tuple[Task, dict[str, Any], dict[str, Any]]:
+    job = {"task": "reading", "model": reader.fingerprint, "texts": data.fingerprint}
+    unknown = sum(question.answers is None for question in data.questions)
+    warning = f"{unknown} question(s) have no gold answers, so the reader's own answers stand in for them"
+    return ReadingTask(reader, data.questions), job, {"model": reader.name, "warnings": [warning] if unknown else []}
 
 
 def _run(driver: Driver, job: Mapping[str, Any], about: Mapping[str, Any], out: PathLike | None) -> Report:

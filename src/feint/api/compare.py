@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.api.attack import attack
-from feint.api.load import Model
+from feint.api.classifiers import Model
 from feint.api.report import Report
 from feint.data.examples import Data
 from feint.errors import FeintError

@@ -8,14 +8,19 @@ from feint.api import options
 from feint.api.attack import attack
 from feint.api.compare import compare
 from feint.api.harden import harden
+from feint.api.load import load
 from feint.progress import note
 from feint.storage import PathLike
 
 
 def demo(
-    out: PathLike = options.DEMO_FOLDER, *, model: str = options.DEMO_MODEL, device: str = "auto"
+    out: PathLike = options.DEMO_FOLDER,
+    *,
+    model: str = options.DEMO_MODEL,
+    reader: str = options.DEMO_READER,
+    device: str = "auto",
 ) -> dict[str, Any]:
-    """Attack, harden and compare a sentiment classifier on a small model-written, model-labelled sample."""
+    """Attack, harden and compare a classifier, then shield a reader, on a small model-labelled sample."""
     folder = Path(out)
     train, dev, test = (_sample(f"reviews-{split}.csv", folder) for split in ("train", "dev", "test"))
     note(f"== Attack {model}")
@@ -27,10 +32,15 @@ def demo(
     note("== Attack the hardened model afresh, and compare")
     after = attack(folder / "hardened", test, out=folder / "after", device=device)
     comparison = compare(before, after, out=folder / "compare")
+    note(f"== Attack {reader} with distracting sentences, without and with the shield")
+    questions, loaded = _sample("questions.json", folder), load(reader, device=device)
+    bare = attack(loaded, questions, tries=4, out=folder / "reader", device=device)
+    shielded = attack(loaded, questions, tries=4, shield=True, out=folder / "shielded", device=device)
     return {
         "attack": {**before.summary, "out": str(before.folder)},
         "harden": training,
         "compare": {**comparison, "out": str(folder / "compare")},
+        "shield": {**compare(bare, shielded, out=folder / "shield"), "out": str(folder / "shield")},
     }
 
 

@@ -5,14 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from feint.api import options
-from feint.api.load import Model
-from feint.api.tasks import match_classifier
-from feint.data.examples import Data, read_examples
+from feint.api.classifiers import Model
+from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, match_reader, read_data, sampled
+from feint.data.examples import Data
+from feint.data.questions import Questions
 from feint.data.writing import require_not_input
 from feint.errors import FeintError
 from feint.models.protocols import Windowed
+from feint.models.readers import Reader, query_for
 from feint.runs import scoring
 from feint.runs.classification import checked_logits
+from feint.runs.reading import reading_figures
 from feint.storage import PathLike, write_json
 
 
@@ -23,6 +26,11 @@ def evaluate(
     predictions: PathLike | None = None,
     limit: int | None = None,
     seed: int = 0,
+    shield: bool = False,
+    selector: PathLike | None = None,
+    keep: int | None = None,
+    confidence: float | None = None,
+    abstain: bool | None = None,
     labels: options.Names | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
@@ -33,24 +41,44 @@ def evaluate(
     options.require_positive(limit=limit)
     if predictions is not None:
         require_not_input(Path(predictions), data)
-    examples = read_examples(data, text_column, label_column, encoding)
-    if all(example.label is None for example in examples.examples):
-        raise FeintError(f"{examples.source}: no labels found; name their column with --label-column")
-    matched = match_classifier(model, examples, labels, device, limit, seed)
+    examples = read_data(data, text_column, label_column, encoding)
+    defence = Defence(shield, selector, keep, confidence)
+    if isinstance(examples, Questions):
+        options.require_unset(READERS, labels=labels)
+        questions = sampled(examples, limit, seed)
+        if not questions.labelled:
+            raise FeintError(f"{examples.source}: has no answers to score against; `feint attack` needs none")
+        figures, said = _reader(match_reader(model, examples, defence, abstain, device), questions)
+    else:
+        options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain)
+        if all(example.label is None for example in examples.examples):
+            raise FeintError(f"{examples.source}: no labels found; name their column with --label-column")
+        figures, said = _classifier(match_classifier(model, examples, labels, device, limit, seed))
+    if predictions is not None:
+        write_json(Path(predictions), said)
+    return {**figures, "data": examples.source}
+
+
+def _classifier(matched: Matched) -> tuple[dict[str, Any], dict[str, Any]]:
     classifier, texts = matched.model, matched.data.texts
     ids = [example.id for example in matched.data.examples]
     outputs = scoring.outputs(texts, partial(checked_logits, classifier))
     said = [None if isinstance(row, Exception) else classifier.labels[row.argmax()] for row in outputs]
-    if predictions is not None:
-        write_json(Path(predictions), dict(zip(ids, said, strict=True)))
     figures = scoring.accuracy_figures(matched.data, said, classifier.labels)
     cut = sum(classifier.visible(text) < len(text) for text in texts) if isinstance(classifier, Windowed) else 0
     return {
         "task": "classification",
         "model": classifier.name,
-        "data": examples.source,
         **figures,
         "truncated": cut,
         "label_mapping": matched.label_mapping,
         "warnings": [*matched.warnings, *figures["warnings"], *scoring.error_warnings(ids, outputs)],
-    }
+    }, dict(zip(ids, said, strict=True))
+
+
+def _reader(reader: Reader, data: Questions) -> tuple[dict[str, Any], dict[str, Any]]:
+    ids = [question.id for question in data.questions]
+    answers = scoring.outputs([query_for(question) for question in data.questions], reader.read)
+    figures = {"task": "reading", "model": reader.name, **reading_figures(data.questions, answers)}
+    said = ("" if isinstance(answer, Exception) else answer.text for answer in answers)
+    return {**figures, "warnings": scoring.error_warnings(ids, answers)}, dict(zip(ids, said, strict=True))

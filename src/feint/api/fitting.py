@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from feint.api.load import Model, load_trainable
+from feint.api.classifiers import Model, load_trainable
 from feint.api.options import Names, require_positive
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, match_labels
-from feint.data.splits import hold_out, text_key
+from feint.data.questions import Question, Questions
+from feint.data.splits import hold_out, hold_out_articles, sample, text_key
 from feint.errors import FeintError
 from feint.models.devices import seeded
 from feint.models.protocols import Trainable
@@ -40,12 +41,11 @@ class Schedule:
     patience: int | None
     batch_size: int | None
     learning_rate: float | None
+    limit: int | None
     seed: int
 
     def __post_init__(self) -> None:
-        require_positive(
-            epochs=self.epochs, patience=self.patience, batch_size=self.batch_size, learning_rate=self.learning_rate
-        )
+        require_positive(**{name: value for name, value in vars(self).items() if name != "seed"})
 
     def resolve(self, model: Any, rows: int) -> plain.Settings:
         size = self.batch_size or model.batch_size
@@ -72,11 +72,41 @@ def fit(
     return {"out": str(out), "method": recipe["method"], "epoch": kept["epoch"], **dev, "history": history}
 
 
+def question_splits(
+    data: Questions, dev: Dataset | Questions | None, limit: int | None, dev_limit: int, seed: int
+) -> tuple[list[Question], list[Question], dict[str, Any]]:
+    """Training and dev questions that have gold answers, and their part of the recipe."""
+    if isinstance(dev, Dataset):
+        raise FeintError(f"{dev.source}: holds no questions, unlike {data.source}")
+    splits = (data, dev) if dev else hold_out_articles(data, seed)
+    train, held = (
+        Questions(part.source, sample([q for q in part.questions if q.answers is not None], most, seed))
+        for part, most in zip(splits, (limit, dev_limit), strict=True)
+    )
+    if not train.questions:
+        raise FeintError(f"{data.source}: has no answers to train on")
+    if not held.questions:
+        raise FeintError(f"{held.source}: too few articles to hold any out; add some, or name a --dev file")
+    if not dev:
+        note(f"no --dev: holding out a tenth of the articles, with seed {seed}")
+    return train.questions, held.questions, {"data": train.fingerprint, "dev": held.fingerprint}
+
+
 def classifier_and_splits(
-    model: Model, data: Dataset, dev: Dataset | None, labels: Names | None, device: str, seed: int, new_head: bool
+    model: Model,
+    data: Dataset,
+    dev: Dataset | Questions | None,
+    labels: Names | None,
+    device: str,
+    schedule: Schedule,
+    new_head: bool,
 ) -> tuple[Trainable, Dataset, Dataset, dict[str, Any]]:
     """The model, its training and dev rows under its own class names, and their part of the recipe."""
+    if isinstance(dev, Questions):
+        raise FeintError(f"{dev.source}: holds questions, unlike {data.source}")
+    seed = schedule.seed
     data = data.with_labels_only()
+    data = data.having(sample(data.examples, schedule.limit, seed))
     if len(class_names(data)) < 2:
         raise FeintError(f"{data.source}: every row has the same label; training needs two classes")
     train, held = (data, dev.with_labels_only()) if dev else hold_out(data, seed)

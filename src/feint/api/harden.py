@@ -1,16 +1,22 @@
 """`feint.harden`."""
 
+import copy
 from dataclasses import asdict
 from typing import Any
 
 from feint.api import options
-from feint.api.fitting import Schedule, classifier_and_splits, fit
-from feint.api.load import Model
+from feint.api.classifiers import Model
+from feint.api.fitting import Schedule, classifier_and_splits, fit, question_splits
+from feint.api.readers import load_reader
+from feint.api.tasks import READERS, read_data
 from feint.attacks.policy import ACTIONS
-from feint.data.examples import Data, read_examples
+from feint.data.examples import Data, Dataset
+from feint.data.questions import Questions
 from feint.defences import lexicalat
 from feint.errors import FeintError
 from feint.storage import PathLike
+
+DEV_QUESTIONS = 100
 
 
 def harden(
@@ -21,11 +27,12 @@ def harden(
     dev: Data | None = None,
     method: str | None = None,
     actions: options.Names | None = None,
-    warm_up_epochs: int = options.WARM_UP_EPOCHS,
+    warm_up_epochs: int | None = None,
     epochs: int | None = None,
     patience: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
+    limit: int | None = None,
     seed: int = 0,
     labels: options.Names | None = None,
     text_column: str | None = None,
@@ -35,18 +42,38 @@ def harden(
 ) -> dict[str, Any]:
     """Train a model against attacks, into the folder `out`. The same call resumes.
 
-    An untrained model (`"cnn"`, `"lstm"`, a bare encoder) is first trained plainly. Returns what
-    `feint.train` does.
+    A classifier gets LexicalAT, after plain training if it is untrained (`"cnn"`, `"lstm"`, a bare
+    encoder). A reader is retrained on generated distractors. Returns what `feint.train` does.
     """
-    schedule = Schedule(epochs, patience, batch_size, learning_rate, seed)
-    options.require_choice("method", method or options.METHOD, ["lexicalat"])
-    own = _lexicalat_settings(actions, warm_up_epochs)
-    examples = read_examples(data, text_column, label_column, encoding)
-    held = None if dev is None else read_examples(dev, text_column, label_column, encoding)
-    loaded, rows, held, recipe = classifier_and_splits(model, examples, held, labels, device, seed, new_head=False)
+    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed)
+    examples = read_data(data, text_column, label_column, encoding)
+    held = None if dev is None else read_data(dev, text_column, label_column, encoding)
+    if isinstance(examples, Questions):
+        options.require_choice("method", method or "retrain", ["retrain"])
+        options.require_unset(READERS, actions=actions, warm_up_epochs=warm_up_epochs, labels=labels)
+        return _retrain(model, examples, held, out, schedule, device)
+    options.require_choice("method", method or "lexicalat", ["lexicalat"])
+    own = _lexicalat_settings(actions, lexicalat.Settings.warm_up_epochs if warm_up_epochs is None else warm_up_epochs)
+    loaded, rows, held, recipe = classifier_and_splits(model, examples, held, labels, device, schedule, new_head=False)
     settings = schedule.resolve(loaded, len(rows.examples))
     recipe |= {"method": "lexicalat", **asdict(own)}
     return fit(out, recipe, lambda: lexicalat.LexicalAT(loaded, rows, held, settings, own), settings, seed)
+
+
+def _retrain(
+    model: Model, data: Questions, dev: Dataset | Questions | None, out: PathLike, schedule: Schedule, device: str
+) -> dict[str, Any]:
+    from feint.defences.retraining import Retraining  # these two take seconds to import
+    from feint.models.transformer_reader import TransformerReader
+
+    train, held, recipe = question_splits(data, dev, schedule.limit, DEV_QUESTIONS, schedule.seed)
+    loaded = load_reader(model, device)
+    if not isinstance(loaded, TransformerReader):
+        raise FeintError(f"{loaded.name}: has no weights to train; put a shield before it instead (--shield)")
+    reader = copy.deepcopy(loaded) if loaded is model else loaded
+    settings = schedule.resolve(reader, len(train))
+    recipe |= {"method": "retrain", "model": reader.fingerprint}
+    return fit(out, recipe, lambda: Retraining(reader, train, held, settings, schedule.seed), settings, schedule.seed)
 
 
 def _lexicalat_settings(actions: options.Names | None, warm_up_epochs: int) -> lexicalat.Settings:

@@ -8,8 +8,8 @@ from feint.errors import FeintError
 ATTACK = "synonym"
 MAX_QUERIES = 500
 MAX_CHANGE = 0.2
-WARM_UP_EPOCHS = 3
-METHOD = "lexicalat"
+TRIES = 8
+DEMO_READER = "distilbert/distilbert-base-cased-distilled-squad"
 DEMO_FOLDER = "feint-demo"
 DEMO_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -35,6 +35,13 @@ def require_share(**values: float) -> None:
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise FeintError(f"{flag(name)} {value}: choose from {', '.join(choices)}")
+
+
+def require_unset(task: str, **values: object) -> None:
+    """Refuse options that would have no effect on this task."""
+    for name, value in values.items():
+        if value is not None and value is not False:
+            raise FeintError(f"{flag(name)} does not apply to {task}")
 
 
 def split_names(name: str, value: Names | None) -> list[str] | None:

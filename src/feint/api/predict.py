@@ -7,7 +7,7 @@ from typing import Any
 from scipy.special import softmax
 
 from feint.api import options
-from feint.api.load import Model, load_classifier
+from feint.api.classifiers import Model, load_classifier
 from feint.data.examples import Data, read_examples
 from feint.data.writing import check_target, write_rows
 from feint.progress import warn

@@ -9,7 +9,6 @@ from typing import Any
 from feint.errors import FeintError
 from feint.reports import pages
 from feint.runs.folder import MANIFEST, RunFolder
-from feint.runs.summary import summarise
 from feint.storage import LOCK, PathLike, require_unused, write_json
 
 
@@ -24,7 +23,7 @@ class Report:
         self._run = RunFolder(self.folder)
         if not self._run.exists:
             raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
-        self.summary: dict[str, Any] = summarise(self._run.manifest, self._run.records())
+        self.summary: dict[str, Any] = self._run.summary()
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("summary", ()):

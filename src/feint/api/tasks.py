@@ -1,13 +1,59 @@
-"""A model and its data, loaded, matched to each other and sampled."""
+"""Data, and a model loaded and matched to them. The task follows from the data."""
 
 from dataclasses import dataclass
 
-from feint.api.load import Model, load_classifier
+from feint.api.classifiers import Model, load_classifier
 from feint.api.options import Names
-from feint.data.examples import Dataset
+from feint.api.readers import load_reader
+from feint.api.shield import Shield
+from feint.data import questions
+from feint.data.examples import LABEL_COLUMNS, TEXT_COLUMNS, Data, Dataset, as_table, to_examples
 from feint.data.labels import match_labels
+from feint.data.questions import Questions
 from feint.data.splits import sample
+from feint.errors import FeintError
 from feint.models.protocols import Classifier
+from feint.models.readers import Reader
+from feint.storage import PathLike
+
+CLASSIFIERS, READERS = "classifiers", "question answering"
+
+
+def read_data(
+    data: Data, text_column: str | None, label_column: str | None, encoding: str | None
+) -> Dataset | Questions:
+    headers = (*TEXT_COLUMNS, *LABEL_COLUMNS, *questions.HEADERS, text_column, label_column)
+    table = as_table(data, headers, encoding)
+    if questions.holds_questions(table) and text_column is None:
+        return questions.to_questions(table)
+    return to_examples(table, text_column, label_column)
+
+
+def sampled(data: Questions, limit: int | None, seed: int) -> Questions:
+    return Questions(data.source, sample(data.questions, limit, seed))
+
+
+@dataclass(frozen=True)
+class Defence:
+    """The options that put a shield before a reader."""
+
+    shield: bool
+    selector: PathLike | None
+    keep: int | None
+    confidence: float | None
+
+    def around(self, reader: Reader, device: str) -> Reader:
+        if self.shield or self.selector is not None:
+            return Shield(self.selector, keep=self.keep, confidence=self.confidence, device=device).wrap(reader)
+        if self.keep is not None or self.confidence is not None:
+            raise FeintError("--keep and --confidence go with --selector")
+        return reader
+
+
+def match_reader(model: Model, data: Questions, defence: Defence, abstain: bool | None, device: str) -> Reader:
+    """Unless told otherwise, a reader must answer when the data say that every question has an answer."""
+    reader = load_reader(model, device).abstaining(not data.all_answerable if abstain is None else abstain)
+    return defence.around(reader, device)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,14 @@
 from typing import Any
 
 from feint.api import options
+from feint.api.classifiers import Model
 from feint.api.fitting import Schedule, classifier_and_splits, fit
-from feint.api.load import Model
-from feint.data.examples import Data, read_examples
+from feint.api.selectors import SelectorDesign, train_selector
+from feint.api.shield import minimal_context
+from feint.api.tasks import CLASSIFIERS, read_data
+from feint.data.examples import Data
+from feint.data.questions import Questions
+from feint.errors import FeintError
 from feint.storage import PathLike
 from feint.training.plain import Plain
 
@@ -20,20 +25,34 @@ def train(
     patience: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
+    limit: int | None = None,
     seed: int = 0,
+    kind: str | None = None,
+    base: str | None = None,
+    word_match: bool = False,
+    keep: int | None = None,
+    confidence: float | None = None,
     labels: options.Names | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Train `"cnn"`, `"lstm"` or a Hugging Face model into the folder `out`. The same call resumes.
+    """Train `"cnn"`, `"lstm"`, a Hugging Face classifier or a `"selector"` into the folder `out`.
 
-    Returns the dev figures of the epoch that was kept, and the learning curves as `history`.
+    The same call resumes. Returns the dev figures of the epoch that was kept, and the learning curves
+    as `history`; for a selector, also `recall`, `accuracy` and `confusion` on the dev questions.
     """
-    schedule = Schedule(epochs, patience, batch_size, learning_rate, seed)
-    examples = read_examples(data, text_column, label_column, encoding)
-    held = None if dev is None else read_examples(dev, text_column, label_column, encoding)
-    loaded, rows, held, recipe = classifier_and_splits(model, examples, held, labels, device, seed, new_head=True)
+    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed)
+    examples = read_data(data, text_column, label_column, encoding)
+    held = None if dev is None else read_data(dev, text_column, label_column, encoding)
+    if (model == "selector") != isinstance(examples, Questions):
+        raise FeintError(f"{examples.source}: `feint train selector` takes questions, and other models labelled texts")
+    if isinstance(examples, Questions):
+        options.require_unset("a selector", labels=labels)
+        design = SelectorDesign(kind or "cross-encoder", base, word_match)
+        return train_selector(design, examples, held, out, schedule, minimal_context(keep, confidence), device)
+    options.require_unset(CLASSIFIERS, kind=kind, base=base, word_match=word_match, keep=keep, confidence=confidence)
+    loaded, rows, held, recipe = classifier_and_splits(model, examples, held, labels, device, schedule, new_head=True)
     settings = schedule.resolve(loaded, len(rows.examples))
     return fit(out, {**recipe, "method": "plain"}, lambda: Plain(loaded, rows, held, settings), settings, seed)

@@ -7,7 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from feint.data.answers import RIGHT, f1
 from feint.models.protocols import Floats
+from feint.models.readers import Answer
 
 
 class Goal(Protocol):
@@ -37,3 +39,20 @@ class WrongLabel:
 
     def read(self, output: Floats) -> str:
         return self.labels[int(output.argmax())]
+
+
+@dataclass(frozen=True)
+class WrongAnswer:
+    """The reader's F1 falls below 50. No `answers` means that "no answer" is right."""
+
+    answers: Sequence[str]
+
+    @property
+    def gold(self) -> str:
+        return self.answers[0] if self.answers else ""
+
+    def margin(self, output: Answer) -> float:
+        return f1(output.text, self.answers) - RIGHT
+
+    def read(self, output: Answer) -> str:
+        return output.text

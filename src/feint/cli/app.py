@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from feint.cli.answer import answer
 from feint.cli.attack import attack
 from feint.cli.augment import augment
 from feint.cli.compare import compare
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (attack, harden, compare, train, evaluate, predict, augment, demo):
+for command in (attack, harden, compare, train, evaluate, predict, answer, augment, demo):
     app.command()(command)
 
 

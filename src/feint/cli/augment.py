@@ -18,6 +18,7 @@ def augment(
     seed: o.Seed = 0,
     max_change: o.MaxChange = defaults.MAX_CHANGE,
     asides: o.Asides = None,
+    distractors: o.Distractors = None,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,
     encoding: o.Encoding = None,
@@ -25,5 +26,5 @@ def augment(
 ) -> None:
     """Write one rewrite of each row, with its label. Needs no model."""
     rows = call("augment", locals())
-    changed = sum(row["text"] != row["original"] for row in rows)
+    changed = sum(row.get("text", row.get("context")) != row["original"] for row in rows)
     show({"examples": len(rows), "changed": changed, "out": out}, as_json, terminal.show_augmentation)

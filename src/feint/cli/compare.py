@@ -21,6 +21,8 @@ def compare(
     max_queries: o.MaxQueries = defaults.MAX_QUERIES,
     max_change: o.MaxChange = defaults.MAX_CHANGE,
     asides: o.Asides = None,
+    tries: o.Tries = None,
+    distractors: o.Distractors = None,
     labels: o.Labels = None,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from feint.api import options as defaults
 from feint.cli import options as o
 from feint.cli.output import call, show
 from feint.reports import terminal
@@ -15,17 +14,18 @@ def harden(
     data: o.Data,
     out: o.ModelOut,
     dev: o.Dev = None,
-    method: Annotated[str | None, typer.Option(help="lexicalat.")] = None,
+    method: Annotated[str | None, typer.Option(help="lexicalat for classifiers, retrain for readers.")] = None,
     actions: Annotated[
         str | None, typer.Option(help="Some of keep,hypernym,hyponym,synonym,neighbour. Default: all.")
     ] = None,
     warm_up_epochs: Annotated[
-        int, typer.Option(help="Epochs in which the generator alone learns.")
-    ] = defaults.WARM_UP_EPOCHS,
+        int | None, typer.Option(help="Epochs in which the generator alone learns. Default: 3.")
+    ] = None,
     epochs: o.Epochs = None,
     patience: o.Patience = None,
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
+    limit: o.Limit = None,
     seed: o.Seed = 0,
     labels: o.Labels = None,
     text_column: o.TextColumn = None,

@@ -10,7 +10,7 @@ from feint.reports import terminal
 
 
 def train(
-    model: Annotated[str, typer.Argument(help="cnn, lstm, or a Hugging Face name or folder.")],
+    model: Annotated[str, typer.Argument(help="cnn, lstm, a Hugging Face name or folder, or selector.")],
     data: o.Data,
     out: o.ModelOut,
     dev: o.Dev = None,
@@ -18,7 +18,15 @@ def train(
     patience: o.Patience = None,
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
+    limit: o.Limit = None,
     seed: o.Seed = 0,
+    kind: Annotated[str | None, typer.Option(help="cross-encoder (the default) or lstm.", rich_help_panel=o.QA)] = None,
+    base: Annotated[str | None, typer.Option(help="The cross-encoder's base model.", rich_help_panel=o.QA)] = None,
+    word_match: Annotated[
+        bool, typer.Option("--word-match", help="Tell the LSTMs which words match.", rich_help_panel=o.QA)
+    ] = False,
+    keep: o.Keep = None,
+    confidence: o.Confidence = None,
     labels: o.Labels = None,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,

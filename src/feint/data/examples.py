@@ -93,6 +93,10 @@ def read_examples(
     data: Data, text_column: str | None = None, label_column: str | None = None, encoding: str | None = None
 ) -> Dataset:
     table = as_table(data, (*TEXT_COLUMNS, *LABEL_COLUMNS, text_column, label_column), encoding)
+    return to_examples(table, text_column, label_column)
+
+
+def to_examples(table: Table, text_column: str | None, label_column: str | None) -> Dataset:
     text, label = _choose_columns(table, text_column, label_column)
     labels = [_label(table, row, label) for row in table.rows]
     missing = None if _minus_one_is_a_class(labels) else "-1"

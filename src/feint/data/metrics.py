@@ -1,6 +1,7 @@
 """Shares with their intervals, and the paired test between two models."""
 
 from collections.abc import Sequence
+from statistics import fmean, stdev
 
 from scipy.stats import binomtest
 
@@ -14,6 +15,14 @@ def interval(count: int, total: int) -> list[float] | None:
     if not total:
         return None
     return [float(bound) for bound in binomtest(count, total).proportion_ci(method="wilson")]
+
+
+def mean_interval(scores: Sequence[float]) -> list[float] | None:
+    """The normal 95% interval for the mean of scores that run from 0 to 100."""
+    if len(scores) < 2:
+        return None
+    reach = 1.96 * stdev(scores) / len(scores) ** 0.5
+    return [max(0.0, fmean(scores) - reach), min(100.0, fmean(scores) + reach)]
 
 
 def paired_test(first: Sequence[bool], second: Sequence[bool]) -> dict[str, float]:

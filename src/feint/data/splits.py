@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from feint.data.examples import Dataset
+from feint.data.questions import Questions
 
 T = TypeVar("T")
 DEV_SHARE = 0.1
@@ -38,4 +39,14 @@ def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     return (
         data.having(e for e in data.examples if text_key(e.text) not in held),
         data.having(e for e in data.examples if text_key(e.text) in held),
+    )
+
+
+def hold_out_articles(data: Questions, seed: int) -> tuple[Questions, Questions]:
+    """Training and dev questions: a tenth of the articles, so that no passage is on both sides."""
+    articles = list(dict.fromkeys(question.article for question in data.questions))
+    held = set(sample(articles, max(len(articles) > 1, round(len(articles) * DEV_SHARE)), seed))
+    return (
+        Questions(data.source, [q for q in data.questions if q.article not in held]),
+        Questions(data.source, [q for q in data.questions if q.article in held]),
     )

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from feint.reports import wording
 from feint.reports.charts import budget_chart, line_chart
-from feint.reports.pairs import pairs
+from feint.reports.pairs import passage_pairs, text_pairs
 from feint.runs.records import Record
 from feint.storage import write_text
 
@@ -39,7 +39,8 @@ def _write(path: Path, template: str, **values: Any) -> None:
 
 def write_attack_page(path: Path, summary: Mapping[str, Any], records: Iterable[Record]) -> None:
     chart = budget_chart({summary["attack"]: summary["budget_curve"]})
-    _write(path, "attack.html", run=summary, chart=chart, pairs=pairs(records))
+    pairs = passage_pairs if summary["task"] == "reading" else text_pairs
+    _write(path, f"{summary['task']}.html", run=summary, chart=chart, pairs=pairs(records))
 
 
 def write_comparison_page(path: Path, comparison: Mapping[str, Any]) -> None:

@@ -1,8 +1,10 @@
 """Before/after pairs, cut into marked pieces for a page."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
+from feint.runs.reader_summary import gave_planted_answer
 from feint.runs.records import Record
 
 Span = tuple[int, int, str]  # start, end, and the CSS class of the mark
@@ -17,7 +19,7 @@ def pieces(text: str, spans: Iterable[Span]) -> list[tuple[str, str]]:
     cuts = sorted({0, len(text), *(at for start, end, _ in marks for at in (start, end))})
     return [
         (text[left:right], " ".join(name for start, end, name in marks if start <= left < end))
-        for left, right in zip(cuts, cuts[1:], strict=False)
+        for left, right in pairwise(cuts)
     ]
 
 
@@ -32,7 +34,7 @@ def edit_spans(record: Record) -> tuple[list[Span], list[Span]]:
     return old, new
 
 
-def pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
+def text_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
     """The successes, the smallest change first."""
     fooled = (record for record in records if record["status"] == "fooled")
     return [_pair(r) for r in sorted(fooled, key=lambda r: (len(r["edits"]), len(r["original"]), r["id"]))]
@@ -47,5 +49,30 @@ def _pair(record: Record) -> dict[str, Any]:
         "lines": [
             (record["before"], pieces(record["original"], old)),
             (record["after"], pieces(record["attacked"], new)),
+        ],
+    }
+
+
+def passage_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
+    """Every attacked question, those that fooled the reader first."""
+    attacked = (record for record in records if record["attacked"] is not None)
+    return [_passages(r) for r in sorted(attacked, key=lambda r: (r["status"], len(r["original"]), r["id"]))]
+
+
+def _passages(record: Record) -> dict[str, Any]:
+    def line(when: str, text: str, spans: list[Span]) -> tuple[str, list[tuple[str, str]]]:
+        reading = record["details"][when]
+        spans = spans + [(start, end, "dropped") for start, end in reading["dropped"]]
+        spans += [(*reading["span"], "answer")] if reading["span"] else []
+        return f"{when.title()}: {record[when] or '(no answer)'}", pieces(text, spans)
+
+    return {
+        "id": record["id"],
+        "group": "gave the planted answer" if gave_planted_answer(record) else record["status"],
+        "note": f"{record['status']} · {record['queries']} queries · true answer: {record['gold'] or '(none)'}",
+        "lines": [
+            ("Question", [(record["inputs"]["question"], "")]),
+            line("before", record["original"], []),
+            line("after", record["attacked"], edit_spans(record)[1]),
         ],
     }

@@ -43,7 +43,15 @@ def _heading(text: str, summary: Summary) -> None:
 
 
 def _with_interval(summary: Summary, key: str) -> tuple[str, str, str]:
-    return key.replace("_", " "), say.percent(summary[key]), say.span(summary[f"{key}_interval"])
+    return _named(key), say.percent(summary[key]), say.span(summary[f"{key}_interval"])
+
+
+def _score(summary: Summary, key: str) -> tuple[str, str, str]:
+    return _named(key), say.number(summary[key]), say.span(summary[f"{key}_interval"], scale=1)
+
+
+def _named(key: str) -> str:
+    return key.replace("_", " ").replace("f1", "F1")
 
 
 def _weakest(classes: Mapping[str, Summary], key: str) -> tuple[str, list[tuple[str, Summary]]]:
@@ -54,8 +62,11 @@ def _weakest(classes: Mapping[str, Summary], key: str) -> tuple[str, list[tuple[
 def show_attack(run: Summary) -> None:
     _heading(f"{run['attack']} attack on {run['model']}, {run['examples']} examples", run)
     rows = [_with_interval(run, key) for key in ("clean_accuracy", "robust_accuracy", "success_rate")]
+    if run["task"] == "reading":
+        rows += [_score(run, key) for key in ("clean_f1", "robust_f1")] + [_with_interval(run, "planted_rate")]
+    else:
+        rows.append(("words changed", say.percent(run["words_changed"]), ""))
     rows.append(("mean queries", say.number(run["mean_queries"]), ""))
-    rows.append(("words changed", say.percent(run["words_changed"]), ""))
     table(("", "value", "95% interval"), rows)
     heading, classes = _weakest(run["per_class"], "robust_accuracy")
     shares = ("clean_accuracy", "robust_accuracy")
@@ -63,7 +74,7 @@ def show_attack(run: Summary) -> None:
         (heading, "examples", "clean", "robust"),
         ((label, row["examples"], *(say.percent(row[key]) for key in shares)) for label, row in classes),
     )
-    for row in run["asides"][:3]:
+    for row in run.get("asides", [])[:3]:
         line(f"aside that flipped {row['flipped']} of {row['tried']} surveyed rows, {row['aside']}")
     line(", ".join(f"{run[key]} {key}" for key in ("fooled", "held", "wrong", "skipped", "errors", "truncated")))
     warnings(run["warnings"])
@@ -72,13 +83,23 @@ def show_attack(run: Summary) -> None:
 
 def show_evaluation(result: Summary) -> None:
     _heading(f"{result['model']}, {result['examples']} examples", result)
+    if result["task"] == "reading":
+        rows = [_score(result, key) for key in ("exact_match", "f1", "answer_vs_no_answer")]
+        table(("", "value", "95% interval"), [*rows, ("NLL", say.number(result["nll"], 2), "")])
+        line(f"NLL covers {result['nll_examples']} questions; a shield dropped the answer of {result['gold_dropped']}")
+        line(f"{result['skipped']} skipped, {result['errors']} errors")
+    else:
+        _show_accuracy(result)
+    warnings(result["warnings"])
+
+
+def _show_accuracy(result: Summary) -> None:
     heading, classes = _weakest(result["per_class"], "accuracy")
     table(
         (heading, "examples", "accuracy", "95% interval"),
         ((label, row["examples"], *_with_interval(row, "accuracy")[1:]) for label, row in [("all", result), *classes]),
     )
     line(", ".join(f"{result[key]} {key}" for key in ("skipped", "errors", "truncated")))
-    warnings(result["warnings"])
 
 
 def show_comparison(comparison: Summary) -> None:
@@ -90,6 +111,8 @@ def show_comparison(comparison: Summary) -> None:
     for name in ("clean", "robust"):
         both = (f"{say.percent(s[f'{name}_accuracy'])} ({say.span(s[f'{name}_accuracy_interval'])})" for s in (a, b))
         rows.append((name, *both, say.change(comparison[name])))
+    if a["task"] == "reading":
+        rows += [(_named(key), say.number(a[key]), say.number(b[key]), "") for key in ("clean_f1", "robust_f1")]
     table(("accuracy", "A", "B", "change"), rows)
     classes = sorted(comparison["per_class"], key=lambda row: row[2]["robust_accuracy"])[:MAX_CLASSES]
     table(
@@ -107,8 +130,16 @@ def show_comparison(comparison: Summary) -> None:
 
 
 def show_training(result: Summary) -> None:
-    figures = (f"{key.replace('_', ' ')} {say.percent(value)}" for key, value in result.items() if key[:4] == "dev_")
+    figures = (f"{_named(key)} {say.percent(value)}" for key, value in result.items() if key[:4] == "dev_")
     line(f"kept epoch {result['epoch']}: {', '.join(figures)}")
+    if cells := result.get("confusion"):
+        line(
+            f"recall of the answer sentence {say.percent(result['recall'])}, accuracy {say.percent(result['accuracy'])}"
+        )
+        table(
+            ("sentence", "kept", "dropped"),
+            ((k, cells[f"{k}_kept"], cells[f"{k}_dropped"]) for k in ("answer", "other")),
+        )
     line(f"model: {result['out']}")
     line(f"curves: {result['out']}/training.html")
 
@@ -125,7 +156,14 @@ def show_augmentation(result: Summary) -> None:
     line(f"wrote {result['examples']} rows to {result['out']}, {result['changed']} of them changed")
 
 
+def show_answer(result: Summary) -> None:
+    line(result["answer"] or "(no answer)", style="bold")
+    for sentence in result["dropped"]:
+        line(f"dropped: {sentence['text']}")
+
+
 def show_demo(result: Summary) -> None:
-    for show, part in ((show_attack, "attack"), (show_training, "harden"), (show_comparison, "compare")):
+    parts = {"attack": show_attack, "harden": show_training, "compare": show_comparison, "shield": show_comparison}
+    for part, show in parts.items():
         console.rule(part)
         show(result[part])

@@ -14,8 +14,8 @@ def number(value: float | None, digits: int = 1) -> str:
     return "n/a" if value is None else f"{value:,.{digits}f}"
 
 
-def span(bounds: Sequence[float] | None) -> str:
-    return "" if bounds is None else f"{100 * bounds[0]:.1f} to {100 * bounds[1]:.1f}"
+def span(bounds: Sequence[float] | None, scale: float = 100) -> str:
+    return "" if bounds is None else f"{scale * bounds[0]:.1f} to {scale * bounds[1]:.1f}"
 
 
 def change(test: Mapping[str, Any]) -> str:

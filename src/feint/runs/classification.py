@@ -39,5 +39,5 @@ class ClassificationTask:
     def score(self, inputs: Sequence[str]) -> Sequence[Any]:
         return checked_logits(self.model, inputs)
 
-    def details(self, outcome: Outcome) -> dict[str, Any]:
+    def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         return {"margin": outcome.goal.margin(outcome.before)} if outcome.goal else {}

@@ -6,7 +6,6 @@ from feint.data.metrics import paired_test
 from feint.errors import FeintError
 from feint.runs.folder import RunFolder
 from feint.runs.records import was_right
-from feint.runs.summary import summarise
 from feint.storage import differences
 
 SHARED = ("task", "texts", "attack", "attack_options", "max_queries")
@@ -26,7 +25,7 @@ def compare_runs(first: RunFolder, second: RunFolder) -> dict[str, Any]:
     a, b = _outcomes(first), _outcomes(second)
     if a.keys() != b.keys() or not a:
         raise FeintError(f"{first.path} and {second.path} did not score the same examples")
-    left, right = (summarise(run.manifest, run.records()) for run in (first, second))
+    left, right = first.summary(), second.summary()
     twins = {a[key].gold: b[key].gold for key in a}  # two models may name one class differently
     return {
         "a": left,

@@ -23,7 +23,7 @@ class Task(Protocol):
 
     def score(self, inputs: Sequence[Any]) -> Sequence[Any]: ...
 
-    def details(self, outcome: Outcome) -> dict[str, Any]:
+    def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """What this task adds to a record."""
 
 
@@ -45,7 +45,7 @@ class Driver:
                 cases = (self.task.case(index) for index in indices if ids[index] not in done)
                 jobs = (Referee(case, self.max_queries, self.seed).run(start) for case in cases)
                 for case, outcome in drive(jobs, self.task.score):
-                    outcome.details |= self.task.details(outcome)
+                    outcome.details |= self.task.details(case, outcome)
                     append(make_record(case, outcome, self.attack.name))
                     done.add(case.id)
                     advance(1)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from feint.errors import FeintError
+from feint.runs.classifier_summary import ClassifierSummariser
+from feint.runs.reader_summary import ReaderSummariser
 from feint.runs.records import KEYS, Record
 from feint.storage import FORMAT, locked, read_versioned, require_same, require_unused, write_json
 
@@ -35,6 +37,11 @@ class RunFolder:
             for number, line in enumerate(lines, 1):
                 if line.endswith(b"\n") and line.strip():
                     yield self._parse(number, line)
+
+    def summary(self) -> dict[str, Any]:
+        manifest = self.manifest
+        summariser = ReaderSummariser if manifest["job"]["task"] == "reading" else ClassifierSummariser
+        return summariser(manifest).summarise(self.records())
 
     def _parse(self, number: int, line: bytes) -> Record:
         try:

@@ -31,3 +31,24 @@ def apply(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[cursor : edit.start], edit.replacement]
         cursor = edit.end
     return "".join([*pieces, text[cursor:]])
+
+
+def moved(start: int, end: int, edits: Iterable[Edit]) -> tuple[int, int] | None:
+    """Where a span of the original lies after the edits; None if one of them cuts into it."""
+    shift = 0
+    for edit in edits:
+        if edit.end <= start:
+            shift += len(edit.replacement) - (edit.end - edit.start)
+        elif edit.start < end:
+            return None
+    return start + shift, end + shift
+
+
+def before_deletions(start: int, end: int, deletions: Iterable[Edit]) -> tuple[int, int]:
+    """Where a span of the shortened text lay in the original. One that bridges a gap ends at the gap."""
+    for edit in in_order(deletions):
+        if edit.start <= start:
+            start, end = start + edit.end - edit.start, end + edit.end - edit.start
+        else:
+            end = min(end, edit.start)
+    return start, end

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import lemminflect
 
+BASE_FORMS = {"NN": "NOUN", "VB": "VERB", "VBP": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _COARSE = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _VOWEL_SOUND = re.compile(r"hour|hono|hones|heir|8|(?!eu|ewe|one\b|once|uni(?![mnd])|u[bkrstv][aeiou])[aeiou]")
 
@@ -27,7 +28,7 @@ def _possible(word: str, penn: str) -> bool:
     pos = coarse(penn)
     if pos is None:
         return not penn.startswith("NNP") and word in ("that", "'s", "her")
-    return any(word in forms(lemma, penn) for lemma in lemmas(word, pos))
+    return any(word in forms(base, penn) for base in lemmas(word, pos))
 
 
 def coarse(penn: str) -> str | None:
@@ -42,9 +43,23 @@ def lemmas(word: str, pos: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=200_000)
-def forms(lemma: str, penn: str) -> tuple[str, ...]:
+def forms(base: str, penn: str) -> tuple[str, ...]:
     """The attested forms of a lemma for a tag, usual spelling first. None are invented."""
-    return tuple(lemminflect.getInflection(lemma, penn, inflect_oov=False))
+    return tuple(lemminflect.getInflection(base, penn, inflect_oov=False))
+
+
+def lemma(word: str, penn: str) -> str:
+    """The dictionary form of a lower-case word that has this tag."""
+    return word if penn in BASE_FORMS else next(iter(lemmas(word, coarse(penn) or "NOUN")), word)
+
+
+def inflect(base: str, penn: str) -> str | None:
+    return base if penn in BASE_FORMS else next(iter(forms(base, penn)), None)
+
+
+def is_common(word: str) -> bool:
+    """Whether a lower-case word is an ordinary noun, verb, adjective or adverb."""
+    return any(lemmas(word, pos) for pos in _COARSE.values())
 
 
 def article(word: str) -> str:

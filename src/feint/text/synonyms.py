@@ -11,7 +11,6 @@ from feint.text.words import Token, is_content_word, match_case, starts_sentence
 SENSES = 6  # only a word's commonest senses count: rare ones change the meaning
 SIMILAR_SENSES = 3
 MAX_SYNONYMS = 20
-BASE_FORMS = {"NN": "NOUN", "VB": "VERB", "VBP": "VERB", "JJ": "ADJ", "RB": "ADV"}
 
 
 @lru_cache(maxsize=100_000)
@@ -20,15 +19,14 @@ def synonyms(word: str, penn: str) -> tuple[str, ...]:
     pos = grammar.coarse(penn)
     if pos is None:
         return ()
-    lemma = word if penn in BASE_FORMS else next(iter(grammar.lemmas(word, pos)), word)
+    lemma = grammar.lemma(word, penn)
     opposites = wordnet().antonyms(lemma, pos)
     inflected = (
-        form
+        grammar.inflect(other, penn)
         for _, _, other in sorted(_ranked(lemma, pos))
         if other != lemma and other not in opposites and is_content_word(other)
-        for form in ((other,) if penn in BASE_FORMS else grammar.forms(other, penn)[:1])
     )
-    return tuple(form for form in dict.fromkeys(inflected) if form != word)[:MAX_SYNONYMS]
+    return tuple(form for form in dict.fromkeys(inflected) if form and form != word)[:MAX_SYNONYMS]
 
 
 def _ranked(lemma: str, pos: str) -> Iterator[tuple[int, int, str]]:
@@ -65,11 +63,7 @@ def _for_tagger(tokens: Sequence[Token], index: int) -> str:
     word = tokens[index].text
     shouted = word.isupper() and len(word) > 1
     opener = starts_sentence(tokens, index) and swappable(tokens, index)
-    return word.lower() if (shouted or opener) and _is_common(word.lower()) else word
-
-
-def _is_common(word: str) -> bool:
-    return any(grammar.lemmas(word, pos) for pos in ("NOUN", "VERB", "ADJ", "ADV"))
+    return word.lower() if (shouted or opener) and grammar.is_common(word.lower()) else word
 
 
 def _as_used(tokens: Sequence[Token], tags: Sequence[str], index: int) -> str:
@@ -79,7 +73,7 @@ def _as_used(tokens: Sequence[Token], tags: Sequence[str], index: int) -> str:
     if penn in ("VBG", "VBN") and not takes_object and lexicon.senses(word, "ADJ"):
         return "JJ"  # "a moving film"
     if penn == "NN" and not lexicon.senses(word, "NOUN"):  # its guess for a word it does not know
-        return next((tag for tag in ("JJ", "RB", "VB") if lexicon.senses(word, BASE_FORMS[tag])), penn)
+        return next((tag for tag in ("JJ", "RB", "VB") if lexicon.senses(word, grammar.BASE_FORMS[tag])), penn)
     return penn
 
 

@@ -1,0 +1,52 @@
+"""What a model's name stands for: a function, a folder or a hub name."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from feint.errors import FeintError
+from feint.models import folders, word_classifier
+from feint.models.protocols import Classifier
+from feint.models.python_file import import_function, names_a_function
+
+
+def as_function(model: object) -> tuple[Callable[..., Any], str, str] | None:
+    """If the model is a function or names one: that function, its name, and its file's checksum."""
+    if isinstance(model, str | os.PathLike):
+        if not names_a_function(str(model)):
+            return None
+        function, source = import_function(str(model))
+        return function, str(model), source
+    if isinstance(model, Classifier):
+        return None
+    if not callable(model):
+        raise FeintError(f"a model is a name, a folder or a function, not a {type(model).__name__}")
+    return model, getattr(model, "__name__", type(model).__name__), ""
+
+
+def check_folder(name: str) -> None:
+    """Refuse what can be no hub name and is no model folder, and verify a folder that Feint wrote."""
+    path = Path(name)
+    if (path / folders.CARD).exists():
+        folders.read_card(path)
+    elif path.with_name(f"{path.name or '_'}.partial").is_dir():
+        raise FeintError(f"{name}: its training has not finished; repeat that command to resume it")
+    elif path.is_file():
+        raise FeintError(f"{name}: is a file; a model is a folder, a Hugging Face name or file.py:function")
+    elif path.is_dir() and not (path / "config.json").exists():
+        raise FeintError(f"{name}: is no model folder: it holds neither {folders.CARD} nor config.json")
+    elif not path.exists() and (path.is_absolute() or name.startswith(".") or name.count("/") > 1):
+        raise FeintError(f"{name}: no such folder")
+
+
+def names_a_reader(model: object) -> bool:
+    """Whether this is the name or folder of a Hugging Face question-answering model."""
+    if not isinstance(model, str | os.PathLike) or names_a_function(str(model)):
+        return False
+    if (Path(model) / word_classifier.DESCRIPTION).exists():
+        return False
+    check_folder(str(model))
+    from feint.models import hub  # seconds to import
+
+    return any(name.endswith("ForQuestionAnswering") for name in hub.load_config(str(model)).architectures or ())

@@ -1,0 +1,132 @@
+"""A question as tagged words, with its wh-phrase found."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from feint.text import grammar
+from feint.text.lexicon import wordnet
+from feint.text.words import FUNCTION_WORDS, tokenize
+
+WH_WORDS = ("what", "which", "who", "whom", "whose", "when", "where", "why", "how")
+BE = ("is", "are", "was", "were", "am")
+DO = {"did": "VBD", "does": "VBZ", "do": "VBP"}
+AUXILIARIES = (*BE, *DO, "has", "have", "had", "can", "could", "will", "would", "should", "may", "might", "must")
+OPEN_ENDS = (*BE, "called", "named")
+KIND_NOUNS = ("kind", "kinds", "type", "types", "sort", "sorts", "form", "forms")
+PART_NOUNS = ("percentage", "percent", "proportion", "fraction", "portion", "share")
+
+
+class Word(NamedTuple):
+    text: str
+    tag: str
+    spaced: bool = True  # a space stands before it
+
+    @property
+    def lower(self) -> str:
+        return self.text.lower()
+
+
+def join(words: list[Word]) -> str:
+    return "".join(" " * word.spaced + word.text for word in words).strip()
+
+
+@dataclass(frozen=True)
+class Parse:
+    words: list[Word]
+    start: int  # of the wh-phrase, as in "[which two teams] played"
+    end: int
+
+    @property
+    def wh(self) -> str:
+        return self.words[self.start].lower
+
+    @property
+    def asked(self) -> list[str]:
+        """The wh-phrase behind its first word."""
+        return [word.lower for word in self.words[self.start + 1 : self.end]]
+
+
+@lru_cache(maxsize=4096)
+def parse(question: str) -> Parse | None:
+    """None for a question without a wh-word, such as one answered by yes or no."""
+    text = re.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", question.strip().rstrip("?.! "))
+    text = re.sub(r"(?i)\b(did|does|do|is|was|were|are|could|would|has|have)n['’]t\b", r"\1 not", text)
+    text = re.sub(r"(?i)^(?:name|identify|list|give) ", "What is ", text)
+    tokens = tokenize(text)
+    if not tokens:
+        return None
+    texts = [token.text for token in tokens]
+    if texts[0].lower() in FUNCTION_WORDS or grammar.is_common(texts[0].lower()):
+        texts[0] = texts[0].lower()
+    words = [
+        Word(word, _mended(word, tag), not token.start or text[token.start - 1].isspace())
+        for word, tag, token in zip(texts, grammar.tag(texts), tokens, strict=True)
+    ]
+    found = [i for i, word in enumerate(words) if word.text in WH_WORDS or (i < 2 and word.lower in WH_WORDS)]
+    if not any(_asks(words, i) for i in found) and (words[-1].tag in ("IN", "TO") or words[-1].lower in OPEN_ENDS):
+        return Parse([*words, Word("what", "WP")], len(words), len(words) + 1)  # "The tree is known as?"
+    if not found:
+        return None
+    start = next((i for i in found if _asks(words, i)), found[-1])
+    return Parse(words, start, _phrase_end(words, start))
+
+
+def _mended(word: str, tag: str) -> str:
+    if word[0].isupper() and word != "I" and word.lower() not in WH_WORDS:
+        return "NNP"
+    return "CD" if word[0].isdigit() else tag
+
+
+def _asks(words: list[Word], index: int) -> bool:
+    """Whether this wh-word asks the question, unlike those in "the man who left" or "when he left, ..."."""
+    following = words[index + 1].lower if index + 1 < len(words) else ""
+    if words[index].lower in ("when", "where"):
+        return following in (*AUXILIARIES, "in", "")
+    after_noun = index > 0 and words[index - 1].tag.startswith("NN")
+    return not (after_noun and words[index].lower in ("who", "which", "whose", "whom"))
+
+
+def _phrase_end(words: list[Word], start: int) -> int:
+    wh, end = words[start].lower, start + 1
+    if wh == "how":
+        if end == len(words) or words[end].lower in AUXILIARIES:
+            return end
+        end += 1
+        if words[end - 1].lower not in ("many", "much"):
+            return end + (end < len(words) and words[end].lower == "ago")
+    elif wh not in ("what", "which", "whose"):
+        return end + (end < len(words) and words[end].lower == "else")
+    first = end
+    while end < len(words) and _extends_phrase(words, first, end):
+        end += 1
+    return end
+
+
+def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
+    word, previous = words[index], words[index - 1]
+    following = words[index + 1] if index + 1 < len(words) else Word("", "")
+    if word.lower in AUXILIARIES and word.tag != "NNP":
+        return False
+    if word.lower == "and" and following.lower in ("year", "month", "day", "state", "country"):
+        return True
+    if word.lower == "of" or (previous.lower == "of" and word.tag in ("DT", "PRP$")):
+        return True
+    if following.lower in AUXILIARIES and grammar.coarse(word.tag) != "ADV":
+        return word.lower not in FUNCTION_WORDS and word.text != ","
+    has_noun = index > first and previous.tag.startswith("NN")
+    if word.tag == "NNS" and (has_noun or index == first) and can_be(word, "VBZ"):
+        return not following.tag.startswith(("DT", "NN", "JJ", "PRP", "CD"))  # "what causes rain"
+    if word.tag.startswith("VB"):
+        later_verb = following.tag in ("VBD", "VBZ") and bool(wordnet().senses(word.lower, "NOUN"))
+        return later_verb or (not has_noun and word.tag == "VBG")
+    if previous.tag == "NNS" and index > first and can_be(word, "VB"):  # "which factors [help] ..."
+        return False
+    return word.tag.startswith(("NN", "JJ", "CD")) or word.lower in ("other", "else")
+
+
+def can_be(word: Word, penn: str) -> bool:
+    """Whether a common word has a verb form with this tag."""
+    forms = (grammar.forms(lemma, penn) for lemma in grammar.lemmas(word.lower, "VERB"))
+    return word.tag != "NNP" and any(word.lower in options for options in forms)

@@ -1,0 +1,179 @@
+"""Questions with their passages: SQuAD JSON, Hugging Face style JSON Lines, or a table."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from feint.data.examples import row_ids
+from feint.data.tables import Row, Table, column_key
+from feint.errors import FeintError
+from feint.progress import warn
+from feint.seeds import digest
+
+QUESTION_COLUMNS = ("question", "query")
+CONTEXT_COLUMNS = ("context", "passage", "passages", "contexts", "paragraph")
+ANSWER_COLUMNS = ("answers", "answer", "answer_text", "gold_answer")
+HEADERS = (*QUESTION_COLUMNS, *CONTEXT_COLUMNS, *ANSWER_COLUMNS)
+
+
+class Span(NamedTuple):
+    passage: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
+    passages: tuple[str, ...]
+    answers: tuple[str, ...] | None  # empty: it has no answer; None: nobody has said
+    span: Span | None = None  # of the first answer that stands in a passage
+    article: str = ""
+
+
+@dataclass(frozen=True)
+class Questions:
+    source: str
+    questions: list[Question]
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([(q.id, q.text, q.passages, q.answers, q.span) for q in self.questions])
+
+    @property
+    def labelled(self) -> bool:
+        return any(question.answers is not None for question in self.questions)
+
+    @property
+    def all_answerable(self) -> bool:
+        return self.labelled and all(question.answers != () for question in self.questions)
+
+
+def holds_questions(table: Table) -> bool:
+    columns = set(table.columns)
+    paired = columns.intersection(QUESTION_COLUMNS) and columns.intersection(CONTEXT_COLUMNS)
+    return bool(paired or columns & {"paragraphs", "qas"})
+
+
+def to_questions(table: Table) -> Questions:
+    if not holds_questions(table):
+        raise FeintError(
+            f"{table.source}: holds no questions: expected SQuAD JSON, or question and context columns; "
+            f"it has {', '.join(table.columns)}"
+        )
+    nested = not set(table.columns).isdisjoint(("paragraphs", "qas"))
+    flat = Table(table.source, list(_flatten(table))) if nested else table
+    if not flat.rows:
+        raise FeintError(f"{table.source}: holds no questions")
+    columns = [flat.find("", names) or "" for names in (QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS)]
+    questions, moved, absent = [], [], []
+    for name, row in zip(_ids(flat), flat.rows, strict=True):
+        try:
+            question, given_start = _question(name, row.cells, *columns)
+        except ValueError as error:
+            raise FeintError(f"{table.source}, {row.place}, question {name}: {error}") from error
+        questions.append(question)
+        if question.answers and question.span is None:
+            absent.append(name)
+        elif question.span and given_start not in (None, question.span.start):
+            moved.append(name)
+    for ids, trouble in ((moved, "had a wrong offset and were located anew"), (absent, "are not in their passage")):
+        if ids:
+            warn(f"{table.source}: the answers of {len(ids)} question(s) {trouble} ({', '.join(ids[:3])})")
+    return Questions(table.source, questions)
+
+
+def to_row(question: Question) -> dict[str, Any]:
+    """A question as Hugging Face lays out SQuAD. An answer that is not in its passage has offset -1."""
+    context = question.passages[0] if len(question.passages) == 1 else list(question.passages)
+    row: dict[str, Any] = {"id": question.id, "title": question.article, "question": question.text, "context": context}
+    if question.answers is not None:
+        spans = [
+            _locate(answer, question.span and question.span.start, question.passages) for answer in question.answers
+        ]
+        row["answers"] = {"text": list(question.answers), "answer_start": [s.start if s else -1 for s in spans]}
+    return row
+
+
+def _ids(table: Table) -> list[str]:
+    """Predictions are keyed by id, so a repeated one is refused rather than renumbered."""
+    seen: dict[str, str] = {}
+    for row in table.rows:
+        name = str(row.cells.get("id") or "").strip()
+        if name and seen.setdefault(name, row.place) != row.place:
+            raise FeintError(f"{table.source}, {row.place}, question {name}: {seen[name]} has the same id")
+    return row_ids(table)
+
+
+def _flatten(table: Table) -> Iterator[Row]:
+    """SQuAD's articles, paragraphs and questions, as one row a question."""
+
+    def children(parent: Mapping[str, Any], key: str, place: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        items = parent.get(key)
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise FeintError(f"{table.source}, {place}: {key!r} must be a list of objects")
+        return enumerate(({column_key(k): v for k, v in item.items()} for item in items), 1)
+
+    for article in table.rows:
+        title = article.cells.get("title") or article.place
+        own = {"paragraphs": [article.cells]} if "qas" in article.cells else article.cells
+        for number, paragraph in children(own, "paragraphs", article.place):
+            place = f"{article.place}, paragraph {number}"
+            for order, cells in children(paragraph, "qas", place):
+                yield Row(f"{place}, entry {order}", {**cells, "context": paragraph.get("context"), "title": title})
+
+
+def _question(name: str, cells: Mapping[str, Any], asks: str, reads: str, says: str) -> tuple[Question, int | None]:
+    text, context = cells.get(asks), cells.get(reads)
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError("the question is missing or empty")
+    passages = tuple(context) if isinstance(context, list | tuple) else (context,)
+    if not all(isinstance(passage, str) for passage in passages) or not "".join(map(str, passages)).strip():
+        raise ValueError("the context must be a text or a list of texts, and not empty")
+    article = str(cells.get("title") or digest(passages))
+    impossible = str(cells.get("is_impossible")).lower() in ("true", "1")
+    if says not in cells and not impossible:
+        return Question(name, text, passages, None, None, article), None
+    answers = [] if impossible else _answers(cells[says], cells.get("answer_start"))
+    located = ((_locate(answer, start, passages), start) for answer, start in answers)
+    span, start = next((pair for pair in located if pair[0]), (None, None))
+    return Question(name, text, passages, tuple(answer for answer, _ in answers), span, article), start
+
+
+def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:
+    """(text, offset) pairs from SQuAD's list of objects, Hugging Face's object of lists, or plain cells."""
+    if isinstance(value, str) and re.match(r"""\s*(\{\s*["']|\[\s*[\]{"'])""", value):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            raise ValueError(f"the answers look like a list or an object, but are not JSON: {value:.60}") from None
+    if isinstance(value, Mapping):
+        if "text" not in value:
+            raise ValueError("an answer has no 'text'")
+        value, start = value["text"], value.get("answer_start")
+    if isinstance(value, list | tuple):
+        starts = start if isinstance(start, list | tuple) and start else [None] * len(value)
+        if len(starts) != len(value):
+            raise ValueError(f"{len(value)} answer texts, but {len(starts)} offsets")
+        return [pair for item, at in zip(value, starts, strict=True) for pair in _answers(item, at)]
+    if value is None or value != value or not str(value).strip():
+        return []
+    try:
+        return [(str(value).strip(), None if start in (None, "") else int(float(start)))]
+    except (TypeError, ValueError):
+        raise ValueError(f"answer_start must be a number, not {start!r:.40}") from None
+
+
+def _locate(answer: str, start: int | None, passages: tuple[str, ...]) -> Span | None:
+    """The answer at its offset, or else its nearest occurrence, as whole words if there is one."""
+    for index, passage in enumerate(passages):
+        if start is not None and start >= 0 and passage.startswith(answer, start):
+            return Span(index, start, start + len(answer))
+    for pattern in (rf"(?<!\w){re.escape(answer)}(?!\w)", f"(?i){re.escape(answer)}"):
+        found = [Span(i, *match.span()) for i, p in enumerate(passages) for match in re.finditer(pattern, p)]
+        if found:
+            return min(found, key=lambda span: abs(span.start - (start or 0)))
+    return None

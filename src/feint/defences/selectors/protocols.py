@@ -1,0 +1,58 @@
+"""What a selector is, and the pairs that the learned ones read."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from feint.models.protocols import Floats
+from feint.text import grammar
+
+OTHER, ANSWER, DISTRACTOR = range(3)  # what a sentence can be to a question
+WORD = re.compile(r"\w+")
+
+Choice = tuple[str, Sequence[str]]  # a question, and the sentences to choose among
+
+
+class Scores(NamedTuple):
+    """Log-odds for each sentence."""
+
+    answer: Floats  # that it holds the answer
+    distractor: Floats | None = None  # that, if it does not, it imitates the question
+
+
+class Selector(Protocol):
+    """No selector is told where a sentence stands: their order never changes their scores."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def score(self, choices: Sequence[Choice]) -> list[Scores]: ...
+
+
+class Pair(NamedTuple):
+    question: str
+    sentence: str
+    elsewhere: frozenset[str]  # the stems of these two that the other sentences hold too
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    """A key under which "built", "builds" and "Building" meet."""
+    word = word.lower()
+    base = next(iter(grammar.lemmas(word, "VERB") or grammar.lemmas(word, "NOUN")), word)
+    return base[:7] if base.isalpha() else base
+
+
+def stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, WORD.findall(text)))
+
+
+def pairs(question: str, sentences: Sequence[str]) -> list[Pair]:
+    """A repeated sentence does not count as another: copies would vouch for each other."""
+    own, asked = {sentence: stems(sentence) for sentence in sentences}, stems(question)
+    counts = Counter(key for keys in own.values() for key in keys)
+    return [
+        Pair(question, s, frozenset(key for key in asked | own[s] if counts[key] > (key in own[s]))) for s in sentences
+    ]

@@ -1,0 +1,62 @@
+"""A reader is a batch function from questions with their passages to answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from feint.data.questions import Question, Span
+from feint.errors import FeintError
+
+NO_ANSWER = Span(-1, 0, 0)
+
+
+class Query(NamedTuple):
+    question: str
+    passages: tuple[str, ...]
+    gold: Span | None = None  # a span, or NO_ANSWER, whose log-probability is wanted too
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An empty `text` means "no answer". Offsets and score are None where a reader gives none."""
+
+    text: str
+    start: int | None = None
+    end: int | None = None
+    score: float | None = None
+    passage: int = 0  # which of the passages the offsets point into
+    dropped: tuple[Span, ...] = ()  # the sentences that a shield kept from the reader
+    gold_log_prob: float | None = field(default=None, repr=False)
+    gold_dropped: bool = field(default=False, repr=False)
+    runners_up: tuple["Answer", ...] = field(default=(), repr=False)
+
+
+class Reader(ABC):
+    name: str
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes when the reader's answers would."""
+
+    @abstractmethod
+    def read(self, queries: Sequence[Query]) -> list[Answer]: ...
+
+    def abstaining(self, allowed: bool) -> "Reader":
+        """This reader with "no answer" allowed or ruled out, if that is in Feint's hands."""
+        return self
+
+    def __call__(self, pairs: Iterable[tuple[str, str | Sequence[str]]]) -> list[Answer]:
+        """Answer (question, context) pairs. A context is one passage or a list of them."""
+        if isinstance(pairs, str):
+            raise FeintError("a reader takes a list of pairs: reader([(question, context)])")
+        return self.read([Query(question, as_passages(context)) for question, context in pairs])
+
+
+def as_passages(context: str | Iterable[str]) -> tuple[str, ...]:
+    return (context,) if isinstance(context, str) else tuple(context)
+
+
+def query_for(question: Question) -> Query:
+    return Query(question.text, question.passages, NO_ANSWER if question.answers == () else question.span)

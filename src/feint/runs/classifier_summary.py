@@ -1,0 +1,65 @@
+"""What a run on a classifier says beyond the shared figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from feint.attacks.asides import damage
+from feint.data.labels import mapping_warning
+from feint.data.metrics import share
+from feint.runs.records import Record
+from feint.runs.summary import Summariser, Tally
+from feint.text.words import count_words
+
+
+class ClassifierSummariser(Summariser):
+    def __init__(self, manifest: Mapping[str, Any]) -> None:
+        super().__init__(manifest)
+        self.classes: dict[str, Tally] = defaultdict(Tally)
+        self.confusion: Counter[tuple[str, str]] = Counter()
+        self.swaps: dict[str, Counter[str]] = defaultdict(Counter)
+        self.kinds: Counter[str] = Counter()
+        self.surveys: list[Mapping[str, Any]] = []
+        self.changed = 0.0
+
+    def add(self, record: Record) -> None:
+        super().add(record)
+        if record["gold"] is not None:
+            self.classes[record["gold"]].add(record)
+        if record["before"] is not None:
+            self.confusion[record["gold"], record["before"]] += 1
+        if "survey" in record["details"]:
+            self.surveys.append(record["details"]["survey"])
+        if record["status"] == "fooled":
+            edits = [edit for edit in record["edits"] if edit["kind"] != "article"]
+            changed = sum(max(1, count_words(edit["replacement"])) for edit in edits)
+            self.changed += changed / max(1, count_words(record["original"]))
+            self.kinds.update({edit["kind"] for edit in edits})
+            for edit in edits:
+                if word := record["original"][edit["start"] : edit["end"]].lower():
+                    self.swaps[word][edit["replacement"].lower()] += 1
+
+    def figures(self) -> dict[str, Any]:
+        words = sorted(self.swaps.items(), key=lambda item: (-item[1].total(), item[0]))[:20]
+        return {
+            **super().figures(),
+            "words_changed": share(self.changed, self.tally.fooled),
+            "label_mapping": self.manifest["label_mapping"],
+            "per_class": {label: self.classes[label].figures() for label in sorted(self.classes)},
+            "successes_by_kind": dict(sorted(self.kinds.items())),
+            "weak_words": [
+                {"word": word, "count": swaps.total(), "replacements": sorted(swaps, key=lambda w: (-swaps[w], w))[:3]}
+                for word, swaps in words
+            ],
+            "asides": damage(self.surveys),
+        }
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        predicted = {before for _, before in self.confusion}
+        if len(predicted) == 1 and not self.tally.fooled and (len(self.classes) > 1 or self.tally.examples > 4):
+            yield f"the model's output may be constant: it said {predicted.pop()!r} to every text"
+        if message := mapping_warning(self.confusion, self.manifest["job"]["labels"]):
+            yield message
+        if set(self.kinds) & {"hypernym", "hyponym", "neighbour"}:
+            yield "hypernyms, hyponyms and neighbours often change the meaning, so not every success is a fault"
