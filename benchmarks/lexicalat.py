@@ -22,7 +22,7 @@ from feint.models.vocabulary import PAD
 from feint.models.word_classifier import WordClassifier
 from feint.training.loop import Loop
 
-PAPER = {"cnn": (80.62, 81.58, 68.04, 76.28), "lstm": (80.61, 81.60, 69.91, 76.44)}
+PAPER = {"cnn": ((80.62, 81.58), (68.04, 76.28)), "lstm": ((80.61, 81.60), (69.91, 76.44))}
 DRAWS = 3
 
 
@@ -141,16 +141,17 @@ def main() -> None:
         def arrow(first: float, second: float) -> str:
             return f"{100 * first:.1f} → {100 * second:.1f}"
 
-        paper = PAPER[net]
+        clean, attack_set = (f" (paper: {first:.1f} → {second:.1f})" for first, second in PAPER[net])
+        epochs = cost["lexicalat"] / cost["plain"]
         return {
-            "Test accuracy, plain → LexicalAT": f"{arrow(plain['test'], hard['test'])} (paper: {paper[0]:.1f} → {paper[1]:.1f})",
-            "Attack set, plain → LexicalAT": f"{arrow(attacked['plain'], attacked['hard'])} (paper: {paper[2]:.1f} → {paper[3]:.1f})",
-            "Robust accuracy under a fresh `synonym` search": arrow(*(fresh[side]["robust_accuracy"] for side in "ab")),
+            "Test accuracy, plain → LexicalAT": arrow(plain["test"], hard["test"]) + clean,
+            "Attack set, plain → LexicalAT": arrow(attacked["plain"], attacked["hard"]) + attack_set,
+            "Robust accuracy, fresh `synonym` search": arrow(*(fresh[side]["robust_accuracy"] for side in "ab")),
             "Success rate of that search": arrow(*(fresh[side]["success_rate"] for side in "ab")),
-            "Plain net under random actions → the generator's": arrow(drawn["plain_random"], drawn["plain_learned"]),
-            "LexicalAT net under random actions → the generator's": arrow(drawn["hard_random"], drawn["hard_learned"]),
+            "Plain net, random actions → the generator's": arrow(drawn["plain_random"], drawn["plain_learned"]),
+            "LexicalAT net, random actions → the generator's": arrow(drawn["hard_random"], drawn["hard_learned"]),
             "Tokens changed by either": f"{drawn['tokens_changed']:.0%}",
-            "A LexicalAT epoch, in plain epochs": f"{cost['lexicalat'] / cost['plain']:.1f} ({cost['lexicalat']:.0f} s)",
+            "A LexicalAT epoch, in plain epochs": f"{epochs:.1f} ({cost['lexicalat']:.0f} s)",
             "Of that, outside the networks": f"{cost['outside']:.1%}",
         }
 

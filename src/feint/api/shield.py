@@ -44,7 +44,7 @@ class Shield:
         folder = SHIPPED if selector is None or selector in ("detector", "cross-encoder") else Path(selector)
         if not (folder / learned.DESCRIPTION).is_file():
             raise FeintError(
-                f"--selector {selector}: choose cosine, cross-encoder, detector, or a folder from `feint train selector`"
+                f"--selector {selector}: choose cosine, cross-encoder, detector, or a trained selector's folder"
             )
         self._sieve = Sieve(load_selector(folder, pick_device(device)), rule)
 

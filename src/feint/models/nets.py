@@ -64,17 +64,26 @@ class CNN(nn.Module):
 
 
 class LSTM(nn.Module):
-    """One LSTM layer, and a linear layer on its last state."""
+    """One LSTM layer, and a linear layer on its last state.
+
+    Beyond the paper, it drops whole words in training. An unknown word is a vector of zeros, which
+    the net would otherwise never have seen.
+    """
+
+    WORD_DROPOUT = 0.25
 
     def __init__(self, words: int, classes: int, size: int = SIZE) -> None:
         super().__init__()
-        self.embedding = word_embedding(words, size)
+        self.embedding = word_embedding(words, size, spread=0.03)
         self.dropout = nn.Dropout(0.4)
         self.lstm = nn.LSTM(size, size, batch_first=True)
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(size, classes))
 
     def forward(self, words: torch.Tensor) -> torch.Tensor:
-        states = self.lstm(self.dropout(self.embedding(words)))[0]
+        vectors = self.embedding(words)
+        if self.training:
+            vectors = vectors * (torch.rand_like(vectors[..., :1]) > self.WORD_DROPOUT)
+        states = self.lstm(self.dropout(vectors))[0]
         last = ((words != PAD).sum(1) - 1).clamp(min=0)
         return self.head(states[torch.arange(len(words), device=words.device), last])
 

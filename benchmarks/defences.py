@@ -1,0 +1,129 @@
+"""Every question-answering defence on DistilBERT, and how well each selector picks sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import qa_common as qa
+import torch
+from common import cell, parser, print_table
+
+import feint
+from feint.data.questions import Question, to_row
+from feint.data.splits import sample
+from feint.defences.ensemble import Ensemble
+from feint.defences.selectors.cosine import CosineSelector
+from feint.defences.selectors.protocols import Selector
+from feint.defences.selectors.rules import Detector, MinimalContext, Mix
+from feint.defences.selectors.stored import load_selector
+from feint.defences.selectors.training import judge
+from feint.defences.selectors.training_pairs import answer_sentences
+from feint.defences.shield import ShieldedReader, Sieve
+from feint.models.readers import Reader
+
+SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
+DEFENCES = ("none", *SELECTORS, "detector", "shield", "retraining", "ensemble", "gold-sentence")
+QUESTIONS, SQUAD_2_QUESTIONS = 150, 500
+LSTM_QUESTIONS, RETRAINING_QUESTIONS, SHORT_PASSAGE = 15_000, 800, 70
+
+
+class Benchmark:
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.work, self.train = data, work, data / "squad/train-v1.1.json.gz"
+        self.groups = sample(qa.addsent(data), QUESTIONS, 0)
+        self.selector = cache(self._selector)
+
+    def _selector(self, name: str) -> Selector:
+        if name == "cosine":
+            return CosineSelector(torch.device("cpu"))
+        if name == "cross-encoder":
+            return qa.cross_encoder(self.work)
+        options = {"kind": "lstm", "word_match": name.endswith("match"), "limit": LSTM_QUESTIONS}
+        feint.train("selector", self.train, out=self.work / name, **options)
+        return load_selector(self.work / name, torch.device("cpu"))
+
+    def retrained(self) -> Reader:
+        """A few minutes' worth: short training passages, since those are the quickest to learn from."""
+        short = [q for q in qa.questions(self.train).questions if len(q.passages[0].split()) <= SHORT_PASSAGE]
+        out = self.work / "retrained"
+        feint.harden(qa.DISTILBERT, map(to_row, short), limit=RETRAINING_QUESTIONS, out=out)
+        return qa.reader(str(out), self.work)
+
+    def defended(self, name: str) -> Reader:
+        bare = qa.reader("distilbert", self.work)
+        if name in SELECTORS:
+            return ShieldedReader(bare, Sieve(self.selector(name), MinimalContext(keep=1)))
+        if name in ("detector", "shield"):
+            return ShieldedReader(
+                bare, Sieve(self.selector("cross-encoder"), Mix() if name == "shield" else Detector())
+            )
+        if name == "ensemble":
+            return Ensemble([bare, qa.reader("tinyroberta", self.work)])
+        return self.retrained() if name == "retraining" else bare
+
+    def defence(self, name: str) -> dict[str, Any]:
+        groups = [qa.Group(gold_only(g.clean), []) for g in self.groups] if name == "gold-sentence" else self.groups
+        figures = qa.addsent_figures(self.defended(name), groups)
+        if name == "gold-sentence":  # it is the same sentence in every copy, so weigh it by their number
+            weights = [1 + len(group.attacked) for group in self.groups]
+            figures["mean"] = fmean(qa.scores(self.defended(name), [group.clean for group in groups]), weights)
+        return figures
+
+    def selection(self, name: str) -> dict[str, Any]:
+        selector, top = self.selector(name), MinimalContext(keep=1)
+        squad = sample(qa.questions(self.data / "squad/dev-v2.0.json.gz").questions, SQUAD_2_QUESTIONS, 0)
+        attacked = [question for group in self.groups for question in group.attacked]
+        return {
+            "squad_2": judge(selector, squad, top),
+            "addsent": judge(selector, attacked, top),
+            "distractor_first": distractor_first(selector, self.groups),
+        }
+
+
+def gold_only(question: Question) -> Question:
+    texts, holds = answer_sentences(question)
+    return replace(question, passages=(" ".join(t for t, held in zip(texts, holds, strict=True) if held),), span=None)
+
+
+def distractor_first(selector: Selector, groups: Sequence[qa.Group]) -> float:
+    """How often the distractor outscores every sentence of the clean passage."""
+    choices = [(g.clean.text, [*answer_sentences(g.clean)[0], added]) for g in groups for added in g.distractors]
+    return fmean(scores.answer[-1] > scores.answer[:-1].max() for scores in selector.score(choices))
+
+
+def main() -> None:
+    given = parser(__doc__).parse_args()
+    saved, run = partial(cell, given.results / "defences"), Benchmark(given.data, given.work)
+    defences = {name: saved(name, partial(run.defence, name)) for name in DEFENCES}
+    selections = {name: saved(f"selection-{name}", partial(run.selection, name)) for name in SELECTORS}
+    print_table(
+        ["Defence", "Clean", "Mean over the file", "Worst case", "Worst case, moved"],
+        ([name, *(row[key] for key in ("clean", "mean", "worst", "worst_moved"))] for name, row in defences.items()),
+    )
+    print_table(
+        [
+            "Selector",
+            "Data",
+            "Answer kept",
+            "Answer dropped",
+            "Other kept",
+            "Other dropped",
+            "Recall",
+            "Distractor first",
+        ],
+        (
+            [name, title, *row[key]["confusion"].values(), f"{row[key]['recall']:.0%}", first]
+            for name, row in selections.items()
+            for key, title, first in (
+                ("squad_2", "SQuAD 2.0 dev", ""),
+                ("addsent", "AddSent", f"{row['distractor_first']:.0%}"),
+            )
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

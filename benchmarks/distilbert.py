@@ -1,0 +1,42 @@
+"""Each classifier attack on the SST-2 DistilBERT, on a seeded 500 test rows."""
+
+from functools import partial
+from typing import Any
+
+from common import cell, parser, print_table, without_paths
+
+import feint
+
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def main() -> None:
+    given = parser(__doc__).parse_args()
+    attacks = {"synonym": "synonym", "aside": "aside", "policy": f"policy:{given.work / 'sst2-cnn-0/hard'}"}
+
+    def measure(name: str) -> dict[str, Any]:
+        out = given.work / f"distilbert-{name}"
+        report = feint.attack(MODEL, given.data / "sst2/test.txt", attack=attacks[name], limit=500, out=out)
+        return without_paths(report.summary)
+
+    def with_interval(run: dict[str, Any], key: str) -> str:
+        return "{:.1f} ({:.1f} to {:.1f})".format(*(100 * value for value in (run[key], *run[f"{key}_interval"])))
+
+    runs = {name: cell(given.results / "distilbert", name, partial(measure, name)) for name in attacks}
+    shares = ("clean_accuracy", "robust_accuracy", "success_rate")
+    print_table(
+        ["Attack", "Clean", "Robust", "Success rate", "Queries", "Words changed"],
+        (
+            [
+                f"`{name}`",
+                *(with_interval(run, key) for key in shares),
+                run["mean_queries"],
+                f"{run['words_changed']:.0%}",
+            ]
+            for name, run in runs.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,175 @@
+"""What the question-answering benchmarks share: data, and models that remember their answers on disk.
+
+A shield often turns an attacked passage back into the clean one, so most answers are asked for many
+times. Remembering them also lets an interrupted benchmark resume.
+"""
+
+import json
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+import feint
+from feint.api.tasks import read_data
+from feint.attacks.distractors.attack import edited
+from feint.data.answers import exact_match, f1
+from feint.data.questions import Question, Questions
+from feint.defences.selectors.learned import LearnedSelector
+from feint.defences.selectors.stored import SHIPPED, load_selector
+from feint.defences.shield import Sieve
+from feint.models.readers import Answer, Query, Reader
+from feint.runs.scoring import outputs
+from feint.seeds import digest
+from feint.text import sentences
+
+DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
+READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
+OWN_DATA = Path(__file__).parent / "data"
+
+
+@cache
+def questions(path: Path) -> Questions:
+    data = read_data(path, None, None, None)
+    assert isinstance(data, Questions)
+    return data
+
+
+def own_rows(name: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (OWN_DATA / name).read_text("utf-8").splitlines()]
+
+
+class Memory:
+    """JSON values by key, appended to a file as they are computed."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        path.write_text("".join(f"{line}\n" for line in lines))  # without a line that a kill cut short
+        self.known = dict(map(json.loads, lines))
+
+    def fetch(self, items: Sequence[Any], keys: Sequence[str], compute: Callable[[list[Any]], list[Any]]) -> list[Any]:
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in self.known}
+        if missing:
+            new = dict(zip(missing, compute(list(missing.values())), strict=True))
+            with self.path.open("a") as file:
+                file.writelines(json.dumps(pair) + "\n" for pair in new.items())
+            self.known |= new
+        return [self.known[key] for key in keys]
+
+
+class RememberingReader(Reader):
+    def __init__(self, reader: Reader, work: Path) -> None:
+        self.reader, self.name = reader, reader.name
+        self.memory = Memory(work / f"answers-{reader.fingerprint}.jsonl")
+
+    @property
+    def fingerprint(self) -> str:
+        return self.reader.fingerprint
+
+    def read(self, queries: Sequence[Query]) -> list[Answer]:
+        bare = [Query(query.question, query.passages) for query in queries]
+        found = self.memory.fetch(bare, list(map(digest, bare)), lambda new: list(map(asdict, self.reader.read(new))))
+        return [Answer(**{**row, "runners_up": tuple(Answer(**other) for other in row["runners_up"])}) for row in found]
+
+
+@cache
+def reader(name: str, work: Path, abstain: bool = False) -> Reader:
+    return RememberingReader(feint.load(READERS.get(name, name)).abstaining(abstain), work)
+
+
+@cache
+def cross_encoder(work: Path, folder: Path = SHIPPED) -> LearnedSelector:
+    selector = load_selector(folder, torch.device("cpu"))
+    memory, compute = Memory(work / f"logits-{selector.fingerprint}.jsonl"), selector.logits
+
+    def logits(pairs: Sequence[Any]) -> dict[Any, Any]:
+        def fresh(new: list[Any]) -> list[Any]:
+            found = compute(new)
+            return [found[pair].tolist() for pair in new]
+
+        keys = [digest(pair.question, pair.sentence, sorted(pair.elsewhere)) for pair in pairs]
+        return dict(zip(pairs, map(np.array, memory.fetch(pairs, keys, fresh)), strict=True))
+
+    selector.logits = logits
+    return selector
+
+
+def queries(asked: Sequence[Question]) -> list[Query]:
+    return [Query(question.text, question.passages) for question in asked]
+
+
+def scores(model: Reader, asked: Sequence[Question], metric: Callable[..., float] = f1) -> list[float]:
+    return [metric(a.text, q.answers) for a, q in zip(outputs(queries(asked), model.read), asked, strict=True)]
+
+
+def with_sentences(question: Question, added: Sequence[str], rng: random.Random) -> Question:
+    """The question with sentences put in at random sentence boundaries, but not inside its answer."""
+    passage, span = question.passages[0], question.span
+    places = [at for at in sentences.boundaries(passage) if not (span and span.start < at < span.end)]
+    return edited(question, tuple(sentences.insertion(passage, rng.choice(places), s, "distractor") for s in added))
+
+
+def touched(sieve: Sieve, asked: Sequence[Question]) -> list[Question]:
+    """The questions from whose passages a sieve drops anything. On all others the reader sees the same text."""
+    return [q for q, (left, _) in zip(asked, outputs(queries(asked), sieve.sift), strict=True) if left.dropped]
+
+
+def answers_kept(sieve: Sieve, asked: Sequence[Question]) -> float:
+    dropped = (filtered.dropped for filtered, _ in sieve.sift(queries(asked)))
+    return fmean(
+        not any(s.start < q.span.end and q.span.start < s.end for s in gone)
+        for q, gone in zip(asked, dropped, strict=True)
+    )
+
+
+@dataclass(frozen=True)
+class Group:
+    """One of AddSent's original questions, with its attacked copies."""
+
+    clean: Question
+    attacked: list[Question]
+
+    @property
+    def distractors(self) -> list[str]:
+        passage = self.clean.passages[0].rstrip()
+        assert all(copy.passages[0].startswith(passage) for copy in self.attacked)
+        return [copy.passages[0][len(passage) :].strip() for copy in self.attacked]
+
+    def moved(self) -> "Group":
+        rng = random.Random(self.clean.id)
+        return replace(self, attacked=[with_sentences(self.clean, [sentence], rng) for sentence in self.distractors])
+
+
+def addsent(data: Path) -> list[Group]:
+    rows = defaultdict(list)
+    for question in questions(data / "squad/addsent.json.gz").questions:
+        rows[question.id.split("-")[0]].append(question)
+    ordered = (sorted(own, key=lambda question: question.id) for own in rows.values())
+    return [Group(clean, attacked) for clean, *attacked in ordered]
+
+
+def addsent_figures(model: Reader, groups: Sequence[Group]) -> dict[str, float]:
+    """F1 on the clean rows, over all rows, on each question's worst row, and that with distractors moved."""
+
+    def by_group(some: Sequence[Group], metric: Callable[..., float] = f1) -> list[list[float]]:
+        flat = iter(scores(model, [q for group in some for q in (group.clean, *group.attacked)], metric))
+        return [[next(flat) for _ in range(1 + len(group.attacked))] for group in some]
+
+    found = by_group(groups)
+    return {
+        "questions": len(groups),
+        "clean": fmean(own[0] for own in found),
+        "mean": fmean(score for own in found for score in own),
+        "worst": fmean(map(min, found)),
+        "worst_moved": fmean(map(min, by_group([group.moved() for group in groups]))),
+        "worst_exact_match": fmean(map(min, by_group(groups, exact_match))),
+    }

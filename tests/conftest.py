@@ -1,0 +1,132 @@
+"""Tiny data and tiny models, all made here, so that the tests need no network."""
+
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+from importlib.resources import files
+
+import pytest
+import torch
+from hypothesis import settings
+
+import feint
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # tiny models only lose time to threads
+
+GOOD = ["good", "great", "wonderful", "funny", "beautiful", "clever"]
+BAD = ["bad", "awful", "boring", "dull", "ugly", "stupid"]
+THINGS = ["film", "movie", "story", "tale", "picture", "show"]
+DEMO = files("feint") / "resources/demo"
+
+
+def review_rows():
+    rows = [
+        (f"{opener} {thing} is {word} .", "pos" if word in GOOD else "neg")
+        for opener, thing, word in itertools.product(["the", "this"], THINGS, GOOD + BAD)
+    ]
+    random.Random(0).shuffle(rows)
+    return rows
+
+
+def count_model(texts):
+    """Logits for neg and pos that count the words it knows."""
+    words = [text.lower().replace(".", " ").split() for text in texts]
+    return [[0.25 + 2 * sum(w in BAD for w in row), 2.0 * sum(w in GOOD for w in row)] for row in words]
+
+
+def run_cli(*arguments, **options):
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "COLUMNS": "120"}
+    command = [sys.executable, "-m", "feint", *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, text=True, **options)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, in an empty folder. Returns its status, output and errors."""
+    from feint.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["feint", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture(scope="session")
+def reviews(shared):
+    path = shared / "reviews.csv"
+    path.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in review_rows()))
+    return path
+
+
+@pytest.fixture(scope="session")
+def questions():
+    return str(DEMO / "questions.json")
+
+
+def tiny_bert(folder, architecture, window=64, **config):
+    import transformers
+
+    text = (DEMO / "questions.json").read_text() + " ".join(GOOD + BAD + THINGS) + " this is"
+    letters = [prefix + c for c in "abcdefghijklmnopqrstuvwxyz0123456789" for prefix in ("", "##")]
+    words = sorted({word for word in text.lower().split() if word.isalpha()} | {*letters, *".,?![]"})
+    vocabulary = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
+    transformers.BertTokenizer(vocab=vocabulary, model_max_length=window).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    design = transformers.BertConfig(vocab_size=len(vocabulary), max_position_embeddings=window, **sizes, **config)
+    getattr(transformers, architecture)(design).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def encoder(shared):
+    return tiny_bert(shared / "encoder", "BertModel")
+
+
+@pytest.fixture(scope="session")
+def tiny_reader(shared):
+    return tiny_bert(shared / "reader", "BertForQuestionAnswering")
+
+
+@pytest.fixture(scope="session")
+def trained(shared, reviews, encoder):
+    """The folder of a model that has learnt the reviews, by kind."""
+
+    def folder(kind):
+        model, epochs = (encoder, 15) if kind == "transformer" else (kind, 6)
+        feint.train(model, reviews, out=shared / kind, epochs=epochs, batch_size=16, learning_rate=3e-3)
+        return shared / kind
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hardened(shared, reviews, trained):
+    feint.harden(trained("cnn"), reviews, out=shared / "hardened", epochs=1, warm_up_epochs=4, batch_size=16)
+    return shared / "hardened"
+
+
+@pytest.fixture(scope="session")
+def tiny_selector(shared, questions, encoder):
+    feint.train("selector", questions, out=shared / "selector", base=str(encoder))
+    return shared / "selector"
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]

@@ -1,0 +1,128 @@
+import gzip
+import json
+
+import pytest
+
+import feint
+from feint.data.examples import read_examples
+from feint.data.labels import match_labels
+from feint.data.metrics import interval, paired_test
+from feint.data.splits import hold_out, sample
+from feint.data.writing import write_rows
+
+ROWS = [("a café, really", "1"), ('so "dull" today', "0"), ("good fun here", "1")]
+CSV = 'text,label\n"a café, really",1\n"so ""dull"" today",0\ngood fun here,1\n'
+OBJECTS = [{"text": text, "label": int(label)} for text, label in ROWS]
+FILES = {
+    "plain.csv": CSV.encode(),
+    "bom.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "wide.csv": CSV.encode("utf-16"),
+    "windows.csv": CSV.encode("cp1252"),
+    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "title.csv": ("Export of reviews,\n,\n" + CSV.replace("text,label", " Text , LABEL") + ",\n").encode(),
+    "headless.csv": CSV.partition("\n")[2].encode(),
+    "semicolons.csv": 'label;sentence\n1,0;a café, really\n0;"so ""dull"" today"\n1;good fun here'.encode(),
+    "tabs.tsv": ("text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in ROWS)).encode(),
+    "list.json": json.dumps(OBJECTS, indent=1).encode(),
+    "wrapped.json": json.dumps({"data": OBJECTS}).encode(),
+    "columns.json": json.dumps({"text": [text for text, _ in ROWS], "label": [1.0, 0.0, 1.0]}).encode(),
+    "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)).encode(),
+    "lines.txt": "".join(f"{label} {text}\n" for text, label in ROWS).encode(),
+    "fasttext.txt": "".join(f"__label__{label} {text}\n" for text, label in ROWS).encode(),
+}
+
+
+def read(tmp_path, name, content, **options):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return [(example.text, example.label) for example in read_examples(tmp_path / name, **options).examples]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_same_rows(tmp_path, name):
+    assert read(tmp_path, name, FILES[name]) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "text,label\nfine,1\nwell, no,0\n", "a.csv, line 3: 3 cells under 2 columns"),
+        ("a.csv", 'text,label\n"open,1\nnext,0\n', "a.csv, line 2: a quotation mark"),
+        ("a.csv", "text,label\n", "holds no rows"),
+        ("a.csv", "", "holds no rows"),
+        ("a.csv", "foo,bar\nsome words,1\nmore words,0\n", "--text-column"),
+        ("a.csv", "text,label,text\na,1,b\n", "two columns"),
+        ("a.jsonl", '{"text": "a"}\n{"text": \n', "a.jsonl, line 2, column 10: broken JSON"),
+        ("a.jsonl", '{"text": "a"}\n{"body": "b"}\n', "line 2: has no text"),
+        ("a.jsonl", '{"text": "a", "labels": ["x", "y"]}\n', "expected one label"),
+        ("a.txt", "1 fine\n0 poor\nforgot it\n", "line 3: has no label"),
+        ("a.csv.gz", "not packed", "a.csv.gz: cannot be read"),
+    ],
+)
+def test_a_broken_file_is_named_with_place_and_cause(tmp_path, name, content, message):
+    with pytest.raises(feint.FeintError, match=message):
+        read(tmp_path, name, content)
+
+
+def test_columns_can_be_chosen_by_name_or_number(tmp_path):
+    content = "Foo,bar,label\nsome words,x,1\n"
+    assert read(tmp_path, "a.csv", content, text_column="foo", label_column="2") == [("some words", "x")]
+
+
+def test_plain_lines_are_not_mistaken_for_labelled_ones(tmp_path):
+    lines = ["What is it", "What was it", "How is it", "How was it"]
+    assert read(tmp_path, "a.txt", "\n".join(lines)) == [(line, None) for line in lines]
+    assert read(tmp_path, "b.txt", "pos a\nneg b\npos c\nneg d")[1] == ("b", "neg")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "expected"),
+    [
+        ([" Positive ", "negative"], ["POSITIVE", "NEGATIVE"], ["POSITIVE", "NEGATIVE"]),
+        (["1.0", 0], ["neg", "pos"], ["pos", "neg"]),
+        (["TRUE", False], ["ham", "spam"], ["spam", "ham"]),
+        ([1, 5], list("01234"), ["0", "4"]),
+        ([1, 2], ["1 star", "2 stars", "3 stars"], ["1 star", "2 stars"]),
+        ([0, -1, "", 1], ["neg", "pos"], ["neg", None, None, "pos"]),
+    ],
+)
+def test_labels_are_matched_by_name_or_index(labels, classes, expected):
+    data, _ = match_labels(read_examples([("text", label) for label in labels]), classes)
+    assert [example.label for example in data.examples] == expected
+
+
+@pytest.mark.parametrize("labels", [["good", "bad"], [0, 1, 2], [-1, -1, 1]])
+def test_labels_that_do_not_match_stop_the_run_and_both_lists_are_shown(labels):
+    with pytest.raises(feint.FeintError, match=rf"(?s)in the data: .*{labels[0]}.*the model's: neg, pos"):
+        match_labels(read_examples([("text", label) for label in labels]), ["neg", "pos"])
+
+
+def test_a_sample_of_a_sorted_file_has_both_classes_and_grows_by_adding():
+    labels = [(index, index < 500) for index in range(1000)]
+    assert {label for _, label in sample(labels, 20, 0)} == {True, False}
+    assert set(sample(labels, 20, 0)) < set(sample(labels, 40, 0))
+
+
+def test_the_held_out_split_is_stratified_and_keeps_duplicates_together():
+    rows = [(f"text {n}", n % 2) for n in range(40)] * 2 + [("lonely", 2)]
+    train, dev = hold_out(read_examples(rows), 0)
+    assert sorted(example.label for example in dev.examples) == ["0"] * 4 + ["1"] * 4
+    assert not set(train.texts) & set(dev.texts)
+    assert "lonely" in train.texts
+
+
+def test_intervals_and_the_paired_test_match_worked_values():
+    assert interval(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)  # Newcombe 1998, Wilson's method
+    test = paired_test([False] * 6 + [True] * 4, [True] * 10)
+    assert test == {"change": 0.6, "gained": 6, "lost": 0, "p_value": pytest.approx(2 / 2**6)}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.tsv.gz"])
+def test_written_rows_read_back(tmp_path, name):
+    rows = [{"text": 'two\nlines, "quoted"\there', "label": "x"}, {"text": "😀", "label": "y"}]
+    write_rows(tmp_path / name, rows)
+    assert [{"text": e.text, "label": e.label} for e in read_examples(tmp_path / name).examples] == rows
+
+
+def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
+    write_rows(tmp_path / "a.csv", [{"text": "=SUM(A1)", "label": "-1"}])
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=SUM(A1),-1"

@@ -1,0 +1,119 @@
+import random
+import re
+from itertools import islice
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import feint
+from feint.api.tasks import read_data
+from feint.attacks.distractors.parsing import parse
+from feint.attacks.distractors.statements import statement
+from feint.attacks.distractors.writer import distractors
+from feint.data.answers import RIGHT, f1
+from feint.text import sentences
+
+PASSAGE = "The town is old. It was Ada Finch who did so. The mill still stands."
+ROW = {"question": "Who built the Norwood mill in 1850?", "context": PASSAGE, "answer": "Ada Finch"}
+
+
+def gullible(question, context):
+    """The name in the sentence most like the question, as a reader that matches words would say."""
+    best = max(
+        sentences.split(context), key=lambda s: len(set(question.split()) & set(s.text.split())) + ("Ada" in s.text)
+    )
+    return re.findall(r"(?<!^It )[A-Z][a-z]+ [A-Z][a-z]+", best.text)[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Who built the mill?", "Ada", "Ada built the mill."),
+        ("Who was elected in 1990?", "Ada", "Ada was elected in 1990."),
+        ("When did Tesla move to Paris?", "1882", "Tesla moved to Paris in 1882."),
+        ("Where was the treaty signed?", "Oslo", "The treaty was signed in Oslo."),
+        ("What is the capital of Peru?", "Oslo", "The capital of Peru is Oslo."),
+        ("What did Tesla work on in 1888?", "salt", "Tesla worked on salt in 1888."),
+        ("What does the firm sell?", "salt", "The firm sells salt."),
+        ("How many ships did Nelson lose?", "four", "Nelson lost four ships."),
+        ("In what year did the war end?", "1918", "The war ended in 1918."),
+        ("Why didn't the king attend?", "a storm", "The king did not attend because of a storm."),
+        ("Tesla died in what year?", "1943", "Tesla died in 1943."),
+        ("The tree is known as?", "Bodhi", "The tree is known as Bodhi."),
+    ],
+)
+def test_questions_become_statements(question, answer, expected):
+    assert expected in {statement(parse(question), answer, random.Random(seed)) for seed in range(10)}
+
+
+def test_a_distractor_changes_the_question_and_plants_a_wrong_answer(questions):
+    covered = 0
+    for question in read_data(questions, None, None, None).questions:
+        made = list(islice(distractors(question.text, question.passages, question.answers, random.Random(0)), 5))
+        covered += len(made) == 5
+        for sentence, planted in made:
+            assert planted.lower() in sentence.lower()
+            assert f1(planted, question.answers) < RIGHT
+            assert sentence not in {statement(parse(question.text), planted, random.Random(n)) for n in range(10)}
+    assert covered >= 30
+
+
+@pytest.mark.parametrize(
+    ("question", "true", "shape"),
+    [
+        ("When did Tesla die?", "7 January 1943", r"\d+ [A-Z][a-z]+ \d{4}"),
+        ("When did Tesla die?", "", r"\d{4}"),
+        ("What share of Peru is forest?", "60%", r"\d+%"),
+        ("Who taught Tesla?", "", r"[A-Z]\w+ [A-Z]\w+"),
+    ],
+)
+def test_the_false_answer_has_the_type_of_the_true_one(question, true, shape):
+    made = list(islice(distractors(question, [""], [true] if true else [], random.Random(0)), 5))
+    assert len(made) == 5
+    assert all(re.fullmatch(shape, distractor.answer) for distractor in made)
+
+
+@given(
+    st.lists(
+        st.sampled_from("What who how many did is not the of in Tesla 1850 to , ? ' 😀 run big".split()), max_size=7
+    )
+)
+def test_no_question_crashes_the_writer(words):
+    made = islice(distractors(" ".join(words), ["Text."], ["Text"], random.Random(0)), 2)
+    assert all(distractor.sentence.endswith(".") for distractor in made)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_attack_reports_the_planted_answer_with_or_without_gold(known):
+    row = ROW if known else {key: ROW[key] for key in ("question", "context")}
+    report = feint.attack(gullible, [row])
+    (record,) = report.results()
+    assert (report.clean_f1, report.robust_f1, report.planted_rate) == (100, 0, 1)
+    assert (record["gold"], record["field"], record["inputs"]["question"]) == ("Ada Finch", "context", ROW["question"])
+    assert record["after"] in record["edits"][0]["replacement"]
+    assert bool(report.warnings) != known
+    assert all(mark in (report.folder / "report.html").read_text() for mark in ('"new answer"', '"answer"'))
+
+
+def test_the_worst_of_several_tries_is_kept():
+    said = iter(["Ada Finch", "Ada Finch", "Finch", "Ada Finch"])
+    report = feint.attack(lambda question, context: next(said) if question == ROW["question"] else "", [ROW], tries=3)
+    (record,) = report.results()
+    assert (record["status"], record["after"], record["queries"]) == ("held", "Finch", 4)
+
+
+def test_the_passage_with_the_answer_is_the_one_attacked():
+    (record,) = feint.attack(gullible, [{**ROW, "context": ["Nothing here.", PASSAGE]}], distractors=3).results()
+    assert (record["field"], record["original"], len(record["edits"])) == ("passages[1]", PASSAGE, 3)
+
+
+@pytest.mark.parametrize("name", ["new.jsonl", "new.csv"])
+def test_augment_moves_the_offsets_and_uses_every_boundary(tmp_path, questions, name):
+    rows = feint.augment(questions, out=tmp_path / name, distractors=2)
+    for row in rows:
+        assert row["context"].startswith(row["answers"]["text"][0], row["answers"]["answer_start"][0])
+    assert {row["context"].startswith(row["original"][:20]) for row in rows} == {True, False}
+    assert {row["context"].endswith(row["original"][-20:]) for row in rows} == {True, False}
+    again = read_data(tmp_path / name, None, None, None).questions
+    assert [question.span.start for question in again] == [row["answers"]["answer_start"][0] for row in rows]

@@ -1,0 +1,106 @@
+"""One contract for every trainable classifier, and the forms that a function's output may take."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from conftest import count_model, review_rows
+from scipy.special import softmax
+
+import feint
+
+KINDS = ["cnn", "lstm", "transformer"]
+TEXTS = ["the film is good .", "", "bad", "this story is a dull , dull and very boring tale .", "😀"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_learns_and_its_saved_copy_scores_the_same(trained, reviews, kind, tmp_path):
+    model = feint.load(trained(kind))
+    assert model.labels == ["neg", "pos"]
+    assert feint.evaluate(model, reviews)["accuracy"] > 0.9
+    model.save(tmp_path)
+    copy = type(model).load(tmp_path, "cpu") if kind != "transformer" else feint.load(tmp_path)
+    assert np.array_equal(copy.logits(TEXTS), model.logits(TEXTS))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_batched_equals_single(trained, kind):
+    model = feint.load(trained(kind))
+    assert np.allclose(model.logits(TEXTS), np.vstack([model.logits([text]) for text in TEXTS]), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_weight_gets_a_gradient(trained, kind):
+    model = feint.load(trained(kind))
+    model.forward(model.encode(TEXTS)).square().sum().backward()
+    assert [name for name, weight in model.module.named_parameters() if not weight.grad.any()] in ([], [
+        "bert.encoder.layer.0.attention.self.key.bias"  # softmax cancels it
+    ])  # fmt: skip
+
+
+def test_a_typed_special_token_stays_text(trained):
+    model = feint.load(trained("transformer"))
+    assert model.encode(["a [SEP] b"])["input_ids"][0].tolist().count(model.tokenizer.sep_token_id) == 1
+
+
+def test_a_damaged_file_is_named_and_not_loaded(trained, tmp_path):
+    folder = shutil.copytree(trained("cnn"), tmp_path / "m")
+    with (folder / "net.safetensors").open("r+b") as file:
+        file.seek(5000)
+        file.write(b"\1\2\3\4")
+    with pytest.raises(feint.FeintError, match=r"net\.safetensors: is missing, damaged"):
+        feint.load(folder)
+
+
+def test_pickled_weights_are_never_loaded(trained, tmp_path):
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(trained("transformer") / name, tmp_path)
+    torch.save(feint.load(trained("transformer")).module.state_dict(), tmp_path / "pytorch_model.bin")
+    with pytest.raises(feint.FeintError, match="safetensors"):
+        feint.load(tmp_path)
+
+
+def test_an_encoder_without_a_head_is_refused(encoder):
+    with pytest.raises(feint.FeintError, match="no trained classification head"):
+        feint.load(encoder)
+
+
+def test_labels_in_another_order_than_the_model_s_own_are_refused(trained):
+    with pytest.raises(feint.FeintError, match="its own order, which is neg, pos"):
+        feint.load(trained("cnn"), labels="pos,neg")
+
+
+def chances(texts):
+    return softmax(count_model(texts), axis=1)
+
+
+FORMS = {
+    "logits": count_model,
+    "tensor": lambda texts: torch.tensor(count_model(texts)),
+    "scaled logits": lambda texts: 100 * np.array(count_model(texts)),
+    "rounded probabilities": lambda texts: chances(texts).round(2),
+    "one probability": lambda texts: chances(texts)[:, 1],
+    "dicts": lambda texts: [{"POS": p, "NEG": n} for n, p in chances(texts)],
+    "pipeline": lambda texts: [{"label": ["neg", "pos"][r.argmax()], "score": r.max()} for r in chances(texts)],
+    "indices": lambda texts: chances(texts).argmax(1),
+    "bare labels": lambda texts: [["neg", "pos"][row.argmax()] for row in chances(texts)],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_output_gives_the_same_figures(form):
+    report = feint.attack(FORMS[form], review_rows()[:30], labels=["neg", "pos"])
+    reference = feint.attack(count_model, review_rows()[:30], labels=["neg", "pos"])
+    assert report.clean_accuracy == 1
+    assert 0 < report.robust_accuracy == reference.robust_accuracy < 1
+
+
+@pytest.mark.parametrize("form", ["dicts", "pipeline", "bare labels"])
+def test_outputs_that_name_their_labels_need_no_labels_option(form):
+    assert feint.evaluate(FORMS[form], review_rows())["accuracy"] == 1
+
+
+def test_a_single_logit_is_not_mistaken_for_a_probability():
+    with pytest.raises(feint.FeintError, match=r"\[0, z\]"):
+        feint.load(lambda texts: [pos - neg for neg, pos in count_model(texts)])

@@ -1,0 +1,124 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import feint
+from feint.api.readers import load_reader
+from feint.data.questions import Span
+from feint.defences.selectors.protocols import Scores
+from feint.defences.selectors.rules import Detector, MinimalContext, Mix
+from feint.defences.selectors.training import selection_figures
+from feint.defences.shield import ShieldedReader, Sieve
+from feint.models.readers import Query
+
+QUESTION = "When did Marie Curie move to Paris?"
+TRUE = "She left Warsaw for Paris in 1891, to study physics."
+FALSE = "Irene Novak moved to Madrid in 1911."
+PASSAGE = f"Marie Curie was a Polish scientist. {FALSE} {TRUE} Her work won two Nobel Prizes."
+
+
+class Marked:
+    """Calls any sentence with "XX" a distractor."""
+
+    fingerprint = "marked"
+
+    def score(self, choices):
+        marks = (np.array([9.0 if "XX" in sentence else -9.0 for sentence in sentences]) for _, sentences in choices)
+        return [Scores(-row, row) for row in marks]
+
+
+def shielded(reader):
+    return ShieldedReader(load_reader(reader, "cpu"), Sieve(Marked(), Mix()))
+
+
+@given(
+    st.lists(st.sampled_from(["Some XX 😀 here. ", "Plain words here.  ", "\n\n", "- an item\n"]), max_size=8),
+    st.data(),
+)
+def test_offsets_point_into_the_original_passage(parts, data):
+    at = data.draw(st.integers(0, len(parts)))
+    passage = "".join([*parts[:at], "The needle is here. ", *parts[at:]])
+    seen = []
+    (said,) = shielded(lambda question, context: seen.append(context) or "needle")([("?", ["First XX one.", passage])])
+    assert (said.passage, said.start, said.text) == (1, passage.index("needle"), "needle")
+    assert "XX" not in seen[0]
+    assert seen[0].count("Plain") == passage.count("Plain")
+
+
+def test_nll_leaves_out_and_counts_the_questions_whose_answer_was_dropped(tiny_reader):
+    context = "This XX is a film. This is a story."
+    rows = [{"question": "Which?", "context": context, "answer": answer} for answer in ("film", "story")]
+    result = feint.evaluate(shielded(tiny_reader), rows)
+    assert (result["gold_dropped"], result["nll_examples"]) == (1, 1)
+    (alone,) = feint.load(tiny_reader).read([Query("Which?", ("This is a story.",), Span(0, 10, 15))])
+    assert result["nll"] == pytest.approx(-alone.gold_log_prob)
+
+
+def test_a_selector_keeps_a_fixed_number_or_what_confidence_calls_for():
+    scores = Scores(np.log([0.1, 0.6, 0.3]))
+    assert MinimalContext(keep=1).decide(scores).kept.tolist() == [False, True, False]
+    assert MinimalContext(confidence=0.8).decide(scores).kept.tolist() == [False, True, True]
+    assert MinimalContext(keep=9).decide(scores).kept.all()
+    assert MinimalContext(keep=1).decide(Scores(np.zeros(3))).kept.all()  # position breaks no tie
+
+
+def test_the_mix_drops_a_doubtful_sentence_only_when_a_better_one_is_there():
+    doubtful, suspect = 1.0, 3.0
+    assert Mix().decide(Scores(np.array([doubtful, -6]), np.array([suspect, -6]))).kept.all()
+    rivalled = Scores(np.array([doubtful, 6]), np.array([suspect, -6]))
+    assert Mix().decide(rivalled).kept.tolist() == [False, True]
+    assert Detector().decide(rivalled).kept.all()
+
+
+def test_selection_figures_on_a_worked_case():
+    figures = selection_figures([([1, 0, 0], [True, False, False]), ([1, 0], [False, True]), ([1], [False])])
+    assert (figures["recall"], figures["accuracy"]) == (0.5, 0.5)
+    assert list(figures["confusion"].values()) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("options", [["--kind", "lstm"], ["--kind", "lstm", "--word-match"], ["--base", "ENCODER"]])
+def test_a_trained_selector_is_reported_and_usable_and_blind_to_position(cli, questions, encoder, options):
+    options = [encoder if option == "ENCODER" else option for option in options]
+    result = json.loads(cli("train", "selector", questions, "--out", "s", "--keep", 2, "--json", *options)[1])
+    assert result["confusion"]["answer_kept"] + result["confusion"]["other_kept"] == 2 * 4
+    assert "recall of the answer sentence" in cli("train", "selector", questions, "--out", "s", *options)[1]
+    shield = feint.Shield("s", keep=1)
+    first, second = (shield.filter(QUESTION, f"{a} {b} It rained.") for a, b in ((TRUE, FALSE), (FALSE, TRUE)))
+    assert first.passages == second.passages
+    assert {s.text: s.score for s in first.dropped} == pytest.approx(
+        {s.text: s.score for s in second.dropped}, abs=1e-5
+    )
+
+
+def test_lists_tables_and_headings_come_through_whole(tiny_selector):
+    structure = "## Prices\n| a | b |\n|---|---|\n- One item. Two items.\n\n"
+    result = feint.Shield(tiny_selector, keep=1).filter(QUESTION, [structure + PASSAGE, "", PASSAGE.lower()])
+    assert result.passages[0].startswith(structure)
+    assert len(result.passages) == 3
+    assert all([structure + PASSAGE, "", PASSAGE.lower()][s.passage][s.start : s.end] == s.text for s in result.dropped)
+    assert len(result.dropped) > 2
+
+
+def test_the_commands_take_a_shield(cli, tiny_reader, tiny_selector, questions):
+    defence = ["--selector", tiny_selector, "--keep", 1]
+    Path("page.txt").write_text(PASSAGE)
+    said = json.loads(
+        cli("answer", tiny_reader, "--question", QUESTION, "--context", "page.txt", "--json", *defence)[1]
+    )
+    assert len(said["dropped"]) == 3
+    assert "pgae.txt: cannot be read" in cli("answer", tiny_reader, "--question", "Who?", "--context", "pgae.txt")[2]
+    assert "NLL covers" in cli("evaluate", f"{tiny_reader}+{tiny_reader}", questions, *defence)[1]
+    Path("logged.csv").write_text(f'question,context\n{QUESTION},"{PASSAGE}"\n')
+    assert "planted rate" in cli("attack", tiny_reader, "logged.csv", "--out", "run", *defence)[1]
+    assert '"dropped"' in Path("run/report.html").read_text()
+
+
+def test_retraining_teaches_a_reader_and_saves_a_plain_folder(tmp_path, tiny_reader, questions):
+    result = feint.harden(tiny_reader, questions, dev=questions, out=tmp_path / "m", epochs=4, learning_rate=3e-3)
+    assert result["history"][-1]["loss"] < result["history"][0]["loss"]
+    assert "dev_attacked_f1" in result
+    assert feint.load(tmp_path / "m").fingerprint != feint.load(tiny_reader).fingerprint
