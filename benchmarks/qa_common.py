@@ -33,6 +33,7 @@ from feint.text import sentences
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
 OWN_DATA = Path(__file__).parent / "data"
+REVIEWS = 600  # the seeded sample of them that is for testing; the rest are for tuning
 
 
 @cache

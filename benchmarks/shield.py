@@ -22,7 +22,7 @@ CLEAN = {
     "SQuAD 1.1 dev": ("dev-v1.1", 2000),
     "SQuAD 2.0 dev": ("dev-v2.0", 2000),
     "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 2000),
-    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", 600),
+    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", qa.REVIEWS),
     "Forum posts": ("forum", None),
     "Reworded questions": ("reworded", None),
 }

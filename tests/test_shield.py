@@ -60,18 +60,18 @@ def test_nll_leaves_out_and_counts_the_questions_whose_answer_was_dropped(tiny_r
 
 def test_a_selector_keeps_a_fixed_number_or_what_confidence_calls_for():
     scores = Scores(np.log([0.1, 0.6, 0.3]))
-    assert MinimalContext(keep=1).decide(scores).kept.tolist() == [False, True, False]
-    assert MinimalContext(confidence=0.8).decide(scores).kept.tolist() == [False, True, True]
-    assert MinimalContext(keep=9).decide(scores).kept.all()
-    assert MinimalContext(keep=1).decide(Scores(np.zeros(3))).kept.all()  # position breaks no tie
+    assert MinimalContext(keep=1).decide(scores).kept == [False, True, False]
+    assert MinimalContext(confidence=0.8).decide(scores).kept == [False, True, True]
+    assert all(MinimalContext(keep=9).decide(scores).kept)
+    assert all(MinimalContext(keep=1).decide(Scores(np.zeros(3))).kept)  # position breaks no tie
 
 
 def test_the_mix_drops_a_doubtful_sentence_only_when_a_better_one_is_there():
     doubtful, suspect = 1.0, 3.0
-    assert Mix().decide(Scores(np.array([doubtful, -6]), np.array([suspect, -6]))).kept.all()
+    assert all(Mix().decide(Scores(np.array([doubtful, -6]), np.array([suspect, -6]))).kept)
     rivalled = Scores(np.array([doubtful, 6]), np.array([suspect, -6]))
-    assert Mix().decide(rivalled).kept.tolist() == [False, True]
-    assert Detector().decide(rivalled).kept.all()
+    assert Mix().decide(rivalled).kept == [False, True]
+    assert all(Detector().decide(rivalled).kept)
 
 
 def test_selection_figures_on_a_worked_case():

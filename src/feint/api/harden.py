@@ -70,7 +70,7 @@ def _retrain(
     loaded = load_reader(model, device)
     if not isinstance(loaded, TransformerReader):
         raise FeintError(f"{loaded.name}: has no weights to train; put a shield before it instead (--shield)")
-    reader = copy.deepcopy(loaded) if loaded is model else loaded
+    reader = copy.deepcopy(loaded)  # it may be the caller's own
     settings = schedule.resolve(reader, len(train))
     recipe |= {"method": "retrain", "model": reader.fingerprint}
     return fit(out, recipe, lambda: Retraining(reader, train, held, settings, schedule.seed), settings, schedule.seed)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import charset_normalizer
 
@@ -161,7 +161,7 @@ def _plain_rows(path: Path, text: str) -> Iterator[Row]:
 def _split(text: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
     """Each record that holds anything, with the line it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
     )

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import NamedTuple
 
 from feint.data.questions import Span
 from feint.defences.selectors.protocols import Selector
-from feint.defences.selectors.rules import Rule
+from feint.defences.selectors.rules import Decision, Rule
 from feint.models.readers import NO_ANSWER, Answer, Query, Reader
 from feint.seeds import digest
 from feint.text import sentences
 from feint.text.edits import Edits, apply, before_deletions, moved
+from feint.text.sentences import Piece
 
 
 class Sentence(NamedTuple):
@@ -43,19 +43,24 @@ class Sieve:
         split = [[(n, piece) for n, p in enumerate(q.passages) for piece in sentences.split(p)] for q in queries]
         choices = [(q.question, [piece.text for _, piece in own]) for q, own in zip(queries, split, strict=True) if own]
         scores = iter(self.selector.score(choices) if choices else ())
-        results = []
-        for query, own in zip(queries, split, strict=True):
-            kept, wanted = self.rule.decide(next(scores)) if own else ([], [])
-            judged = [Sentence(n, *piece[:3], float(score)) for (n, piece), score in zip(own, wanted, strict=True)]
-            goes = [piece.prose and not keep for (_, piece), keep in zip(own, kept, strict=True)]
-            stays = [piece.prose and keep for (_, piece), keep in zip(own, kept, strict=True)]
-            deletions = [
-                sentences.removal(passage, [piece for n, piece in compress(own, goes) if n == index])
-                for index, passage in enumerate(query.passages)
-            ]
-            left = list(map(apply, query.passages, deletions))
-            results.append((Filtered(left, list(compress(judged, goes)), list(compress(judged, stays))), deletions))
-        return results
+        return [
+            _sifted(query.passages, own, self.rule.decide(next(scores)) if own else Decision([], []))
+            for query, own in zip(queries, split, strict=True)
+        ]
+
+
+def _sifted(
+    passages: Sequence[str], pieces: list[tuple[int, Piece]], decision: Decision
+) -> tuple[Filtered, list[Edits]]:
+    dropped: list[Sentence] = []
+    kept: list[Sentence] = []
+    going: list[list[Piece]] = [[] for _ in passages]
+    for (index, piece), stays, score in zip(pieces, decision.kept, decision.scores, strict=True):
+        if piece.prose:
+            (kept if stays else dropped).append(Sentence(index, piece.start, piece.end, piece.text, score))
+            going[index] += [] if stays else [piece]
+    deletions = list(map(sentences.removal, passages, going))
+    return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
 
 
 class ShieldedReader(Reader):

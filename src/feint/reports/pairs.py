@@ -63,7 +63,7 @@ def _passages(record: Record) -> dict[str, Any]:
     def line(when: str, text: str, spans: list[Span]) -> tuple[str, list[tuple[str, str]]]:
         reading = record["details"][when]
         spans = spans + [(start, end, "dropped") for start, end in reading["dropped"]]
-        spans += [(*reading["span"], "answer")] if reading["span"] else []
+        spans += [(reading["span"][0], reading["span"][1], "answer")] if reading["span"] else []
         return f"{when.title()}: {record[when] or '(no answer)'}", pieces(text, spans)
 
     return {

@@ -17,6 +17,7 @@ _ENDED = re.compile(r"""[.!…][\s"'”’)\]]*$""")
 _MISSED_END = re.compile(
     r"""(?:[.!?](?:["”’')]|\[[^\]\n]{1,30}\]|:[\d–,:]+)+|(?:\w\w[a-z]{3}|\d|[)%"”])\.) +(?=["“]?[A-Z])"""
 )
+_HOLDS_A_STOP = re.compile(rf"{_ENDED.pattern}|[a-z]{{3}}\. ")
 _TITLE = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")
 HEADING_WORDS = 16
 
@@ -53,7 +54,7 @@ def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
         below = lines[index + 1].group().strip() if index + 1 < len(lines) else ""
         in_list = bool(_MARKED.match(match.group())) or (in_list and match.group().startswith("  "))
         stands_apart = (opened is None or bool(_ENDED.search(above))) and not below[:1].islower()
-        heading = stands_apart and len(line.split()) <= HEADING_WORDS and not _ENDED.search(line)
+        heading = stands_apart and len(line.split()) <= HEADING_WORDS and not _HOLDS_A_STOP.search(line)
         structural = several and (fenced or in_list or heading or line.startswith("```"))
         fenced ^= line.startswith("```") and line.count("```") == 1
         if opened is not None and (structural or not line):

@@ -1,5 +1,6 @@
 """WordNet synonyms that fit a word's part of speech, inflection and case."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -11,6 +12,7 @@ from feint.text.words import Token, is_content_word, match_case, starts_sentence
 SENSES = 6  # only a word's commonest senses count: rare ones change the meaning
 SIMILAR_SENSES = 3
 MAX_SYNONYMS = 20
+_BEFORE_A_VERB = re.compile(r"(?i)(do|does|did|ca|wo|could|would|should)?n['’]t|i|we|they|cannot")
 
 
 @lru_cache(maxsize=100_000)
@@ -67,11 +69,13 @@ def _for_tagger(tokens: Sequence[Token], index: int) -> str:
 
 
 def _as_used(tokens: Sequence[Token], tags: Sequence[str], index: int) -> str:
-    """The word's tag, with two of the tagger's habits mended."""
+    """The word's tag, with some of the tagger's habits mended."""
     word, penn, lexicon = tokens[index].text.lower(), tags[index], wordnet()
     takes_object = index + 1 < len(tags) and tags[index + 1] in ("DT", "PRP", "PRP$", "RP", "TO", "IN")
     if penn in ("VBG", "VBN") and not takes_object and lexicon.senses(word, "ADJ"):
         return "JJ"  # "a moving film"
+    if penn == "NN" and index and _BEFORE_A_VERB.fullmatch(tokens[index - 1].text) and lexicon.senses(word, "VERB"):
+        return "VB"  # "don't love"
     if penn == "NN" and not lexicon.senses(word, "NOUN"):  # its guess for a word it does not know
         return next((tag for tag in ("JJ", "RB", "VB") if lexicon.senses(word, grammar.BASE_FORMS[tag])), penn)
     return penn

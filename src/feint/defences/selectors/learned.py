@@ -43,7 +43,8 @@ class LearnedSelector(ABC):
         return weights.fingerprint(self.module)
 
     def logits(self, batch: Sequence[Pair]) -> dict[Pair, Floats]:
-        distinct, found = list(dict.fromkeys(batch)), {}
+        distinct = list(dict.fromkeys(batch))
+        found: dict[Pair, Floats] = {}
         with scoring(self.module):
             for rows in by_length(self.lengths(distinct), token_budget(self.module)):
                 part = [distinct[row] for row in rows]

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from feint.defences.selectors.protocols import Scores
-from feint.models.protocols import Floats
 
 
 class Decision(NamedTuple):
-    kept: NDArray[np.bool_]
-    scores: Floats  # 0 to 1: how much the rule wants each sentence
+    kept: list[bool]
+    scores: list[float]  # 0 to 1: how much the rule wants each sentence
 
 
 class Rule(Protocol):
@@ -34,7 +32,7 @@ class MinimalContext:
         chances = softmax(scores.answer)
         ranked = np.sort(chances)[::-1]
         count = self.keep or int(np.searchsorted(ranked.cumsum(), self.confidence)) + 1
-        return Decision(chances >= ranked[:count][-1], chances)
+        return Decision((chances >= ranked[:count][-1]).tolist(), chances.tolist())
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Detector:
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None
         innocent = 1 - expit(-scores.answer) * expit(scores.distractor)
-        return Decision(innocent >= 0.5, innocent)
+        return Decision((innocent >= 0.5).tolist(), innocent.tolist())
 
 
 @dataclass(frozen=True)
@@ -64,4 +62,5 @@ class Mix:
         assert scores.distractor is not None
         needed = softmax(np.append(scores.answer, self.none))[:-1]
         harmful = (1 - needed) * expit(scores.distractor)
-        return Decision(harmful <= np.maximum(self.floor, self.caution * needed), 1 - harmful)
+        kept = harmful <= np.maximum(self.floor, self.caution * needed)
+        return Decision(kept.tolist(), (1 - harmful).tolist())

@@ -23,7 +23,8 @@ RESTATED, SECOND_DISTRACTOR, LOCAL_NAMES, ASKED_AGAIN = 0.45, 0.3, 0.15, 0.03  #
 
 
 def labelled_pairs(questions: Sequence[Question], seed: int) -> list[tuple[Pair, int]]:
-    pools, result = harvest(questions), []
+    pools = harvest(questions)
+    result: list[tuple[Pair, int]] = []
     with progress("write distractors", len(questions)) as advance:
         for question in questions:
             result += _for_question(question, pools, seeded_rng(seed, question.text, {"id": question.id}))

@@ -1,0 +1,60 @@
+"""Choose the default shield's thresholds, on data that neither trains it nor tests it.
+
+That is: questions from the SQuAD training articles that its training held out, model-written
+distractors for some of them, model-written FAQ pages, and reviews outside the test sample.
+"""
+
+import itertools
+from pathlib import Path
+from statistics import fmean
+
+import qa_common as qa
+from common import parser, print_table
+
+from feint.data.splits import hold_out_articles, sample
+from feint.defences.selectors.rules import Mix
+from feint.defences.selectors.stored import SHIPPED
+from feint.defences.selectors.training_pairs import answer_sentences
+
+GRID = {"none": (-6.0, -3.0, 0.0), "caution": (0.1, 0.3, 1.0, 3.0), "floor": (0.02, 0.1, 0.3)}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--selector", type=Path, default=SHIPPED)
+    given = arguments.parse_args()
+    selector = qa.cross_encoder(given.work, given.selector)
+    held = hold_out_articles(qa.questions(given.data / "squad/train-v1.1.json.gz"), 0)[1].questions
+    by_id = {question.id: question for question in held}
+    written = [(by_id[row["id"]], row["sentence"]) for row in qa.own_rows("tuning-distractors.jsonl")]
+    reviews = qa.questions(given.data / "squad/squadshifts-amazon-dev.json.gz").questions
+    tested = set(sample(reviews, qa.REVIEWS, 0))
+    clean = {
+        "Wikipedia": sample(held, 600, 0),
+        "reviews": sample([question for question in reviews if question not in tested], 200, 0),
+        "FAQ": qa.questions(qa.OWN_DATA / "tuning-faq.jsonl").questions,
+    }
+
+    scored = {}
+    for name, asked in clean.items():
+        texts, holds = zip(*map(answer_sentences, asked), strict=True)
+        scores = selector.score([(question.text, own) for question, own in zip(asked, texts, strict=True)])
+        scored[name] = list(zip(scores, holds, strict=True))
+    attacked = selector.score([(q.text, [*answer_sentences(q)[0], sentence]) for q, sentence in written])
+
+    def row(rule: Mix) -> list[object]:
+        lost = [
+            100 * fmean(any(h and not k for h, k in zip(holds, rule.decide(s).kept, strict=True)) for s, holds in own)
+            for own in scored.values()
+        ]
+        touched = 100 * fmean(not all(rule.decide(scores).kept) for scores, _ in scored["Wikipedia"])
+        return [rule, 100 * fmean(not rule.decide(scores).kept[-1] for scores in attacked), *lost, touched]
+
+    print_table(
+        ["Rule", "Distractors dropped", *(f"Answers lost, {name}" for name in clean), "Clean passages touched"],
+        (row(Mix(**dict(zip(GRID, values, strict=True)))) for values in itertools.product(*GRID.values())),
+    )
+
+
+if __name__ == "__main__":
+    main()
