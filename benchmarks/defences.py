@@ -97,8 +97,9 @@ def distractor_first(selector: Selector, groups: Sequence[qa.Group]) -> float:
 def main() -> None:
     given = parser(__doc__).parse_args()
     saved, run = partial(cell, given.results / "defences"), Benchmark(given.data, given.work)
-    defences = {name: saved(name, partial(run.defence, name)) for name in DEFENCES}
-    selections = {name: saved(f"selection-{name}", partial(run.selection, name)) for name in SELECTORS}
+    version = dict.fromkeys(("cross-encoder", "detector", "shield"), qa.shield_version(given.work)).get
+    defences = {name: saved(name, partial(run.defence, name), version(name)) for name in DEFENCES}
+    selections = {name: saved(f"selection-{name}", partial(run.selection, name), version(name)) for name in SELECTORS}
     print_table(
         ["Defence", "Clean", "Mean over the file", "Worst case", "Worst case, moved"],
         ([name, *(row[key] for key in ("clean", "mean", "worst", "worst_moved"))] for name, row in defences.items()),

@@ -23,17 +23,17 @@ from feint.attacks.distractors.attack import edited
 from feint.data.answers import exact_match, f1
 from feint.data.questions import Question, Questions
 from feint.defences.selectors.learned import LearnedSelector
+from feint.defences.selectors.rules import Mix
 from feint.defences.selectors.stored import SHIPPED, load_selector
 from feint.defences.shield import Sieve
 from feint.models.readers import Answer, Query, Reader
 from feint.runs.scoring import outputs
-from feint.seeds import digest
+from feint.seeds import derive_seed, digest
 from feint.text import sentences
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
 OWN_DATA = Path(__file__).parent / "data"
-REVIEWS = 600  # the seeded sample of them that is for testing; the rest are for tuning
 
 
 @cache
@@ -41,6 +41,12 @@ def questions(path: Path) -> Questions:
     data = read_data(path, None, None, None)
     assert isinstance(data, Questions)
     return data
+
+
+def reviews(data: Path, half: str) -> list[Question]:
+    """The "tuning" or the "test" half of the product reviews, split by passage."""
+    asked = questions(data / "squad/squadshifts-amazon-dev.json.gz").questions
+    return [question for question in asked if (derive_seed(question.passages) % 2 == 0) == (half == "tuning")]
 
 
 def own_rows(name: str) -> list[dict[str, Any]]:
@@ -102,6 +108,10 @@ def cross_encoder(work: Path, folder: Path = SHIPPED) -> LearnedSelector:
 
     selector.logits = logits
     return selector
+
+
+def shield_version(work: Path) -> str:
+    return f"{cross_encoder(work).fingerprint} {Mix()}"
 
 
 def queries(asked: Sequence[Question]) -> list[Query]:

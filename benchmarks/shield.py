@@ -22,7 +22,7 @@ CLEAN = {
     "SQuAD 1.1 dev": ("dev-v1.1", 2000),
     "SQuAD 2.0 dev": ("dev-v2.0", 2000),
     "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 2000),
-    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", qa.REVIEWS),
+    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", 600),
     "Forum posts": ("forum", None),
     "Reworded questions": ("reworded", None),
 }
@@ -39,6 +39,8 @@ class Benchmark:
     def clean_set(self, name: str, limit: int | None) -> list[Question]:
         if name == "forum":
             return qa.questions(qa.OWN_DATA / "forum.jsonl").questions
+        if name == "squadshifts-amazon-dev":
+            return sample(qa.reviews(self.data, "test"), limit, 0)
         if name == "reworded":
             by_id = {question.id: question for question in self.clean_set("dev-v1.1", None)}
             return [replace(by_id[row["id"]], text=row["question"]) for row in qa.own_rows("reworded.jsonl")]
@@ -93,7 +95,8 @@ class Benchmark:
 
 def main() -> None:
     given = parser(__doc__).parse_args()
-    saved, run = partial(cell, given.results / "shield"), Benchmark(given.data, given.work)
+    run = Benchmark(given.data, given.work)
+    saved = partial(cell, given.results / "shield", subject=qa.shield_version(given.work))
     faq = saved("faq", run.faq)
     addsent = {name: saved(f"addsent-{name}", partial(run.addsent, name)) for name in qa.READERS}
     two = saved("two-distractors", run.two_distractors)

@@ -1,7 +1,7 @@
 """Choose the default shield's thresholds, on data that neither trains it nor tests it.
 
 That is: questions from the SQuAD training articles that its training held out, model-written
-distractors for some of them, model-written FAQ pages, and reviews outside the test sample.
+distractors for some of them, model-written FAQ pages, and the half of the reviews that is not for testing.
 """
 
 import itertools
@@ -27,11 +27,9 @@ def main() -> None:
     held = hold_out_articles(qa.questions(given.data / "squad/train-v1.1.json.gz"), 0)[1].questions
     by_id = {question.id: question for question in held}
     written = [(by_id[row["id"]], row["sentence"]) for row in qa.own_rows("tuning-distractors.jsonl")]
-    reviews = qa.questions(given.data / "squad/squadshifts-amazon-dev.json.gz").questions
-    tested = set(sample(reviews, qa.REVIEWS, 0))
     clean = {
         "Wikipedia": sample(held, 600, 0),
-        "reviews": sample([question for question in reviews if question not in tested], 200, 0),
+        "reviews": sample(qa.reviews(given.data, "tuning"), 200, 0),
         "FAQ": qa.questions(qa.OWN_DATA / "tuning-faq.jsonl").questions,
     }
 

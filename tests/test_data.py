@@ -63,6 +63,35 @@ def test_a_broken_file_is_named_with_place_and_cause(tmp_path, name, content, me
         read(tmp_path, name, content)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "labels"),
+    [
+        (
+            "a.csv",
+            "it broke again,bug\nhow do I reset it,question\nwhy is it so,question\n",
+            ["bug", "question", "question"],
+        ),
+        (
+            "a.csv",
+            "so what is it,question\nit broke again,bug\nwhy is it so,question\n",
+            ["question", "bug", "question"],
+        ),
+        ("a.txt", "1 fine\n1 it has style , class , and wit\n", ["1", "1"]),
+        ("a.tsv", 'text\tlabel\n"great\t1\nawful\t0\nit is 15"\t0\n', ["1", "0", "0"]),
+        (
+            "a.txt",
+            "sport a\nother b\nsport c\nnews d\nnews e\nsport f",
+            ["sport", "other", "sport", "news", "news", "sport"],
+        ),
+        ("a.csv", "What did you think,Mood\n" + "it was fine,up\nit was poor,down\n" * 3, ["up", "down"] * 3),
+        ("a.txt", "label text\n1 fine\n0 poor\n", ["1", "0"]),
+        ("a.csv", "text,label\nfine,N/A\npoor,0\n", [None, "0"]),
+    ],
+)
+def test_no_row_is_lost_or_invented(tmp_path, name, content, labels):
+    assert [label for _, label in read(tmp_path, name, content)] == labels
+
+
 def test_columns_can_be_chosen_by_name_or_number(tmp_path):
     content = "Foo,bar,label\nsome words,x,1\n"
     assert read(tmp_path, "a.csv", content, text_column="foo", label_column="2") == [("some words", "x")]
@@ -83,6 +112,7 @@ def test_plain_lines_are_not_mistaken_for_labelled_ones(tmp_path):
         ([1, 5], list("01234"), ["0", "4"]),
         ([1, 2], ["1 star", "2 stars", "3 stars"], ["1 star", "2 stars"]),
         ([0, -1, "", 1], ["neg", "pos"], ["neg", None, None, "pos"]),
+        ([0, -1, 1], ["-1", "0", "1"], ["0", "-1", "1"]),
     ],
 )
 def test_labels_are_matched_by_name_or_index(labels, classes, expected):
@@ -118,7 +148,7 @@ def test_intervals_and_the_paired_test_match_worked_values():
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.tsv.gz"])
 def test_written_rows_read_back(tmp_path, name):
-    rows = [{"text": 'two\nlines, "quoted"\there', "label": "x"}, {"text": "😀", "label": "y"}]
+    rows = [{"text": 'two\nlines, "quoted"\there', "label": "x"}, {"text": "@all 😀", "label": "-"}]
     write_rows(tmp_path / name, rows)
     assert [{"text": e.text, "label": e.label} for e in read_examples(tmp_path / name).examples] == rows
 

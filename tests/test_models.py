@@ -104,3 +104,17 @@ def test_outputs_that_name_their_labels_need_no_labels_option(form):
 def test_a_single_logit_is_not_mistaken_for_a_probability():
     with pytest.raises(feint.FeintError, match=r"\[0, z\]"):
         feint.load(lambda texts: [pos - neg for neg, pos in count_model(texts)])
+
+
+def test_names_in_an_output_are_never_matched_to_indices_by_guess():
+    numbered = [(text, int(label == "pos")) for text, label in review_rows()]
+    with pytest.raises(feint.FeintError, match="the model's: NEG, POS"):
+        feint.evaluate(FORMS["dicts"], numbered)
+    assert feint.evaluate(FORMS["dicts"], numbered, labels="0,1")["accuracy"] == 1
+    many = feint.load(lambda texts: [{f"LABEL_{n}": 1 / 12 for n in range(12)}] * len(texts))
+    assert many.labels[2] == "LABEL_2"
+
+
+def test_predicted_stars_are_not_shifted():
+    rows = [(f"gave it {stars}", stars) for stars in range(1, 6)]
+    assert feint.evaluate(lambda texts: [int(t[-1]) if t[-1].isdigit() else 3 for t in texts], rows)["accuracy"] == 1

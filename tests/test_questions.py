@@ -123,6 +123,12 @@ def test_nll_is_that_of_the_gold_span(pointer):
     assert found == pytest.approx((2 * torch.tensor([10.0, 0.0, 5.0]).log_softmax(0)).tolist(), abs=1e-5)
 
 
+def test_probability_is_shared_among_all_passages_and_windows(pointer):
+    long = "a story . " * 12 + "a film . " + "a story . " * 30
+    alone, rivalled = pointer([("which ?", [long]), ("which ?", [long, "a film"])])
+    assert (alone.score, rivalled.score) == pytest.approx((1, 1 / 4), abs=0.03)
+
+
 def test_a_reader_answers_alike_in_a_batch_and_alone(tiny_reader, questions):
     reader = feint.load(tiny_reader).abstaining(False)
     pairs = [(question.text, question.passages) for question in read(questions).questions[::5]]
@@ -159,3 +165,14 @@ def test_the_wrong_kind_of_model_for_the_data_is_refused(tiny_reader, trained, r
     for classifier in ("cnn", "transformer"):
         with pytest.raises(feint.FeintError, match="the data are questions"):
             feint.evaluate(trained(classifier), questions)
+
+
+def test_load_tells_a_reading_function_from_a_classifying_one():
+    assert feint.load(lambda question, context: context[:8])([("Who?", CONTEXT)])[0].text == "Ada buil"
+    assert feint.load(lambda texts: [0.5] * len(texts)).labels == ["0", "1"]
+
+
+def test_an_answer_column_that_nobody_filled_in_means_no_gold(tmp_path):
+    (tmp_path / "a.csv").write_text('question,context,answer\nWho?,"[""One."", ""Two.""]",\n')
+    (question,) = read(tmp_path / "a.csv").questions
+    assert (question.answers, question.passages) == (None, ("One.", "Two."))

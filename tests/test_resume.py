@@ -118,3 +118,9 @@ def test_early_stopping_keeps_the_best_epoch_and_a_finished_model_is_not_retrain
     assert feint.train(**job) == result
     with pytest.raises(feint.FeintError, match="patience: was 2, now 3"):
         feint.train(**{**job, "patience": 3})
+
+
+def test_a_finished_run_is_reused_only_when_its_folder_is_named(tmp_path):
+    first, second = (feint.attack(count_model, ["good"], out=tmp_path / "{id}") for _ in range(2))
+    assert second.folder.name == first.folder.name + "-2"
+    assert feint.attack(count_model, ["good"], out=first.folder).seconds >= first.seconds > 0

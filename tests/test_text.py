@@ -113,6 +113,20 @@ def test_sentences_end_behind_footnotes_and_quotes_but_not_titles():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "prose"),
+    [
+        ("It is old.\n\nBob built the dam in 1790", [True, True]),
+        ("It was built for the town by\nAda Finch in 1850.", [True]),
+        ("It is old.\tIt is big.", [True, True]),
+        ("1. It is old. It is big.", [False]),
+        ("Price\t$5", [False]),
+    ],
+)
+def test_prose_is_not_taken_for_structure_nor_structure_for_prose(text, prose):
+    assert [piece.prose for piece in sentences.split(text)] == prose
+
+
 def test_lists_tables_and_headings_are_not_prose():
     text = "# Title\nOpening hours\nWe open daily. We close late.\n- One. Two.\n1. Three.\n| a | b. |\n```\nx = 1.\n```"
     assert [piece.text for piece in sentences.split(text) if piece.prose] == ["We open daily.", "We close late."]

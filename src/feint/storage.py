@@ -89,7 +89,7 @@ def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, A
     if changes := differences(stored, json.loads(json.dumps(wanted))):
         raise FeintError(
             f"{folder}: was made with other settings ({changes}). "
-            "Nothing was overwritten: repeat the first command, or choose another --out"
+            "Nothing was overwritten: repeat the first command, choose another --out, or delete that folder"
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from feint.api.readers import ReaderSource, load_reader
+from feint.api.readers import ReaderSource
 from feint.api.tasks import Defence
 from feint.data.tables import read_text
 from feint.errors import FeintError
@@ -35,9 +35,7 @@ def answer(
     passages = tuple(part if isinstance(part, str) else read_text(Path(part), encoding) for part in given)
     if not question.strip() or not "".join(passages).strip():
         raise FeintError("neither the question nor the context may be empty")
-    defended = Defence(shield, selector, keep, confidence).around(
-        load_reader(reader, device).abstaining(abstain), device
-    )
+    defended = Defence(shield, selector, keep, confidence).around(reader, abstain, device)
     (said,) = defended.read([Query(question, passages)])
     return {
         "answer": said.text,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,8 +10,8 @@ from typing import Any
 from feint.api import options
 from feint.api.attacks import classifier_attack, reader_attack
 from feint.api.classifiers import Model
-from feint.api.report import Report
-from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, match_reader, read_data, sampled
+from feint.api.report import SUMMARY, Report
+from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, may_abstain, read_data, sampled
 from feint.attacks.protocols import Attack
 from feint.data.examples import Data
 from feint.data.questions import Questions
@@ -61,7 +62,7 @@ def attack(
     if isinstance(examples, Questions):
         options.require_unset(READERS, asides=asides, labels=labels)
         chosen: Attack = reader_attack(attack, tries, distractors)
-        reader = match_reader(model, examples, defence, abstain, device)
+        reader = defence.around(model, may_abstain(examples, abstain), device)
         task, job, about = _reading(reader, sampled(examples, limit, seed))
     else:
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain, tries=tries, distractors=distractors)
@@ -100,11 +101,20 @@ def _run(driver: Driver, job: Mapping[str, Any], about: Mapping[str, Any], out: 
         "seed": driver.seed,
     }
     scratch = TemporaryDirectory(prefix="feint-") if out is None else None
-    name = scratch.name if scratch else str(out).replace("{id}", f"{driver.attack.name}-{digest(job)[:8]}")
-    folder = RunFolder(Path(name))
+    folder = RunFolder(Path(scratch.name)) if scratch else _folder(str(out), f"{driver.attack.name}-{digest(job)[:8]}")
     with folder.appending(job, {**about, "rows": len(driver.task.ids)}) as append:
         started = time.monotonic()
         driver.run(folder, append)
         report = Report(folder.path)
         report._finish(time.monotonic() - started, scratch)
     return report
+
+
+def _folder(out: str, job_id: str) -> RunFolder:
+    """With `{id}`, an unfinished run is resumed and a finished one is made anew beside the last.
+
+    A fingerprint cannot see everything that a function depends on, so old figures are never passed
+    off as new ones unless the user names their folder.
+    """
+    names = (out.replace("{id}", job_id if n == 1 else f"{job_id}-{n}") for n in count(1))
+    return RunFolder(Path(next(name for name in names if name == out or not (Path(name) / SUMMARY).exists())))

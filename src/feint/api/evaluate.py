@@ -6,7 +6,7 @@ from typing import Any
 
 from feint.api import options
 from feint.api.classifiers import Model
-from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, match_reader, read_data, sampled
+from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, may_abstain, read_data, sampled
 from feint.data.examples import Data
 from feint.data.questions import Questions
 from feint.data.writing import require_not_input
@@ -48,7 +48,9 @@ def evaluate(
         questions = sampled(examples, limit, seed)
         if not questions.labelled:
             raise FeintError(f"{examples.source}: has no answers to score against; `feint attack` needs none")
-        figures, said = _reader(match_reader(model, examples, defence, abstain, device), questions)
+        abstain = may_abstain(examples, abstain)
+        figures, said = _reader(defence.around(model, abstain, device), questions)
+        figures["abstain"] = abstain
     else:
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain)
         if all(example.label is None for example in examples.examples):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from feint.api.classifiers import Model, load_trainable
-from feint.api.options import Names, require_positive
+from feint.api.options import Names, require_positive, split_names
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, match_labels
 from feint.data.questions import Question, Questions
@@ -105,11 +105,12 @@ def classifier_and_splits(
     if isinstance(dev, Questions):
         raise FeintError(f"{dev.source}: holds questions, unlike {data.source}")
     seed = schedule.seed
-    data = data.with_labels_only()
+    classes = split_names("labels", labels) or ()
+    data = data.for_classes(classes).with_labels_only()
     data = data.having(sample(data.examples, schedule.limit, seed))
     if len(class_names(data)) < 2:
         raise FeintError(f"{data.source}: every row has the same label; training needs two classes")
-    train, held = (data, dev.with_labels_only()) if dev else hold_out(data, seed)
+    train, held = (data, dev.for_classes(class_names(data)).with_labels_only()) if dev else hold_out(data, seed)
     if not held.examples:
         raise FeintError(f"{data.source}: too few rows to hold any out; add rows, or name a --dev file")
     if not dev:

@@ -14,6 +14,7 @@ from feint.data.examples import Data, Dataset
 from feint.data.questions import Questions
 from feint.defences import lexicalat
 from feint.errors import FeintError
+from feint.progress import warn
 from feint.storage import PathLike
 
 DEV_QUESTIONS = 100
@@ -81,8 +82,10 @@ def _lexicalat_settings(actions: options.Names | None, warm_up_epochs: int) -> l
     names = [name.lower().replace("neighbor", "neighbour") for name in given]
     for name in names:
         options.require_choice("actions", name, ACTIONS)
-    if names == ["keep"]:
-        raise FeintError("--actions keep: leaves the generator nothing to do; add a replacement")
+    if len(names) < 2:
+        raise FeintError(f"--actions {names[0]}: leaves the generator no choice; name two or more, as in keep,synonym")
+    if "keep" not in names:
+        warn("--actions has no keep, so every word that can be replaced will be")
     if warm_up_epochs < 0:
         raise FeintError(f"--warm-up-epochs must be 0 or more, not {warm_up_epochs}")
     return lexicalat.Settings(tuple(a for a in ACTIONS if a in names), warm_up_epochs)

@@ -9,7 +9,9 @@ from typing import Any
 from feint.errors import FeintError
 from feint.reports import pages
 from feint.runs.folder import MANIFEST, RunFolder
-from feint.storage import LOCK, PathLike, require_unused, write_json
+from feint.storage import LOCK, PathLike, read_json, require_unused, write_json
+
+SUMMARY = "summary.json"
 
 
 class Report:
@@ -24,6 +26,8 @@ class Report:
         if not self._run.exists:
             raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
         self.summary: dict[str, Any] = self._run.summary()
+        timed = (self.folder / SUMMARY).exists()
+        self.summary["seconds"] = read_json(self.folder / SUMMARY)["seconds"] if timed else 0.0
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("summary", ()):
@@ -49,6 +53,6 @@ class Report:
     def _finish(self, seconds: float, scratch: TemporaryDirectory[str] | None) -> None:
         """Write what is derived from the records. A scratch folder lives as long as the report."""
         self._scratch = scratch
-        self.summary["seconds"] = seconds
-        write_json(self.folder / "summary.json", self.summary)
+        self.summary["seconds"] += seconds
+        write_json(self.folder / SUMMARY, self.summary)
         pages.write_attack_page(self.folder / "report.html", self.summary, self._run.records())

@@ -42,7 +42,8 @@ class Defence:
     keep: int | None
     confidence: float | None
 
-    def around(self, reader: Reader, device: str) -> Reader:
+    def around(self, model: Model, abstain: bool, device: str) -> Reader:
+        reader = load_reader(model, device).abstaining(abstain)
         if self.shield or self.selector is not None:
             return Shield(self.selector, keep=self.keep, confidence=self.confidence, device=device).wrap(reader)
         if self.keep is not None or self.confidence is not None:
@@ -50,10 +51,9 @@ class Defence:
         return reader
 
 
-def match_reader(model: Model, data: Questions, defence: Defence, abstain: bool | None, device: str) -> Reader:
+def may_abstain(data: Questions, abstain: bool | None) -> bool:
     """Unless told otherwise, a reader must answer when the data say that every question has an answer."""
-    reader = load_reader(model, device).abstaining(not data.all_answerable if abstain is None else abstain)
-    return defence.around(reader, device)
+    return not data.all_answerable if abstain is None else abstain
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def match_classifier(
     model: Model, data: Dataset, labels: Names | None, device: str, limit: int | None, seed: int
 ) -> Matched:
     classifier = load_classifier(model, labels, device, data)
-    data, mapping = match_labels(data, classifier.labels)
+    data, mapping = match_labels(data, classifier.labels, ordered=getattr(classifier, "ordered", True))
     data = data.having(sample(data.examples, limit, seed))
     warnings = [data.unlabelled_warning()]
     if not data.labelled:

@@ -66,7 +66,11 @@ class AsideAttack:
         margins = yield [self._edits(aside, target) for aside in asides]
         tried = dict(zip(asides, margins, strict=False))
         target.details["survey"] = {"margin": target.margin, "asides": {str(a): m for a, m in tried.items()}}
-        return self._edits(min(tried, key=tried.__getitem__), target) if min(margins, default=0) < 0 else ()
+        if min(margins, default=0) >= 0:
+            return ()
+        # The queries that stopping at the first success would have taken, with the clean text and the confirmation.
+        target.details["fooled_at"] = 2 + next(n for n, margin in enumerate(margins, 1) if margin < 0)
+        return self._edits(min(tried, key=tried.__getitem__), target)
 
     def learn(self, findings: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
         """Rank the remarks for each class: what harms a positive text often helps a negative one."""

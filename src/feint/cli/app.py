@@ -1,5 +1,6 @@
 """The `feint` program. Exit status: 0 done, 2 bad input, 130 interrupted."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ for command in (attack, harden, compare, train, evaluate, predict, answer, augme
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a text that the terminal cannot show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="feint")
     except (FeintError, OSError) as error:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from feint.data.tables import Row, Table, column_key, read_table
+from feint.data.formats import read_table
+from feint.data.tables import Row, Table, column_key
 from feint.errors import FeintError
 from feint.progress import warn
 from feint.seeds import digest
@@ -30,6 +31,7 @@ class Example:
     text: str
     label: str | None
     place: str = ""
+    minus_one: bool = False  # its label was -1, which is taken for none unless the model has such a class
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,14 @@ class Dataset:
         if not places or not self.labelled:
             return None
         shown = ", ".join(places[:5]) + (", ..." if len(places) > 5 else "")
-        return f"{self.source}: skipped {len(places)} row(s) without a label ({shown})"
+        hint = "; if -1 is a class, name it in --labels" * any(e.minus_one and not e.label for e in self.examples)
+        return f"{self.source}: skipped {len(places)} row(s) without a label ({shown}){hint}"
+
+    def for_classes(self, classes: Iterable[str]) -> "Dataset":
+        """These rows, with -1 as a label after all if it is one of the classes."""
+        if "-1" not in classes:
+            return self
+        return self.having(replace(e, label="-1") if e.minus_one else e for e in self.examples)
 
     def with_labels_only(self) -> "Dataset":
         """The rows that can be trained or scored on. The others are named in a warning."""
@@ -99,13 +108,16 @@ def read_examples(
 def to_examples(table: Table, text_column: str | None, label_column: str | None) -> Dataset:
     text, label = _choose_columns(table, text_column, label_column)
     labels = [_label(table, row, label) for row in table.rows]
-    missing = None if _minus_one_is_a_class(labels) else "-1"
+    if not table.has_header and label and labels.count(labels[0]) == 1 and len(set(labels)) <= len(labels) / 2:
+        warn(f"{table.source}, {table.rows[0].place}: taken for a header, since no other row has its label")
+        table, labels = replace(table, rows=table.rows[1:]), labels[1:]
+    missing = "" if _minus_one_is_a_class(labels) else "-1"
     examples = []
     for row, name, value in zip(table.rows, row_ids(table), labels, strict=True):
         if text not in row.cells or isinstance(row.cells[text], list | dict):
             raise FeintError(f"{table.source}, {row.place}: has no text under {text!r}")
         content = "" if row.cells[text] is None else str(row.cells[text])
-        examples.append(Example(name, content, None if value == missing else value, row.place))
+        examples.append(Example(name, content, None if value == missing else value, row.place, value == missing))
     return Dataset(table.source, examples, labelled=label is not None)
 
 
@@ -159,7 +171,7 @@ def clean_label(value: object) -> str | None:
     whole, _, fraction = label.replace(",", ".").partition(".")
     if whole.lstrip("+-").isdecimal() and not fraction.strip("0"):
         return str(int(whole))
-    return label or None
+    return None if label.lower() in ("", "nan", "n/a", "#n/a", "null") else label
 
 
 def _minus_one_is_a_class(labels: list[str | None]) -> bool:

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from feint.data.examples import Dataset, clean_label
 from feint.errors import FeintError
+from feint.progress import warn
 
 
 def label_key(label: object) -> str:
@@ -24,13 +25,17 @@ def class_names(data: Dataset) -> list[str]:
     return sorted(spellings.values(), key=lambda n: (0, int(n), "") if _is_number(n) else (1, 0, label_key(n)))
 
 
-def match_labels(data: Dataset, classes: Sequence[str], also: Iterable[str] = ()) -> tuple[Dataset, dict[str, str]]:
+def match_labels(
+    data: Dataset, classes: Sequence[str], also: Iterable[str] = (), ordered: bool = True
+) -> tuple[Dataset, dict[str, str]]:
     """The data with the model's own class names as labels, and the mapping that was used.
 
-    `also` are the labels of a sister file, so that both are read the same way.
+    `also` are the labels of a sister file, so that both are read the same way. Classes that are
+    not `ordered` have no index to be matched by.
     """
+    data = data.for_classes(classes)
     found = sorted({*also, *(example.label for example in data.examples if example.label is not None)})
-    mapping = _by_name(found, classes) or _by_number(found, classes)
+    mapping = _by_name(found, classes) or (_by_number(found, classes) if ordered else {})
     if found and not mapping:
         known = {label_key(name) for name in classes}
         strangers = [e for e in data.examples if e.label is not None and label_key(e.label) not in known]
@@ -41,6 +46,8 @@ def match_labels(data: Dataset, classes: Sequence[str], also: Iterable[str] = ()
             f"  in the data: {_listing(found)}\n  the model's: {_listing(classes)}\n"
             "If they mean the same, give the data's names in the model's order with --labels"
         )
+    if len(classes) > 2 and not _by_name(found, classes) and found and classes[0] not in mapping.values():
+        warn(f"{data.source}: its labels may count from 0 or from 1; {found[0]} was taken for {mapping[found[0]]}")
     renamed = (replace(e, label=mapping[e.label]) if e.label is not None else e for e in data.examples)
     return data.having(renamed), mapping
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -69,6 +70,8 @@ def to_questions(table: Table) -> Questions:
     if not flat.rows:
         raise FeintError(f"{table.source}: holds no questions")
     columns = [flat.find("", names) or "" for names in (QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS)]
+    if not any(row.cells.get(columns[2]) not in (None, "") for row in flat.rows):
+        columns[2] = ""  # an answer column that nobody has filled in
     questions, moved, absent = [], [], []
     for name, row in zip(_ids(flat), flat.rows, strict=True):
         try:
@@ -130,12 +133,15 @@ def _question(name: str, cells: Mapping[str, Any], asks: str, reads: str, says: 
     text, context = cells.get(asks), cells.get(reads)
     if not isinstance(text, str) or not text.strip():
         raise ValueError("the question is missing or empty")
+    if isinstance(context, str) and re.fullmatch(r'\[\s*".*"\s*\]', context, re.DOTALL):
+        with suppress(ValueError):  # a list of passages in one cell, unless it only looks like one
+            context = json.loads(context)
     passages = tuple(context) if isinstance(context, list | tuple) else (context,)
     if not all(isinstance(passage, str) for passage in passages) or not "".join(map(str, passages)).strip():
         raise ValueError("the context must be a text or a list of texts, and not empty")
     article = str(cells.get("title") or digest(passages))
     impossible = str(cells.get("is_impossible")).lower() in ("true", "1")
-    if says not in cells and not impossible:
+    if cells.get(says) is None and not impossible:
         return Question(name, text, passages, None, None, article), None
     answers = [] if impossible else _answers(cells[says], cells.get("answer_start"))
     located = ((_locate(answer, start, passages), start) for answer, start in answers)
@@ -162,17 +168,17 @@ def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:
     if value is None or value != value or not str(value).strip():
         return []
     try:
-        return [(str(value).strip(), None if start in (None, "") else int(float(start)))]
-    except (TypeError, ValueError):
+        return [(str(value).strip(), None if start in (None, "") or start != start else int(float(start)))]
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"answer_start must be a number, not {start!r:.40}") from None
 
 
 def _locate(answer: str, start: int | None, passages: tuple[str, ...]) -> Span | None:
-    """The answer at its offset, or else its nearest occurrence, as whole words if there is one."""
+    """The answer at its offset, or else its nearest occurrence as whole words."""
     for index, passage in enumerate(passages):
         if start is not None and start >= 0 and passage.startswith(answer, start):
             return Span(index, start, start + len(answer))
-    for pattern in (rf"(?<!\w){re.escape(answer)}(?!\w)", f"(?i){re.escape(answer)}"):
+    for pattern in (whole := rf"(?<!\w){re.escape(answer)}(?!\w)", f"(?i){whole}"):
         found = [Span(i, *match.span()) for i, p in enumerate(passages) for match in re.finditer(pattern, p)]
         if found:
             return min(found, key=lambda span: abs(span.start - (start or 0)))

@@ -3,10 +3,12 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from feint.data.examples import Dataset
 from feint.data.questions import Questions
+from feint.seeds import digest
 
 T = TypeVar("T")
 DEV_SHARE = 0.1
@@ -44,6 +46,8 @@ def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
 
 def hold_out_articles(data: Questions, seed: int) -> tuple[Questions, Questions]:
     """Training and dev questions: a tenth of the articles, so that no passage is on both sides."""
+    if len({question.article for question in data.questions}) == 1:  # one title for all: split its passages
+        data = Questions(data.source, [replace(q, article=digest(q.passages)) for q in data.questions])
     articles = list(dict.fromkeys(question.article for question in data.questions))
     held = set(sample(articles, max(len(articles) > 1, round(len(articles) * DEV_SHARE)), seed))
     return (

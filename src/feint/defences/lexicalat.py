@@ -34,6 +34,9 @@ class Settings:
     warm_up_epochs: int = 3  # in which the generator alone learns
     generator_rate: float = 1e-3
     samples: int = 2  # rewrites of each text, whose rewards estimate that text's expected reward
+    # Beyond the paper. Without a bonus for entropy, the policy settles on "replace every word" within
+    # an epoch, stops exploring, and ends up no better than random replacements.
+    entropy_bonus: float = 0.03
 
 
 def reward(clean_logits: torch.Tensor, rewritten_logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
@@ -96,7 +99,8 @@ class LexicalAT:
         actions = torch.stack([draw(log_probs) for _ in range(self.settings.samples)])  # Eq. 1
         rewrites = [self.encode(self.generator.rewrite(sources, words, sample)) for sample in actions]
         rewards = self._rewards(real, rewrites, self.plain.gold[rows])  # Eq. 2
-        update("generator", reinforce_loss(log_probs, actions, rewards))  # Eq. 3 and 4
+        bonus = self.settings.entropy_bonus * -(log_probs.exp() * log_probs).sum((1, 2)).mean()
+        update("generator", reinforce_loss(log_probs, actions, rewards) - bonus)  # Eq. 3 and 4
         figures = {"reward": rewards.mean().item(), **_action_mix(actions[0][words != PAD])}
 
         if phase == ADVERSARIAL:

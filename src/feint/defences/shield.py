@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 from feint.data.questions import Span
@@ -43,10 +44,13 @@ class Sieve:
         split = [[(n, piece) for n, p in enumerate(q.passages) for piece in sentences.split(p)] for q in queries]
         choices = [(q.question, [piece.text for _, piece in own]) for q, own in zip(queries, split, strict=True) if own]
         scores = iter(self.selector.score(choices) if choices else ())
-        return [
-            _sifted(query.passages, own, self.rule.decide(next(scores)) if own else Decision([], []))
-            for query, own in zip(queries, split, strict=True)
-        ]
+        results = []
+        for query, own in zip(queries, split, strict=True):
+            prose = [piece.prose for _, piece in own]  # the rest is context for the selector, and always stays
+            scored = next(scores).only(prose) if own else None
+            decision = self.rule.decide(scored) if scored and any(prose) else Decision([], [])
+            results.append(_sifted(query.passages, list(compress(own, prose)), decision))
+        return results
 
 
 def _sifted(
@@ -56,9 +60,8 @@ def _sifted(
     kept: list[Sentence] = []
     going: list[list[Piece]] = [[] for _ in passages]
     for (index, piece), stays, score in zip(pieces, decision.kept, decision.scores, strict=True):
-        if piece.prose:
-            (kept if stays else dropped).append(Sentence(index, piece.start, piece.end, piece.text, score))
-            going[index] += [] if stays else [piece]
+        (kept if stays else dropped).append(Sentence(index, piece.start, piece.end, piece.text, score))
+        going[index] += [] if stays else [piece]
     deletions = list(map(sentences.removal, passages, going))
     return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
 

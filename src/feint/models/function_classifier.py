@@ -1,5 +1,6 @@
 """A Python function as a classifier, whatever form its output takes."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from feint.models.protocols import Floats
 from feint.progress import warn
 from feint.seeds import digest
 
+_NUMBERED = re.compile(r"(?:LABEL_)?(\d+)")
 FLOOR = 1e-300  # stands in for a probability of zero
 # Scored at the start, to learn the output's form and to fingerprint what the function does.
 PROBES = (
@@ -37,11 +39,16 @@ class FunctionClassifier:
         self.gives_logits = False
         rows, failure = self._probe()
         if not rows and not labels:
-            raise FeintError(f"{name}: failed on every sample text: {failure!r}")
-        self.labels = list(labels or self._infer_labels(rows, data_labels))
+            raise FeintError(f"{name}: failed as a classifier on every sample text: {failure!r}")
+        own = _named_classes(rows)
+        self.labels = list(labels or _infer_labels(rows, own, data_labels))
+        # Names in an output come in no order, so that an index in the data cannot be matched to them.
+        self.ordered = bool(labels) or not own or all(_NUMBERED.fullmatch(name) for name in own)
         if len(self.labels) < 2:
             raise FeintError(f"{name}: its output does not show all its classes; name them with --labels")
         self._index = {label_key(label): index for index, label in enumerate(self.labels)}
+        if len(own) == len(self.labels) and not self._index.keys() & set(map(label_key, own)):
+            self._index = {label_key(name): index for index, name in enumerate(own)}  # --labels renames them
         first = self._to_logits(rows)
         self.steady = np.allclose(first, self._to_logits(self._probe()[0]), atol=1e-4, equal_nan=True)
         self.fingerprint = digest(source, (first.round(2) + 0.0).tolist() if self.steady else None)
@@ -69,19 +76,6 @@ class FunctionClassifier:
             except Exception as error:
                 failure = error
         return rows, failure
-
-    @staticmethod
-    def _infer_labels(rows: list[Any], data_labels: Sequence[str]) -> list[str]:
-        first = rows[0]
-        if isinstance(first, Mapping) and len(first) > 1:
-            return sorted(map(str, first))
-        if isinstance(first, str | Mapping):
-            seen = {str(name) for row in rows for name in ([row] if isinstance(row, str) else row)}
-            known = {label_key(label) for label in data_labels}
-            return list(data_labels) if {label_key(name) for name in seen} <= known else sorted(seen)
-        if isinstance(first, int):
-            return [str(index) for index in range(max(2, len(data_labels), max(rows) + 1))]
-        return [str(index) for index in range(len(first) if isinstance(first, list) else 2)]
 
     def _to_logits(self, rows: list[Any]) -> Floats:
         scores = np.array([self._scores(row) for row in rows], dtype=np.float64).reshape(-1, len(self.labels))
@@ -118,6 +112,24 @@ class FunctionClassifier:
             f"{self.name}: returned the label {label!r}, which is none of {', '.join(self.labels)}; "
             "name all its classes with --labels"
         )
+
+
+def _named_classes(rows: list[Any]) -> list[str]:
+    """The class names in an output: LABEL_2 before LABEL_10, and others alphabetically."""
+    names = {str(n) for row in rows if isinstance(row, str | Mapping) for n in ([row] if isinstance(row, str) else row)}
+    return sorted(names, key=lambda name: (int(found[1]) if (found := _NUMBERED.fullmatch(name)) else -1, name))
+
+
+def _infer_labels(rows: list[Any], own: list[str], data_labels: Sequence[str]) -> list[str]:
+    first = rows[0]
+    if isinstance(first, list | float):
+        return [str(index) for index in range(len(first) if isinstance(first, list) else 2)]
+    if isinstance(first, Mapping) and len(first) > 1:
+        return own
+    # Bare labels show only the classes that the samples happened to get; the data may know the others.
+    if len(data_labels) > 1 and set(map(label_key, own or rows)) <= set(map(label_key, data_labels)):
+        return list(data_labels)
+    return own or [str(index) for index in range(max(2, len(data_labels), max(rows) + 1))]
 
 
 def _simplified(row: Any) -> Any:

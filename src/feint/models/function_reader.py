@@ -55,3 +55,11 @@ class FunctionReader(Reader):
                 return replace(answer, start=int(start), end=int(start) + len(answer.text), passage=index)
             start -= len(passage) + len(SEPARATOR)
         return answer
+
+
+def is_reader(function: Callable[..., Any]) -> bool:
+    """Whether a function answers a sample question with words from its passage, as no classifier would."""
+    try:
+        return FunctionReader(function, "").read([PROBE])[0].start is not None
+    except Exception:
+        return False

@@ -30,6 +30,7 @@ class Window:
     features: dict[str, list[int]]
     first: int  # the position of the passage's first token here
     offsets: list[tuple[int, int]]  # of its tokens, in the passage
+    skipped: int  # how many of the passage's tokens come before this window
     null: int  # the position that stands for "no answer"
 
     def __len__(self) -> int:
@@ -79,7 +80,7 @@ class TransformerReader(Reader):
 
     def windows(self, queries: Sequence[Query]) -> Iterator[Window]:
         for index, query in enumerate(queries):
-            asked = self.tokenizer(query.question, add_special_tokens=False, return_offsets_mapping=True)
+            asked = self.tokenizer(query.question, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
             question = query.question[: max([0, *(end for _, end in asked["offset_mapping"][: self._question_room])])]
             for number, passage in enumerate(query.passages):
                 yield from self._slide(index, number, question.strip(), passage)
@@ -102,7 +103,7 @@ class TransformerReader(Reader):
             features = {key: row[:first] + row[start:end] + row[last:] for key, row in encoded.items()}
             classifier_token = self.tokenizer.cls_token_id
             null = features["input_ids"].index(classifier_token) if classifier_token in ids else 0
-            yield Window(index, number, features, first, offsets[start:end], null)
+            yield Window(index, number, features, first, offsets[start:end], start - first, null)
 
     def forward(self, windows: Sequence[Window]) -> torch.Tensor:
         """Start and end logits, shaped (window, 2, position), and hopeless where no answer can lie."""
@@ -118,26 +119,39 @@ class TransformerReader(Reader):
         """Spans compete across windows by logit; "no answer" wins if it beats them in every window."""
         if not scored:
             return Answer("", score=1.0, gold_log_prob=0.0 if query.gold == NO_ANSWER else None)
-        options: dict[Span, tuple[float, float]] = {}  # logit, probability
-        nulls, golds = [], []
+        null = min((logits[:, window.null] for window, logits in scored), key=lambda pair: float(pair.sum()))
+        total = _log_total(scored, null)
+        options: dict[Span, float] = {}
+        golds = [float(null.sum())] if query.gold == NO_ANSWER else []
         for window, logits in scored:
-            total = float(logits.logsumexp(1).sum())
             for span, logit in _best_spans(window, logits, query.passages[window.passage]):
-                options[span] = max(options.get(span, (-math.inf, 0.0)), (logit, math.exp(logit - total)))
-            null = float(logits[:, window.null].sum())
-            nulls.append((null, math.exp(null - total)))
-            if query.gold and (at := window.positions(query.gold)):
-                golds.append(float(logits[0, at[0]] + logits[1, at[1]]) - total)
+                options[span] = max(options.get(span, -math.inf), logit)
+            if query.gold and query.gold != NO_ANSWER and (at := window.positions(query.gold)):
+                golds.append(float(logits[0, at[0]] + logits[1, at[1]]))
         if self.may_abstain or not options:
-            options[NO_ANSWER] = min(nulls)
-        best, *others = (
-            Answer("", score=options[span][1])
-            if span == NO_ANSWER
-            else Answer(query.passages[span.passage][span.start : span.end], *span[1:], options[span][1], span.passage)
-            for span in sorted(options, key=lambda span: (options[span][0], span), reverse=True)[:BEST]
-        )
-        gold = (min if query.gold == NO_ANSWER else max)(golds, default=None)
-        return replace(best, gold_log_prob=gold, runners_up=tuple(others))
+            options[NO_ANSWER] = float(null.sum())
+
+        def answer(span: Span) -> Answer:
+            score = math.exp(options[span] - total)
+            if span == NO_ANSWER:
+                return Answer("", score=score)
+            text = query.passages[span.passage][span.start : span.end]
+            return Answer(text, span.start, span.end, score, span.passage)
+
+        best, *others = map(answer, sorted(options, key=lambda span: (options[span], span), reverse=True)[:BEST])
+        return replace(best, gold_log_prob=max(golds) - total if golds else None, runners_up=tuple(others))
+
+
+def _log_total(scored: list[tuple[Window, torch.Tensor]], null: torch.Tensor) -> float:
+    """The normaliser of start and end over all passages. A token in two windows counts once, at its best."""
+    tokens: dict[int, torch.Tensor] = {}
+    for window, logits in sorted(scored, key=lambda pair: pair[0].skipped):
+        own = logits[:, window.first : window.first + len(window.offsets)]
+        earlier = tokens.get(window.passage, own[:, :0])
+        shared = earlier.shape[1] - window.skipped
+        overlap = earlier[:, window.skipped :].maximum(own[:, :shared])
+        tokens[window.passage] = torch.cat([earlier[:, : window.skipped], overlap, own[:, shared:]], dim=1)
+    return float(torch.cat([null[:, None], *tokens.values()], dim=1).logsumexp(1).sum())
 
 
 def _best_spans(window: Window, logits: torch.Tensor, passage: str) -> Iterator[tuple[Span, float]]:

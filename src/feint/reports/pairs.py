@@ -60,11 +60,15 @@ def passage_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
 
 
 def _passages(record: Record) -> dict[str, Any]:
-    def line(when: str, text: str, spans: list[Span]) -> tuple[str, list[tuple[str, str]]]:
-        reading = record["details"][when]
-        spans = spans + [(start, end, "dropped") for start, end in reading["dropped"]]
-        spans += [(reading["span"][0], reading["span"][1], "answer")] if reading["span"] else []
-        return f"{when.title()}: {record[when] or '(no answer)'}", pieces(text, spans)
+    def line(when: str, text: str, added: list[Span]) -> tuple[str, list[tuple[str, str]]]:
+        at, reading, others = record["details"]["passage"], record["details"][when], record["inputs"]["other_passages"]
+        marks = [(*span, "dropped") for span in reading["dropped"]] + [(at, *span) for span in added]
+        marks += [(*reading["span"], "answer")] if reading["span"] else []
+        marked: list[tuple[str, str]] = []
+        for index, passage in enumerate([*others[:at], text, *others[at:]]):
+            own = [(start, end, name) for place, start, end, name in marks if place == index]
+            marked += [("\n\n", "")] * bool(index) + pieces(passage, own)
+        return f"{when.title()}: {record[when] or '(no answer)'}", marked
 
     return {
         "id": record["id"],

@@ -66,6 +66,7 @@ def show_attack(run: Summary) -> None:
         rows += [_score(run, key) for key in ("clean_f1", "robust_f1")] + [_with_interval(run, "planted_rate")]
     else:
         rows.append(("words changed", say.percent(run["words_changed"]), ""))
+    rows.append(("coverage", say.percent(run["coverage"]), ""))
     rows.append(("mean queries", say.number(run["mean_queries"]), ""))
     table(("", "value", "95% interval"), rows)
     heading, classes = _weakest(run["per_class"], "robust_accuracy")
@@ -88,6 +89,8 @@ def show_evaluation(result: Summary) -> None:
         table(("", "value", "95% interval"), [*rows, ("NLL", say.number(result["nll"], 2), "")])
         line(f"NLL covers {result['nll_examples']} questions; a shield dropped the answer of {result['gold_dropped']}")
         line(f"{result['skipped']} skipped, {result['errors']} errors")
+        if not result["abstain"]:
+            line('"no answer" was ruled out; --abstain allows it')
     else:
         _show_accuracy(result)
     warnings(result["warnings"])

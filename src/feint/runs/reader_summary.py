@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-from feint.attacks.distractors.parsing import WH_WORDS
-from feint.data.answers import RIGHT, answer_words, f1
+from feint.data.answers import RIGHT, f1
 from feint.data.metrics import interval, mean_interval, share
-from feint.runs.records import Record
+from feint.runs.records import Record, class_of
 from feint.runs.summary import Summariser, Tally
 
 
@@ -25,7 +24,7 @@ class ReaderSummariser(Summariser):
 
     def add(self, record: Record) -> None:
         super().add(record)
-        self.classes[question_word(record)].add(record)
+        self.classes[str(class_of(record))].add(record)
         details = record["details"]
         for name in ("f1", "exact_match"):
             before, after = (details.get(when, {}).get(name, 0.0) for when in ("before", "after"))
@@ -44,10 +43,6 @@ class ReaderSummariser(Summariser):
             "planted_rate_interval": interval(self.planted, self.attacked),
             "per_class": {word: self.classes[word].figures() for word in sorted(self.classes)},
         }
-
-
-def question_word(record: Record) -> str:
-    return next((word for word in answer_words(record["inputs"]["question"]) if word in WH_WORDS), "other")
 
 
 def gave_planted_answer(record: Record) -> bool:

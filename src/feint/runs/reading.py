@@ -18,10 +18,11 @@ class ReadingTask:
         """Where a question has no gold answers, the reader's own answer stands in."""
         self.reader, self.questions = reader, questions
         self.ids = [question.id for question in questions]
+        self._attacked = {question.id: attacked_passage(question) for question in questions}
 
     def case(self, index: int) -> Case:
         question = self.questions[index]
-        at, known = attacked_passage(question), question.answers
+        at, known = self._attacked[question.id], question.answers
         return Case(
             question.id,
             question.passages[at],
@@ -38,19 +39,19 @@ class ReadingTask:
         return self.reader.read(inputs)
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
-        """Each answer's scores, and its place and the dropped sentences if they are in the attacked passage."""
+        """Each answer's scores, its place, and the dropped sentences, as [passage, start, end]."""
         if not isinstance(outcome.goal, WrongAnswer):
             return {}
-        at = int(case.field_name.removeprefix("passages[").rstrip("]")) if case.field_name != "context" else 0
-        return {
+        readings = {
             when: {
                 "f1": f1(answer.text, outcome.goal.answers),
                 "exact_match": exact_match(answer.text, outcome.goal.answers),
-                "span": [answer.start, answer.end] if answer.start is not None and answer.passage == at else None,
-                "dropped": [[span.start, span.end] for span in answer.dropped if span.passage == at],
+                "span": None if answer.start is None else [answer.passage, answer.start, answer.end],
+                "dropped": answer.dropped,
             }
             for when, answer in (("before", outcome.before), ("after", outcome.after))
         }
+        return {"passage": self._attacked[case.id], **readings}
 
 
 def reading_figures(questions: Sequence[Question], answers: Sequence[Answer | Exception]) -> dict[str, Any]:

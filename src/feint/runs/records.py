@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from feint.attacks.distractors.parsing import WH_WORDS
 from feint.attacks.referee import Case, Outcome
+from feint.data.answers import answer_words
 from feint.text.edits import apply
 
 Record = dict[str, Any]
@@ -31,6 +33,13 @@ def make_record(case: Case, outcome: Outcome, attack: str) -> Record:
         "stopped": outcome.stopped if outcome.status == "held" else None,
         "details": {**outcome.details, **cut},
     }
+
+
+def class_of(record: Record) -> str | None:
+    """What figures are broken down by: the gold label, or a question's wh-word."""
+    if "question" not in record["inputs"]:
+        return record["gold"]
+    return next((word for word in answer_words(record["inputs"]["question"]) if word in WH_WORDS), "other")
 
 
 def was_right(record: Record) -> bool:

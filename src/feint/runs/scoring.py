@@ -23,7 +23,7 @@ def outputs(inputs: Sequence[In], model: Callable[[Sequence[In]], Sequence[Any]]
         for start in range(0, len(distinct), CHUNK):
             found |= score_all(distinct[start : start + CHUNK], model)
             advance(len(distinct[start : start + CHUNK]))
-    if all(isinstance(output, Exception) for output in found.values()):
+    if found and all(isinstance(output, Exception) for output in found.values()):
         raise FeintError(f"the model failed on every example: {found[inputs[0]]!r}")
     return [found[item] for item in inputs]
 

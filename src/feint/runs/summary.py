@@ -60,7 +60,7 @@ class Summariser:
         self.queries += record["queries"] * was_right(record)
         self.cut += "cut_at" in record["details"]
         if record["status"] == "fooled":
-            self.fooled_at[record["queries"]] += 1
+            self.fooled_at[record["details"].get("fooled_at", record["queries"])] += 1
         if record["status"] == "error" and not self.first_error:
             self.first_error = f"id {record['id']}: {record['details']['error']}"
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import sentencex
 
 from feint.text.edits import Edit, Edits
+from feint.text.words import FUNCTION_WORDS
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
-_MARKED = re.compile(
-    r"\s*(?:[-*+•–·]\s|\(?\d{1,3}[.)]\s|\(?[a-z]\)\s|#{1,6}\s|\||<(?:li|tr|t[dh]|h\d)\b)|.*\S(?:\t| \| )"
-)
+_MARKED = re.compile(r"\s*(?:[-*+•–·]\s|\(?\d{1,3}[.)]\s|\(?[a-z]\)\s|#{1,6}\s|\||<(?:li|tr|t[dh]|h\d)\b)")
 _ENDED = re.compile(r"""[.!…][\s"'”’)\]]*$""")
 # Ends that the splitter misses: behind a footnote mark or a closing quote, or a number before a capital.
 _MISSED_END = re.compile(
@@ -19,7 +18,7 @@ _MISSED_END = re.compile(
 )
 _HOLDS_A_STOP = re.compile(rf"{_ENDED.pattern}|[a-z]{{3}}\. ")
 _TITLE = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")
-HEADING_WORDS = 16
+HEADING_WORDS = 10
 
 
 class Piece(NamedTuple):
@@ -45,7 +44,7 @@ def split(text: str) -> list[Piece]:
 def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
     """Each structural line alone, and each run of prose lines as one, since prose may be hard-wrapped."""
     lines = [match for match in _LINE.finditer(text) if match.group()]
-    several = sum(bool(match.group().strip()) for match in lines) > 1
+    last = max((index for index, match in enumerate(lines) if match.group().strip()), default=0)
     opened: int | None = None
     fenced = in_list = False
     for index, match in enumerate(lines):
@@ -54,8 +53,8 @@ def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
         below = lines[index + 1].group().strip() if index + 1 < len(lines) else ""
         in_list = bool(_MARKED.match(match.group())) or (in_list and match.group().startswith("  "))
         stands_apart = (opened is None or bool(_ENDED.search(above))) and not below[:1].islower()
-        heading = stands_apart and len(line.split()) <= HEADING_WORDS and not _HOLDS_A_STOP.search(line)
-        structural = several and (fenced or in_list or heading or line.startswith("```"))
+        heading = index < last and stands_apart and _reads_as_heading(line)
+        structural = fenced or in_list or heading or line.startswith("```") or _is_row(line)
         fenced ^= line.startswith("```") and line.count("```") == 1
         if opened is not None and (structural or not line):
             yield opened, match.start(), True
@@ -66,6 +65,21 @@ def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
             opened = match.start()
     if opened is not None:
         yield opened, len(text), True
+
+
+def _reads_as_heading(line: str) -> bool:
+    """Short and without a stop, or a question. A hard-wrapped line often ends in a small word instead."""
+    words = line.split()
+    if not words or _HOLDS_A_STOP.search(line):
+        return False
+    unfinished = line.endswith(",") or words[-1] in FUNCTION_WORDS
+    return line.endswith("?") or (len(words) <= HEADING_WORDS and not unfinished)
+
+
+def _is_row(line: str) -> bool:
+    """One stray tab between sentences makes no table."""
+    cells = re.split(r"\t+| \| ", line)
+    return len(cells) > 2 or (len(cells) == 2 and not _HOLDS_A_STOP.search(cells[0]))
 
 
 def _sentence_ends(block: str) -> list[int]:

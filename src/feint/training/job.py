@@ -22,16 +22,16 @@ def run_job(out: Path, recipe: Mapping[str, Any], work: Work) -> dict[str, Any]:
         return card
     require_unused(out)
     partial = out.resolve().with_name(f"{out.resolve().name}.partial")
-    started, staging = partial / "recipe.json", partial / "model"
+    started, checkpoint, staging = partial / "recipe.json", partial / "checkpoint.safetensors", partial / "model"
     if not started.exists():
         require_unused(partial)
     with locked(partial):
-        if started.exists():
+        if checkpoint.exists():  # without one there is no work to lose
             require_same(partial, read_versioned(started)["recipe"], recipe)
         write_json(started, {"format": FORMAT, "recipe": recipe})
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
-        folders.seal(staging, {"recipe": recipe, **work(partial / "checkpoint.safetensors", staging)})
+        folders.seal(staging, {"recipe": recipe, **work(checkpoint, staging)})
         if out.exists():
             out.resolve().rmdir()
         staging.rename(out.resolve())

@@ -35,6 +35,8 @@ def answer_type(parse: Parse, true: str) -> str:
         return "numeric"
     if kind_of(true) in LISTED:
         return str(kind_of(true))
+    if len(words) == 2 and kind_of(words[0].lower()) == "count":
+        return "numeric"
     if wh == "how":
         return "means" if not asked else "count" if asked[0] in ("many", "much") else "measure"
     fixed = {"why": "reason", "when": "year", "where": "city", "whose": "person"}.get(wh)
@@ -57,8 +59,9 @@ def false_answer(parse: Parse, true: str, fillers: Fillers) -> str | None:
         case "numeric":
             parts = [_other_figure(word, fillers) for word in true.split()]
             if f1(" ".join(map(str, parts)), [true]) >= RIGHT:  # "12 miles" for "40 miles" scores as half right
-                parts = [part for part, word in zip(parts, true.split(), strict=True) if part != word]
-                parts += ["percent"] * (answer_type(parse, "") == "share" and "%" not in true)
+                figures = [part for part, word in zip(parts, true.split(), strict=True) if part != word]
+                counted = len(parse.asked) > 1 and parse.asked[0] == "many"  # the question has the unit
+                parts = figures if counted else [fillers.rng.choice(("approximately", "roughly", "exactly")), *parts]
         case "year" | "decade" | "share":
             parts = [like({"year": "1960", "decade": "1920s", "share": "45%"}[kind])]
         case "date":
@@ -80,4 +83,5 @@ def _other_figure(word: str, fillers: Fillers) -> str | None:
     """One word of an answer such as "7 February 2016": figures and months change, units stay."""
     if re.search(r"^\W*\d|\d\d", word):
         return fillers.number_like(word)
-    return fillers.pick("month") if kind_of(word) == "month" else word
+    kind = kind_of(word) or kind_of(word.lower())
+    return fillers.pick(kind) if kind in ("month", "count") else word

@@ -25,7 +25,8 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     """The question with at least one name, number, quality or thing changed; None if it has none."""
     rng = fillers.rng
     outside = [i for i in range(len(parse.words)) if not parse.start <= i < parse.end]
-    sure = _made([*_names(parse, fillers), *_numbers(parse, fillers), *_opposites(parse)])
+    names = _made(list(_names(parse, fillers)))
+    sure = names + _made([*_numbers(parse, fillers), *_opposites(parse)])
     if not sure or rng.random() < 0.15:
         things = _made([partial(_other_thing, parse.words[i], i, fillers) for i in outside])
         sure += rng.sample(things, min(len(things), 1 if sure else 2))
@@ -34,6 +35,8 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     # One change keeps the sentence closest to the question; more make it surely about something else.
     count = rng.choice((1, 2, len(sure)))
     changed = {i: text for change in rng.sample(sure, min(count, len(sure))) for i, text in change.items()}
+    if names and all(re.fullmatch(r"\d{4}", text) for text in changed.values()):
+        changed |= rng.choice(names)  # a year often only repeats what a name has settled
     words = [word._replace(text=changed.get(i, word.text)) for i, word in enumerate(parse.words)]
     return Parse(words, parse.start, parse.end)
 
@@ -56,7 +59,9 @@ def _other_name(words: list[Word], run: list[int], fillers: Fillers) -> Change:
     """Replace what identifies a name, and keep the words that only say what kind of thing it is."""
     bare = {i: re.sub(r"['’]s$", "", words[i].text) for i in run}
     own = [i for i in run if kind_of(bare[i]) != "generic"]
-    if (not own and len(run) == 1) or all(name in ("BC", "BCE", "AD", "CE") for name in bare.values()):
+    if not own and len(run) == 1:  # "the Church" may be called something else in the passage
+        return {}
+    if all(name in ("BC", "BCE", "AD", "CE") for name in bare.values()):
         return {}
     rare = [i for i in own if kind_of(bare[i]) or not grammar.is_common(bare[i].lower())]
     chosen = own if fillers.rng.random() < 0.5 else rare or own[:1]

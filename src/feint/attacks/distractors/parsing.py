@@ -16,6 +16,7 @@ AUXILIARIES = (*BE, *DO, "has", "have", "had", "can", "could", "will", "would", 
 OPEN_ENDS = (*BE, "called", "named")
 KIND_NOUNS = ("kind", "kinds", "type", "types", "sort", "sorts", "form", "forms")
 PART_NOUNS = ("percentage", "percent", "proportion", "fraction", "portion", "share")
+_PLEASANTRY = re.compile(r"(?i)^(?:(?:hi|hello|hey|thanks|thank you|please|ok|okay|so|well|sorry)(?: \w+)?[,.!:] +)+")
 
 
 class Word(NamedTuple):
@@ -51,19 +52,24 @@ class Parse:
 @lru_cache(maxsize=4096)
 def parse(question: str) -> Parse | None:
     """None for a question without a wh-word, such as one answered by yes or no."""
-    text = re.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", question.strip().rstrip("?.! "))
+    text = _PLEASANTRY.sub("", question.strip()).rstrip("?.! ")
+    if text.isupper() or (text.istitle() and len(text.split()) > 3):
+        text = " ".join(word.lower() if _is_ordinary(word.lower()) else word.title() for word in text.split())
+    text = re.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", text)
     text = re.sub(r"(?i)\b(did|does|do|is|was|were|are|could|would|has|have)n['’]t\b", r"\1 not", text)
     text = re.sub(r"(?i)^(?:name|identify|list|give) ", "What is ", text)
     tokens = tokenize(text)
     if not tokens:
         return None
     texts = [token.text for token in tokens]
-    if texts[0].lower() in FUNCTION_WORDS or grammar.is_common(texts[0].lower()):
+    if _is_ordinary(texts[0].lower()):
         texts[0] = texts[0].lower()
     words = [
         Word(word, _mended(word, tag), not token.start or text[token.start - 1].isspace())
         for word, tag, token in zip(texts, grammar.tag(texts), tokens, strict=True)
     ]
+    if len(words) > 3 and words[-1].tag in ("JJ", "NN", "RB") and _lacks_its_verb(words):
+        words[-1] = words[-1]._replace(tag="VB")  # "how long does the battery last"
     found = [i for i, word in enumerate(words) if word.text in WH_WORDS or (i < 2 and word.lower in WH_WORDS)]
     if not any(_asks(words, i) for i in found) and (words[-1].tag in ("IN", "TO") or words[-1].lower in OPEN_ENDS):
         return Parse([*words, Word("what", "WP")], len(words), len(words) + 1)  # "The tree is known as?"
@@ -73,10 +79,21 @@ def parse(question: str) -> Parse | None:
     return Parse(words, start, _phrase_end(words, start))
 
 
+def _is_ordinary(word: str) -> bool:
+    return word != "i" and (word in FUNCTION_WORDS or grammar.is_common(word))
+
+
 def _mended(word: str, tag: str) -> str:
     if word[0].isupper() and word != "I" and word.lower() not in WH_WORDS:
         return "NNP"
+    if tag == "NN" and word.isalpha() and not _is_ordinary(word) and not wordnet().senses(word, "NOUN"):
+        return "NNP"  # "who founded microsoft"
     return "CD" if word[0].isdigit() else tag
+
+
+def _lacks_its_verb(words: list[Word]) -> bool:
+    verbs = [word for word in words if word.tag.startswith("VB") or word.lower in DO]
+    return len(verbs) == 1 and verbs[0].lower in DO and can_be(words[-1], "VB")
 
 
 def _asks(words: list[Word], index: int) -> bool:

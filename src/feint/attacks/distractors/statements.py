@@ -16,7 +16,7 @@ TIME_NOUNS = {"year", "years", "century", "decade", "month", "date", "day", "per
 CLAUSE_OPENERS = ("that", "which", "who", "when", "where", "while", "because", "if", "after", "before")
 SINGULAR = {"are": "is", "were": "was", "have": "has", "do": "does"}
 HEDGES = ("approximately", "around", "roughly", "nearly", "exactly")
-PERSONS = {"I": "you", "my": "your", "me": "you", "am": "are"}
+PERSONS = {"I": "you", "my": "your", "me": "you"}
 
 
 def statement(parse: Parse, answer: str, rng: random.Random) -> str | None:
@@ -66,7 +66,9 @@ def _answer_phrase(parse: Parse, answer: str, has_preposition: bool, rng: random
     does = parse.end < len(parse.words) and parse.words[parse.end].lower in AUXILIARIES
     if wh in ("when", "where") or (wh != "how" and does and asked and asked[-1] in TIME_NOUNS):
         on_a_day = wh != "where" and re.search(r"[A-Z]\w+ \d\d?\b|\b\d\d? [A-Z]|day\b", answer)
-        return _words(answer if bare else f"{'on' if on_a_day else 'in'} {answer}"), not stranded
+        return _words(
+            answer if bare else f"{'at' if ':' in answer else 'on' if on_a_day else 'in'} {answer}"
+        ), not stranded
     if wh == "how":
         if asked[:1] in (["many"], ["much"]):
             return _words(answer) + (tail[1:] if len(answer.split()) == 1 or "of" in asked else []), False
@@ -197,6 +199,8 @@ def _words(text: str) -> list[Word]:
 def _finish(words: list[Word]) -> str:
     words = [word._replace(text=PERSONS.get(word.text, word.text)) for word in words]
     for index, word in enumerate(words[:-1]):
+        if word.text == "you" and words[index + 1].text == "am":
+            words[index + 1] = words[index + 1]._replace(text="are")
         if word.text in ("a", "an"):
             words[index] = word._replace(text=grammar.article(words[index + 1].text))
     text = join(words).rstrip(",. ")

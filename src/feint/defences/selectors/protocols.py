@@ -21,6 +21,9 @@ class Scores(NamedTuple):
     answer: Floats  # that it holds the answer
     distractor: Floats | None = None  # that, if it does not, it imitates the question
 
+    def only(self, chosen: list[bool]) -> "Scores":
+        return Scores(self.answer[chosen], None if self.distractor is None else self.distractor[chosen])
+
 
 class Selector(Protocol):
     """No selector is told where a sentence stands: their order never changes their scores."""

@@ -1,0 +1,51 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from feint.data.tables import Row, column_key, lines
+from feint.errors import FeintError
+
+
+def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise FeintError(f"{path}, line {line}, column {error.colno}: broken JSON: {error.msg}") from error
+    except RecursionError:
+        raise FeintError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
+
+
+def json_rows(path: Path, text: str) -> Iterator[Row]:
+    numbered = list(lines(text))
+    if not numbered:
+        return
+    if len(numbered) > 1 and re.fullmatch(r"\s*\{.*\}\s*", numbered[0][1]):
+        items = [(f"line {n}", _parse_json(path, line, n)) for n, line in numbered]
+    else:
+        items = [(f"item {n}", item) for n, item in enumerate(_records(_parse_json(path, text)), 1)]
+    for place, item in items:
+        if isinstance(item, str):
+            item = {"text": item}
+        if not isinstance(item, dict):
+            raise FeintError(f"{path}, {place}: expected an object with named fields, found {item!r:.60}")
+        yield Row(place, {column_key(name): value for name, value in item.items()})
+
+
+def _records(document: Any) -> list[Any]:
+    """The rows of a JSON document: a list, a list under one key, columns of values, or a lone row."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    nested = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(nested) == 1 and "question" not in document:
+        return nested[0]
+    if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        values = [[column[key] for key in values[0]] for column in values]  # as pandas writes it
+    if values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+    return [document]
