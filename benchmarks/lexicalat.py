@@ -23,7 +23,7 @@ from feint.models.word_classifier import WordClassifier
 from feint.training.loop import Loop
 
 PAPER = {"cnn": ((80.62, 81.58), (68.04, 76.28)), "lstm": ((80.61, 81.60), (69.91, 76.44))}
-DRAWS = 3
+DRAWS = 4
 
 
 class Experiment:
@@ -32,18 +32,22 @@ class Experiment:
         self.net, self.seed = net, seed
         self.plain, self.hard, self.runs = (work / f"sst2-{net}-{seed}" / n for n in ("plain", "hard", "runs"))
 
+    def _plain(self) -> dict[str, Any]:
+        return feint.train(self.net, self.train, dev=self.dev, out=self.plain, seed=self.seed)
+
+    def _hard(self) -> dict[str, Any]:
+        self._plain()
+        return feint.harden(self.plain, self.train, dev=self.dev, out=self.hard, seed=self.seed)
+
     def train_plain(self) -> dict[str, Any]:
-        training = feint.train(self.net, self.train, dev=self.dev, out=self.plain, seed=self.seed)
-        return {**without_paths(training), "test": feint.evaluate(self.plain, self.test)["accuracy"]}
+        return {**without_paths(self._plain()), "test": feint.evaluate(self.plain, self.test)["accuracy"]}
 
     def harden(self) -> dict[str, Any]:
-        self.train_plain()
-        training = feint.harden(self.plain, self.train, dev=self.dev, out=self.hard, seed=self.seed)
-        return {**without_paths(training), "test": feint.evaluate(self.hard, self.test)["accuracy"]}
+        return {**without_paths(self._hard()), "test": feint.evaluate(self.hard, self.test)["accuracy"]}
 
     def attack_set(self) -> dict[str, Any]:
         """The co-trained generator's rewrite of each test sentence, scored on both models."""
-        self.harden()
+        self._hard()
         rows = feint.augment(self.test, attack=f"policy:{self.hard}", seed=self.seed)
         plain, hard = (
             [said["label"] == str(row["label"]) for said, row in zip(feint.predict(model, rows), rows, strict=True)]
@@ -53,7 +57,7 @@ class Experiment:
 
     def random_actions(self) -> dict[str, Any]:
         """The generator against random actions on as many words of each sentence, over a few draws."""
-        self.harden()
+        self._hard()
         generator, test = Generator.load(self.hard), read_examples(self.test)
         models = {"plain": feint.load(self.plain), "hard": feint.load(self.hard)}
         torch.manual_seed(self.seed)
@@ -77,13 +81,13 @@ class Experiment:
         return {**scores, "tokens_changed": changed / tokens}
 
     def fresh_search(self) -> dict[str, Any]:
-        self.harden()
+        self._hard()
         both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", out=self.runs)
         return {**both, "a": without_paths(both["a"]), "b": without_paths(both["b"])}
 
     def cost(self) -> dict[str, Any]:
         """One epoch of each kind, back to back, and the share of LexicalAT's spent outside the networks."""
-        self.train_plain()
+        self._plain()
         with TemporaryDirectory() as scratch:
             once = {"dev": self.dev, "epochs": 1}
             plain = feint.train(self.plain, self.train, out=f"{scratch}/plain", **once)

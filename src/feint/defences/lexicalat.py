@@ -36,7 +36,7 @@ class Settings:
     samples: int = 2  # rewrites of each text, whose rewards estimate that text's expected reward
     # Beyond the paper. Without a bonus for entropy, the policy settles on "replace every word" within
     # an epoch, stops exploring, and ends up no better than random replacements.
-    entropy_bonus: float = 0.03
+    entropy_bonus: float = 0.05
 
 
 def reward(clean_logits: torch.Tensor, rewritten_logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
