@@ -27,7 +27,7 @@ from feint.models.readers import Reader
 SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
 DEFENCES = ("none", *SELECTORS, "detector", "shield", "retraining", "ensemble", "gold-sentence")
 QUESTIONS, SQUAD_2_QUESTIONS = 150, 500
-LSTM_QUESTIONS, RETRAINING_QUESTIONS, SHORT_PASSAGE = 15_000, 800, 70
+LSTM_QUESTIONS, RETRAINING_QUESTIONS, SHORT_PASSAGE = 8000, 800, 70
 
 
 class Benchmark:

@@ -80,6 +80,11 @@ def test_synonyms_fit_the_part_of_speech_and_inflection():
     assert "the shoot ended" not in rewrites("the film ended")
 
 
+def test_a_synonym_of_the_opposite_polarity_is_left_out():
+    assert "amazing" in synonyms("awesome", "JJ")
+    assert "awful" not in synonyms("awesome", "JJ")
+
+
 def test_a_swap_keeps_case_and_leaves_contractions_and_abbreviations():
     assert "Many U.S. critics don't ENJOY it" in rewrites("Many U.S. critics don't LOVE it")
     assert touched("Many U.S. critics don't LOVE it") <= {"critics", "LOVE"}

@@ -1,6 +1,7 @@
 """Figures in words, the same in the terminal and on a page."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 SIGNIFICANT = 0.05
@@ -38,3 +39,8 @@ def verdict(comparison: Mapping[str, Any]) -> str:
 def mapping(pairs: Mapping[str, str]) -> str:
     """The labels that were matched to a class of another name."""
     return ", ".join(f"{label} → {name}" for label, name in pairs.items() if label != name)
+
+
+def file_name(path: str) -> str:
+    """A page is sent to other people, to whom the folders on this computer mean nothing."""
+    return PurePath(path).name

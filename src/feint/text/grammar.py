@@ -62,6 +62,14 @@ def is_common(word: str) -> bool:
     return any(lemmas(word, pos) for pos in _COARSE.values())
 
 
+@lru_cache(maxsize=200_000)
+def polarity(word: str) -> float:
+    """From -1 to 1, by the sentiment lexicon that TextBlob bundles; 0 for most words."""
+    from textblob import en
+
+    return float(en.polarity(word))
+
+
 def article(word: str) -> str:
     """Whichever of "a" and "an" goes before this word."""
     return "an" if _VOWEL_SOUND.match(word.lower()) else "a"

@@ -28,7 +28,14 @@ def synonyms(word: str, penn: str) -> tuple[str, ...]:
         for _, _, other in sorted(_ranked(lemma, pos))
         if other != lemma and other not in opposites and is_content_word(other)
     )
-    return tuple(form for form in dict.fromkeys(inflected) if form and form != word)[:MAX_SYNONYMS]
+    return tuple(form for form in dict.fromkeys(inflected) if form and form != word and not _reverses(word, form))[
+        :MAX_SYNONYMS
+    ]
+
+
+def _reverses(word: str, other: str) -> bool:
+    """WordNet has "awful" as a synonym of "awesome"."""
+    return grammar.polarity(word) * grammar.polarity(other) < -0.2
 
 
 def _ranked(lemma: str, pos: str) -> Iterator[tuple[int, int, str]]:
