@@ -35,6 +35,10 @@ def attack(
     max_queries: int = options.MAX_QUERIES,
     max_change: float = options.MAX_CHANGE,
     asides: PathLike | None = None,
+    lexicon: PathLike | None = None,
+    protect: options.Names | None = None,
+    only_label: object = None,
+    target: object = None,
     tries: int | None = None,
     distractors: int | None = None,
     shield: bool = False,
@@ -60,14 +64,24 @@ def attack(
     examples = read_data(data, text_column, label_column, encoding)
     defence = Defence(shield, selector, keep, confidence)
     if isinstance(examples, Questions):
-        options.require_unset(READERS, asides=asides, labels=labels)
+        options.require_unset(
+            READERS,
+            asides=asides,
+            lexicon=lexicon,
+            protect=protect,
+            labels=labels,
+            only_label=only_label,
+            target=target,
+        )
         chosen: Attack = reader_attack(attack, tries, distractors)
         reader = defence.around(model, may_abstain(examples, abstain), device)
         task, job, about = _reading(reader, sampled(examples, limit, seed))
     else:
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain, tries=tries, distractors=distractors)
-        chosen = classifier_attack(attack, max_change, asides)
-        task, job, about = _classification(match_classifier(model, examples, labels, device, limit, seed))
+        chosen = classifier_attack(attack, max_change, asides, lexicon, protect)
+        task, job, about = _classification(
+            match_classifier(model, examples, labels, device, limit, seed, only_label, target)
+        )
     driver = Driver(task, chosen, max_queries, seed)
     return _run(driver, {**job, "limit": limit}, {**about, "data": examples.source}, out)
 
@@ -79,10 +93,12 @@ def _classification(matched: Matched) -> tuple[Task, dict[str, Any], dict[str, A
         "model": matched.model.fingerprint,
         "labels": matched.model.labels,
         "data": matched.data.fingerprint,
+        "aimed": matched.target is not None,
+        "target": matched.target,
         "texts": digest([(example.id, example.text) for example in matched.data.examples]),
     }
     about = {"model": matched.model.name, "label_mapping": matched.label_mapping, "warnings": matched.warnings}
-    return ClassificationTask(matched.model, matched.data), job, about
+    return ClassificationTask(matched.model, matched.data, matched.target), job, about
 
 
 def _reading(reader: Reader, data: Questions) -> tuple[Task, dict[str, Any], dict[str, Any]]:

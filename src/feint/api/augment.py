@@ -27,6 +27,8 @@ def augment(
     seed: int = 0,
     max_change: float = options.MAX_CHANGE,
     asides: PathLike | None = None,
+    lexicon: PathLike | None = None,
+    protect: options.Names | None = None,
     distractors: int | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
@@ -42,12 +44,12 @@ def augment(
         check_target(Path(out), data)
     examples = read_data(data, text_column, label_column, encoding)
     if isinstance(examples, Questions):
-        options.require_unset(READERS, asides=asides)
+        options.require_unset(READERS, asides=asides, lexicon=lexicon, protect=protect)
         rows = _question_rows(sampled(examples, limit, seed), reader_attack(attack, None, distractors), seed)
     else:
         options.require_unset(CLASSIFIERS, distractors=distractors)
         picked = examples.having(sample(examples.examples, limit, seed))
-        rows = _text_rows(picked, classifier_attack(attack, max_change, asides), seed)
+        rows = _text_rows(picked, classifier_attack(attack, max_change, asides, lexicon, protect), seed)
     if out is not None:
         write_rows(Path(out), rows)
     return rows

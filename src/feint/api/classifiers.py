@@ -13,6 +13,7 @@ from feint.data.labels import class_names, label_key
 from feint.errors import FeintError
 from feint.models import word_classifier
 from feint.models.devices import pick_device, seeded
+from feint.models.estimator import estimator_classifier, is_estimator
 from feint.models.function_classifier import FunctionClassifier
 from feint.models.nets import NETS
 from feint.models.protocols import Classifier, Trainable
@@ -30,6 +31,8 @@ def load_classifier(model: Model, labels: Names | None, device: str, data: Datas
         raise FeintError(
             f"{getattr(model, 'name', model)}: answers questions, but the data have no question and context"
         )
+    if is_estimator(model):
+        model = estimator_classifier(model)
     if found := as_function(model):
         function, name, source = found
         return FunctionClassifier(function, name, names, class_names(data) if data else (), source)

@@ -6,6 +6,7 @@ from feint.api.classifiers import Model, load_classifier
 from feint.api.options import Names
 from feint.api.readers import ReaderSource, load_reader, members
 from feint.api.sources import as_function, names_a_reader
+from feint.models.estimator import is_estimator
 from feint.models.function_reader import FunctionReader, is_reader
 from feint.models.readers import Reader
 
@@ -21,6 +22,6 @@ def load(model: Model | ReaderSource, *, labels: Names | None = None, device: st
     """
     if isinstance(model, Reader) or members(model) is not None or names_a_reader(model):
         return load_reader(model, device)
-    if (found := as_function(model)) and labels is None and is_reader(found[0]):
+    if not is_estimator(model) and (found := as_function(model)) and labels is None and is_reader(found[0]):
         return FunctionReader(*found)
     return load_classifier(model, labels, device)

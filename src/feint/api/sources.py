@@ -21,7 +21,7 @@ def as_function(model: object) -> tuple[Callable[..., Any], str, str] | None:
     if isinstance(model, Classifier):
         return None
     if not callable(model):
-        raise FeintError(f"a model is a name, a folder or a function, not a {type(model).__name__}")
+        raise FeintError(f"a model is a name, a folder, a function or a fitted estimator, not a {type(model).__name__}")
     return model, getattr(model, "__name__", type(model).__name__), ""
 
 

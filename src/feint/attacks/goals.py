@@ -16,6 +16,9 @@ class Goal(Protocol):
     @property
     def gold(self) -> str: ...
 
+    def is_right(self, output: Any) -> bool:
+        """Only an example that the model has right is attacked."""
+
     def margin(self, output: Any) -> float: ...
 
     def read(self, output: Any) -> str:
@@ -32,13 +35,30 @@ class WrongLabel:
     labels: Sequence[str]
     gold: str
 
+    def is_right(self, output: Floats) -> bool:
+        return self.read(output) == self.gold
+
     def margin(self, output: Floats) -> float:
-        index = self.labels.index(self.gold)
-        gap = float(output[index] - np.delete(output, index).max())
-        return gap if gap or output.argmax() == index else -sys.float_info.min  # a tie goes to the first
+        return _lead(output, self.labels.index(self.gold))
 
     def read(self, output: Floats) -> str:
         return self.labels[int(output.argmax())]
+
+
+@dataclass(frozen=True)
+class TargetLabel(WrongLabel):
+    """One chosen label comes out on top. A change to any other is no success."""
+
+    target: str
+
+    def margin(self, output: Floats) -> float:
+        return -_lead(output, self.labels.index(self.target))
+
+
+def _lead(logits: Floats, index: int) -> float:
+    """By how much a class beats its best rival. It is never 0, since a tie goes to the first class."""
+    gap = float(logits[index] - np.delete(logits, index).max())
+    return gap or (sys.float_info.min if logits.argmax() == index else -sys.float_info.min)
 
 
 @dataclass(frozen=True)
@@ -50,6 +70,9 @@ class WrongAnswer:
     @property
     def gold(self) -> str:
         return self.answers[0] if self.answers else ""
+
+    def is_right(self, output: Answer) -> bool:
+        return self.margin(output) >= 0
 
     def margin(self, output: Answer) -> float:
         return f1(output.text, self.answers) - RIGHT

@@ -1,10 +1,12 @@
 """A greedy search over slots, each a word with the edits that could replace it."""
 
+from bisect import bisect
 from collections.abc import Generator, Iterable, Sequence
 from itertools import chain
 
 from feint.attacks.protocols import Search, Target
 from feint.text.edits import Edit, Edits
+from feint.text.words import tokenize
 
 Slot = Sequence[Edits]
 Scored = list[tuple[float, Edits]]
@@ -54,8 +56,10 @@ def _score(base: Edits, options: Slot) -> Generator[list[Edits], list[float], Sc
 def _by_importance(target: Target, slots: Sequence[Slot]) -> Generator[list[Edits], list[float], list[Slot]]:
     """For long texts: first the slots whose word the model misses most when it is deleted."""
     shuffled = target.rng.sample(slots, len(slots))
-    probed = [slot[0][-1] for slot in shuffled[: target.budget // 4]]
-    margins = yield [(Edit(edit.start, edit.end, "", "deletion"),) for edit in probed]
+    tokens = tokenize(target.text)
+    starts = [token.start for token in tokens]
+    probed = [tokens[bisect(starts, slot[0][-1].start) - 1] for slot in shuffled[: target.budget // 4]]
+    margins = yield [(Edit(word.start, word.end, "", "deletion"),) for word in probed]
     margins += [target.margin] * (len(slots) - len(margins))
     return [shuffled[index] for index in sorted(range(len(slots)), key=margins.__getitem__)]
 

@@ -22,6 +22,7 @@ class Target:
     budget: int = 0  # queries left
     inputs: Mapping[str, Any] = field(default_factory=dict)  # the example's other fields
     details: dict[str, Any] = field(default_factory=dict)  # whatever the search puts here is recorded
+    window: int | None = None  # the most tokens that the model reads, where that is known
 
 
 # Yields sets of edits and is sent their margins: fewer than it asked for, once the budget is spent.

@@ -23,6 +23,7 @@ class Case:
     field_name: str = "text"
     inputs: Mapping[str, Any] = field(default_factory=dict)
     visible: int | None = None
+    window: int | None = None
     model_input: Callable[[str], Hashable] = str  # from an edited text
 
 
@@ -71,14 +72,16 @@ class Referee:
         yield from self._ask([case.text])
         outcome.before = outcome.after = self.outputs[case.text]
         goal = outcome.goal = case.goal(outcome.before)
-        if goal.margin(outcome.before) < 0:
+        if not goal.is_right(outcome.before):
             outcome.status = "wrong"
             return
 
         visible = len(case.text) if case.visible is None else case.visible
         rng = seeded_rng(self.seed, case.text, case.inputs)
         margin = goal.margin(outcome.before)
-        target = Target(case.text, visible, rng, goal.gold, margin, self._left, case.inputs, outcome.details)
+        target = Target(
+            case.text, visible, rng, goal.gold, margin, self._left, case.inputs, outcome.details, case.window
+        )
         edits = yield from self._search(start(target), target, goal)
         attacked = apply(case.text, edits)
         if attacked == case.text:

@@ -18,6 +18,8 @@ def augment(
     seed: o.Seed = 0,
     max_change: o.MaxChange = defaults.MAX_CHANGE,
     asides: o.Asides = None,
+    lexicon: o.Lexicon = None,
+    protect: o.Protect = None,
     distractors: o.Distractors = None,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,

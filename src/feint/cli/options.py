@@ -24,13 +24,17 @@ Encoding = Annotated[
 
 Attack = Annotated[
     str | None,
-    Option(help="synonym (the default), aside or policy:FOLDER; for readers, distractor.", rich_help_panel=SEARCH),
+    Option(help="synonym (the default), typo, disguise, aside or policy:FOLDER.", rich_help_panel=SEARCH),
 ]
 MaxQueries = Annotated[int, Option(help="The most texts scored for one example.", rich_help_panel=SEARCH)]
 MaxChange = Annotated[
-    float, Option(help="The share of words that synonym may change; one is always allowed.", rich_help_panel=SEARCH)
+    float, Option(help="The share of words that may change; one is always allowed.", rich_help_panel=SEARCH)
 ]
 Asides = Annotated[str | None, Option(help="Your own remarks for aside, one a line.", rich_help_panel=SEARCH)]
+Lexicon = Annotated[str | None, Option(help="Your own synonyms, as JSON or CSV.", rich_help_panel=SEARCH)]
+Protect = Annotated[str | None, Option(help="Words to leave alone, with commas between.", rich_help_panel=SEARCH)]
+OnlyLabel = Annotated[str | None, Option(help="Attack only the rows with this label.", rich_help_panel=SEARCH)]
+Target = Annotated[str | None, Option(help="Count only a change to this label.", rich_help_panel=SEARCH)]
 
 ModelOut = Annotated[str, Option(help="The new model's folder.")]
 Dev = Annotated[str | None, Option(help="Rows to choose the best epoch on. Default: a held-out tenth of DATA.")]

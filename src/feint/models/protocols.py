@@ -31,6 +31,8 @@ class Classifier(Protocol):
 
 @runtime_checkable
 class Windowed(Protocol):
+    window: int  # in tokens
+
     def visible(self, text: str) -> int:
         """How many leading characters of a text the model reads."""
 

@@ -22,6 +22,7 @@ WINDOW = 1000  # tokens
 
 class WordClassifier:
     learning_rate, batch_size, epochs = 1e-4, 64, 100
+    window = WINDOW
 
     def __init__(self, kind: str, vocabulary: Vocabulary, labels: Sequence[str], size: int = SIZE) -> None:
         self.name = self.kind = kind

@@ -1,11 +1,12 @@
 """A classifier and its data, as a task for the driver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from feint.attacks.goals import WrongLabel
+from feint.attacks.goals import TargetLabel, WrongLabel
 from feint.attacks.referee import Case, Outcome
 from feint.data.examples import Dataset
 from feint.models.protocols import Classifier, Floats, Windowed
@@ -19,22 +20,24 @@ def checked_logits(model: Classifier, texts: Sequence[str]) -> list[Floats | Exc
 
 
 class ClassificationTask:
-    def __init__(self, model: Classifier, data: Dataset) -> None:
+    def __init__(self, model: Classifier, data: Dataset, target: str | None = None) -> None:
         """The data's labels are the model's own class names. Without labels, its predictions stand in."""
-        self.model, self.data = model, data
+        self.model, self.data, self.target = model, data, target
         self.ids = [example.id for example in data.examples]
 
     def case(self, index: int) -> Case:
         example, labels = self.data.examples[index], self.model.labels
         if example.label is None and self.data.labelled:
             return Case(example.id, example.text, None)
-        return Case(
-            example.id,
-            example.text,
-            lambda logits: WrongLabel(labels, example.label or labels[int(logits.argmax())]),
-            example.label,
-            visible=self.model.visible(example.text) if isinstance(self.model, Windowed) else None,
-        )
+
+        def goal(logits: Floats) -> WrongLabel:
+            gold = example.label or labels[int(logits.argmax())]
+            return WrongLabel(labels, gold) if self.target is None else TargetLabel(labels, gold, self.target)
+
+        case = Case(example.id, example.text, goal, example.label)
+        if isinstance(self.model, Windowed):
+            return replace(case, visible=self.model.visible(example.text), window=self.model.window)
+        return case
 
     def score(self, inputs: Sequence[str]) -> Sequence[Any]:
         return checked_logits(self.model, inputs)

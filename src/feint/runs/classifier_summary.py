@@ -9,7 +9,8 @@ from feint.data.labels import mapping_warning
 from feint.data.metrics import share
 from feint.runs.records import Record
 from feint.runs.summary import Summariser, Tally
-from feint.text.words import count_words
+from feint.text.edits import Edit
+from feint.text.words import count_words, tokenize
 
 
 class ClassifierSummariser(Summariser):
@@ -36,8 +37,8 @@ class ClassifierSummariser(Summariser):
             self.changed += changed / max(1, count_words(record["original"]))
             self.kinds.update({edit["kind"] for edit in edits})
             for edit in edits:
-                if word := record["original"][edit["start"] : edit["end"]].lower():
-                    self.swaps[word][edit["replacement"].lower()] += 1
+                for old, new in _changed_word(record["original"], Edit(**edit)):
+                    self.swaps[old.lower()][new.lower()] += 1
 
     def figures(self) -> dict[str, Any]:
         words = sorted(self.swaps.items(), key=lambda item: (-item[1].total(), item[0]))[:20]
@@ -63,3 +64,10 @@ class ClassifierSummariser(Summariser):
             yield message
         if set(self.kinds) & {"hypernym", "hyponym", "neighbour"}:
             yield "hypernyms, hyponyms and neighbours often change the meaning, so not every success is a fault"
+
+
+def _changed_word(text: str, edit: Edit) -> Iterator[tuple[str, str]]:
+    """The word that an edit falls in, if any, and what became of it."""
+    for token in tokenize(text):
+        if token.start < edit.end and edit.start < token.end:
+            yield token.text, text[token.start : edit.start] + edit.replacement + text[edit.end : token.end]

@@ -9,7 +9,7 @@ from feint.runs.folder import RunFolder
 from feint.runs.records import class_of, was_right
 from feint.storage import differences
 
-SHARED = ("task", "texts", "attack", "attack_options", "max_queries")
+SHARED = ("task", "texts", "attack", "attack_options", "max_queries", "aimed")
 
 
 class Outcome(NamedTuple):
@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
 
 def compare_runs(first: RunFolder, second: RunFolder) -> dict[str, Any]:
     """Both summaries as `a` and `b`, and paired tests of the change from one to the other."""
-    jobs = [{key: run.manifest["job"][key] for key in SHARED} for run in (first, second)]
+    jobs = [{key: run.manifest["job"].get(key) for key in SHARED} for run in (first, second)]
     if changes := differences(*jobs):
         raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
     a, b = _outcomes(first), _outcomes(second)

@@ -10,7 +10,7 @@ from feint.data.tables import Row, column_key, lines
 from feint.errors import FeintError
 
 
-def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -25,9 +25,9 @@ def json_rows(path: Path, text: str) -> Iterator[Row]:
     if not numbered:
         return
     if len(numbered) > 1 and re.fullmatch(r"\s*\{.*\}\s*", numbered[0][1]):
-        items = [(f"line {n}", _parse_json(path, line, n)) for n, line in numbered]
+        items = [(f"line {n}", parse_json(path, line, n)) for n, line in numbered]
     else:
-        items = [(f"item {n}", item) for n, item in enumerate(_records(_parse_json(path, text)), 1)]
+        items = [(f"item {n}", item) for n, item in enumerate(_records(parse_json(path, text)), 1)]
     for place, item in items:
         if isinstance(item, str):
             item = {"text": item}

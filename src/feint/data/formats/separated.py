@@ -70,7 +70,8 @@ def find_header(text: str, headers: set[str]) -> tuple[int, str] | None:
     return found
 
 
-def delimited(path: Path, text: str, headers: set[str]) -> Table:
+def delimited(path: Path, text: str, headers: set[str], ragged: bool = False) -> Table:
+    """With `ragged`, rows may be longer than the first; otherwise that is taken for a lost quotation mark."""
     header = find_header(text, headers)
     skipped, delimiter = (header[0] - 1, header[1]) if header else (0, _commonest_delimiter(path, text))
     if skipped:
@@ -82,7 +83,8 @@ def delimited(path: Path, text: str, headers: set[str]) -> Table:
     if not records:
         return Table(str(path), [])
     first = records.pop(0)[1] if header else [""] * len(records[0][1])
-    names = [column_key(name) or str(n) for n, name in enumerate(first, 1)]
+    unnamed = [""] * (max((len(cells) for _, cells in records), default=0) - len(first)) if ragged else []
+    names = [column_key(name) or str(n) for n, name in enumerate(first + unnamed, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name in headers]:
         raise FeintError(f"{path}, line {skipped + 1}: two columns are called {repeated[0]!r}")
     rows = []

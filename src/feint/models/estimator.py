@@ -1,0 +1,24 @@
+"""A fitted scikit-learn classifier of texts, such as a TF-IDF pipeline."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from feint.models.function_classifier import FunctionClassifier
+
+
+def is_estimator(model: object) -> bool:
+    return hasattr(model, "predict") and hasattr(model, "classes_")
+
+
+def estimator_classifier(estimator: Any) -> FunctionClassifier:
+    """Its classes keep their names. Decision scores are preferred, since probabilities saturate."""
+
+    def scores(texts: Sequence[str]) -> Any:
+        if not hasattr(estimator, "decision_function"):
+            return estimator.predict_proba(texts) if hasattr(estimator, "predict_proba") else estimator.predict(texts)
+        margins = np.asarray(estimator.decision_function(texts), dtype=np.float64)
+        return margins if margins.ndim == 2 else np.stack([np.zeros_like(margins), margins], axis=1)
+
+    return FunctionClassifier(scores, type(estimator).__name__, [str(label) for label in estimator.classes_])
