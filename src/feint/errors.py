@@ -3,3 +3,7 @@
 
 class FeintError(ValueError):
     """Bad input. The message names the file or option, the place and the cause."""
+
+
+class ModelUnavailable(FeintError):
+    """The model can take no more queries. Unlike a failure on one text, this ends the run."""

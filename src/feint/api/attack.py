@@ -11,13 +11,16 @@ from feint.api import options
 from feint.api.attacks import classifier_attack, reader_attack
 from feint.api.classifiers import Model
 from feint.api.report import SUMMARY, Report
+from feint.api.sources import names_an_endpoint
 from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, may_abstain, read_data, sampled
 from feint.attacks.protocols import Attack
 from feint.data.examples import Data
 from feint.data.questions import Questions
 from feint.models.readers import Reader
+from feint.progress import note
 from feint.runs.classification import ClassificationTask
 from feint.runs.driver import Driver, Task
+from feint.runs.estimate import queries_if_robust
 from feint.runs.folder import RunFolder
 from feint.runs.reading import ReadingTask
 from feint.seeds import digest
@@ -83,6 +86,8 @@ def attack(
             match_classifier(model, examples, labels, device, limit, seed, only_label, target)
         )
     driver = Driver(task, chosen, max_queries, seed)
+    if names_an_endpoint(model):
+        note(f"{model}: about {queries_if_robust(driver)} queries for the whole run, and fewer the more it is fooled")
     return _run(driver, {**job, "limit": limit}, {**about, "data": examples.source}, out)
 
 

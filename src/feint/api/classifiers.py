@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.api.options import Names, split_names
-from feint.api.sources import as_function, check_folder, names_a_reader
+from feint.api.sources import as_function, check_folder, names_a_reader, names_an_endpoint
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, label_key
 from feint.errors import FeintError
@@ -33,9 +33,10 @@ def load_classifier(model: Model, labels: Names | None, device: str, data: Datas
         )
     if is_estimator(model):
         model = estimator_classifier(model)
-    if found := as_function(model):
+    data_labels = class_names(data) if data else []
+    if found := as_function(model, names or data_labels):
         function, name, source = found
-        return FunctionClassifier(function, name, names, class_names(data) if data else (), source)
+        return FunctionClassifier(function, name, names, data_labels, source)
     loaded = model if isinstance(model, Classifier) else _stored(str(model), device)
     if getattr(loaded, "fresh", False):
         raise FeintError(f"{loaded.name}: has no trained classification head; `feint train` gives it one")
@@ -48,7 +49,7 @@ def load_trainable(model: Model, data: Dataset, labels: Names | None, device: st
     classes = names or class_names(data)
     if isinstance(model, Trainable):
         loaded = copy.deepcopy(model)
-    elif not isinstance(model, str | os.PathLike) or names_a_function(str(model)):
+    elif not isinstance(model, str | os.PathLike) or names_a_function(str(model)) or names_an_endpoint(model):
         raise FeintError("a function has no weights to train; name a model folder or a Hugging Face model")
     elif model in NETS:
         loaded = word_classifier.WordClassifier(str(model), Vocabulary.from_texts(data.texts), classes)

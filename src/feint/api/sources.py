@@ -1,7 +1,7 @@
 """What a model's name stands for: a function, a folder or a hub name."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,25 @@ from feint.errors import FeintError
 from feint.models import folders, word_classifier
 from feint.models.protocols import Classifier
 from feint.models.python_file import import_function, names_a_function
+from feint.models.remote.client import Client
+from feint.models.remote.functions import ChatFunction, JsonFunction
+from feint.models.remote.settings import read_endpoint
+from feint.seeds import digest
 
 
-def as_function(model: object) -> tuple[Callable[..., Any], str, str] | None:
-    """If the model is a function or names one: that function, its name, and its file's checksum."""
+def names_an_endpoint(model: object) -> bool:
+    return isinstance(model, str | os.PathLike) and Path(model).suffix == ".toml"
+
+
+def as_function(model: object, labels: Sequence[str] = ()) -> tuple[Callable[..., Any], str, str] | None:
+    """If the model is a function or names one: that function, its name, and its file's checksum.
+
+    A chat endpoint is told the `labels` to choose from.
+    """
+    if names_an_endpoint(model):
+        client = Client(read_endpoint(Path(str(model))), str(model))
+        remote = ChatFunction(client, labels) if client.endpoint.prompt else JsonFunction(client)
+        return remote, str(model), digest(client.endpoint.identity)
     if isinstance(model, str | os.PathLike):
         if not names_a_function(str(model)):
             return None
@@ -28,6 +43,8 @@ def as_function(model: object) -> tuple[Callable[..., Any], str, str] | None:
 def check_folder(name: str) -> None:
     """Refuse what can be no hub name and is no model folder, and verify a folder that Feint wrote."""
     path = Path(name)
+    if name.startswith(("http://", "https://")):
+        raise FeintError('a model behind a URL is named by a file: put url = "..." in, say, model.toml')
     if (path / folders.CARD).exists():
         folders.read_card(path)
     elif path.with_name(f"{path.name or '_'}.partial").is_dir():
@@ -42,7 +59,7 @@ def check_folder(name: str) -> None:
 
 def names_a_reader(model: object) -> bool:
     """Whether this is the name or folder of a Hugging Face question-answering model."""
-    if not isinstance(model, str | os.PathLike) or names_a_function(str(model)):
+    if not isinstance(model, str | os.PathLike) or names_a_function(str(model)) or names_an_endpoint(model):
         return False
     if (Path(model) / word_classifier.DESCRIPTION).exists():
         return False

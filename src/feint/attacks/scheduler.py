@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from feint.errors import ModelUnavailable
+
 In = TypeVar("In", bound=Hashable)
 Result = TypeVar("Result")
 Job = Generator[list[In], list[Any], Result]
@@ -53,6 +55,8 @@ def _isolating(batch: list[In], model: Callable[[Sequence[In]], Sequence[Any]]) 
     """Halve a batch that fails until the inputs to blame stand alone."""
     try:
         return list(model(batch))
+    except ModelUnavailable:
+        raise
     except Exception as error:
         if len(batch) == 1:
             return [error]

@@ -6,7 +6,9 @@ from typer import Argument, Option
 
 DATA, SEARCH, TRAINING, QA = "Reading the data", "The attack", "Training", "Question answering"
 
-Model = Annotated[str, Argument(help="A Hugging Face name or folder, a Feint model folder, or file.py:function.")]
+Model = Annotated[
+    str, Argument(help="A Hugging Face name or folder, a Feint model folder, file.py:function, or endpoint.toml.")
+]
 Data = Annotated[str, Argument(help="A CSV, TSV, JSON, JSON Lines, SQuAD or 'label text' file, gzipped or not.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feint.data.labels import label_key
-from feint.errors import FeintError
+from feint.errors import FeintError, ModelUnavailable
 from feint.models.protocols import Floats
 from feint.progress import warn
 from feint.seeds import digest
@@ -58,6 +58,12 @@ class FunctionClassifier:
     def logits(self, texts: Sequence[str]) -> Floats:
         return self._to_logits(self._call(texts))
 
+    def outputs(self, texts: Sequence[str]) -> list[Floats | Exception]:
+        """As `logits`, but where the function put an exception in a result's place, that stays."""
+        rows = self._call(texts)
+        logits = iter(self._to_logits([row for row in rows if not isinstance(row, Exception)]))
+        return [row if isinstance(row, Exception) else next(logits) for row in rows]
+
     def _call(self, texts: Sequence[str]) -> list[Any]:
         output = self.function(list(texts))
         rows = output.tolist() if hasattr(output, "tolist") else output
@@ -72,7 +78,12 @@ class FunctionClassifier:
         rows, failure = [], None
         for text in PROBES:
             try:
-                rows += self._call([text])
+                (row,) = self._call([text])
+                if isinstance(row, Exception):
+                    raise row
+                rows.append(row)
+            except ModelUnavailable:
+                raise
             except Exception as error:
                 failure = error
         return rows, failure
@@ -87,6 +98,8 @@ class FunctionClassifier:
 
     def _scores(self, row: Any) -> list[float]:
         count = len(self.labels)
+        if isinstance(row, Exception):
+            raise row
         if isinstance(row, list) and len(row) == count:
             return [float(value) for value in row]
         if isinstance(row, Mapping):

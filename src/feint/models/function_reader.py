@@ -41,6 +41,8 @@ class FunctionReader(Reader):
         return [self._answer(result, query) for result, query in zip(results, queries, strict=True)]
 
     def _answer(self, result: Any, query: Query) -> Answer:
+        if isinstance(result, Exception):
+            raise result
         given = asdict(result) if isinstance(result, Answer) else result
         given = given if isinstance(given, Mapping) else {"answer": given}
         text = given.get("answer", given.get("text", given))

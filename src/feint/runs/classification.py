@@ -13,10 +13,12 @@ from feint.models.protocols import Classifier, Floats, Windowed
 
 
 def checked_logits(model: Classifier, texts: Sequence[str]) -> list[Floats | Exception]:
-    return [
-        row if np.isfinite(row).all() else ValueError(f"the model's output is not finite: {row.tolist()}")
-        for row in model.logits(texts)
-    ]
+    def checked(row: Floats | Exception) -> Floats | Exception:
+        if isinstance(row, Exception) or np.isfinite(row).all():
+            return row
+        return ValueError(f"the model's output is not finite: {row.tolist()}")
+
+    return [checked(row) for row in getattr(model, "outputs", model.logits)(texts)]
 
 
 class ClassificationTask:
