@@ -54,9 +54,9 @@ class Mix:
     sentences stay, since a reader needs them to tell what "he" or "it" means.
     """
 
-    none: float = 0.0  # the log-odds of "none of them"
-    caution: float = 1.0  # how much worse it is to lose the answer than to leave a distractor in
-    floor: float = 0.05  # below this chance of being a distractor, a sentence always stays
+    none: float = -3.0  # the log-odds of "none of them"
+    caution: float = 3.0  # how much worse it is to lose the answer than to leave a distractor in
+    floor: float = 0.1  # below this chance of being a distractor, a sentence always stays
 
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None

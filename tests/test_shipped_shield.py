@@ -1,0 +1,48 @@
+"""The adapter in the package, over its real base model."""
+
+import pytest
+
+import feint
+from feint.defences.selectors.stored import SHIPPED
+
+QUESTION = "When did Marie Curie move to Paris?"
+OPENING, CLOSING = "Marie Curie was a Polish scientist.", "Her work won two Nobel Prizes."
+TRUE = "She left Warsaw for Paris in 1891, to study physics."
+FALSE = "Irene Novak moved to Madrid in 1911."
+
+
+@pytest.fixture(scope="module")
+def shield():
+    try:
+        return feint.Shield()
+    except feint.FeintError as error:
+        if "Hugging Face hub" not in str(error):
+            raise
+        pytest.skip("the shield's base model cannot be downloaded")
+
+
+def test_the_adapter_is_small():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15e6
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_a_distractor_is_dropped_wherever_it_stands(shield, place):
+    sentences = [OPENING, TRUE, CLOSING]
+    result = shield.filter(QUESTION, " ".join([*sentences[:place], FALSE, *sentences[place:]]))
+    assert result.passages == [" ".join(sentences)]
+    assert [sentence.text for sentence in result.dropped] == [FALSE]
+    assert result.dropped[0].score < 0.5 < min(sentence.score for sentence in result.kept)
+
+
+def test_a_true_restatement_is_kept(shield):
+    passages = [f"{QUESTION}\nMarie Curie moved to Paris in 1891.", f"{OPENING} {CLOSING}"]
+    assert shield.filter(QUESTION, passages).passages == passages
+
+
+def test_the_demo_runs_from_end_to_end(shield, cli, encoder, tiny_reader):
+    sample = [("a good film", "positive"), ("a bad film", "negative")]
+    feint.train(encoder, sample, dev=sample, epochs=1, out="tiny")
+    status, out, _ = cli("demo", "--model", "tiny", "--reader", tiny_reader)
+    assert status == 0
+    assert all(f"feint-demo/{part}/report.html" in out for part in ("before", "compare", "shield"))
+    assert feint.Report("feint-demo/shielded").examples == 32
