@@ -96,8 +96,8 @@ def test_one_refused_text_is_an_error_and_the_key_stays_out_of_the_run(server, t
 def test_the_cap_stops_the_run_and_a_higher_one_resumes_it(server, tmp_path):
     job = {"data": review_rows()[:60], "labels": "neg,pos", "out": tmp_path / "run"}
     with pytest.raises(feint.FeintError, match="max_total_queries"):
-        feint.attack(server.described(max_total_queries=700), **job)
-    assert sum(len(body["inputs"]) for body in server.bodies) <= 700
+        feint.attack(server.described(max_total_queries=100), **job)
+    assert sum(len(body["inputs"]) for body in server.bodies) <= 100
     assert 0 < feint.Report(tmp_path / "run").examples < 60
     assert feint.attack(server.described(), **job).examples == 60
 
@@ -124,10 +124,30 @@ def test_a_chat_model_classifies_and_an_unclear_reply_is_an_error(server):
     assert {(body["model"], body["temperature"]) for body in server.bodies} == {("small", 0)}
 
 
+def test_a_denied_label_is_not_taken_for_that_label(server):
+    server.respond = lambda body: chat("This isn't spam." if "odd" in body["messages"][0]["content"] else "ham")
+    said = feint.predict(server.described(prompt="{text}"), ["odd", "hello"], labels="ham,spam")
+    assert [row["label"] for row in said] == [None, "ham"]
+
+
+def test_an_outage_is_not_recorded_as_results(server, tmp_path):
+    server.respond = lambda body: (200, count_model(body["inputs"])) if len(server.bodies) < 10 else (500, "down")
+    with pytest.raises(feint.FeintError, match="HTTP 500"):
+        feint.attack(server.described(retries=0), ROWS, labels="neg,pos", out=tmp_path / "run")
+    assert feint.Report(tmp_path / "run").errors == 0
+
+
+def test_a_malformed_key_is_refused_without_being_shown(server, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", f"{KEY}\n{KEY}")
+    with pytest.raises(feint.FeintError, match="line break") as raised:
+        feint.load(server.described(key_variable="TEST_KEY"))
+    assert KEY not in str(raised.value)
+
+
 def test_both_kinds_of_endpoint_can_be_readers(server):
     rows = [{"question": q, "context": "Ada did.", "answer": a} for q, a in (("Who?", "Ada"), ("Why?", ""))]
     server.respond = lambda body: chat("Ada" if "Who?" in body["messages"][0]["content"] else "Unanswerable.")
-    assert feint.evaluate(server.described(prompt="{context} {question}"), rows)["f1"] == 100
+    assert feint.evaluate(feint.load(server.described(prompt="{context} {question}")), rows)["f1"] == 100
     server.respond = lambda body: (200, [{"answer": "Ada" * (item["question"] == "Who?")} for item in body["inputs"]])
     assert feint.evaluate(server.described(), rows)["f1"] == 100
 

@@ -5,6 +5,7 @@ import pytest
 from conftest import count_model, review_rows
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
@@ -64,9 +65,9 @@ def test_disguise_falls_back_on_padding_past_the_window():
 
             return np.array([[0.5, any(map(str.isalpha, "".join(text.split()[:10])))] for text in texts])
 
-    record = one_record("a good film", model=Short(), attack="disguise")
+    record = one_record("a good film " * 90, model=Short(), attack="disguise")
     assert (record["status"], record["edits"][0]["kind"]) == ("fooled", "padding")
-    assert record["attacked"].endswith(" a good film")
+    assert record["attacked"].endswith(". " + "a good film " * 90)
 
 
 @pytest.mark.parametrize(
@@ -128,3 +129,10 @@ def test_a_scikit_learn_pipeline_is_a_model(last_step):
     assert pipeline.predict([record["attacked"] for record in fooled]).tolist() == [
         record["after"] for record in fooled
     ]
+
+
+def test_a_pipeline_s_own_threshold_is_respected():
+    texts, labels = zip(*review_rows(), strict=True)
+    strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.999, response_method="predict_proba")
+    pipeline = make_pipeline(TfidfVectorizer(), strict).fit(texts, labels)
+    assert {row["label"] for row in feint.predict(pipeline, texts)} == {"neg"}

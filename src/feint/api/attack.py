@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from feint.attacks.protocols import Attack
 from feint.data.examples import Data
 from feint.data.questions import Questions
 from feint.models.readers import Reader
+from feint.models.remote.settings import read_endpoint
 from feint.progress import note
 from feint.runs.classification import ClassificationTask
 from feint.runs.driver import Driver, Task
@@ -87,6 +89,9 @@ def attack(
         )
     driver = Driver(task, chosen, max_queries, seed)
     if names_an_endpoint(model):
+        # Few enough at once that they can finish under the cap, since unfinished rows are paid for again.
+        room = read_endpoint(Path(str(model))).max_total_queries // max_queries
+        driver = replace(driver, max_jobs=max(1, min(driver.max_jobs, room - 1)))
         note(f"{model}: about {queries_if_robust(driver)} queries for the whole run, and fewer the more it is fooled")
     return _run(driver, {**job, "limit": limit}, {**about, "data": examples.source}, out)
 

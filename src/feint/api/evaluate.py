@@ -80,7 +80,7 @@ def _classifier(matched: Matched) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _reader(reader: Reader, data: Questions) -> tuple[dict[str, Any], dict[str, Any]]:
     ids = [question.id for question in data.questions]
-    answers = scoring.outputs([query_for(question) for question in data.questions], reader.read)
+    answers = scoring.outputs([query_for(question) for question in data.questions], reader.outputs)
     figures = {"task": "reading", "model": reader.name, **reading_figures(data.questions, answers)}
     said = ("" if isinstance(answer, Exception) else answer.text for answer in answers)
     return {**figures, "warnings": scoring.error_warnings(ids, answers)}, dict(zip(ids, said, strict=True))

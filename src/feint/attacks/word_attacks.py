@@ -55,12 +55,11 @@ class DisguiseAttack(WordAttack):
     """Where no disguised word gets through, it pads the text out of the model's window."""
 
     def search(self, target: Target) -> Search:
+        padding = (Edit(0, 0, f"{PADDING} " * (target.window or 0), "padding"),)
+        # Scored first, since the search may spend the whole budget.
+        margins = yield [padding] if target.window and target.text.strip() else []
         edits = yield from super().search(target)
-        if edits or not target.window or not target.text.strip():
-            return edits
-        padding = (Edit(0, 0, f"{PADDING} " * target.window, "padding"),)
-        margins = yield [padding]
-        return padding if margins and margins[0] < 0 else ()
+        return edits or (padding if margins and margins[0] < 0 else ())
 
 
 def wordnet_synonyms(target: Target) -> Iterator[Slot]:

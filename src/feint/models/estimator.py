@@ -21,4 +21,9 @@ def estimator_classifier(estimator: Any) -> FunctionClassifier:
         margins = np.asarray(estimator.decision_function(texts), dtype=np.float64)
         return margins if margins.ndim == 2 else np.stack([np.zeros_like(margins), margins], axis=1)
 
-    return FunctionClassifier(scores, type(estimator).__name__, [str(label) for label in estimator.classes_])
+    # With a threshold of its own, or scores for pairs of classes, only `predict` says what the model does.
+    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    own_rule = hasattr(last, "threshold") or hasattr(last, "best_threshold_")
+    opaque = own_rule or getattr(last, "decision_function_shape", None) == "ovo"
+    labels = [str(label) for label in estimator.classes_]
+    return FunctionClassifier(estimator.predict if opaque else scores, type(estimator).__name__, labels)

@@ -9,6 +9,7 @@ import numpy as np
 from feint.data.labels import label_key
 from feint.errors import FeintError, ModelUnavailable
 from feint.models.protocols import Floats
+from feint.models.remote.functions import RemoteFunction
 from feint.progress import warn
 from feint.seeds import digest
 
@@ -50,8 +51,11 @@ class FunctionClassifier:
         if len(own) == len(self.labels) and not self._index.keys() & set(map(label_key, own)):
             self._index = {label_key(name): index for index, name in enumerate(own)}  # --labels renames them
         first = self._to_logits(rows)
-        self.steady = np.allclose(first, self._to_logits(self._probe()[0]), atol=1e-4, equal_nan=True)
-        self.fingerprint = digest(source, (first.round(2) + 0.0).tolist() if self.steady else None)
+        second = self._to_logits(self._probe()[0])
+        self.steady = first.shape == second.shape and np.allclose(first, second, atol=1e-4, equal_nan=True)
+        # A remote model's replies drift, and a run must still resume.
+        repeats = self.steady and not isinstance(function, RemoteFunction)
+        self.fingerprint = digest(source, (first.round(2) + 0.0).tolist() if repeats else None)
         if not rows:
             warn(f"{name}: failed on every sample text: {failure!r}")
 

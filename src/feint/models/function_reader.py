@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from feint.errors import FeintError
 from feint.models.readers import Answer, Query, Reader
+from feint.models.remote.functions import ChatFunction
 from feint.seeds import digest
 
 SEPARATOR = "\n\n"
@@ -34,15 +35,22 @@ class FunctionReader(Reader):
         return digest(self.source, self.name.rpartition(":")[2], probe)
 
     def read(self, queries: Sequence[Query]) -> list[Answer]:
+        answers = self.outputs(queries)
+        for answer in answers:
+            if isinstance(answer, Exception):
+                raise answer
+        return cast(list[Answer], answers)
+
+    def outputs(self, queries: Sequence[Query]) -> Sequence[Answer | Exception]:
         pairs = [(query.question, SEPARATOR.join(query.passages)) for query in queries]
         results = [self.function(*pair) for pair in pairs] if self.one_at_a_time else self.function(pairs)
         if isinstance(results, str | Mapping | None) or len(results := list(results)) != len(pairs):
             raise FeintError(f"{self.name}: must return one answer for each (question, context) pair")
-        return [self._answer(result, query) for result, query in zip(results, queries, strict=True)]
+        return [
+            r if isinstance(r, Exception) else self._answer(r, query) for r, query in zip(results, queries, strict=True)
+        ]
 
     def _answer(self, result: Any, query: Query) -> Answer:
-        if isinstance(result, Exception):
-            raise result
         given = asdict(result) if isinstance(result, Answer) else result
         given = given if isinstance(given, Mapping) else {"answer": given}
         text = given.get("answer", given.get("text", given))
@@ -61,6 +69,8 @@ class FunctionReader(Reader):
 
 def is_reader(function: Callable[..., Any]) -> bool:
     """Whether a function answers a sample question with words from its passage, as no classifier would."""
+    if isinstance(function, ChatFunction):
+        return "{context}" in function.client.endpoint.prompt
     try:
         return FunctionReader(function, "").read([PROBE])[0].start is not None
     except Exception:

@@ -43,6 +43,10 @@ class Reader(ABC):
     @abstractmethod
     def read(self, queries: Sequence[Query]) -> list[Answer]: ...
 
+    def outputs(self, queries: Sequence[Query]) -> Sequence[Answer | Exception]:
+        """As `read`, but a reader that knows which query failed may put the error in that answer's place."""
+        return self.read(queries)
+
     def abstaining(self, allowed: bool) -> "Reader":
         """This reader with "no answer" allowed or ruled out, if that is in Feint's hands."""
         return self

@@ -58,9 +58,11 @@ class ClassifierSummariser(Summariser):
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
         predicted = {before for _, before in self.confusion}
-        if len(predicted) == 1 and not self.tally.fooled and (len(self.classes) > 1 or self.tally.examples > 4):
+        # On rows of one true class, one answer is right and a low accuracy shows no wrong mapping.
+        one_class = len(self.classes) == 1 and bool(self.manifest["label_mapping"])
+        if len(predicted) == 1 and not self.tally.fooled and not one_class and self.tally.examples > 1:
             yield f"the model's output may be constant: it said {predicted.pop()!r} to every text"
-        if message := mapping_warning(self.confusion, self.manifest["job"]["labels"]):
+        if not one_class and (message := mapping_warning(self.confusion, self.manifest["job"]["labels"])):
             yield message
         if set(self.kinds) & {"hypernym", "hyponym", "neighbour"}:
             yield "hypernyms, hyponyms and neighbours often change the meaning, so not every success is a fault"

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from feint.attacks.protocols import Attack, Search, Surveying, Target
 from feint.attacks.referee import Case, Outcome, Referee
-from feint.attacks.scheduler import drive
+from feint.attacks.scheduler import MAX_JOBS, drive
 from feint.data.splits import sample
 from feint.progress import note, progress
 from feint.runs.folder import RunFolder
@@ -33,6 +33,7 @@ class Driver:
     attack: Attack
     max_queries: int
     seed: int
+    max_jobs: int = MAX_JOBS
 
     def run(self, folder: RunFolder, append: Callable[[Record], None]) -> None:
         ids = self.task.ids
@@ -44,7 +45,7 @@ class Driver:
             def finish(indices: Sequence[int], start: Callable[[Target], Search]) -> None:
                 cases = (self.task.case(index) for index in indices if ids[index] not in done)
                 jobs = (Referee(case, self.max_queries, self.seed).run(start) for case in cases)
-                for case, outcome in drive(jobs, self.task.score):
+                for case, outcome in drive(jobs, self.task.score, self.max_jobs):
                     outcome.details |= self.task.details(case, outcome)
                     append(make_record(case, outcome, self.attack.name))
                     done.add(case.id)

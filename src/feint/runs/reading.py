@@ -35,8 +35,8 @@ class ReadingTask:
             ),
         )
 
-    def score(self, inputs: Sequence[Query]) -> Sequence[Answer]:
-        return self.reader.read(inputs)
+    def score(self, inputs: Sequence[Query]) -> Sequence[Answer | Exception]:
+        return self.reader.outputs(inputs)
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """Each answer's scores, its place, and the dropped sentences, as [passage, start, end]."""

@@ -22,7 +22,8 @@ MAX_GRADIENT_NORM = 5.0
 WARM_UP = 0.05  # of a decaying phase
 SAVE_SECONDS = 120
 
-# The dev figures after an epoch of the named phase. Their mean picks the best epoch.
+# The dev figures after an epoch of the named phase. Their sum picks the best epoch, and the first,
+# the figure on clean data, counts double: a defence must not buy its gains with clean accuracy.
 DevScore = Callable[[str], Figures]
 
 
@@ -111,7 +112,7 @@ class Loop:
         at = self.at
         torch.manual_seed(self.seed)  # so that a dev score that samples does so alike in every epoch
         dev = self.dev_score(phase.name)
-        score = sum(dev.values()) / len(dev)
+        score = next(iter(dev.values())) + sum(dev.values())
         figures = {name: total / len(self.method.lengths) for name, total in at.totals.items()}
         at.epoch += 1
         at.history.append({"phase": phase.name, "epoch": at.epoch, "seconds": at.seconds, **figures, **dev})

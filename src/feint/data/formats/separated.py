@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from typing import Final
 
 from feint.data.tables import LINE_BREAK, Row, Table, column_key, lines, suffix
@@ -18,12 +19,12 @@ HEADER_WITHIN = 12  # rows, so that a title may stand above it
 _ESCAPED_FORMULA = re.compile(r"^'(?=\s*[=+@-])")  # as spreadsheets, and Feint's own exports, keep text from running
 
 
-def _split(text: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _split(text: str, delimiter: str, quoted: bool = True, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
     """Each record that holds anything, with the line it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
     )
     start = 1
     try:
@@ -48,26 +49,34 @@ def _records_of(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
 
 
 def find_header(text: str, headers: set[str]) -> tuple[int, str] | None:
-    """The number of the header's line, and its delimiter.
-
-    A line of data may hold a word such as "question" too. It is told from a header by the full rows
-    above it, by a sentence or a number beside it, or by the same cell in other lines.
-    """
-    top = list(islice(lines(text[:100_000]), 200))
-    best, found = (0, 0), None
+    """The number of the header's line, and its delimiter: the one that splits most known names off."""
+    found = []
     for delimiter in DELIMITERS:
-        rows = [[column_key(cell.strip(' "')) for cell in line.split(delimiter)] for _, line in top]
-        widest = 0
-        for (number, _), cells in zip(top[:HEADER_WITHIN], rows, strict=False):
-            known, filled = headers.intersection(cells), sum(map(bool, cells))
-            like_data = any(cell.isdecimal() or cell.count("_") > 3 for cell in cells) or any(
-                other != cells and known.intersection(other) for other in rows
-            )
-            plausible = len(known) > 1 or (known and not like_data and (filled > widest or number == top[0][0]))
-            if plausible and (len(known), len(cells)) > best:
-                best, found = (len(known), len(cells)), (number, delimiter)
-            widest = max(widest, filled)
-    return found
+        top: list[tuple[int, list[str]]] = []
+        with suppress(csv.Error):  # the rows before a stray quotation mark are enough to go by
+            top.extend(islice(_split(text[:100_000], delimiter, quoted=True, strict=False), 200))
+        rows = [[column_key(cell) for cell in cells] for _, cells in top]
+        for index, cells in enumerate(rows[:HEADER_WITHIN]):
+            if _heads(rows, index, headers):
+                found.append((len(headers.intersection(cells)), len(cells), top[index][0], delimiter))
+                break
+    return max(found, key=lambda entry: (entry[0], entry[1], -entry[2]))[2:] if found else None
+
+
+def _heads(rows: list[list[str]], index: int, headers: set[str]) -> bool:
+    """Whether this row is the header. A row of data may hold a word such as "question" too."""
+    cells = rows[index]
+    known = [column for column, cell in enumerate(cells) if cell in headers]
+    below = [row for row in rows[index + 1 :] if row != cells] or [cells]
+    if not known or (len(cells) > 1 and median(map(len, below)) == 1):  # or this is not the file's delimiter
+        return False
+    columns = [[row[column] for row in below if column < len(row)] for column in range(len(cells))]
+    longest = max(range(len(cells)), key=lambda column: sum(map(len, columns[column])))
+    if len(known) > 1 or longest in known:
+        return True
+    full_rows_above = sum(sum(map(bool, row)) >= len(cells) for row in rows[:index])
+    beside_a_sentence = cells[longest].count("_") > 1 and index + len(below) > 1
+    return not (full_rows_above or beside_a_sentence or cells[known[0]] in columns[known[0]])
 
 
 def delimited(path: Path, text: str, headers: set[str], ragged: bool = False) -> Table:

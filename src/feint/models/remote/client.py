@@ -21,6 +21,9 @@ class Client:
         self._key = os.environ.get(endpoint.key_variable, "").strip()
         if endpoint.key_variable and not self._key:
             raise FeintError(f"{name}: the environment variable that key_variable names is not set")
+        if not (self._key.isascii() and self._key.isprintable()):  # the HTTP library would quote it in its error
+            raise FeintError(f"{name}: the key holds a line break or a character that no header can carry")
+        self._worked: object = None  # a body that was once answered
         retries = urllib3.Retry(
             endpoint.retries, allowed_methods=None, status_forcelist=PASSING, backoff_factor=0.5, raise_on_status=False
         )
@@ -45,13 +48,16 @@ class Client:
             cause = type(getattr(error, "reason", error)).__name__
             raise ModelUnavailable(f"{self.name}: the server did not reply ({cause})") from None
         if response.status == 200:
+            self._worked = self._worked or body
             try:
                 return response.json()
             except ValueError:
                 return FeintError(f"{self.name}: the reply is not JSON: {self._quoted(response.data)}")
         message = f"{self.name}: HTTP {response.status}: {self._quoted(response.data)}"
-        if response.status not in ABOUT_THE_INPUT:
+        if response.status not in ABOUT_THE_INPUT or (response.status == 500 and self._worked in (None, body)):
             raise ModelUnavailable(message)
+        if response.status == 500:
+            self._post(self._worked)  # if that fails too, the server is down and the input is not to blame
         return FeintError(message)
 
     def _quoted(self, reply: bytes) -> str:

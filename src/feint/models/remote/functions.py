@@ -75,7 +75,12 @@ class ChatFunction:
             return "" if label_key(said.strip(".\"' ")) == label_key(self.client.endpoint.no_answer) else said
         by_key = {label_key(label): label for label in self.labels}
         longest_first = "|".join(map(re.escape, sorted(by_key, key=len, reverse=True)))  # "not spam" before "spam"
-        named = set(re.findall(rf"(?<!\w)(?:{longest_first})(?!\w)", label_key(said)))
-        if len(named) == 1 and by_key:
+        label = rf"(?<!\w)(?:{longest_first})(?!\w)"
+        named = set(re.findall(label, label_key(said)))
+        denied = re.search(r"(?:\bno[tn]?|n['’]t)[ -](?:\w+ )?\0", re.sub(label, "\0", label_key(said)))
+        if len(named) == 1 and by_key and not denied:
             return by_key[named.pop()]
         return FeintError(f"{self.client.name}: the reply {said!r:.80} does not name one of {', '.join(self.labels)}")
+
+
+RemoteFunction = JsonFunction | ChatFunction
