@@ -99,11 +99,11 @@ def main() -> None:
     saved = partial(cell, given.results / "shield", subject=qa.shield_version(given.work))
     faq = saved("faq", run.faq)
     addsent = {name: saved(f"addsent-{name}", partial(run.addsent, name)) for name in qa.READERS}
+    seconds = saved("time", run.time)
     two = saved("two-distractors", run.two_distractors)
     clean = {title: saved(f"clean-{own[0]}", partial(run.clean_loss, *own)) for title, own in CLEAN.items()}
     bare = saved("own-attack", partial(run.own_attack, False, 8, 150))
     aimed = saved("own-attack-shielded", partial(run.own_attack, True, 20, 60))
-    seconds = saved("time", run.time)
 
     columns = ("clean", "mean", "worst", "worst_moved")
     print_table(
