@@ -27,7 +27,7 @@ def demo(
     before = attack(model, test, out=folder / "before", device=device)
     note("== Harden it with LexicalAT")
     training = harden(
-        model, train, dev=dev, out=folder / "hardened", warm_up_epochs=1, epochs=2, batch_size=16, device=device
+        model, train, dev=dev, out=folder / "hardened", warm_up_epochs=1, epochs=1, batch_size=16, device=device
     )
     note("== Attack the hardened model afresh, and compare")
     after = attack(folder / "hardened", test, out=folder / "after", device=device)
