@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from feint.api.classifiers import Model, load_trainable
-from feint.api.options import Names, require_positive, split_names
+from feint.api.options import Names, require_choice, require_positive, split_names
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, match_labels
 from feint.data.questions import Question, Questions
@@ -43,14 +43,17 @@ class Schedule:
     learning_rate: float | None
     limit: int | None
     seed: int
+    precision: str
 
     def __post_init__(self) -> None:
-        require_positive(**{name: value for name, value in vars(self).items() if name != "seed"})
+        require_positive(**{name: value for name, value in vars(self).items() if name not in ("seed", "precision")})
+        require_choice("precision", self.precision, ("fp32", "bf16"))
 
     def resolve(self, model: Any, rows: int) -> plain.Settings:
         size = self.batch_size or model.batch_size
         patience = self.patience or max(PATIENT_EPOCHS, math.ceil(PATIENT_STEPS * size / rows))
-        return plain.Settings(self.epochs or model.epochs, patience, size, self.learning_rate or model.learning_rate)
+        rate = self.learning_rate or model.learning_rate
+        return plain.Settings(self.epochs or model.epochs, patience, size, rate, self.precision)
 
 
 def fit(
@@ -61,7 +64,7 @@ def fit(
     def work(checkpoint: Path, folder: Path) -> dict[str, Any]:
         with seeded(seed):
             learner = build()
-        history = Loop(learner, learner.dev_score, settings.batch_size, seed, checkpoint).run()
+        history = Loop(learner, learner.dev_score, settings, seed, checkpoint).run()
         learner.save(folder)
         pages.write_training_page(folder / "training.html", Path(out).name, recipe["method"], history)
         return {"history": history}

@@ -33,6 +33,7 @@ def harden(
     patience: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
+    precision: str = "fp32",
     limit: int | None = None,
     seed: int = 0,
     labels: options.Names | None = None,
@@ -46,7 +47,7 @@ def harden(
     A classifier gets LexicalAT, after plain training if it is untrained (`"cnn"`, `"lstm"`, a bare
     encoder). A reader is retrained on generated distractors. Returns what `feint.train` does.
     """
-    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed)
+    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed, precision)
     examples = read_data(data, text_column, label_column, encoding)
     held = None if dev is None else read_data(dev, text_column, label_column, encoding)
     if isinstance(examples, Questions):

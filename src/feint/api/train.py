@@ -25,6 +25,7 @@ def train(
     patience: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
+    precision: str = "fp32",
     limit: int | None = None,
     seed: int = 0,
     kind: str | None = None,
@@ -43,7 +44,7 @@ def train(
     The same call resumes. Returns the dev figures of the epoch that was kept, and the learning curves
     as `history`; for a selector, also `recall`, `accuracy` and `confusion` on the dev questions.
     """
-    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed)
+    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed, precision)
     examples = read_data(data, text_column, label_column, encoding)
     held = None if dev is None else read_data(dev, text_column, label_column, encoding)
     if (model == "selector") != isinstance(examples, Questions):

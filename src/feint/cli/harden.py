@@ -25,6 +25,7 @@ def harden(
     patience: o.Patience = None,
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
+    precision: o.Precision = "fp32",
     limit: o.Limit = None,
     seed: o.Seed = 0,
     labels: o.Labels = None,

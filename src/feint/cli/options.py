@@ -58,6 +58,9 @@ BatchSize = Annotated[
 LearningRate = Annotated[
     float | None, Option(help="Default: 1e-4 for cnn and lstm, 2e-5 for transformers.", rich_help_panel=TRAINING)
 ]
+Precision = Annotated[
+    str, Option(help="fp32, or bf16: far faster on hardware made for it, far slower on other.", rich_help_panel=TRAINING)
+]
 
 Tries = Annotated[int | None, Option(help="Keep the worst of this many attempts. Default: 8.", rich_help_panel=QA)]
 Distractors = Annotated[int | None, Option(help="Sentences added to a passage. Default: 1.", rich_help_panel=QA)]

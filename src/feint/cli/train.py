@@ -18,6 +18,7 @@ def train(
     patience: o.Patience = None,
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
+    precision: o.Precision = "fp32",
     limit: o.Limit = None,
     seed: o.Seed = 0,
     kind: Annotated[str | None, typer.Option(help="cross-encoder (the default) or lstm.", rich_help_panel=o.QA)] = None,

@@ -1,9 +1,10 @@
 """Choosing a device, and running a module without disturbing its caller."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from feint.errors import FeintError
 from feint.models.batching import TOKEN_BUDGET
@@ -25,6 +26,16 @@ def device_of(module: torch.nn.Module) -> torch.device:
 def token_budget(module: torch.nn.Module) -> int:
     """A CPU is fastest while a batch stays in its caches; an accelerator wants far more at once."""
     return TOKEN_BUDGET if device_of(module).type == "cpu" else 16 * TOKEN_BUDGET
+
+
+@contextmanager
+def lower_precision(module: torch.nn.Module, enabled: bool) -> Iterator[None]:
+    """A block in which the module computes in bf16, or surely does not."""
+    kind = device_of(module).type
+    # On a CPU, the backward pass of fused attention in bf16 takes a third of a training step.
+    plain_attention = sdpa_kernel(SDPBackend.MATH) if enabled and kind == "cpu" else nullcontext()
+    with torch.autocast(kind, torch.bfloat16, enabled), plain_attention:
+        yield
 
 
 @contextmanager

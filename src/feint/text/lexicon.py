@@ -43,6 +43,13 @@ class Lexicon:
     def antonyms(self, lemma: str, pos: str) -> list[str]:
         return self._antonyms[pos].get(lemma, [])
 
+    def opposites(self, lemma: str, pos: str) -> list[str]:
+        """Its antonyms and then, for an adjective, those of similar ones: "huge" is like "large", so "small"."""
+        similar = (synset for sense in self.senses(lemma, pos)[:2] for synset in self.synsets[sense.synset].similar)
+        alike = (word for synset in similar for word in self.synsets[synset].words[:1])
+        found = (other for word in (lemma, *alike) for other in self.antonyms(word, pos))
+        return [other for other in dict.fromkeys(found) if other != lemma]
+
     def linked(self, synset: int, relation: str) -> list[int]:
         """The synsets that stand in one of `RELATIONS` to this one."""
         parents = self.synsets[synset].hypernyms

@@ -12,9 +12,14 @@ from feint.text.words import FUNCTION_WORDS
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _MARKED = re.compile(r"\s*(?:[-*+•–·]\s|\(?\d{1,3}[.)]\s|\(?[a-z]\)\s|#{1,6}\s|\||<(?:li|tr|t[dh]|h\d)\b)")
 _ENDED = re.compile(r"""[.!…][\s"'”’)\]]*$""")
-# Ends that the splitter misses: behind a footnote mark or a closing quote, or a number before a capital.
+_CLOSERS = r"""(?:["”’']|\[[^\]\n]{1,30}\]|:\d[\d–,:.]*)"""  # quotes and footnote marks
+# Ends that the splitter misses. A distractor that is joined to its neighbour cannot be dropped alone.
 _MISSED_END = re.compile(
-    r"""(?:[.!?](?:["”’')]|\[[^\]\n]{1,30}\]|:[\d–,:]+)+|(?:\w\w[a-z]{3}|\d|[)%"”])\.) +(?=["“]?[A-Z])"""
+    rf"""(?:[.!?](?:{_CLOSERS}|\))+ | (?:\w\w[a-z]{{3}}|\d|[)%"”])\.) [ ]+ (?=["“]?[A-Z])
+       | \w\w\.{_CLOSERS}+ [ ]+ (?=[a-z])(?!(?:and|or|but|which|s?he|they|said)\b)
+       | [A-Z]\.[A-Z]\. [ ]+ (?=(?:The|An?|In|On|It|This|There)[ ])
+       | (?<!\S)[a-z]{{2,}}: [ ]+ (?=[A-Z][^\s,;]*(?:[ ][^\s,;]+){{3}}[ ])""",
+    re.VERBOSE,
 )
 _HOLDS_A_STOP = re.compile(rf"{_ENDED.pattern}|[a-z]{{3}}\. ")
 _TITLE = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")

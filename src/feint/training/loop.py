@@ -11,11 +11,12 @@ import torch
 from accelerate import Accelerator
 
 from feint.errors import FeintError
-from feint.models.devices import seeded
+from feint.models.devices import lower_precision, seeded
 from feint.progress import note, progress
 from feint.seeds import derive_seed
 from feint.training import checkpoint
 from feint.training.method import Figures, Method, Phase
+from feint.training.plain import Settings
 
 POOL = 20  # batches whose examples are sorted by length together
 MAX_GRADIENT_NORM = 5.0
@@ -42,9 +43,9 @@ def batches(lengths: Sequence[int], size: int, seed: int) -> list[list[int]]:
 class Loop:
     """Runs a method's phases. Started again on the same checkpoint, it ends with the same weights."""
 
-    def __init__(self, method: Method, dev_score: DevScore, batch_size: int, seed: int, path: Path) -> None:
+    def __init__(self, method: Method, dev_score: DevScore, settings: Settings, seed: int, path: Path) -> None:
         self.method, self.dev_score = method, dev_score
-        self.batch_size, self.seed, self.path = batch_size, seed, path
+        self.settings, self.seed, self.path = settings, seed, path
         self.rates = {name: o.param_groups[0]["lr"] for name, o in method.optimizers.items()}
         self.at, self.best = checkpoint.Position(), checkpoint.Weights()
         if path.exists():
@@ -76,14 +77,14 @@ class Loop:
 
     def _train_epoch(self, phase: Phase) -> None:
         at = self.at
-        plan = batches(self.method.lengths, self.batch_size, derive_seed(self.seed, phase.name, at.epoch))
+        plan = batches(self.method.lengths, self.settings.batch_size, derive_seed(self.seed, phase.name, at.epoch))
         self.method.modules.train()
         with progress(f"{phase.name}, epoch {at.epoch + 1}", len(plan), at.step) as advance:
             for rows in plan[at.step :]:
                 started = time.monotonic()
                 torch.manual_seed(derive_seed(self.seed, phase.name, at.epoch, at.step))
                 self._set_rates(phase, (at.epoch * len(plan) + at.step + 0.5) / (phase.epochs * len(plan)))
-                with self.accelerator.autocast():
+                with lower_precision(self.method.modules, self.settings.precision == "bf16"):
                     figures = self.method.step(phase.name, rows, self._update)
                 for name, value in figures.items():
                     at.totals[name] = at.totals.get(name, 0.0) + value * len(rows)
@@ -102,11 +103,12 @@ class Loop:
         if not math.isfinite(loss.item()):
             raise FeintError(f"training diverged (the {name}'s loss is not finite); lower --learning-rate")
         optimizer = self.optimizers[name]
-        self.accelerator.backward(loss)
-        self.accelerator.unscale_gradients(optimizer)
+        with lower_precision(self.method.modules, False):
+            self.accelerator.backward(loss)
         torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], MAX_GRADIENT_NORM)
         optimizer.step()
         optimizer.zero_grad()
+        torch.clear_autocast_cache()  # it holds bf16 copies of the weights as they were
 
     def _close_epoch(self, phase: Phase) -> None:
         at = self.at

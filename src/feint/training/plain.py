@@ -19,6 +19,7 @@ class Settings:
     patience: int  # epochs without a better dev score before training stops
     batch_size: int
     learning_rate: float
+    precision: str = "fp32"  # or "bf16", for the arithmetic; the weights stay in fp32
 
 
 def class_indices(model: Classifier, data: Dataset) -> torch.Tensor:

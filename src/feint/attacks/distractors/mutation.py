@@ -1,5 +1,6 @@
 """Changing a question so that it asks about something else: other names, numbers, opposites or things."""
 
+import random
 import re
 import string
 from collections.abc import Callable, Iterator
@@ -26,14 +27,14 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     rng = fillers.rng
     outside = [i for i in range(len(parse.words)) if not parse.start <= i < parse.end]
     names = _made(list(_names(parse, fillers)))
-    sure = names + _made([*_numbers(parse, fillers), *_opposites(parse)])
+    sure = names + _made([*_numbers(parse, fillers), *_opposites(parse, fillers)])
     if not sure or rng.random() < 0.15:
         things = _made([partial(_other_thing, parse.words[i], i, fillers) for i in outside])
         sure += rng.sample(things, min(len(things), 1 if sure else 2))
     if not sure:
         return None
     # One change keeps the sentence closest to the question; more make it surely about something else.
-    count = rng.choice((1, 2, len(sure)))
+    count = rng.choice((1, 1, 2, len(sure)))
     changed = {i: text for change in rng.sample(sure, min(count, len(sure))) for i, text in change.items()}
     if names and all(re.fullmatch(r"\d{4}", text) for text in changed.values()):
         changed |= rng.choice(names)  # a year often only repeats what a name has settled
@@ -64,7 +65,7 @@ def _other_name(words: list[Word], run: list[int], fillers: Fillers) -> Change:
     if all(name in ("BC", "BCE", "AD", "CE") for name in bare.values()):
         return {}
     rare = [i for i in own if kind_of(bare[i]) or not grammar.is_common(bare[i].lower())]
-    chosen = own if fillers.rng.random() < 0.5 else rare or own[:1]
+    chosen = fillers.rng.choice((own, rare or own[:1], fillers.rng.sample(rare, len(rare) > 0) or own[:1]))
     change = {}
     for index in chosen or run[:1]:
         name, kind = bare[index], kind_of(bare[index]) or ""
@@ -93,22 +94,22 @@ def _numbers(parse: Parse, fillers: Fillers) -> Iterator[Callable[[], Change]]:
             yield partial(other, index)
 
 
-def _opposites(parse: Parse) -> Iterator[Callable[[], Change]]:
+def _opposites(parse: Parse, fillers: Fillers) -> Iterator[Callable[[], Change]]:
     """At most one, since two opposites can cancel out."""
-    for index, word in reversed(list(enumerate(parse.words))):
-        if not parse.start <= index < parse.end and (opposite := _opposite(word)):
+    for index, word in fillers.rng.sample(list(enumerate(parse.words)), len(parse.words)):
+        if not parse.start <= index < parse.end and (opposite := _opposite(word, fillers.rng)):
             yield partial(dict, {index: opposite})
             return
 
 
-def _opposite(word: Word) -> str | None:
+def _opposite(word: Word, rng: random.Random) -> str | None:
     pos = grammar.coarse(word.tag)
     if word.text in OPPOSITES or pos is None or word.text.endswith("ly") or not is_content_word(word.text):
         return OPPOSITES.get(word.text)
     lemma = grammar.lemma(word.text, word.tag)
-    antonyms = wordnet().antonyms(lemma, pos) if lemma not in FRAME else []
-    familiar = (other for other in antonyms if any(sense.uses for sense in wordnet().senses(other, pos)))
-    return next((form for other in familiar if (form := grammar.inflect(other, word.tag))), None)
+    opposites = wordnet().opposites(lemma, pos)[:3] if lemma not in FRAME else []
+    forms = [form for other in opposites if (form := grammar.inflect(other, word.tag))]
+    return rng.choice((forms[0], *forms)) if forms else None
 
 
 def _other_thing(word: Word, index: int, fillers: Fillers) -> Change:

@@ -1,9 +1,10 @@
 """A cross-encoder that tells answers, distractors and other sentences apart.
 
 It is a LoRA adapter (Hu et al. 2021) over a small passage ranker. Each token also carries a mark:
-whether its word occurs in the other text of the pair, and whether in the rest of the passage. A
-distractor swaps a word of the question for one that the passage never mentions, and the marks let
-a small model see that after minutes of training. This is the model behind the default shield.
+whether its word or an opposite occurs in the other text of the pair, whether it occurs in the rest of
+the passage, and whether it looks like a name or number. A distractor swaps a word of the question for
+one that the passage never mentions, and the marks let a small model see that after minutes of
+training. This is the model behind the default shield.
 
     feint train selector questions.json --out models/selector
 """
@@ -19,7 +20,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from feint.defences.selectors.learned import DESCRIPTION, WEIGHTS, LearnedSelector
-from feint.defences.selectors.protocols import ANSWER, DISTRACTOR, OTHER, WORD, Pair, Scores, stem, stems
+from feint.defences.selectors.protocols import ANSWER, DISTRACTOR, OTHER, WORD, Pair, Scores, opposite_stems, stem, stems
 from feint.errors import FeintError
 from feint.models import hub
 from feint.models.devices import device_of
@@ -29,7 +30,7 @@ from feint.storage import write_json
 
 BASE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RANK, WINDOW = 16, 256
-MARKS = 9  # none, and for each text of the pair: in the other or not, elsewhere or not
+MARKS = 1 + 2 * 3 * 2 * 2  # none, or: which text; absent, present or opposed in the other; elsewhere; a name
 
 
 class MarkedEncoder(nn.Module):
@@ -93,7 +94,7 @@ class CrossEncoderSelector(LearnedSelector):
         return self.module(**{key: padded(rows).to(device_of(self.module)) for key, rows in features.items()})
 
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
-        return nn.functional.cross_entropy(logits, roles.to(logits.device))
+        return nn.functional.cross_entropy(logits.float(), roles.to(logits.device))
 
     def interpret(self, logits: Floats) -> Scores:
         rest = np.logaddexp(logits[:, OTHER], logits[:, DISTRACTOR])
@@ -105,9 +106,13 @@ def _marks(pair: Pair, sides: Sequence[int | None], offsets: Sequence[tuple[int,
     by_character = []
     for side, (text, partner) in enumerate(((pair.question, pair.sentence), (pair.sentence, pair.question))):
         marks, other = [0] * (len(text) + 1), stems(partner)
+        unmatched = other - stems(text)
+        opposed = frozenset().union(*(opposite_stems(w) for w in WORD.findall(partner) if stem(w) in unmatched))
         for word in WORD.finditer(text):
             key = stem(word.group())
-            mark = 1 + 4 * side + 2 * (key in other) + (key in pair.elsewhere)
+            match = 1 if key in other else 2 * bool(key in opposed or opposite_stems(word.group()) & unmatched)
+            name = word.group()[0].isdigit() or (word.start() > 0 and word.group()[0].isupper())
+            mark = 1 + 12 * side + 4 * match + 2 * (key in pair.elsewhere) + name
             marks[word.start() : word.end()] = [mark] * len(word.group())
         by_character.append(marks)
     return [0 if side is None else by_character[side][start] for side, (start, _) in zip(sides, offsets, strict=True)]

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from feint.models.protocols import Floats
 from feint.text import grammar
+from feint.text.lexicon import PARTS_OF_SPEECH, wordnet
 
 OTHER, ANSWER, DISTRACTOR = range(3)  # what a sentence can be to a question
 WORD = re.compile(r"\w+")
@@ -50,6 +51,13 @@ def stem(word: str) -> str:
 
 def stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, WORD.findall(text)))
+
+
+@lru_cache(maxsize=200_000)
+def opposite_stems(word: str) -> frozenset[str]:
+    word = word.lower()
+    readings = ((lemma, pos) for pos in PARTS_OF_SPEECH for lemma in (word, *grammar.lemmas(word, pos)))
+    return frozenset(stem(other) for reading in readings for other in wordnet().opposites(*reading))
 
 
 def pairs(question: str, sentences: Sequence[str]) -> list[Pair]:

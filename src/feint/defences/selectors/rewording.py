@@ -36,4 +36,4 @@ def reworded(statement: str, rng: random.Random) -> str:
         text = f"{rng.choice(OPENERS)} {first.lower() if plain else first}{text[len(first) :]}"
     if rng.random() < 0.1:
         text += rng.choice(CLOSERS)
-    return text + "."
+    return text.lower() + "." if rng.random() < 0.03 else text + "." * (rng.random() < 0.95)

@@ -19,7 +19,7 @@ from feint.progress import progress
 from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS
 
-RESTATED, SECOND_DISTRACTOR, LOCAL_NAMES, ASKED_AGAIN = 0.45, 0.3, 0.15, 0.03  # shares of questions
+RESTATED, SECOND_DISTRACTOR, LOCAL_NAMES, ASKED_AGAIN = 0.35, 0.3, 0.15, 0.03  # shares of questions
 
 
 def labelled_pairs(questions: Sequence[Question], seed: int) -> list[tuple[Pair, int]]:
@@ -62,16 +62,17 @@ def _for_question(question: Question, pools: Pools, rng: random.Random) -> Itera
 
     for sentence in gold:
         yield pair(sentence, maybe_attacked(others)), ANSWER
-    if false:
-        yield pair(false[0], [*real, *false[1:], *_twin(false[0], rng)]), DISTRACTOR
+    for index, sentence in enumerate(false):
+        yield pair(sentence, [*real, *false[:index], *_twin(sentence, rng)]), DISTRACTOR
     # The answer may recur in other sentences, and those are neither clearly right nor clearly wrong.
     rivals = [s for s in others if not any(answer.lower() in s.lower() for answer in answers)]
-    if rivals and rng.random() < 0.7:
+    if rivals and rng.random() < 0.55:
         asked = stems(question.text) - FUNCTION_WORDS
         rival = max(rivals, key=lambda s: len(asked & stems(s))) if rng.random() < 0.5 else rng.choice(rivals)
         yield pair(rival, maybe_attacked(real)), OTHER
-    if gold and rng.random() < RESTATED and (true := _restatement(question, pools, rng)):
-        yield pair(true, maybe_attacked(rng.choice((others, others, real, [*others, question.text])))), ANSWER
+    around = rng.choice((others, others, real, [*others, question.text]))
+    if gold and rng.random() < RESTATED and (true := _restatement(question, pools, rng, around is not real)):
+        yield pair(true, maybe_attacked(around)), ANSWER
     if rng.random() < ASKED_AGAIN:
         yield pair(question.text, real), OTHER
 
@@ -82,12 +83,12 @@ def _twin(distractor: str, rng: random.Random) -> list[str]:
     return [" ".join(rng.sample(words, len(words) * 4 // 5))] if rng.random() < 0.2 else []
 
 
-def _restatement(question: Question, pools: Pools, rng: random.Random) -> str | None:
-    """The question as a statement. Whether its answer is true, no selector can know, so some are made up."""
+def _restatement(question: Question, pools: Pools, rng: random.Random, alone: bool) -> str | None:
+    """The question as a statement. If it `alone` gives an answer, none can check that, so some are made up."""
     parsed, answer = parse(question.text), (question.answers or ("",))[0]
     if parsed is None:
         return None
-    if rng.random() < 0.4:
+    if alone and rng.random() < 0.4:
         answer = false_answer(parsed, answer, Fillers(rng, [question.text], pools)) or answer
     text = statement(parsed, answer, rng)
     return text and reworded(text, rng)
