@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from feint.api.harden import harden
     from feint.api.load import load
     from feint.api.predict import predict
+    from feint.api.replay import replay
     from feint.api.report import Report
     from feint.api.shield import Shield
     from feint.api.train import train
@@ -35,6 +36,7 @@ __all__ = [
     "harden",
     "load",
     "predict",
+    "replay",
     "train",
 ]
 

@@ -1,5 +1,8 @@
 """The one exception that users are meant to catch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FeintError(ValueError):
     """Bad input. The message names the file or option, the place and the cause."""
@@ -7,3 +10,11 @@ class FeintError(ValueError):
 
 class ModelUnavailable(FeintError):
     """The model can take no more queries. Unlike a failure on one text, this ends the run."""
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FeintError(f"{what}: needs {error.name}, which comes with Feint's `{extra}` extra") from error

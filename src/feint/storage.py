@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from feint.errors import FeintError
 
@@ -18,15 +19,26 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
+    try:
+        yield
+    except (OSError, SafetensorError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise FeintError(f"{path}: cannot be written: {cause}. What was finished is kept") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once it is completely written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.tmp")
     try:
-        yield scratch
-        with scratch.open("rb+") as handle:
-            os.fsync(handle.fileno())
-        scratch.replace(path)
+        with naming_faults(path):
+            yield scratch
+            with scratch.open("rb+") as handle:
+                os.fsync(handle.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,31 +1,20 @@
 """`feint.attack`."""
 
-import time
-from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-from feint.api import options
-from feint.api.attacks import classifier_attack, reader_attack
-from feint.api.classifiers import Model
-from feint.api.report import SUMMARY, Report
-from feint.api.sources import names_an_endpoint
-from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, may_abstain, read_data, sampled
-from feint.attacks.protocols import Attack
+from feint.api import options, plans
+from feint.api.aims import Aiming, class_named
+from feint.api.attacks import AttackOptions, query_budget, reader_attack
+from feint.api.classifiers import Loading, Model
+from feint.api.report import Report
+from feint.api.running import Running
+from feint.api.tasks import CLASSIFIERS, READERS, Defence, match_classifier, may_abstain, read_data, sampled
 from feint.data.examples import Data
 from feint.data.questions import Questions
-from feint.models.readers import Reader
-from feint.models.remote.settings import read_endpoint
-from feint.progress import note
-from feint.runs.classification import ClassificationTask
-from feint.runs.driver import Driver, Task
-from feint.runs.estimate import queries_if_robust
-from feint.runs.folder import RunFolder
-from feint.runs.reading import ReadingTask
-from feint.seeds import digest
+from feint.errors import FeintError
+from feint.models.devices import pick_device
+from feint.models.protocols import Trainable
+from feint.runs.gate import Gate
 from feint.storage import PathLike
 
 
@@ -37,13 +26,17 @@ def attack(
     out: PathLike | None = None,
     limit: int | None = None,
     seed: int = 0,
-    max_queries: int = options.MAX_QUERIES,
-    max_change: float = options.MAX_CHANGE,
+    search: str | None = None,
+    gradients: bool = False,
+    max_queries: int | None = None,
+    max_change: float | None = None,
     asides: PathLike | None = None,
     lexicon: PathLike | None = None,
     protect: options.Names | None = None,
     only_label: object = None,
     target: object = None,
+    threshold: options.PerLabel | None = None,
+    field: str | None = None,
     tries: int | None = None,
     distractors: int | None = None,
     shield: bool = False,
@@ -51,96 +44,75 @@ def attack(
     keep: int | None = None,
     confidence: float | None = None,
     abstain: bool | None = None,
+    min_robust_accuracy: float | None = None,
+    min_recall: options.PerLabel | None = None,
+    min_f1: float | None = None,
     labels: options.Names | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
     device: str = "auto",
+    backend: str = "auto",
+    allow_pickle: bool = False,
+    workers: int | None = None,
+    ray_address: str | None = None,
 ) -> Report:
     """Search for small changes that fool the model.
 
     With `out`, results go to that folder as they come, and the same call resumes the run; `{id}`
-    in its name stands for a fingerprint of the job. Without it, `Report.save` keeps them.
+    in its name stands for a fingerprint of the job. Without it, `Report.save` keeps them. With a
+    `min_` option, `report.gate` says whether the model passed.
 
     >>> report = feint.attack(predict, "reviews.csv", labels=["neg", "pos"])
     >>> report.robust_accuracy
     """
     options.require_positive(limit=limit, max_queries=max_queries)
+    running, gate = Running(model, out, workers, ray_address), _gate(attack, min_robust_accuracy, min_recall, min_f1)
     examples = read_data(data, text_column, label_column, encoding)
-    defence = Defence(shield, selector, keep, confidence)
+    shape = AttackOptions(search, gradients, max_change, asides, lexicon, protect)
+    aiming, defence = Aiming(only_label, target, threshold), Defence(shield, selector, keep, confidence)
     if isinstance(examples, Questions):
-        options.require_unset(
-            READERS,
-            asides=asides,
-            lexicon=lexicon,
-            protect=protect,
-            labels=labels,
-            only_label=only_label,
-            target=target,
-        )
-        chosen: Attack = reader_attack(attack, tries, distractors)
+        foreign = {
+            "labels": labels,
+            "field": field,
+            "min_recall": min_recall,
+            "backend": backend not in ("auto", "torch"),
+        }
+        options.require_unset(READERS, **vars(shape), **vars(aiming), **foreign)
+        distractor = reader_attack(attack, tries, distractors)
         reader = defence.around(model, may_abstain(examples, abstain), device)
-        task, job, about = _reading(reader, sampled(examples, limit, seed))
-    else:
-        options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain, tries=tries, distractors=distractors)
-        chosen = classifier_attack(attack, max_change, asides, lexicon, protect)
-        task, job, about = _classification(
-            match_classifier(model, examples, labels, device, limit, seed, only_label, target)
+        plan = plans.reading(reader, sampled(examples, limit, seed), pick_device(device).type == "cuda")
+        return running.run(plan, distractor, query_budget(distractor, max_queries), seed, gate)
+
+    foreign = {"abstain": abstain, "tries": tries, "distractors": distractors, "min_f1": min_f1}
+    options.require_unset(CLASSIFIERS, **vars(defence), **foreign)
+    name = attack or options.ATTACK
+    shape.check(name)
+    if name == "standard" and backend not in ("auto", "torch"):
+        raise FeintError(f"--backend {backend}: `standard` always runs at the model's own precision")
+    classifier = Loading(labels, device, allow_pickle).classifier(model, examples)
+    if gradients and not isinstance(classifier, Trainable):
+        raise FeintError(
+            f"--gradients: {classifier.name} has none; they come from Hugging Face models and Feint's nets"
         )
-    driver = Driver(task, chosen, max_queries, seed)
-    if names_an_endpoint(model):
-        # Few enough at once that they can finish under the cap, since unfinished rows are paid for again.
-        room = read_endpoint(Path(str(model))).max_total_queries // max_queries
-        driver = replace(driver, max_jobs=max(1, min(driver.max_jobs, room - 1)))
-        note(f"{model}: about {queries_if_robust(driver)} queries for the whole run, and fewer the more it is fooled")
-    return _run(driver, {**job, "limit": limit}, {**about, "data": examples.source}, out)
+    matched = match_classifier(classifier, examples.editing(field), limit, seed, aiming)
+    recall = {class_named("min_recall", k, classifier, matched.label_mapping): v for k, v in gate.min_recall.items()}
+    # `auto` goes by timings, and neither a published figure nor a gate may depend on those.
+    plan = plans.classification(matched, "torch" if backend == "auto" and (gate or name == "standard") else backend)
+    chosen = shape.build(name, device)
+    return running.run(plan, chosen, query_budget(chosen, max_queries), seed, replace(gate, min_recall=recall))
 
 
-def _classification(matched: Matched) -> tuple[Task, dict[str, Any], dict[str, Any]]:
-    """The task, what decides its results, and what else its manifest says."""
-    job = {
-        "task": "classification",
-        "model": matched.model.fingerprint,
-        "labels": matched.model.labels,
-        "data": matched.data.fingerprint,
-        "aimed": matched.target is not None,
-        "target": matched.target,
-        "texts": digest([(example.id, example.text) for example in matched.data.examples]),
-    }
-    about = {"model": matched.model.name, "label_mapping": matched.label_mapping, "warnings": matched.warnings}
-    return ClassificationTask(matched.model, matched.data, matched.target), job, about
-
-
-def _reading(reader: Reader, data: Questions) -> tuple[Task, dict[str, Any], dict[str, Any]]:
-    job = {"task": "reading", "model": reader.fingerprint, "texts": data.fingerprint}
-    unknown = sum(question.answers is None for question in data.questions)
-    warning = f"{unknown} question(s) have no gold answers, so the reader's own answers stand in for them"
-    return ReadingTask(reader, data.questions), job, {"model": reader.name, "warnings": [warning] if unknown else []}
-
-
-def _run(driver: Driver, job: Mapping[str, Any], about: Mapping[str, Any], out: PathLike | None) -> Report:
-    job = {
-        **job,
-        "attack": driver.attack.name,
-        "attack_options": driver.attack.options,
-        "max_queries": driver.max_queries,
-        "seed": driver.seed,
-    }
-    scratch = TemporaryDirectory(prefix="feint-") if out is None else None
-    folder = RunFolder(Path(scratch.name)) if scratch else _folder(str(out), f"{driver.attack.name}-{digest(job)[:8]}")
-    with folder.appending(job, {**about, "rows": len(driver.task.ids)}) as append:
-        started = time.monotonic()
-        driver.run(folder, append)
-        report = Report(folder.path)
-        report._finish(time.monotonic() - started, scratch)
-    return report
-
-
-def _folder(out: str, job_id: str) -> RunFolder:
-    """With `{id}`, an unfinished run is resumed and a finished one is made anew beside the last.
-
-    A fingerprint cannot see everything that a function depends on, so old figures are never passed
-    off as new ones unless the user names their folder.
-    """
-    names = (out.replace("{id}", job_id if n == 1 else f"{job_id}-{n}") for n in count(1))
-    return RunFolder(Path(next(name for name in names if name == out or not (Path(name) / SUMMARY).exists())))
+def _gate(attack: str | None, accuracy: float | None, recall: options.PerLabel | None, f1: float | None) -> Gate:
+    least = options.per_label("min_recall", recall) if recall is not None else {}
+    if None in least:
+        raise FeintError(f"--min-recall {recall}: name the class too, as in spam=0.9")
+    for value in least.values():
+        options.require_share(min_recall=value)
+    options.require_share(min_robust_accuracy=accuracy)
+    if f1 is not None and not (f1 == 0 or 1 < f1 <= 100):
+        raise FeintError(f"--min-f1 {f1:g}: F1 runs from 0 to 100, so write 80 and not 0.8")
+    gate = Gate(accuracy, {str(label): value for label, value in least.items()}, f1)
+    if gate:
+        options.require_explicit(attack)
+    return gate

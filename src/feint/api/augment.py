@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.api import options
-from feint.api.attacks import classifier_attack, reader_attack
+from feint.api.attacks import AttackOptions, reader_attack
 from feint.api.tasks import CLASSIFIERS, READERS, read_data, sampled
 from feint.attacks.distractors.attack import DistractorAttack, rewritten
 from feint.attacks.protocols import Attack, Target
@@ -25,10 +25,11 @@ def augment(
     out: PathLike | None = None,
     limit: int | None = None,
     seed: int = 0,
-    max_change: float = options.MAX_CHANGE,
+    max_change: float | None = None,
     asides: PathLike | None = None,
     lexicon: PathLike | None = None,
     protect: options.Names | None = None,
+    field: str | None = None,
     distractors: int | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
@@ -43,13 +44,14 @@ def augment(
     if out is not None:
         check_target(Path(out), data)
     examples = read_data(data, text_column, label_column, encoding)
+    shape = AttackOptions(max_change=max_change, asides=asides, lexicon=lexicon, protect=protect)
     if isinstance(examples, Questions):
-        options.require_unset(READERS, asides=asides, lexicon=lexicon, protect=protect)
+        options.require_unset(READERS, **vars(shape), field=field)
         rows = _question_rows(sampled(examples, limit, seed), reader_attack(attack, None, distractors), seed)
     else:
         options.require_unset(CLASSIFIERS, distractors=distractors)
-        picked = examples.having(sample(examples.examples, limit, seed))
-        rows = _text_rows(picked, classifier_attack(attack, max_change, asides, lexicon, protect), seed)
+        picked = examples.having(sample(examples.examples, limit, seed)).editing(field)
+        rows = _text_rows(picked, shape.build(attack or options.AUGMENTATION, "auto"), seed)
     if out is not None:
         write_rows(Path(out), rows)
     return rows
@@ -63,8 +65,17 @@ def _text_rows(examples: Dataset, chosen: Attack, seed: int) -> list[dict[str, A
         for example in picked:
             edits = chosen.rewrite(Target(example.text, len(example.text), seeded_rng(seed, example.text, {})))
             label = int(example.label) if numbered and example.label is not None else example.label
-            labelled = {"label": label} if examples.labelled else {}
-            rows.append({"id": example.id, "text": apply(example.text, edits), **labelled, "original": example.text})
+            labelled: dict[str, Any] = {"label": label} if examples.labelled else {}
+            labelled = {"labels": list(example.several)} if examples.several_at else labelled
+            texts = {**examples.other_fields(example), examples.field: apply(example.text, edits)}
+            rows.append(
+                {
+                    "id": example.id,
+                    **{name: texts[name] for name in examples.fields},
+                    **labelled,
+                    "original": example.text,
+                }
+            )
             advance(1)
     return rows
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from feint.api import options
-from feint.api.classifiers import Model
+from feint.api.classifiers import Loading, Model, require_single_label
 from feint.api.tasks import CLASSIFIERS, READERS, Defence, Matched, match_classifier, may_abstain, read_data, sampled
 from feint.data.examples import Data
 from feint.data.questions import Questions
 from feint.data.writing import require_not_input
 from feint.errors import FeintError
-from feint.models.protocols import Windowed
+from feint.models.protocols import Text, Windowed
 from feint.models.readers import Reader, query_for
 from feint.runs import scoring
 from feint.runs.classification import checked_logits
@@ -36,6 +36,7 @@ def evaluate(
     label_column: str | None = None,
     encoding: str | None = None,
     device: str = "auto",
+    allow_pickle: bool = False,
 ) -> dict[str, Any]:
     """The model's figures on the data as they are. `predictions` names a JSON file for id → answer."""
     options.require_positive(limit=limit)
@@ -55,19 +56,21 @@ def evaluate(
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain)
         if all(example.label is None for example in examples.examples):
             raise FeintError(f"{examples.source}: no labels found; name their column with --label-column")
-        figures, said = _classifier(match_classifier(model, examples, labels, device, limit, seed))
+        classifier = Loading(labels, device, allow_pickle).classifier(model, examples)
+        require_single_label(classifier)
+        figures, said = _classifier(match_classifier(classifier, examples, limit, seed))
     if predictions is not None:
         write_json(Path(predictions), said)
     return {**figures, "data": examples.source}
 
 
 def _classifier(matched: Matched) -> tuple[dict[str, Any], dict[str, Any]]:
-    classifier, texts = matched.model, matched.data.texts
+    classifier, texts = matched.model, matched.data.inputs
     ids = [example.id for example in matched.data.examples]
     outputs = scoring.outputs(texts, partial(checked_logits, classifier))
     said = [None if isinstance(row, Exception) else classifier.labels[row.argmax()] for row in outputs]
     figures = scoring.accuracy_figures(matched.data, said, classifier.labels)
-    cut = sum(classifier.visible(text) < len(text) for text in texts) if isinstance(classifier, Windowed) else 0
+    cut = sum(_is_cut(classifier, text) for text in texts) if isinstance(classifier, Windowed) else 0
     return {
         "task": "classification",
         "model": classifier.name,
@@ -76,6 +79,11 @@ def _classifier(matched: Matched) -> tuple[dict[str, Any], dict[str, Any]]:
         "label_mapping": matched.label_mapping,
         "warnings": [*matched.warnings, *figures["warnings"], *scoring.error_warnings(ids, outputs)],
     }, dict(zip(ids, said, strict=True))
+
+
+def _is_cut(model: Windowed, text: Text) -> bool:
+    parts = [text] if isinstance(text, str) else text
+    return any(model.visible(text, side) < len(part) for side, part in enumerate(parts))
 
 
 def _reader(reader: Reader, data: Questions) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from feint.api.classifiers import Model, load_trainable
+from feint.api.classifiers import Loading, Model
 from feint.api.options import Names, require_choice, require_positive, split_names
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, match_labels
@@ -107,6 +107,8 @@ def classifier_and_splits(
     """The model, its training and dev rows under its own class names, and their part of the recipe."""
     if isinstance(dev, Questions):
         raise FeintError(f"{dev.source}: holds questions, unlike {data.source}")
+    if len(data.fields) == 2:
+        raise FeintError(f"{data.source}: holds pairs, which Feint attacks but does not train on; see --text-column")
     seed = schedule.seed
     classes = split_names("labels", labels) or ()
     data = data.for_classes(classes).with_labels_only()
@@ -123,7 +125,7 @@ def classifier_and_splits(
         warn(f"{overlap} text(s) of {held.source} are in {train.source} too, which flatters the dev figures")
 
     with seeded(seed):
-        loaded = load_trainable(model, train, labels, device, new_head)
+        loaded = Loading(labels, device).trainable(model, train, new_head)
     train, mapping = match_labels(train, loaded.labels)
     held, _ = match_labels(held, loaded.labels, mapping)
     if any(name != label for name, label in mapping.items()):

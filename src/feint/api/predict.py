@@ -7,7 +7,7 @@ from typing import Any
 from scipy.special import softmax
 
 from feint.api import options
-from feint.api.classifiers import Model, load_classifier
+from feint.api.classifiers import Loading, Model, require_single_label
 from feint.data.examples import Data, read_examples
 from feint.data.writing import check_target, write_rows
 from feint.progress import warn
@@ -25,19 +25,22 @@ def predict(
     text_column: str | None = None,
     encoding: str | None = None,
     device: str = "auto",
+    allow_pickle: bool = False,
 ) -> list[dict[str, Any]]:
     """The `id`, `text`, predicted `label` and its `probability` for each row of a file or list of texts."""
     if out is not None:
         check_target(Path(out), data)
     examples = read_examples(data, text_column, None, encoding)
-    classifier = load_classifier(model, labels, device, examples)
-    outputs = scoring.outputs(examples.texts, partial(checked_logits, classifier))
+    classifier = Loading(labels, device, allow_pickle).classifier(model, examples)
+    require_single_label(classifier)
+    outputs = scoring.outputs(examples.inputs, partial(checked_logits, classifier))
     for message in scoring.error_warnings([example.id for example in examples.examples], outputs):
         warn(message)
     rows = [
         {
             "id": example.id,
-            "text": example.text,
+            **examples.other_fields(example),
+            examples.field: example.text,
             "label": None if isinstance(logits, Exception) else classifier.labels[logits.argmax()],
             "probability": None if isinstance(logits, Exception) else float(softmax(logits).max()),
         }

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from feint.errors import FeintError
-from feint.reports import pages
+from feint.reports import exports, pages
 from feint.runs.folder import MANIFEST, RunFolder
+from feint.runs.gate import Gate
 from feint.storage import LOCK, PathLike, read_json, require_unused, write_json
 
 SUMMARY = "summary.json"
@@ -26,8 +27,8 @@ class Report:
         if not self._run.exists:
             raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
         self.summary: dict[str, Any] = self._run.summary()
-        timed = (self.folder / SUMMARY).exists()
-        self.summary["seconds"] = read_json(self.folder / SUMMARY)["seconds"] if timed else 0.0
+        stored = read_json(self.folder / SUMMARY) if (self.folder / SUMMARY).exists() else {}
+        self.summary |= {"seconds": stored.get("seconds", 0.0), "gate": stored.get("gate")}
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("summary", ()):
@@ -50,9 +51,12 @@ class Report:
             shutil.copytree(self.folder, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
         return target
 
-    def _finish(self, seconds: float, scratch: TemporaryDirectory[str] | None) -> None:
+    def _finish(self, seconds: float, gate: Gate, scratch: TemporaryDirectory[str] | None) -> None:
         """Write what is derived from the records. A scratch folder lives as long as the report."""
         self._scratch = scratch
         self.summary["seconds"] += seconds
-        write_json(self.folder / SUMMARY, self.summary)
+        self.summary["gate"] = gate.check(self.summary) if gate else None
+        exports.write_attack_summary(self.folder / "summary.md", self.summary, self._run.records())
+        exports.write_results(self.folder / "results.csv", self._run.records())
         pages.write_attack_page(self.folder / "report.html", self.summary, self._run.records())
+        write_json(self.folder / SUMMARY, self.summary)  # last, since it marks the run as finished

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from feint.errors import FeintError
-from feint.models import folders, word_classifier
+from feint.models import folders
+from feint.models.estimator_files import estimator_file
+from feint.models.onnx_files import onnx_file
 from feint.models.protocols import Classifier
 from feint.models.python_file import import_function, names_a_function
 from feint.models.remote.client import Client
-from feint.models.remote.functions import ChatFunction, JsonFunction
+from feint.models.remote.functions import READING, ChatFunction, JsonFunction
 from feint.models.remote.settings import read_endpoint
 from feint.seeds import digest
 
@@ -19,14 +21,21 @@ def names_an_endpoint(model: object) -> bool:
     return isinstance(model, str | os.PathLike) and Path(model).suffix == ".toml"
 
 
-def as_function(model: object, labels: Sequence[str] = ()) -> tuple[Callable[..., Any], str, str] | None:
+def names_code(model: object) -> bool:
+    return isinstance(model, str | os.PathLike) and names_a_function(str(model))
+
+
+def as_function(
+    model: object, labels: Sequence[str] = (), fields: Sequence[str] = READING
+) -> tuple[Callable[..., Any], str, str] | None:
     """If the model is a function or names one: that function, its name, and its file's checksum.
 
-    A chat endpoint is told the `labels` to choose from.
+    A chat endpoint is told the `labels` to choose from, and any endpoint the `fields` of a pair.
     """
     if names_an_endpoint(model):
         client = Client(read_endpoint(Path(str(model))), str(model))
-        remote = ChatFunction(client, labels) if client.endpoint.prompt else JsonFunction(client)
+        fields = fields if len(fields) == 2 else READING
+        remote = ChatFunction(client, labels, fields) if client.endpoint.prompt else JsonFunction(client, fields)
         return remote, str(model), digest(client.endpoint.identity)
     if isinstance(model, str | os.PathLike):
         if not names_a_function(str(model)):
@@ -49,8 +58,11 @@ def check_folder(name: str) -> None:
         folders.read_card(path)
     elif path.with_name(f"{path.name or '_'}.partial").is_dir():
         raise FeintError(f"{name}: its training has not finished; repeat that command to resume it")
+    elif estimator_file(path) or onnx_file(path):
+        if not path.exists():
+            raise FeintError(f"{name}: no such file")
     elif path.is_file():
-        raise FeintError(f"{name}: is a file; a model is a folder, a Hugging Face name or file.py:function")
+        raise FeintError(f"{name}: a model file ends in .onnx, .skops, .joblib, .pkl or .toml; or name its folder")
     elif path.is_dir() and not (path / "config.json").exists():
         raise FeintError(f"{name}: is no model folder: it holds neither {folders.CARD} nor config.json")
     elif not path.exists() and (path.is_absolute() or name.startswith(".") or name.count("/") > 1):
@@ -61,9 +73,11 @@ def names_a_reader(model: object) -> bool:
     """Whether this is the name or folder of a Hugging Face question-answering model."""
     if not isinstance(model, str | os.PathLike) or names_a_function(str(model)) or names_an_endpoint(model):
         return False
-    if (Path(model) / word_classifier.DESCRIPTION).exists():
+    path = Path(model)
+    if path.exists() and not (path / "config.json").exists():
         return False
-    check_folder(str(model))
+    if not path.exists():
+        check_folder(str(model))
     from feint.models import hub  # seconds to import
 
     return any(name.endswith("ForQuestionAnswering") for name in hub.load_config(str(model)).architectures or ())

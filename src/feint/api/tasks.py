@@ -1,19 +1,22 @@
 """Data, and a model loaded and matched to them. The task follows from the data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from feint.api.classifiers import Model, load_classifier
-from feint.api.options import Names, flag, require_choice
+from feint.api.aims import Aiming
+from feint.api.classifiers import Model
 from feint.api.readers import load_reader
 from feint.api.shield import Shield
-from feint.data import questions
-from feint.data.examples import LABEL_COLUMNS, TEXT_COLUMNS, Data, Dataset, as_table, to_examples
-from feint.data.labels import label_key, match_labels
+from feint.data import columns, questions
+from feint.data.examples import Data, Dataset, as_table, to_examples
+from feint.data.labels import label_key, match_labels, match_several
 from feint.data.questions import Questions
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.models.function_classifier import FunctionClassifier
 from feint.models.protocols import Classifier
 from feint.models.readers import Reader
+from feint.runs.classification import Aim
 from feint.storage import PathLike
 
 CLASSIFIERS, READERS = "classifiers", "question answering"
@@ -22,7 +25,7 @@ CLASSIFIERS, READERS = "classifiers", "question answering"
 def read_data(
     data: Data, text_column: str | None, label_column: str | None, encoding: str | None
 ) -> Dataset | Questions:
-    headers = (*TEXT_COLUMNS, *LABEL_COLUMNS, *questions.HEADERS, text_column, label_column)
+    headers = (*columns.HEADERS, *questions.HEADERS, *columns.chosen_names(text_column, label_column))
     table = as_table(data, headers, encoding)
     if questions.holds_questions(table) and text_column is None:
         return questions.to_questions(table)
@@ -62,42 +65,33 @@ class Matched:
     data: Dataset  # labelled with the model's class names
     label_mapping: dict[str, str]
     warnings: list[str]
-    target: str | None
+    aim: Aim
 
 
 def match_classifier(
-    model: Model,
+    classifier: Classifier,
     data: Dataset,
-    labels: Names | None,
-    device: str,
     limit: int | None,
     seed: int,
-    only_label: object = None,
-    target: object = None,
+    aiming: Aiming | None = None,
+    also: Iterable[str] = (),
 ) -> Matched:
-    """The rows of `only_label` are picked, and those of `target` left out, before the sample is drawn."""
-    classifier = load_classifier(model, labels, device, data)
-    data, mapping = match_labels(data, classifier.labels, ordered=getattr(classifier, "ordered", True))
-    only = _class_named("only_label", only_label, data, classifier, mapping)
-    aim = _class_named("target", target, data, classifier, mapping)
-    rows = [e for e in data.examples if only in (None, e.label) and (aim is None or e.label != aim)]
-    if not rows:
-        raise FeintError(f"{data.source}: no row is left to attack with this --only-label and --target")
-    data = data.having(sample(rows, limit, seed))
+    """The rows that the aim leaves out go before the sample is drawn. `also` is as for `match_labels`."""
+    aiming = aiming or Aiming()
+    if aiming.threshold is not None and isinstance(classifier, FunctionClassifier):
+        classes = set(map(label_key, classifier.labels))
+        listed = any(e.several[1:] and label_key(e.label) not in classes for e in data.examples)
+        classifier = classifier.with_thresholds(listed)
+    if getattr(classifier, "multi_label", False):
+        data, mapping = match_several(data, classifier.labels, also)
+    else:
+        data.require_single_labels()
+        data, mapping = match_labels(data, classifier.labels, also, ordered=getattr(classifier, "ordered", True))
+    aim, data = aiming.resolve(classifier, data, mapping)
+    data = data.having(sample(data.examples, limit, seed))
     warnings = [data.unlabelled_warning()]
     if not data.labelled:
         warnings.append(f"{data.source} has no labels, so the model's own predictions stand in for them")
     if not getattr(classifier, "steady", True):
         warnings.append("the model's output differs between two calls, so results will not repeat exactly")
     return Matched(classifier, data, mapping, [message for message in warnings if message], aim)
-
-
-def _class_named(option: str, name: object, data: Dataset, model: Classifier, mapping: dict[str, str]) -> str | None:
-    """The model's class, for a label as the data or the model spell it."""
-    if name is None:
-        return None
-    if not data.labelled:
-        raise FeintError(f"{flag(option)} needs labels, and {data.source} has none")
-    known = {label_key(own): own for own in model.labels} | {label_key(own): meant for own, meant in mapping.items()}
-    require_choice(option, label_key(name), known)
-    return known[label_key(name)]

@@ -1,13 +1,15 @@
 """An attack is a search: a generator that proposes edits and is told how well they do."""
 
 import random
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from feint.attacks.scheduler import Consult
 from feint.text.edits import Edits
 
 BUDGET, EXHAUSTED, NO_CANDIDATES = "budget", "exhausted", "no candidates"
+T = TypeVar("T")
 
 
 @dataclass
@@ -23,11 +25,22 @@ class Target:
     inputs: Mapping[str, Any] = field(default_factory=dict)  # the example's other fields
     details: dict[str, Any] = field(default_factory=dict)  # whatever the search puts here is recorded
     window: int | None = None  # the most tokens that the model reads, where that is known
+    chance: Callable[[Edits], float] = lambda edits: 1.0  # of the true label, for edits that have been scored
 
 
-# Yields sets of edits and is sent their margins: fewer than it asked for, once the budget is spent.
+class Slopes(NamedTuple):
+    """A request for the gradient's estimate of what each of these one-word changes does to the margin."""
+
+    options: list[Edits]
+
+
+# A list of edits is answered with their margins: fewer than were asked for, once the budget is spent.
+Request = list[Edits] | Slopes | Consult
+Steps = Generator[Request, list[Any], T]
 # Returns the edits it settled on, or none. Shared code then checks whether they fool the model.
-Search = Generator[list[Edits], list[float], Edits]
+Search = Steps[Edits]
+Start = Callable[[Target], Search]
+Slot = Sequence[Edits]  # the ways to change one word or phrase
 
 
 class Attack(Protocol):
@@ -41,14 +54,15 @@ class Attack(Protocol):
     def search(self, target: Target) -> Search: ...
 
     def rewrite(self, target: Target) -> Edits:
-        """One seeded rewrite, made without a model."""
+        """One seeded rewrite, made without the model."""
 
 
 @runtime_checkable
 class Surveying(Protocol):
     """An attack that tries everything on a few rows first, to learn what to try first on the rest."""
 
-    survey_rows: int
+    @property
+    def survey_rows(self) -> int: ...
 
     def survey(self, target: Target) -> Search: ...
 

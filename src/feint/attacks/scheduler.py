@@ -1,47 +1,57 @@
 """One scheduler drives many searches at once, and turns their requests into batches."""
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from feint.errors import ModelUnavailable
 
 In = TypeVar("In", bound=Hashable)
 Result = TypeVar("Result")
-Job = Generator[list[In], list[Any], Result]
+Scorer = Callable[[Sequence[Any]], Sequence[Any]]
 
-MAX_JOBS = 16  # in flight: enough to fill batches, and few enough that a kill loses little
-MAX_CALL = 512  # inputs in one call to the model
+MAX_JOBS = 64  # in flight: enough to fill batches, and few enough that a kill loses little
+MAX_CALL = 1024  # inputs in one call to the model
 
 
-def drive(
-    jobs: Iterable[Job[In, Result]],
-    model: Callable[[Sequence[In]], Sequence[Any]],
-    max_jobs: int = MAX_JOBS,
-) -> Iterator[Result]:
+class Consult(NamedTuple):
+    """A request to a batch function other than the model under attack, such as a language model."""
+
+    helper: Scorer
+    inputs: list[Any]
+
+
+Job = Generator[list[Any] | Consult, list[Any], Result]
+
+
+def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) -> Iterator[Result]:
     """Yield each job's result as it finishes.
 
     A job yields the inputs it wants scored and is sent their outputs. Where the model failed on an
     input, the exception stands in the output's place, and other inputs are not affected.
     """
     waiting = iter(jobs)
-    ready: list[tuple[Job[In, Result], Any]] = []
+    ready: list[tuple[Job[Result], Any]] = []
     while True:
-        asking: list[tuple[Job[In, Result], list[In]]] = []
+        asking: list[tuple[Job[Result], Consult]] = []
         while ready or len(asking) < max_jobs:
             job, reply = ready.pop(0) if ready else (next(waiting, None), None)
             if job is None:
                 break
             try:
-                asking.append((job, job.send(reply)))  # type: ignore[arg-type]
+                request = job.send(reply)  # type: ignore[arg-type]
+                asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
             except StopIteration as finished:
                 yield finished.value
         if not asking:
             return
-        outputs = score_all([item for _, request in asking for item in request], model)
-        ready = [(job, [outputs[item] for item in request]) for job, request in asking]
+        outputs = {
+            helper: score_all((item for _, own in asking if own.helper == helper for item in own.inputs), helper)
+            for helper in dict.fromkeys(request.helper for _, request in asking)
+        }
+        ready = [(job, [outputs[helper][item] for item in inputs]) for job, (helper, inputs) in asking]
 
 
-def score_all(inputs: Iterable[In], model: Callable[[Sequence[In]], Sequence[Any]]) -> dict[In, Any]:
+def score_all(inputs: Iterable[In], model: Scorer) -> dict[In, Any]:
     """The output or the exception for each distinct input, scored in calls of like lengths."""
     distinct = sorted(dict.fromkeys(inputs), key=lambda item: len(str(item)))
     outputs: dict[In, Any] = {}
@@ -51,7 +61,7 @@ def score_all(inputs: Iterable[In], model: Callable[[Sequence[In]], Sequence[Any
     return outputs
 
 
-def _isolating(batch: list[In], model: Callable[[Sequence[In]], Sequence[Any]]) -> list[Any]:
+def _isolating(batch: list[In], model: Scorer) -> list[Any]:
     """Halve a batch that fails until the inputs to blame stand alone."""
     try:
         return list(model(batch))

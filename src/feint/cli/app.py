@@ -1,7 +1,8 @@
-"""The `feint` program. Exit status: 0 done, 2 bad input, 130 interrupted."""
+"""The `feint` program. Exit status: 0 done, 1 a gate failed, 2 bad input, 3 a fault in Feint, 130 interrupted."""
 
 import io
 import sys
+import traceback
 
 import typer
 
@@ -13,6 +14,7 @@ from feint.cli.demo import demo
 from feint.cli.evaluate import evaluate
 from feint.cli.harden import harden
 from feint.cli.predict import predict
+from feint.cli.replay import replay
 from feint.cli.train import train
 from feint.errors import FeintError
 
@@ -22,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (attack, harden, compare, train, evaluate, predict, answer, augment, demo):
+for command in (attack, harden, compare, replay, train, evaluate, predict, answer, augment, demo):
     app.command()(command)
 
 
@@ -34,3 +36,6 @@ def main() -> None:
     except (FeintError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except Exception:  # Python's own status for this is 1, which a pipeline would take for a gate's verdict
+        traceback.print_exc()
+        sys.exit(3)

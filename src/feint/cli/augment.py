@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from feint.api import options as defaults
 from feint.cli import options as o
 from feint.cli.output import call, show
 from feint.reports import terminal
@@ -13,13 +12,14 @@ from feint.reports import terminal
 def augment(
     data: o.Data,
     out: Annotated[str, typer.Option(help="A .jsonl, .json, .csv or .tsv file.")],
-    attack: o.Attack = None,
+    attack: Annotated[str | None, typer.Option(help="As for `feint attack`. Default: synonym.")] = None,
     limit: o.Limit = None,
     seed: o.Seed = 0,
-    max_change: o.MaxChange = defaults.MAX_CHANGE,
+    max_change: o.MaxChange = None,
     asides: o.Asides = None,
     lexicon: o.Lexicon = None,
     protect: o.Protect = None,
+    field: o.Field = None,
     distractors: o.Distractors = None,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,
@@ -28,5 +28,5 @@ def augment(
 ) -> None:
     """Write one rewrite of each row, with its label. Needs no model."""
     rows = call("augment", locals())
-    changed = sum(row.get("text", row.get("context")) != row["original"] for row in rows)
+    changed = sum(list(row.values()).count(row["original"]) == 1 for row in rows)
     show({"examples": len(rows), "changed": changed, "out": out}, as_json, terminal.show_augmentation)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from feint.api import options as defaults
 from feint.cli import options as o
 from feint.cli.output import call, show
 from feint.reports import terminal
@@ -16,15 +15,20 @@ def compare(
     data: Annotated[str | None, typer.Option(help="The examples on which to attack the models.")] = None,
     attack: o.Attack = None,
     out: Annotated[str | None, typer.Option(help="A folder for the runs and a page; lets it resume.")] = None,
+    max_drop: o.MaxDrop = None,
     limit: o.Limit = None,
     seed: o.Seed = 0,
-    max_queries: o.MaxQueries = defaults.MAX_QUERIES,
-    max_change: o.MaxChange = defaults.MAX_CHANGE,
+    search: o.Search = None,
+    gradients: o.Gradients = False,
+    max_queries: o.MaxQueries = None,
+    max_change: o.MaxChange = None,
     asides: o.Asides = None,
     lexicon: o.Lexicon = None,
     protect: o.Protect = None,
     only_label: o.OnlyLabel = None,
     target: o.Target = None,
+    threshold: o.Threshold = None,
+    field: o.Field = None,
     tries: o.Tries = None,
     distractors: o.Distractors = None,
     labels: o.Labels = None,
@@ -32,6 +36,10 @@ def compare(
     label_column: o.LabelColumn = None,
     encoding: o.Encoding = None,
     device: o.Device = "auto",
+    backend: o.Backend = "auto",
+    allow_pickle: o.AllowPickle = False,
+    workers: o.Workers = None,
+    ray_address: o.RayAddress = None,
     as_json: o.Json = False,
 ) -> None:
     """Clean and robust accuracy of two models or two runs, side by side."""

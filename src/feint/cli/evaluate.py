@@ -25,6 +25,7 @@ def evaluate(
     label_column: o.LabelColumn = None,
     encoding: o.Encoding = None,
     device: o.Device = "auto",
+    allow_pickle: o.AllowPickle = False,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on the data as they are."""

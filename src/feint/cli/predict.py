@@ -18,6 +18,7 @@ def predict(
     text_column: o.TextColumn = None,
     encoding: o.Encoding = None,
     device: o.Device = "auto",
+    allow_pickle: o.AllowPickle = False,
     as_json: o.Json = False,
 ) -> None:
     """Label each text."""

@@ -1,37 +1,36 @@
 """Labelled texts, from a file or from Python."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from feint.data.columns import HEADERS, choose_columns, chosen_names
 from feint.data.formats import read_table
-from feint.data.tables import Row, Table, column_key
+from feint.data.formats.frames import frame_table, is_frame
+from feint.data.limits import length_fault
+from feint.data.tables import ClassName, Row, Table, column_key
 from feint.errors import FeintError
 from feint.progress import warn
 from feint.seeds import digest
 from feint.storage import PathLike
 
-TEXT_COLUMNS = (
-    "text", "sentence", "review", "review_text", "comment_text", "comment", "message", "content",
-    "tweet", "body", "utterance", "query", "question", "input", "document",
-)  # fmt: skip
-LABEL_COLUMNS = (
-    "label", "labels", "class", "target", "sentiment", "category", "intent", "polarity", "stars",
-    "rating", "gold", "y",
-)  # fmt: skip
+TICKED = ("1", "true", "yes", "x")
 
 Data = PathLike | Iterable[str | Sequence[Any] | Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     id: str
     text: str
     label: str | None
     place: str = ""
     minus_one: bool = False  # its label was -1, which is taken for none unless the model has such a class
+    several: tuple[str, ...] = ()  # its labels, for a multi-label model
+    other: str | None = None  # in a pair, the text that is not edited
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,42 @@ class Dataset:
     source: str
     examples: list[Example]
     labelled: bool = True  # False: the data have no label column at all
+    fields: tuple[str, ...] = ("text",)  # or the columns of a pair, in the order that the model reads them
+    side: int = 0  # which of them is edited
+    several_at: str | None = None  # the place of the first row with a list of several labels
+    numbers: Mapping[str, int] | None = None  # of the labels, where the data number their classes too
+
+    @property
+    def field(self) -> str:
+        return self.fields[self.side]
+
+    def other_fields(self, example: Example) -> dict[str, str]:
+        return {} if example.other is None else {self.fields[1 - self.side]: example.other}
+
+    def model_input(self, example: Example, text: str) -> str | tuple[str, str]:
+        """What the model reads, with `text` in the edited field."""
+        if example.other is None:
+            return text
+        return (example.other, text) if self.side else (text, example.other)
+
+    @property
+    def inputs(self) -> list[str | tuple[str, str]]:
+        return [self.model_input(example, example.text) for example in self.examples]
+
+    def editing(self, field: str | None) -> "Dataset":
+        if field is None or column_key(field) == self.field:
+            return self
+        if column_key(field) not in self.fields:
+            raise FeintError(f"--field {field}: choose from {', '.join(self.fields)}")
+        turned = [replace(example, text=str(example.other), other=example.text) for example in self.examples]
+        return replace(self, examples=turned, side=1 - self.side)
+
+    def require_single_labels(self) -> None:
+        if self.several_at:
+            raise FeintError(
+                f"{self.source}, {self.several_at}: expected one label, found several; "
+                "only `feint attack` takes those, with a multi-label model or --threshold"
+            )
 
     @property
     def texts(self) -> list[str]:
@@ -46,7 +81,7 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        return digest([(example.id, example.text, example.label) for example in self.examples])
+        return digest([(e.id, self.model_input(e, e.text), e.label) for e in self.examples])
 
     def having(self, examples: Iterable[Example]) -> "Dataset":
         return replace(self, examples=list(examples))
@@ -67,6 +102,7 @@ class Dataset:
 
     def with_labels_only(self) -> "Dataset":
         """The rows that can be trained or scored on. The others are named in a warning."""
+        self.require_single_labels()
         kept = self.having(example for example in self.examples if example.label is not None)
         if not kept.examples:
             raise FeintError(f"{self.source}: no labels found; name their column with --label-column")
@@ -76,12 +112,14 @@ class Dataset:
 
 
 def as_table(data: Data, headers: Iterable[str | None], encoding: str | None = None) -> Table:
-    """A file's rows, or those of a Python list of texts, (text, label) pairs or mappings."""
+    """The rows of a file, a data frame, or a Python list of texts, (text, label) pairs or mappings."""
     if isinstance(data, str | os.PathLike):
         known = {column_key(name) for name in headers if name and not name.isdigit()}
         return read_table(Path(data), known, encoding)
-    if hasattr(data, "columns"):
-        raise FeintError('a data frame is not read directly; pass frame.to_dict("records")')
+    if is_frame(data):
+        return frame_table(data)
+    if isinstance(data, Mapping) or not isinstance(data, Iterable):
+        raise FeintError(f"data are a file's name, a list of rows or a data frame, not a {type(data).__name__}")
     rows = []
     for number, item in enumerate(data, 1):
         if isinstance(item, Mapping):
@@ -101,68 +139,67 @@ def as_table(data: Data, headers: Iterable[str | None], encoding: str | None = N
 def read_examples(
     data: Data, text_column: str | None = None, label_column: str | None = None, encoding: str | None = None
 ) -> Dataset:
-    table = as_table(data, (*TEXT_COLUMNS, *LABEL_COLUMNS, text_column, label_column), encoding)
+    table = as_table(data, (*HEADERS, *chosen_names(text_column, label_column)), encoding)
     return to_examples(table, text_column, label_column)
 
 
 def to_examples(table: Table, text_column: str | None, label_column: str | None) -> Dataset:
-    text, label = _choose_columns(table, text_column, label_column)
-    labels = [_label(table, row, label) for row in table.rows]
-    if not table.has_header and label and labels.count(labels[0]) == 1 and len(set(labels)) <= len(labels) / 2:
+    fields, columns = choose_columns(table, text_column, label_column)
+    cells = [_label_cell(table, row, columns) for row in table.rows]
+    labels = [clean_label(", ".join(map(str, cell)) if isinstance(cell, list) else cell) for cell in cells]
+    if not table.has_header and columns and labels.count(labels[0]) == 1 and len(set(labels)) <= len(labels) / 2:
         warn(f"{table.source}, {table.rows[0].place}: taken for a header, since no other row has its label")
-        table, labels = replace(table, rows=table.rows[1:]), labels[1:]
+        table, labels, cells = replace(table, rows=table.rows[1:]), labels[1:], cells[1:]
     missing = "" if _minus_one_is_a_class(labels) else "-1"
     examples = []
-    for row, name, value in zip(table.rows, row_ids(table), labels, strict=True):
-        if text not in row.cells or isinstance(row.cells[text], list | dict):
-            raise FeintError(f"{table.source}, {row.place}: has no text under {text!r}")
-        content = "" if row.cells[text] is None else str(row.cells[text])
-        examples.append(Example(name, content, None if value == missing else value, row.place, value == missing))
-    return Dataset(table.source, examples, labelled=label is not None)
+    for row, name, label, cell in zip(table.rows, row_ids(table), labels, cells, strict=True):
+        *other, text = (_text(table, row, field) for field in fields)
+        unknown = label == missing
+        examples.append(Example(name, text, None if unknown else label, row.place, unknown, _parts(cell), *other))
+    listed = next((row.place for row, c in zip(table.rows, cells, strict=True) if isinstance(c, list) and c[1:]), None)
+    paired = len(fields) == 2
+    flat = (part for cell in cells for part in (cell if isinstance(cell, list) else [cell]))
+    numbers = {str(clean_label(part)): part.number for part in flat if isinstance(part, ClassName)}
+    names = tuple(fields) if paired else ("text",)
+    return Dataset(table.source, examples, bool(columns), names, int(paired), listed, numbers or None)
+
+
+def _text(table: Table, row: Row, column: str) -> str:
+    if column not in row.cells or isinstance(row.cells[column], list | dict):
+        raise FeintError(f"{table.source}, {row.place}: has no text under {column!r}")
+    text = "" if row.cells[column] is None or row.cells[column] != row.cells[column] else str(row.cells[column])
+    if fault := length_fault(text):
+        raise FeintError(f"{table.source}, {row.place}: {fault}")
+    return text
 
 
 def row_ids(table: Table) -> list[str]:
     """The data's own ids if every row has a different one, else row numbers from 1."""
-    own = [str(row.cells.get("id", "")).strip() for row in table.rows]
+    own = ["" if row.cells.get("id") is None else str(row.cells["id"]).strip() for row in table.rows]
     return own if all(own) and len(set(own)) == len(own) else [str(n + 1) for n in range(len(own))]
 
 
-def _choose_columns(table: Table, text_column: str | None, label_column: str | None) -> tuple[str, str | None]:
-    text = table.find("text", TEXT_COLUMNS, text_column)
-    label = table.find("label", tuple(name for name in LABEL_COLUMNS if name != text), label_column)
-    others = [name for name in table.columns if name not in (text, label, "id")]
-    if text is None and len(others) == 1 and (label or not table.has_header):
-        text = others.pop()
-    if not table.has_header and len(table.columns) == 2 and label is None:
-        text, label = _headless_columns(table, text)
-    if text is None:
-        raise FeintError(
-            f"{table.source}: cannot tell which column holds the text. Its first row is "
-            f"{table.rows[0].cells!r:.200}; choose by name or number with --text-column and --label-column"
-        )
-    if label is None and others and table.has_header:
-        warn(f"{table.source}: none of {', '.join(others)} was taken for labels; see --label-column")
-    return text, label
+def _label_cell(table: Table, row: Row, columns: list[str]) -> object:
+    """A label or a list of them. Of several columns, the names of those that are ticked."""
+    if len(columns) > 1:
+        marks = {name: (clean_label(row.cells.get(name)) or "0").lower() for name in columns}
+        if odd := [name for name, mark in marks.items() if mark not in (*TICKED, "0", "false", "no", "-1")]:
+            raise FeintError(f"{table.source}, {row.place}: expected 0 or 1 under {odd[0]!r}, not {marks[odd[0]]!r}")
+        return [name for name, mark in marks.items() if mark in TICKED]
+    value = row.cells.get(columns[0]) if columns else None
+    if isinstance(value, dict):
+        raise FeintError(f"{table.source}, {row.place}: expected a label, found {value!r:.60}")
+    return value
 
 
-def _headless_columns(table: Table, text: str | None) -> tuple[str | None, str | None]:
-    """Of two unnamed columns the longer is the text, unless the first row may be an unknown header."""
-    length = {name: sum(len(row.cells[name]) for row in table.rows) for name in table.columns}
-    text = text or max(length, key=length.__getitem__)
-    (label,) = (name for name in table.columns if name != text)
-    first, *rest = (row.cells for row in table.rows)
-    if len(first[text].split()) < 3 and all(cells[label] != first[label] for cells in rest):
-        return None, None
-    return text, label
-
-
-def _label(table: Table, row: Row, column: str | None) -> str | None:
-    value = row.cells.get(column) if column else None
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    if isinstance(value, list | dict):
-        raise FeintError(f"{table.source}, {row.place}: expected one label, found {value!r:.60}")
-    return clean_label(value)
+def _parts(cell: object) -> tuple[str, ...]:
+    """The labels in a cell, if it is read as holding several: a list, "joy, love" or "['joy', 'love']"."""
+    parts = re.split(r"[,;|]", cell.strip("[] ")) if isinstance(cell, str) else cell
+    names = (
+        clean_label(p.strip("'\" ") if isinstance(p, str) else p)
+        for p in (parts if isinstance(parts, list) else [cell])
+    )
+    return tuple(filter(None, names))
 
 
 def clean_label(value: object) -> str | None:

@@ -20,7 +20,8 @@ def label_key(label: object) -> str:
 def class_names(data: Dataset) -> list[str]:
     """The classes that a new model needs for these data: numbers in order, then names."""
     spellings: dict[str, str] = {}
-    for label in sorted({example.label for example in data.examples if example.label is not None}):
+    found = {name for e in data.examples for name in (e.several if data.several_at else [e.label]) if name is not None}
+    for label in sorted(found):
         spellings.setdefault(label_key(label), label)
     return sorted(spellings.values(), key=lambda n: (0, int(n), "") if _is_number(n) else (1, 0, label_key(n)))
 
@@ -36,6 +37,13 @@ def match_labels(
     data = data.for_classes(classes)
     found = sorted({*also, *(example.label for example in data.examples if example.label is not None)})
     mapping = _by_name(found, classes) or (_by_number(found, classes) if ordered else {})
+    if (
+        not mapping
+        and ordered
+        and data.numbers
+        and all(data.numbers.get(n, len(classes)) < len(classes) for n in found)
+    ):
+        mapping = {name: classes[data.numbers[name]] for name in found}
     if found and not mapping:
         known = {label_key(name) for name in classes}
         strangers = [e for e in data.examples if e.label is not None and label_key(e.label) not in known]
@@ -48,8 +56,15 @@ def match_labels(
         )
     if len(classes) > 2 and not _by_name(found, classes) and found and classes[0] not in mapping.values():
         warn(f"{data.source}: its labels may count from 0 or from 1; {found[0]} was taken for {mapping[found[0]]}")
-    renamed = (replace(e, label=mapping[e.label]) if e.label is not None else e for e in data.examples)
-    return data.having(renamed), mapping
+    named = ((e, None if e.label is None else mapping[e.label]) for e in data.examples)
+    return data.having(replace(e, label=name, several=(name,) if name else ()) for e, name in named), mapping
+
+
+def match_several(data: Dataset, classes: Sequence[str], also: Iterable[str] = ()) -> tuple[Dataset, dict[str, str]]:
+    """As `match_labels`, for rows that may each have several."""
+    _, mapping = match_labels(data.having(replace(e, label=n) for e in data.examples for n in e.several), classes, also)
+    named = ((e, tuple(mapping[name] for name in e.several)) for e in data.examples)
+    return data.having(replace(e, label=", ".join(names) or None, several=names) for e, names in named), mapping
 
 
 def mapping_warning(confusion: Mapping[tuple[str, str], int], classes: Sequence[str]) -> str | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from feint.data.examples import row_ids
+from feint.data.limits import length_fault
 from feint.data.tables import Row, Table, column_key
 from feint.errors import FeintError
 from feint.progress import warn
@@ -69,7 +70,7 @@ def to_questions(table: Table) -> Questions:
     flat = Table(table.source, list(_flatten(table))) if nested else table
     if not flat.rows:
         raise FeintError(f"{table.source}: holds no questions")
-    columns = [flat.find("", names) or "" for names in (QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS)]
+    columns = [flat.find(names) or "" for names in (QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS)]
     if not any(row.cells.get(columns[2]) not in (None, "") for row in flat.rows):
         columns[2] = ""  # an answer column that nobody has filled in
     questions, moved, absent = [], [], []
@@ -139,6 +140,8 @@ def _question(name: str, cells: Mapping[str, Any], asks: str, reads: str, says: 
     passages = tuple(context) if isinstance(context, list | tuple) else (context,)
     if not all(isinstance(passage, str) for passage in passages) or not "".join(map(str, passages)).strip():
         raise ValueError("the context must be a text or a list of texts, and not empty")
+    if fault := length_fault(max(text, *map(str, passages), key=len)):
+        raise ValueError(fault)
     article = str(cells.get("title") or digest(passages))
     impossible = str(cells.get("is_impossible")).lower() in ("true", "1")
     if cells.get(says) is None and not impossible:

@@ -5,14 +5,27 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import charset_normalizer
 
+from feint.data.limits import MAX_BYTES, require_size
 from feint.errors import FeintError
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
+
+
+class ClassName(str):
+    """A label whose data set also numbers it, so that it can be matched to a model's classes either way."""
+
+    number: int
+
+    def __new__(cls, name: str, number: int) -> "ClassName":
+        own = super().__new__(cls, name)
+        own.number = number
+        return own
 
 
 class Row(NamedTuple):
@@ -26,16 +39,21 @@ class Table:
     rows: list[Row]
     has_header: bool = True
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row.cells))
 
-    def find(self, role: str, names: tuple[str, ...], chosen: str | None = None) -> str | None:
-        """The column that the user chose (by name or number), or else the first of the usual names."""
+    def find(self, names: tuple[str, ...]) -> str | None:
+        """The first of these columns that it has."""
+        return next((name for name in names if name in self.columns), None)
+
+    def has_column(self, name: str) -> bool:
+        return column_key(name) in self.columns
+
+    def column(self, role: str, chosen: str) -> str:
+        """The column that the user chose, by name or number."""
         columns = self.columns
-        if chosen is None:
-            return next((name for name in names if name in columns), None)
-        if column_key(chosen) in columns:
+        if self.has_column(chosen):
             return column_key(chosen)
         if chosen.isdigit() and 1 <= int(chosen) <= len(columns):
             return columns[int(chosen) - 1]
@@ -54,9 +72,8 @@ def suffix(path: Path) -> str:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A file's text, unpacked if its name ends in .gz."""
     try:
-        raw = path.read_bytes()
-        if path.suffix.lower() == ".gz":
-            raw = gzip.decompress(raw)
+        require_size(path, path.stat().st_size)
+        raw = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
         if encoding:
             return raw.decode(encoding).removeprefix("\ufeff")
     except (OSError, EOFError, zlib.error, UnicodeError, LookupError) as error:
@@ -65,6 +82,13 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if match is None:
         raise FeintError(f"{path}: is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
     return str(match)
+
+
+def _unpacked(path: Path) -> bytes:
+    with gzip.open(path) as file:
+        require_size(path, file.seek(MAX_BYTES + 1))  # seeking holds nothing in memory
+        file.rewind()
+        return file.read()
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:

@@ -2,11 +2,11 @@
 
 import csv
 import gzip
-import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from feint.data.tables import suffix
 from feint.errors import FeintError
@@ -29,21 +29,30 @@ def require_not_input(path: Path, data: object) -> None:
         raise FeintError(f"{path}: is also the input; choose another file")
 
 
+@contextmanager
+def _writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with (
+        replacing(path) as scratch,
+        opener(scratch, "wt", encoding=encoding, errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
 def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    kind = suffix(path)
-    if kind == ".jsonl":
-        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    elif kind == ".json":
-        text = json.dumps(rows, ensure_ascii=False, indent=1) + "\n"
-    else:
-        buffer = io.StringIO(newline="")
-        writer = csv.DictWriter(buffer, list(rows[0]), delimiter="," if kind == ".csv" else "\t")
+    if suffix(path) in (".csv", ".tsv"):
+        return write_csv(path, list(dict.fromkeys(name for row in rows for name in row)), rows, "utf-8")
+    with _writing(path) as file:
+        documents, indent = (rows, None) if suffix(path) == ".jsonl" else ([rows], 1)
+        file.writelines(json.dumps(document, ensure_ascii=False, indent=indent) + "\n" for document in documents)
+
+
+def write_csv(path: Path, columns: list[str], rows: Iterable[Mapping[str, Any]], encoding: str = "utf-8-sig") -> None:
+    """By default with the byte order mark by which Excel knows UTF-8."""
+    with _writing(path, encoding) as file:
+        writer = csv.DictWriter(file, columns, delimiter="\t" if suffix(path) == ".tsv" else ",")
         writer.writeheader()
         writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
-        text = buffer.getvalue()
-    raw = text.encode(errors="backslashreplace")
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(raw, mtime=0) if path.suffix.lower() == ".gz" else raw)
 
 
 def _cell(value: object) -> object:

@@ -6,24 +6,31 @@ from typing import Any
 import numpy as np
 
 from feint.models.function_classifier import FunctionClassifier
+from feint.models.protocols import Text
 
 
 def is_estimator(model: object) -> bool:
     return hasattr(model, "predict") and hasattr(model, "classes_")
 
 
-def estimator_classifier(estimator: Any) -> FunctionClassifier:
+class EstimatorClassifier(FunctionClassifier):
     """Its classes keep their names. Decision scores are preferred, since probabilities saturate."""
 
-    def scores(texts: Sequence[str]) -> Any:
+    def __init__(self, estimator: Any, name: str | None = None, pairs: bool = False) -> None:
+        self.estimator = estimator
+        # With a threshold of its own, or scores for pairs of classes, only `predict` says what the model does.
+        last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+        own_rule = hasattr(last, "threshold") or hasattr(last, "best_threshold_")
+        opaque = own_rule or getattr(last, "decision_function_shape", None) == "ovo"
+        labels = [str(label) for label in estimator.classes_]
+        function = estimator.predict if opaque else self._margins
+        super().__init__(function, name or type(estimator).__name__, labels, pairs=pairs)
+        self.multi_label = bool(getattr(last, "multilabel_", False))
+        self.unbounded |= not opaque and hasattr(estimator, "decision_function")
+
+    def _margins(self, texts: Sequence[Text]) -> Any:
+        estimator = self.estimator
         if not hasattr(estimator, "decision_function"):
             return estimator.predict_proba(texts) if hasattr(estimator, "predict_proba") else estimator.predict(texts)
         margins = np.asarray(estimator.decision_function(texts), dtype=np.float64)
         return margins if margins.ndim == 2 else np.stack([np.zeros_like(margins), margins], axis=1)
-
-    # With a threshold of its own, or scores for pairs of classes, only `predict` says what the model does.
-    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    own_rule = hasattr(last, "threshold") or hasattr(last, "best_threshold_")
-    opaque = own_rule or getattr(last, "decision_function_shape", None) == "ovo"
-    labels = [str(label) for label in estimator.classes_]
-    return FunctionClassifier(estimator.predict if opaque else scores, type(estimator).__name__, labels)

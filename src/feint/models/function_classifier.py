@@ -1,14 +1,16 @@
 """A Python function as a classifier, whatever form its output takes."""
 
+import copy
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from feint.data.labels import label_key
 from feint.errors import FeintError, ModelUnavailable
-from feint.models.protocols import Floats
+from feint.models.protocols import Floats, Text
 from feint.models.remote.functions import RemoteFunction
 from feint.progress import warn
 from feint.seeds import digest
@@ -29,15 +31,18 @@ class FunctionClassifier:
 
     def __init__(
         self,
-        function: Callable[[list[str]], Any],
+        function: Callable[[list[Any]], Any],
         name: str,
         labels: Sequence[str] | None,
         data_labels: Sequence[str] = (),
         source: str = "",
+        pairs: bool = False,
     ) -> None:
         """Without `labels`, the output names the classes; where it cannot, `data_labels` help."""
         self.function, self.name = function, name
-        self.gives_logits = False
+        self.unbounded = False  # it has given a score outside 0 to 1
+        self.gives_logits = self.multi_label = False
+        self._probes = list(pairwise((*PROBES, PROBES[0]))) if pairs else PROBES
         rows, failure = self._probe()
         if not rows and not labels:
             raise FeintError(f"{name}: failed as a classifier on every sample text: {failure!r}")
@@ -59,16 +64,22 @@ class FunctionClassifier:
         if not rows:
             warn(f"{name}: failed on every sample text: {failure!r}")
 
-    def logits(self, texts: Sequence[str]) -> Floats:
+    def with_thresholds(self, several_labels: bool) -> "FunctionClassifier":
+        """As a multi-label model, if the rows have several labels or its probabilities do not sum to 1."""
+        model = copy.copy(self)
+        model.multi_label |= several_labels or (self.gives_logits and not self.unbounded)
+        return model
+
+    def logits(self, texts: Sequence[Text]) -> Floats:
         return self._to_logits(self._call(texts))
 
-    def outputs(self, texts: Sequence[str]) -> list[Floats | Exception]:
+    def outputs(self, texts: Sequence[Text]) -> list[Floats | Exception]:
         """As `logits`, but where the function put an exception in a result's place, that stays."""
         rows = self._call(texts)
         logits = iter(self._to_logits([row for row in rows if not isinstance(row, Exception)]))
         return [row if isinstance(row, Exception) else next(logits) for row in rows]
 
-    def _call(self, texts: Sequence[str]) -> list[Any]:
+    def _call(self, texts: Sequence[Text]) -> list[Any]:
         output = self.function(list(texts))
         rows = output.tolist() if hasattr(output, "tolist") else output
         if isinstance(rows, str | Mapping) or not hasattr(rows, "__iter__"):
@@ -80,7 +91,7 @@ class FunctionClassifier:
 
     def _probe(self) -> tuple[list[Any], Exception | None]:
         rows, failure = [], None
-        for text in PROBES:
+        for text in self._probes:
             try:
                 (row,) = self._call([text])
                 if isinstance(row, Exception):
@@ -97,7 +108,10 @@ class FunctionClassifier:
         finite = scores[np.isfinite(scores).all(1)]
         slack = min(0.2, 0.05 * len(self.labels))  # rounded probabilities do not quite sum to 1
         # Once one row is no distribution, none is read as one: logits can sum to 1 by chance.
-        self.gives_logits |= bool(((finite < 0) | (finite > 1)).any() or (abs(finite.sum(1) - 1) > slack).any())
+        self.unbounded |= bool(((finite < 0) | (finite > 1)).any())
+        self.gives_logits |= self.unbounded or bool((abs(finite.sum(1) - 1) > slack).any())
+        if self.multi_label and not self.unbounded:
+            return np.log(np.maximum(scores, FLOOR)) - np.log(np.maximum(1 - scores, FLOOR))
         return np.maximum(scores, -1e300) if self.gives_logits else np.log(np.maximum(scores, FLOOR))
 
     def _scores(self, row: Any) -> list[float]:
@@ -108,7 +122,7 @@ class FunctionClassifier:
             return [float(value) for value in row]
         if isinstance(row, Mapping):
             given = {self._position(label): float(score) for label, score in row.items()}
-            rest = max(0.0, 1 - sum(given.values())) / max(1, count - len(given))
+            rest = 0.0 if self.multi_label else max(0.0, 1 - sum(given.values())) / max(1, count - len(given))
             return [given.get(index, min(rest, *given.values())) for index in range(count)]
         if isinstance(row, float) and count == 2 and not (row < 0 or row > 1):
             return [1 - row, row]

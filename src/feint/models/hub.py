@@ -45,6 +45,17 @@ def load_config(name: str) -> Any:
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
+def load_tokenizer(name: str) -> Any:
+    with _loading(name):  # split_special_tokens: a "[SEP]" that a user typed stays text
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, split_special_tokens=True)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise FeintError(f"{name}: has no tokenizer files; save the tokenizer beside the model")
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    tokenizer.truncation_side = tokenizer.padding_side = "right"
+    return tokenizer
+
+
 def load_pretrained(auto_class: str, name: str, device: torch.device, **options: Any) -> tuple[Any, Any, bool]:
     """The model in fp32, its tokenizer, and whether any weights had to be made up."""
     with _loading(name):
@@ -56,15 +67,9 @@ def load_pretrained(auto_class: str, name: str, device: torch.device, **options:
             output_loading_info=True,
             **options,
         )
-        # split_special_tokens: a "[SEP]" that a user typed stays text.
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, split_special_tokens=True)
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise FeintError(f"{name}: has no tokenizer files; save the tokenizer beside the model")
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.eos_token
+    tokenizer = load_tokenizer(name)
     if getattr(module.config, "pad_token_id", None) is None:
         module.config.pad_token_id = tokenizer.pad_token_id
-    tokenizer.truncation_side = tokenizer.padding_side = "right"
     return module.to(device).eval(), tokenizer, bool(report["missing_keys"] or report["mismatched_keys"])
 
 
@@ -74,9 +79,9 @@ def save_pretrained(module: Any, tokenizer: Any, folder: Path) -> None:
         tokenizer.save_pretrained(folder)
 
 
-def window_of(module: Any, tokenizer: Any) -> int:
+def window_of(config: Any, tokenizer: Any) -> int:
     """The most tokens the model takes at once."""
-    positions = getattr(module.config, "max_position_embeddings", None) or FALLBACK_WINDOW
+    positions = getattr(config, "max_position_embeddings", None) or FALLBACK_WINDOW
     if tokenizer.model_max_length <= positions:
         return int(tokenizer.model_max_length)
-    return int(positions) - (2 if "roberta" in module.config.model_type else 0)  # they count from 2
+    return int(positions) - (2 if "roberta" in config.model_type else 0)  # they count from 2

@@ -54,8 +54,9 @@ class CNN(nn.Module):
         # padding, and is faster on a CPU than Conv1d.
         rows, starts = (words != PAD).nonzero(as_tuple=True)
         offsets = torch.arange(max(self.WIDTHS), device=words.device)
-        windows = nn.functional.pad(words, (0, len(offsets)))[rows[:, None], starts[:, None] + offsets]
-        vectors = self.embedding(windows)
+        table = nn.functional.pad(self.embedding(words), (0, 0, 0, len(offsets)))
+        windows = (rows * table.shape[1] + starts)[:, None] + offsets
+        vectors = nn.functional.embedding(windows, table.flatten(0, 1))
         features = torch.cat(
             [f(vectors[:, :width].flatten(1)) for width, f in zip(self.WIDTHS, self.filters, strict=True)], 1
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import torch
 
 Floats = NDArray[np.float64]
+Text = str | tuple[str, str]  # what a classifier reads: a text, or a pair of them
 Batch = dict[str, "torch.Tensor"]
 
 
@@ -25,7 +26,7 @@ class Classifier(Protocol):
     def fingerprint(self) -> str:
         """Changes when the model does, so that a run is never resumed against another."""
 
-    def logits(self, texts: Sequence[str]) -> Floats:
+    def logits(self, texts: Sequence[Any]) -> Floats:
         """One row a text, one column a label."""
 
 
@@ -33,8 +34,8 @@ class Classifier(Protocol):
 class Windowed(Protocol):
     window: int  # in tokens
 
-    def visible(self, text: str) -> int:
-        """How many leading characters of a text the model reads."""
+    def visible(self, text: Any, side: int = 0) -> int:
+        """How many leading characters the model reads of a text, or of that side of a pair."""
 
 
 class Rewrites(Protocol):
@@ -59,7 +60,17 @@ class Trainable(Classifier, Protocol):
     @property
     def module(self) -> torch.nn.Module: ...
 
-    def encode(self, texts: Sequence[str]) -> Batch: ...
+    @property
+    def embedding(self) -> torch.nn.Embedding:
+        """The layer of word vectors. `forward` calls it once, with a row of positions for each text."""
+
+    def encode(self, texts: Sequence[Any]) -> Batch: ...
+
+    def spans(self, text: Any, side: int = 0) -> list[tuple[int, int]]:
+        """Where in the text each of its encoded positions lies; (0, 0) for one that is not from there."""
+
+    def pieces(self, word: str) -> list[int]:
+        """The rows of `embedding` that spell a word."""
 
     def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
         """A function that encodes rewrites made from this word list."""

@@ -9,6 +9,8 @@ from typing import Any
 from feint.errors import FeintError
 from feint.storage import checksum
 
+MODULE_PREFIX = "feint_user_"
+
 
 def names_a_function(spec: str) -> bool:
     return spec.endswith(".py") or spec.rpartition(":")[0].endswith(".py")
@@ -22,7 +24,7 @@ def import_function(spec: str) -> tuple[Callable[..., Any], str]:
     path = Path(file).resolve()
     if not path.is_file():
         raise FeintError(f"{file}: no such file")
-    found = importlib.util.spec_from_file_location(f"feint_user_{path.stem}", path)
+    found = importlib.util.spec_from_file_location(f"{MODULE_PREFIX}{path.stem}", path)
     assert found and found.loader
     module = sys.modules[found.name] = importlib.util.module_from_spec(found)
     if str(path.parent) not in sys.path:

@@ -1,22 +1,26 @@
 """A Hugging Face sequence classifier."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from feint.errors import FeintError
 from feint.models import hub, weights
-from feint.models.batching import by_length
 from feint.models.devices import device_of, scoring, token_budget
-from feint.models.protocols import Batch, Floats, Rewrites
+from feint.models.protocols import Batch, Floats, Rewrites, Text
+from feint.models.token_classifier import Features, TokenClassifier
 
 AUTO_CLASS = "AutoModelForSequenceClassification"
 
 
-class TransformerClassifier:
+def run_module(module: torch.nn.Module, features: Features) -> Any:
+    inputs = {key: torch.from_numpy(value).to(device_of(module)) for key, value in features.items()}
+    return module(**inputs).logits.float().cpu().numpy()
+
+
+class TransformerClassifier(TokenClassifier):
     learning_rate, batch_size, epochs = 2e-5, 32, 3
 
     def __init__(self, name: str, device: torch.device, new_labels: Sequence[str] | None = None) -> None:
@@ -29,14 +33,9 @@ class TransformerClassifier:
                 "ignore_mismatched_sizes": True,
                 "problem_type": "single_label_classification",
             }
-        self.name = name
-        self.module, self.tokenizer, made_up = hub.load_pretrained(AUTO_CLASS, name, device, **options)
+        self.module, tokenizer, made_up = hub.load_pretrained(AUTO_CLASS, name, device, **options)
         self.fresh = made_up or bool(new_labels)
-        config = self.module.config
-        if config.num_labels < 2 or config.problem_type in ("regression", "multi_label_classification"):
-            raise FeintError(f"{name}: is not a single-label classifier with two classes or more")
-        self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
-        self.window = hub.window_of(self.module, self.tokenizer)
+        super().__init__(name, self.module.config, tokenizer, hub.window_of(self.module.config, tokenizer))
 
     def save(self, folder: Path) -> None:
         self.module.config.id2label = dict(enumerate(self.labels))
@@ -47,26 +46,17 @@ class TransformerClassifier:
     def fingerprint(self) -> str:
         return weights.fingerprint(self.module)
 
-    def logits(self, texts: Sequence[str]) -> Floats:
-        encoded = self.tokenizer(list(texts), truncation=True, max_length=self.window)
-        result = np.empty((len(texts), len(self.labels)))
+    @property
+    def embedding(self) -> torch.nn.Embedding:
+        return self.module.get_input_embeddings()
+
+    def logits(self, texts: Sequence[Text]) -> Floats:
         with scoring(self.module):
-            for rows in by_length([len(ids) for ids in encoded["input_ids"]], token_budget(self.module)):
-                features = {key: [values[row] for row in rows] for key, values in encoded.items()}
-                result[rows] = self.forward(self.tokenizer.pad(features, return_tensors="pt")).cpu().numpy()
-        return result
+            return self.run_all(texts, partial(run_module, self.module), token_budget(self.module))
 
-    def visible(self, text: str) -> int:
-        room = self.window - self.tokenizer.num_special_tokens_to_add()
-        offsets = self.tokenizer(
-            text, add_special_tokens=False, truncation=True, max_length=room + 1, return_offsets_mapping=True
-        )["offset_mapping"]
-        return int(offsets[room - 1][1]) if len(offsets) > room else len(text)
-
-    def encode(self, texts: Sequence[str]) -> Batch:
-        return dict(
-            self.tokenizer(list(texts), padding=True, truncation=True, max_length=self.window, return_tensors="pt")
-        )
+    def encode(self, texts: Sequence[Text]) -> Batch:
+        features = self.padded(self.tokenize(texts), range(len(texts)))
+        return {key: torch.from_numpy(value) for key, value in features.items()}
 
     def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
         return lambda rewrites: self.encode(rewrites.texts())
@@ -75,5 +65,8 @@ class TransformerClassifier:
         device = device_of(self.module)
         return self.module(**{key: value.to(device) for key, value in batch.items()}).logits
 
+    def pieces(self, word: str) -> list[int]:
+        return self.tokenizer.encode(f" {word}", add_special_tokens=False)
+
     def knows(self, word: str) -> bool:
-        return self.tokenizer.unk_token_id not in self.tokenizer.encode(word, add_special_tokens=False)
+        return self.tokenizer.unk_token_id not in self.pieces(word)

@@ -55,7 +55,7 @@ class TransformerReader(Reader):
         self.module, self.tokenizer, made_up = hub.load_pretrained("AutoModelForQuestionAnswering", name, device)
         if made_up:
             raise FeintError(f"{name}: is no trained question-answering model, but the data are questions")
-        self.window = min(WINDOW, hub.window_of(self.module, self.tokenizer))
+        self.window = min(WINDOW, hub.window_of(self.module.config, self.tokenizer))
 
     @property
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -57,9 +58,19 @@ class WordClassifier:
                 result[batch] = self.forward({"words": padded([rows[i] for i in batch])}).cpu().numpy()
         return result
 
-    def visible(self, text: str) -> int:
+    def visible(self, text: str, side: int = 0) -> int:
         tokens = tokenize(text)
         return tokens[WINDOW - 1].end if len(tokens) > WINDOW else len(text)
+
+    @property
+    def embedding(self) -> torch.nn.Embedding:
+        return cast(torch.nn.Embedding, self.module.embedding)
+
+    def spans(self, text: str, side: int = 0) -> list[tuple[int, int]]:
+        return [(token.start, token.end) for token in tokenize(text)[:WINDOW]]
+
+    def pieces(self, word: str) -> list[int]:
+        return self.vocabulary.encode(word)
 
     def encode(self, texts: Sequence[str]) -> Batch:
         return {"words": padded([self.vocabulary.encode(text) for text in texts])}

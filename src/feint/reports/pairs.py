@@ -1,12 +1,15 @@
 """Before/after pairs, cut into marked pieces for a page."""
 
 from collections.abc import Iterable
+from heapq import nsmallest
 from itertools import pairwise
 from typing import Any
 
 from feint.runs.reader_summary import gave_planted_answer
 from feint.runs.records import Record
+from feint.seeds import digest
 
+MAX_PAIRS = 2000  # on a page, so that it stays quick to open and small enough to send
 Span = tuple[int, int, str]  # start, end, and the CSS class of the mark
 
 
@@ -34,10 +37,14 @@ def edit_spans(record: Record) -> tuple[list[Span], list[Span]]:
     return old, new
 
 
-def text_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
-    """The successes, the smallest change first."""
+def smallest_failures(records: Iterable[Record], count: int) -> list[Record]:
+    """The successes with the fewest edits, and among equals a fixed draw."""
     fooled = (record for record in records if record["status"] == "fooled")
-    return [_pair(r) for r in sorted(fooled, key=lambda r: (len(r["edits"]), len(r["original"]), r["id"]))]
+    return nsmallest(count, fooled, key=lambda r: (len(r["edits"]), digest(r["id"])))
+
+
+def text_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
+    return list(map(_pair, smallest_failures(records, MAX_PAIRS)))
 
 
 def _pair(record: Record) -> dict[str, Any]:
@@ -45,8 +52,10 @@ def _pair(record: Record) -> dict[str, Any]:
     return {
         "id": record["id"],
         "group": record["gold"],
+        "kinds": sorted({edit["kind"] for edit in record["edits"]} - {"article"}),
         "note": f"{record['queries']} queries · {', '.join(sorted({edit['kind'] for edit in record['edits']}))}",
         "lines": [
+            *((name, [(text, "")]) for name, text in record["inputs"].items()),
             (record["before"], pieces(record["original"], old)),
             (record["after"], pieces(record["attacked"], new)),
         ],
@@ -54,9 +63,11 @@ def _pair(record: Record) -> dict[str, Any]:
 
 
 def passage_pairs(records: Iterable[Record]) -> list[dict[str, Any]]:
-    """Every attacked question, those that fooled the reader first."""
+    """The attacked questions, those that fooled the reader first."""
     attacked = (record for record in records if record["attacked"] is not None)
-    return [_passages(r) for r in sorted(attacked, key=lambda r: (r["status"], len(r["original"]), r["id"]))]
+    return [
+        _passages(r) for r in nsmallest(MAX_PAIRS, attacked, key=lambda r: (r["status"], len(r["original"]), r["id"]))
+    ]
 
 
 def _passages(record: Record) -> dict[str, Any]:
@@ -73,6 +84,7 @@ def _passages(record: Record) -> dict[str, Any]:
     return {
         "id": record["id"],
         "group": "gave the planted answer" if gave_planted_answer(record) else record["status"],
+        "kinds": [],
         "note": f"{record['status']} · {record['queries']} queries · true answer: {record['gold'] or '(none)'}",
         "lines": [
             ("Question", [(record["inputs"]["question"], "")]),

@@ -75,11 +75,22 @@ def show_attack(run: Summary) -> None:
         (heading, "examples", "clean", "robust"),
         ((label, row["examples"], *(say.percent(row[key]) for key in shares)) for label, row in classes),
     )
+    if stages := run.get("stages"):
+        figures = ((row["attack"], row["fooled"], *_with_interval(row, "robust_accuracy")[1:]) for row in stages)
+        table(("after", "fooled", "robust", "95% interval"), figures)
+    if kinds := run.get("successes_by_kind"):
+        line("successes by kind of edit: " + ", ".join(f"{kind} {count}" for kind, count in kinds.items()))
     for row in run.get("asides", [])[:3]:
         line(f"aside that flipped {row['flipped']} of {row['tried']} surveyed rows, {row['aside']}")
     line(", ".join(f"{run[key]} {key}" for key in ("fooled", "held", "wrong", "skipped", "errors", "truncated")))
     warnings(run["warnings"])
     line(f"report: {run['out']}/report.html")
+    _gate(run["gate"])
+
+
+def _gate(gate: Summary | None) -> None:
+    if gate:
+        line("; ".join([say.gate(gate), *gate["failures"]]), style="bold" if gate["passed"] else "bold red")
 
 
 def show_evaluation(result: Summary) -> None:
@@ -130,6 +141,7 @@ def show_comparison(comparison: Summary) -> None:
     warnings(b["warnings"], "B: ")
     if comparison["out"]:
         line(f"report: {comparison['out']}/report.html")
+    _gate(comparison["gate"])
 
 
 def show_training(result: Summary) -> None:
@@ -152,7 +164,12 @@ def show_predictions(result: Summary) -> None:
         line(f"wrote {len(result['predictions'])} predictions to {result['out']}")
         return
     for row in result["predictions"]:
-        print(printable(row["label"]), say.number(row["probability"], 3), printable(row["text"]), sep="\t")
+        print(
+            printable(row["label"]),
+            say.number(row["probability"], 3),
+            *map(printable, list(row.values())[1:-2]),
+            sep="\t",
+        )
 
 
 def show_augmentation(result: Summary) -> None:

@@ -36,6 +36,12 @@ def verdict(comparison: Mapping[str, Any]) -> str:
     return f"Against A, B has {told('robust')}, and {told('clean')}."
 
 
+def gate(result: Mapping[str, Any]) -> str:
+    if result.get("verdict") == "inconclusive":
+        return f"Gate inconclusive: too few rows to tell; it would take about {result['rows_needed']:,}"
+    return f"Gate {'passed' if result['passed'] else 'failed'}"
+
+
 def mapping(pairs: Mapping[str, str]) -> str:
     """The labels that were matched to a class of another name."""
     return ", ".join(f"{label} → {name}" for label, name in pairs.items() if label != name)

@@ -6,11 +6,11 @@ from typing import Any
 
 from feint.attacks.asides import damage
 from feint.data.labels import mapping_warning
-from feint.data.metrics import share
+from feint.data.metrics import interval, share
 from feint.runs.records import Record
 from feint.runs.summary import Summariser, Tally
 from feint.text.edits import Edit
-from feint.text.words import count_words, tokenize
+from feint.text.words import changed_words, count_words
 
 
 class ClassifierSummariser(Summariser):
@@ -20,13 +20,14 @@ class ClassifierSummariser(Summariser):
         self.confusion: Counter[tuple[str, str]] = Counter()
         self.swaps: dict[str, Counter[str]] = defaultdict(Counter)
         self.kinds: Counter[str] = Counter()
+        self.stages: Counter[str] = Counter()
         self.surveys: list[Mapping[str, Any]] = []
         self.changed = 0.0
 
     def add(self, record: Record) -> None:
         super().add(record)
-        if record["gold"] is not None:
-            self.classes[record["gold"]].add(record)
+        for label in record["details"].get("labels", [] if record["gold"] is None else [record["gold"]]):
+            self.classes[label].add(record)
         if record["before"] is not None:
             self.confusion[record["gold"], record["before"]] += 1
         if "survey" in record["details"]:
@@ -36,9 +37,10 @@ class ClassifierSummariser(Summariser):
             changed = sum(max(1, count_words(edit["replacement"])) for edit in edits)
             self.changed += changed / max(1, count_words(record["original"]))
             self.kinds.update({edit["kind"] for edit in edits})
-            for edit in edits:
-                for old, new in _changed_word(record["original"], Edit(**edit)):
-                    self.swaps[old.lower()][new.lower()] += 1
+            self.stages[record["details"].get("stage")] += 1
+            for word in changed_words(record["original"], [Edit(**edit) for edit in edits]):
+                if (old := record["original"][word.start : word.end].lower()) and word.kind != "case":
+                    self.swaps[old][word.replacement.lower()] += 1
 
     def figures(self) -> dict[str, Any]:
         words = sorted(self.swaps.items(), key=lambda item: (-item[1].total(), item[0]))[:20]
@@ -53,7 +55,17 @@ class ClassifierSummariser(Summariser):
                 for word, swaps in words
             ],
             "asides": damage(self.surveys),
+            "stages": list(self._stages()),
+            "backend": self.manifest["backend"],
         }
+
+    def _stages(self) -> Iterator[dict[str, Any]]:
+        """Robust accuracy after each stage of an attack that has several."""
+        standing, total = self.tally.held + self.tally.fooled, self.tally.examples
+        for name in self.manifest["job"]["attack_options"].get("stages", ()):
+            standing -= self.stages[name]
+            figure = {"robust_accuracy": share(standing, total), "robust_accuracy_interval": interval(standing, total)}
+            yield {"attack": name, "fooled": self.stages[name], **figure}
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
@@ -62,14 +74,11 @@ class ClassifierSummariser(Summariser):
         one_class = len(self.classes) == 1 and bool(self.manifest["label_mapping"])
         if len(predicted) == 1 and not self.tally.fooled and not one_class and self.tally.examples > 1:
             yield f"the model's output may be constant: it said {predicted.pop()!r} to every text"
-        if not one_class and (message := mapping_warning(self.confusion, self.manifest["job"]["labels"])):
+        if (
+            not one_class
+            and not self.manifest["job"]["thresholds"]
+            and (message := mapping_warning(self.confusion, self.manifest["job"]["labels"]))
+        ):
             yield message
         if set(self.kinds) & {"hypernym", "hyponym", "neighbour"}:
             yield "hypernyms, hyponyms and neighbours often change the meaning, so not every success is a fault"
-
-
-def _changed_word(text: str, edit: Edit) -> Iterator[tuple[str, str]]:
-    """The word that an edit falls in, if any, and what became of it."""
-    for token in tokenize(text):
-        if token.start < edit.end and edit.start < token.end:
-            yield token.text, text[token.start : edit.start] + edit.replacement + text[edit.end : token.end]

@@ -9,7 +9,7 @@ from feint.runs.folder import RunFolder
 from feint.runs.records import class_of, was_right
 from feint.storage import differences
 
-SHARED = ("task", "texts", "attack", "attack_options", "max_queries", "aimed")
+SHARED = ("task", "texts", "attack", "attack_options", "max_queries", "aimed", "field")
 
 
 class Outcome(NamedTuple):

@@ -1,15 +1,13 @@
 """Attack the examples that a run has not finished yet."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from feint.attacks.protocols import Attack, Search, Surveying, Target
+from feint.attacks.protocols import Attack, Surveying
 from feint.attacks.referee import Case, Outcome, Referee
 from feint.attacks.scheduler import MAX_JOBS, drive
 from feint.data.splits import sample
-from feint.progress import note, progress
-from feint.runs.folder import RunFolder
 from feint.runs.records import Record, make_record
 
 
@@ -35,23 +33,33 @@ class Driver:
     seed: int
     max_jobs: int = MAX_JOBS
 
-    def run(self, folder: RunFolder, append: Callable[[Record], None]) -> None:
-        ids = self.task.ids
-        done = {record["id"] for record in folder.records()}
-        if done:
-            note(f"{folder.path}: {len(done)} of {len(ids)} examples are done already")
-        with progress(f"attack {self.attack.name}", len(ids), len(done)) as advance:
+    def attack_rows(self, rows: Sequence[int], survey: bool) -> Iterator[Record]:
+        """The records of these rows, in this process, as they finish."""
+        start = self.attack.survey if survey and isinstance(self.attack, Surveying) else self.attack.search
+        jobs = (Referee(self.task.case(row), self.max_queries, self.seed).run(start) for row in rows)
+        for case, outcome in drive(jobs, self.task.score, self.max_jobs):
+            outcome.details |= self.task.details(case, outcome)
+            yield make_record(case, outcome, self.attack.name)
 
-            def finish(indices: Sequence[int], start: Callable[[Target], Search]) -> None:
-                cases = (self.task.case(index) for index in indices if ids[index] not in done)
-                jobs = (Referee(case, self.max_queries, self.seed).run(start) for case in cases)
-                for case, outcome in drive(jobs, self.task.score, self.max_jobs):
-                    outcome.details |= self.task.details(case, outcome)
-                    append(make_record(case, outcome, self.attack.name))
-                    done.add(case.id)
-                    advance(1)
+    def records(self, earlier: Iterable[Record] = (), spread: "Spread" = attack_rows) -> Iterator[Record]:
+        """The records of every row that the `earlier` ones leave."""
+        ids, done, findings = self.task.ids, set(), []
 
-            if isinstance(self.attack, Surveying):
-                finish(sample(range(len(ids)), self.attack.survey_rows, self.seed), self.attack.survey)
-                self.attack.learn((record["gold"], record["details"]) for record in folder.records())
-            finish(range(len(ids)), self.attack.search)
+        def noting(records: Iterable[Record]) -> Iterator[Record]:
+            for record in records:
+                if "survey" in record["details"]:
+                    findings.append((record["id"], record["gold"], record["details"]))
+                yield record
+
+        done.update(record["id"] for record in noting(earlier))
+        if isinstance(self.attack, Surveying):
+            surveyed = [
+                row for row in sample(range(len(ids)), self.attack.survey_rows, self.seed) if ids[row] not in done
+            ]
+            yield from noting(spread(self, surveyed, True))
+            done.update(ids[row] for row in surveyed)
+            self.attack.learn(finding[1:] for finding in sorted(findings, key=lambda finding: finding[0]))
+        yield from spread(self, [row for row, name in enumerate(ids) if name not in done], False)
+
+
+Spread = Callable[[Driver, Sequence[int], bool], Iterator[Record]]  # where the rows are attacked

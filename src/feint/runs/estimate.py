@@ -4,6 +4,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from feint.attacks.goals import Goal
 from feint.attacks.referee import Referee
 from feint.attacks.scheduler import drive
 from feint.data.splits import sample
@@ -12,11 +13,8 @@ from feint.runs.driver import Driver
 ROWS = 30
 
 
-class _NeverFooled:
+class _NeverFooled(Goal):
     gold = ""
-
-    def is_right(self, output: Any) -> bool:
-        return True
 
     def margin(self, output: Any) -> float:
         return 1.0

@@ -1,6 +1,7 @@
 """A run is a folder: a manifest, and an append-only `results.jsonl` that alone records progress."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from feint.errors import FeintError
 from feint.runs.classifier_summary import ClassifierSummariser
 from feint.runs.reader_summary import ReaderSummariser
 from feint.runs.records import KEYS, Record
-from feint.storage import FORMAT, locked, read_versioned, require_same, require_unused, write_json
+from feint.storage import FORMAT, locked, naming_faults, read_versioned, require_same, require_unused, write_json
 
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"
 PACKAGES = ("feint", "torch", "transformers")
@@ -54,18 +55,22 @@ class RunFolder:
             )
         return record
 
+    def earlier(self, job: Mapping[str, Any]) -> dict[str, Any]:
+        """The manifest of an earlier start of this job; empty if the folder is new. Any other is refused."""
+        if not self.exists:
+            require_unused(self.path)
+            return {}
+        require_same(self.path, self.manifest["job"], job)
+        return self.manifest
+
     @contextmanager
     def appending(self, job: Mapping[str, Any], about: Mapping[str, Any]) -> Iterator[Callable[[Record], None]]:
         """Start the run, or resume it if `job` is the same. Yields a function that adds a record.
 
         `job` is all that decides the results; `about` is what else a reader of the run wants to know.
         """
-        if not self.exists:
-            require_unused(self.path)
         with locked(self.path):
-            if self.exists:
-                require_same(self.path, self.manifest["job"], job)
-            else:
+            if not self.earlier(job):
                 versions = {name: version(name) for name in PACKAGES}
                 write_json(self.path / MANIFEST, {"format": FORMAT, "job": job, **about, "versions": versions})
             with (self.path / RESULTS).open("a+b") as results:
@@ -73,7 +78,9 @@ class RunFolder:
                 results.truncate(sum(len(line) for line in results if line.endswith(b"\n")))
 
                 def append(record: Record) -> None:
-                    results.write(json.dumps(record).encode() + b"\n")
-                    results.flush()
+                    line = json.dumps(record).encode() + b"\n"
+                    with naming_faults(self.path / RESULTS):
+                        while line:
+                            line = line[os.write(results.fileno(), line) :]
 
                 yield append

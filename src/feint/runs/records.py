@@ -37,7 +37,7 @@ def make_record(case: Case, outcome: Outcome, attack: str) -> Record:
 
 def class_of(record: Record) -> str | None:
     """What figures are broken down by: the gold label, or a question's wh-word."""
-    if "question" not in record["inputs"]:
+    if "other_passages" not in record["inputs"]:
         return record["gold"]
     return next((word for word in answer_words(record["inputs"]["question"]) if word in WH_WORDS), "other")
 

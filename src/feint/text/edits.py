@@ -21,6 +21,11 @@ def in_order(edits: Iterable[Edit]) -> Edits:
     return tuple(sorted(edits, key=lambda edit: (edit.start, edit.end)))
 
 
+def overlap(first: Iterable[Edit], second: Edits) -> bool:
+    """Whether two groups of edits cannot both be made."""
+    return any(a.start < b.end and b.start < a.end for a in first for b in second)
+
+
 def apply(text: str, edits: Iterable[Edit]) -> str:
     """The text with the edits made, and every other character as it was."""
     pieces: list[str] = []

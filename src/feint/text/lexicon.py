@@ -80,6 +80,10 @@ class Lexicon:
             for relation in RELATIONS
         }
 
+    def synsets_of(self, word: str) -> list[Synset]:
+        """Those of every sense of a word, inflected or not."""
+        return [self.synsets[sense.synset] for lemma, pos in self._forms(word) for sense in self.senses(lemma, pos)]
+
     def _forms(self, word: str) -> Iterator[tuple[str, str]]:
         for pos in PARTS_OF_SPEECH:
             for lemma in dict.fromkeys((word, *lemmas(word, pos))):

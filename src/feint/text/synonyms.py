@@ -59,12 +59,14 @@ def _ranked(lemma: str, pos: str) -> Iterator[tuple[int, int, str]]:
 def synonym_slots(text: str, visible: int) -> Iterator[list[Edits]]:
     """For each word before `visible` that has synonyms, the edits that put one in its place."""
     tokens = [token for token in tokenize(text) if token.end <= visible]
+    for index, (token, penn) in enumerate(zip(tokens, tagged(tokens), strict=True)):
+        if swappable(tokens, index) and (options := synonyms(token.text.lower(), penn)):
+            yield [swap(tokens, index, option, "synonym") for option in options]
+
+
+def tagged(tokens: Sequence[Token]) -> list[str]:
     tags = grammar.tag([_for_tagger(tokens, index) for index in range(len(tokens))])
-    for index, token in enumerate(tokens):
-        if swappable(tokens, index):
-            options = synonyms(token.text.lower(), _as_used(tokens, tags, index))
-            if options:
-                yield [swap(tokens, index, option, "synonym") for option in options]
+    return [_as_used(tokens, tags, index) for index in range(len(tokens))]
 
 
 def _for_tagger(tokens: Sequence[Token], index: int) -> str:

@@ -1,8 +1,11 @@
 """Tokens with offsets, and which of them a word swap may touch."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+from feint.text.edits import Edit
 
 # The first alternatives keep code, markup, addresses and abbreviations in one piece, so that no
 # word is ever found inside them.
@@ -53,6 +56,18 @@ def tokenize(text: str) -> list[Token]:
 
 def count_words(text: str) -> int:
     return sum(any(map(str.isalnum, token)) for token in TOKEN.findall(text))
+
+
+def changed_words(text: str, edits: Iterable[Edit]) -> list[Edit]:
+    """Each edit, widened to the whole words that it touches."""
+    tokens = tokenize(text)
+    starts, ends = [token.start for token in tokens], [token.end for token in tokens]
+    widened = []
+    for start, end, replacement, kind in edits:
+        first, after = bisect_right(ends, start), bisect_left(starts, end)
+        left, right = (min(start, starts[first]), max(end, ends[after - 1])) if first < after else (start, end)
+        widened.append(Edit(left, right, text[left:start] + replacement + text[end:right], kind))
+    return widened
 
 
 def is_content_word(word: str) -> bool:

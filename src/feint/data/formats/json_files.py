@@ -3,21 +3,34 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from feint.data.limits import MAX_NESTING
 from feint.data.tables import Row, column_key, lines
 from feint.errors import FeintError
 
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|([\[\]{}])', re.DOTALL)
+
 
 def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+    if _is_too_deep(text):
+        raise FeintError(f"{path}, line {first_line}: the JSON is nested too deeply: the limit is {MAX_NESTING} levels")
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise FeintError(f"{path}, line {line}, column {error.colno}: broken JSON: {error.msg}") from error
-    except RecursionError:
-        raise FeintError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
+    except ValueError as error:  # a number of thousands of digits
+        raise FeintError(f"{path}, line {first_line}: broken JSON: {error}") from error
+
+
+def _is_too_deep(text: str) -> bool:
+    if text.count("[") + text.count("{") <= MAX_NESTING:
+        return False
+    steps = (1 if mark in "[{" else -1 for found in _STRING_OR_BRACKET.finditer(text) if (mark := found[1]))
+    return any(depth > MAX_NESTING for depth in accumulate(steps))
 
 
 def json_rows(path: Path, text: str) -> Iterator[Row]:

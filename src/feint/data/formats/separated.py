@@ -14,6 +14,7 @@ from typing import Final
 from feint.data.tables import LINE_BREAK, Row, Table, column_key, lines, suffix
 from feint.errors import FeintError
 
+Records = list[tuple[int, list[str]]]  # the cells of each, behind the line that it starts on
 DELIMITERS = ",\t;|"
 HEADER_WITHIN = 12  # rows, so that a title may stand above it
 _ESCAPED_FORMULA = re.compile(r"^'(?=\s*[=+@-])")  # as spreadsheets, and Feint's own exports, keep text from running
@@ -36,7 +37,7 @@ def _split(text: str, delimiter: str, quoted: bool = True, strict: bool = True) 
         raise csv.Error(f"line {start}: a quotation mark is not closed or not doubled ({error})") from error
 
 
-def _records_of(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+def _records_of(text: str, delimiter: str) -> Records:
     """Most TSV files never quote, so there a stray quotation mark must not swallow the lines after it."""
     if delimiter != "\t":
         return list(_split(text, delimiter))
@@ -52,14 +53,12 @@ def find_header(text: str, headers: set[str]) -> tuple[int, str] | None:
     """The number of the header's line, and its delimiter: the one that splits most known names off."""
     found = []
     for delimiter in DELIMITERS:
-        top: list[tuple[int, list[str]]] = []
+        top: Records = []
         with suppress(csv.Error):  # the rows before a stray quotation mark are enough to go by
             top.extend(islice(_split(text[:100_000], delimiter, quoted=True, strict=False), 200))
-        rows = [[column_key(cell) for cell in cells] for _, cells in top]
-        for index, cells in enumerate(rows[:HEADER_WITHIN]):
-            if _heads(rows, index, headers):
-                found.append((len(headers.intersection(cells)), len(cells), top[index][0], delimiter))
-                break
+        if (index := header_row(top, headers)) is not None:
+            line, cells = top[index]
+            found.append((len(headers.intersection(map(column_key, cells))), len(cells), line, delimiter))
     return max(found, key=lambda entry: (entry[0], entry[1], -entry[2]))[2:] if found else None
 
 
@@ -89,13 +88,25 @@ def delimited(path: Path, text: str, headers: set[str], ragged: bool = False) ->
         records = _records_of(text, delimiter)
     except csv.Error as error:
         raise FeintError(f"{path}, {error}") from error
+    return tabulate(path, records, headers, header is not None, "line", None if ragged else delimiter)
+
+
+def header_row(records: Records, headers: set[str]) -> int | None:
+    rows = [[column_key(cell) for cell in cells] for _, cells in records[:200]]
+    return next((index for index in range(min(len(rows), HEADER_WITHIN)) if _heads(rows, index, headers)), None)
+
+
+def tabulate(
+    path: Path, records: Records, headers: set[str], headed: bool, unit: str, delimiter: str | None = None
+) -> Table:
+    """With a `delimiter`, a record longer than the first is taken for a lost quotation mark."""
     if not records:
         return Table(str(path), [])
-    first = records.pop(0)[1] if header else [""] * len(records[0][1])
-    unnamed = [""] * (max((len(cells) for _, cells in records), default=0) - len(first)) if ragged else []
+    top, first = records[0] if headed else (0, [""] * len(records[0][1]))
+    unnamed = [] if delimiter else [""] * (max(len(cells) for _, cells in records) - len(first))
     names = [column_key(name) or str(n) for n, name in enumerate(first + unnamed, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name in headers]:
-        raise FeintError(f"{path}, line {skipped + 1}: two columns are called {repeated[0]!r}")
+        raise FeintError(f"{path}, {unit} {top}: two columns are called {repeated[0]!r}")
     rows = []
     for number, cells in records:
         if any(cell.strip() for cell in cells[len(names) :]):
@@ -103,10 +114,10 @@ def delimited(path: Path, text: str, headers: set[str], ragged: bool = False) ->
                 f"{path}, line {number}: {len(cells)} cells under {len(names)} columns; "
                 f"put a text that holds {delimiter!r} in double quotes"
             )
-        cells = [_ESCAPED_FORMULA.sub("", cell) for cell in cells]
         if cells != first:
-            rows.append(Row(f"line {number}", dict(zip(names, cells + [""] * len(names), strict=False))))
-    return Table(str(path), rows, has_header=header is not None)
+            cells = [_ESCAPED_FORMULA.sub("", cell) for cell in cells]
+            rows.append(Row(f"{unit} {number}", dict(zip(names, cells + [""] * len(names), strict=False))))
+    return Table(str(path), rows, headed)
 
 
 def _commonest_delimiter(path: Path, text: str) -> str:

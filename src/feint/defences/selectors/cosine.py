@@ -22,7 +22,7 @@ class CosineSelector:
     def __init__(self, device: torch.device, name: str = MODEL) -> None:
         self.fingerprint = f"cosine {name}"
         self.module, self.tokenizer, _ = hub.load_pretrained("AutoModel", name, device)
-        self.window = hub.window_of(self.module, self.tokenizer)
+        self.window = hub.window_of(self.module.config, self.tokenizer)
 
     def score(self, choices: Sequence[Choice]) -> list[Scores]:
         vectors = self._embed(list({text: 0 for question, sentences in choices for text in (question, *sentences)}))

@@ -20,7 +20,17 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from feint.defences.selectors.learned import DESCRIPTION, WEIGHTS, LearnedSelector
-from feint.defences.selectors.protocols import ANSWER, DISTRACTOR, OTHER, WORD, Pair, Scores, opposite_stems, stem, stems
+from feint.defences.selectors.protocols import (
+    ANSWER,
+    DISTRACTOR,
+    OTHER,
+    WORD,
+    Pair,
+    Scores,
+    opposite_stems,
+    stem,
+    stems,
+)
 from feint.errors import FeintError
 from feint.models import hub
 from feint.models.devices import device_of
@@ -59,7 +69,7 @@ class CrossEncoderSelector(LearnedSelector):
         self.base = str(Path(base).resolve()) if Path(base).is_dir() else base
         encoder, self.tokenizer, _ = hub.load_pretrained("AutoModel", base, device)
         encoder.pooler = None
-        self.window = min(WINDOW, hub.window_of(encoder, self.tokenizer))
+        self.window = min(WINDOW, hub.window_of(encoder.config, self.tokenizer))
         self.module: MarkedEncoder = MarkedEncoder(encoder).to(device)
 
     @classmethod

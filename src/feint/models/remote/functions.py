@@ -11,18 +11,19 @@ from feint.data.labels import label_key
 from feint.errors import FeintError
 from feint.models.remote.client import Client
 
-Input = str | tuple[str, str]  # a text, or a question and its context
+Input = str | tuple[str, str]  # a text, or a pair of them
+READING = ("question", "context")
 
 
 class JsonFunction:
     """Posts `{"inputs": [...]}`, and takes a list of results, bare or under one key."""
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, client: Client, fields: Sequence[str]) -> None:
+        self.client, self.fields = client, fields
 
     def __call__(self, inputs: Sequence[Input]) -> list[Any]:
         endpoint = self.client.endpoint
-        items = [item if isinstance(item, str) else {"question": item[0], "context": item[1]} for item in inputs]
+        items = [item if isinstance(item, str) else dict(zip(self.fields, item, strict=True)) for item in inputs]
         batches = [items[at : at + endpoint.batch_size] for at in range(0, len(items), endpoint.batch_size)]
         replies = self.client.post_all([{endpoint.request_key: batch} for batch in batches], len(items))
         results: list[Any] = []
@@ -48,8 +49,8 @@ class JsonFunction:
 class ChatFunction:
     """Fills the prompt, and reads the reply as one of `labels` or, for a question, as the answer."""
 
-    def __init__(self, client: Client, labels: Sequence[str]) -> None:
-        self.client, self.labels = client, labels
+    def __init__(self, client: Client, labels: Sequence[str], fields: Sequence[str]) -> None:
+        self.client, self.labels, self.fields = client, labels, fields
 
     def __call__(self, inputs: Sequence[Input]) -> list[Any]:
         replies = self.client.post_all([self._body(item) for item in inputs], len(inputs))
@@ -57,7 +58,7 @@ class ChatFunction:
 
     def _body(self, item: Input) -> dict[str, Any]:
         endpoint = self.client.endpoint
-        values = {"text": item} if isinstance(item, str) else {"question": item[0], "context": item[1]}
+        values = {"text": item} if isinstance(item, str) else dict(zip(self.fields, item, strict=True))
         if missing := [name for name in values if f"{{{name}}}" not in endpoint.prompt]:
             raise FeintError(f"{self.client.name}: for these data the prompt needs {{{missing[0]}}}")
         values["labels"] = ", ".join(self.labels)
@@ -71,7 +72,7 @@ class ChatFunction:
             said = str(reply["choices"][0]["message"]["content"] or "").strip()
         except (KeyError, IndexError, TypeError):
             return FeintError(f"{self.client.name}: the reply is no chat completion; check the url")
-        if not isinstance(item, str):
+        if not isinstance(item, str) and self.fields == READING:
             return "" if label_key(said.strip(".\"' ")) == label_key(self.client.endpoint.no_answer) else said
         by_key = {label_key(label): label for label in self.labels}
         longest_first = "|".join(map(re.escape, sorted(by_key, key=len, reverse=True)))  # "not spam" before "spam"

@@ -1,5 +1,6 @@
 """An endpoint file."""
 
+import re
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -49,6 +50,6 @@ def read_endpoint(path: Path) -> Endpoint:
     endpoint = Endpoint(**given)
     if not endpoint.url.startswith(("http://", "https://")):
         raise FeintError(f"{path}: needs a url that starts with http:// or https://")
-    if endpoint.prompt and not any(slot in endpoint.prompt for slot in ("{text}", "{context}")):
-        raise FeintError(f"{path}: the prompt needs {{text}}, or {{question}} and {{context}}")
+    if endpoint.prompt and not re.search(r"\{(?!labels\})\w+\}", endpoint.prompt):
+        raise FeintError(f"{path}: the prompt needs {{text}}, or {{question}} and {{context}}, or a pair's columns")
     return endpoint

@@ -34,13 +34,22 @@ function searchable(pair) {
 function filter() {
   const query = byId("search").value.trim().toLowerCase();
   const group = byId("group").value;
-  matches = pairs.filter((pair) => (!group || pair.group === group) && (!query || searchable(pair).includes(query)));
+  const kind = byId("kind").value;
+  const chosen = pairs.filter((pair) => (!group || pair.group === group) && (!kind || pair.kinds.includes(kind)));
+  matches = chosen.filter((pair) => !query || searchable(pair).includes(query));
   byId("pairs").replaceChildren();
   showMore();
 }
 
-for (const group of [...new Set(pairs.map((pair) => pair.group))].sort()) byId("group").add(new Option(group, group));
+function offer(id, values) {
+  const distinct = [...new Set(values)].sort();
+  for (const value of distinct) byId(id).add(new Option(value, value));
+  byId(id).hidden = distinct.length < 2;
+  byId(id).addEventListener("change", filter);
+}
+
+offer("group", pairs.map((pair) => pair.group));
+offer("kind", pairs.flatMap((pair) => pair.kinds));
 byId("search").addEventListener("input", filter);
-byId("group").addEventListener("change", filter);
 byId("more").addEventListener("click", showMore);
 filter();

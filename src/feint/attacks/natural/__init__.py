@@ -1,0 +1,1 @@
+"""`natural`: what an honest person might have written instead."""

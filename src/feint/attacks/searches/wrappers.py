@@ -1,0 +1,88 @@
+"""Searches made of searches: one on a budget of its own, one under a check, and several in turn."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from math import inf
+from typing import Any, TypeVar
+
+from feint.attacks.protocols import Request, Search, Start, Steps, Target
+from feint.attacks.scheduler import Consult
+from feint.text.edits import Edit, Edits
+
+T = TypeVar("T")
+
+
+def intercepted(steps: Steps[T], answer: Callable[[Request], Steps[list[Any]]]) -> Steps[T]:
+    """The steps, with each of their requests handled by `answer`."""
+    try:
+        request = next(steps)
+        while True:
+            request = steps.send((yield from answer(request)))
+    except StopIteration as finished:
+        return finished.value
+
+
+def capped(start: Start, target: Target, queries: int) -> Search:
+    """A search that may spend only so much of the target's budget."""
+    own = replace(target, budget=min(queries, target.budget))
+    floor = target.budget - own.budget
+
+    def answer(request: Request) -> Steps[list[Any]]:
+        reply = yield request[: own.budget] if isinstance(request, list) and floor else request
+        own.budget = max(0, target.budget - floor)
+        return reply
+
+    return intercepted(start(own), answer)
+
+
+def in_turn(stages: Iterable[tuple[Start, int]], target: Target) -> Steps[tuple[int, Edits]]:
+    """Each search on its own budget, until one succeeds: which did, and its edits."""
+    for index, (start, queries) in enumerate(stages):
+        if edits := (yield from capped(start, target, queries)):
+            return index, edits
+    return -1, ()
+
+
+def vetted(search: Search, target: Target, fits: Callable[[Edit], Steps[bool]]) -> Search:
+    """A search that never gains from an edit that does not fit.
+
+    The check is dear, so an edit meets it only once it is part of a success, or of a new lowest margin.
+    The margin of whatever holds a failed edit is infinite.
+    """
+    verdicts: dict[Edit, bool] = {}
+    lowest = target.margin
+
+    def turned_down(edits: Edits) -> bool:
+        return not all(verdicts.get(edit, True) for edit in edits)
+
+    def answer(request: Request) -> Steps[list[Any]]:
+        nonlocal lowest
+        if not isinstance(request, list):
+            return (yield request)
+        asked = [edits for edits in request if not turned_down(edits)]
+        margins = dict(zip(asked, (yield asked), strict=False))
+        for edits in sorted(margins, key=margins.__getitem__):
+            if margins[edits] >= max(lowest, 0) or any(edit.kind == "probe" for edit in edits):
+                continue
+            for edit in edits:
+                if edit not in verdicts and not turned_down(edits):
+                    verdicts[edit] = yield from fits(edit)
+            if not turned_down(edits):
+                lowest = min(lowest, margins[edits])
+                if lowest < 0:
+                    break
+        unscored = [index for index, edits in enumerate(request) if edits not in margins and edits in asked]
+        return [inf if turned_down(edits) else margins[edits] for edits in request[: min(unscored, default=None)]]
+
+    return intercepted(search, answer)
+
+
+def alone(steps: Steps[T]) -> T:
+    """Run steps that only consult helpers, without a scheduler."""
+    try:
+        request = next(steps)
+        while True:
+            assert isinstance(request, Consult)
+            request = steps.send(list(request.helper(request.inputs)))
+    except StopIteration as finished:
+        return finished.value

@@ -1,0 +1,78 @@
+"""Tables whose columns have types: Parquet files, pandas frames and Hugging Face data sets."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from feint.data.limits import require_size
+from feint.data.tables import ClassName, Row, Table, column_key
+from feint.errors import FeintError, needs_extra
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(data, "columns") or hasattr(data, "column_names")
+
+
+def frame_table(frame: Any) -> Table:
+    if isinstance(frame, Mapping):
+        raise FeintError(f"the data have the splits {', '.join(frame)}; pass one of them, as in data['test']")
+    if hasattr(frame, "features"):  # Hugging Face
+        return _table("data", frame.with_format(None), frame.features.to_dict() if frame.features else {})
+    if hasattr(frame, "isna"):  # pandas
+        if frame.columns.has_duplicates:
+            raise FeintError(f"data: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}")
+        named = frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame
+        if list(named.columns) == list(range(named.shape[1])):  # read without a header
+            return Table("data", _table("data", _filled(named.rename(columns=lambda n: n + 1)), {}).rows, False)
+        return _table("data", _filled(named), {})
+    return _table("data", frame.to_pylist() if hasattr(frame, "to_pylist") else frame.to_dicts(), {})
+
+
+def _filled(frame: Any) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def read_parquet(path: Path) -> Table:
+    with needs_extra("tables", str(path)):
+        import pyarrow
+        from pyarrow import parquet
+    try:
+        with parquet.ParquetFile(path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            require_size(path, sum(group.total_byte_size for group in groups))
+            rows, size = [], 0
+            for batch in file.iter_batches(256):  # a dictionary of repeated values can swell past the recorded size
+                require_size(path, size := size + batch.nbytes)
+                rows += batch.to_pylist()
+            about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+    except (OSError, pyarrow.ArrowException) as error:
+        raise FeintError(f"{path}: cannot be read as Parquet: {error}") from error
+    return _table(str(path), rows, about.get("info", {}).get("features", {}))
+
+
+def _table(source: str, items: Iterable[Mapping[str, Any]], features: Mapping[str, Any]) -> Table:
+    """Hugging Face keeps a class as a number, and its name among the `features`."""
+    inner = {name: own.get("feature", own) for name, own in features.items() if isinstance(own, dict)}
+    names = {
+        name: own["names"] for name, own in inner.items() if isinstance(own, dict) and own.get("_type") == "ClassLabel"
+    }
+    rows = []
+    for number, item in enumerate(items, 1):
+        cells = {column_key(name): _plain(value, names.get(name)) for name, value in item.items()}
+        if any(value not in (None, "") for value in cells.values()):
+            rows.append(Row(f"row {number}", cells))
+    if not rows:
+        raise FeintError(f"{source}: holds no rows")
+    return Table(source, rows)
+
+
+def _plain(value: Any, classes: list[str] | None) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list):
+        return [_plain(item, classes) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item, None) for key, item in value.items()}
+    if classes and isinstance(value, int) and value < len(classes):
+        return ClassName(classes[value], value) if value >= 0 else None
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

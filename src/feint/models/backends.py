@@ -1,0 +1,136 @@
+"""Faster copies of a transformer for a search to run on. None is trusted before it is timed and checked."""
+
+import copy
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+from feint.errors import FeintError, needs_extra
+from feint.models import hub
+from feint.models.devices import device_of, scoring, token_budget
+from feint.models.onnx_files import Session
+from feint.models.protocols import Floats, Text
+from feint.models.token_classifier import Runner
+from feint.models.transformer_classifier import TransformerClassifier, run_module
+from feint.progress import note
+from feint.storage import replacing
+
+SAMPLE_TOKENS = 1000
+MAX_DRIFT = 0.08  # a copy's mean error in the logits, against their mean spread
+WORTH_IT = 1.15  # times as fast as the best so far
+
+
+class FastCopy:
+    def __init__(self, model: TransformerClassifier, backend: str) -> None:
+        self.model, self.backend, self.run = model, backend, RUNNERS[backend](model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FastCopy, (self.model, self.backend)  # a worker makes its own
+
+    def logits(self, texts: Sequence[Text]) -> Floats:
+        with torch.inference_mode():
+            return self.model.run_all(texts, self.run, token_budget(self.model.module))
+
+
+def checked_copy(model: TransformerClassifier, backend: str, texts: Sequence[Text]) -> FastCopy:
+    sample, fast = _sample(model, texts), FastCopy(model, backend)
+    if not (error := drift(model.logits(sample), fast.logits(sample))) <= 3 * MAX_DRIFT:
+        raise FeintError(f"--backend {backend}: its logits are {error:.0%} off those of {model.name}; choose another")
+    return fast
+
+
+def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCopy | None:
+    """The fastest copy that agrees with the model on some of these texts; None if the model itself is."""
+    sample, best = _sample(model, texts), None
+    exact, seconds = _timed(model.logits, sample, float("inf"))
+    on_onnx = device_of(model.module).type == "cpu" and all(map(find_spec, ("onnx", "onnxruntime", "onnxscript")))
+    for backend in RUNNERS if on_onnx else ["bf16"]:
+        try:
+            fast = FastCopy(model, backend)
+            logits, own = _timed(fast.logits, sample, seconds)
+        except Exception as error:  # whatever an exporter or a kernel lacks, the model itself still runs
+            note(f"back end {backend} is not used: {str(error).strip().splitlines()[0]:.200}")
+            continue
+        if own * WORTH_IT < seconds and drift(exact, logits) <= MAX_DRIFT:
+            best, seconds = fast, own
+    return best
+
+
+def drift(exact: Floats, other: Floats) -> float:
+    if exact.shape[1] > 1:  # only their differences count
+        exact, other = (logits - logits.mean(1, keepdims=True) for logits in (exact, other))
+    return float(np.abs(exact - other).mean() / max(np.abs(exact).mean(), 1e-9))
+
+
+def _sample(model: TransformerClassifier, texts: Sequence[Text]) -> Sequence[Text]:
+    some = texts[:: max(1, len(texts) // 64)][:64]
+    sizes = np.cumsum([len(ids) for ids in model.tokenize(some)["input_ids"]])
+    return some[: max(4, int((sizes <= SAMPLE_TOKENS).sum()))]
+
+
+def _timed(logits: Callable[[Sequence[Text]], Floats], sample: Sequence[Text], to_beat: float) -> tuple[Floats, float]:
+    """The first pass warms up, and is the only one if it is hopeless."""
+    for _ in range(2):
+        started = time.perf_counter()
+        result, seconds = logits(sample), time.perf_counter() - started
+        if seconds > 4 * to_beat:
+            break
+    return result, seconds
+
+
+def _bf16(model: TransformerClassifier) -> Runner:
+    return partial(run_module, copy.deepcopy(model.module).to(torch.bfloat16).eval())
+
+
+def _exported(model: TransformerClassifier) -> Path:
+    return _cached(f"{model.fingerprint}.onnx", partial(_export, model))
+
+
+def _cached(name: str, write: Callable[[Path], None]) -> Path:
+    path = cached_assets_path("feint", "onnx") / name
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            note(f"writing {path}, once")
+            with replacing(path) as scratch, hub.quietly(), warnings.catch_warnings(action="ignore"):
+                write(scratch)
+    return path
+
+
+def _export(model: TransformerClassifier, path: Path) -> None:
+    example = {key: value.to(device_of(model.module)) for key, value in model.encode(["a b c d", "e"]).items()}
+    shapes = {key: {0: "texts", 1: "tokens"} for key in example}
+    with needs_extra("onnx", "--backend"), scoring(model.module):
+        program = torch.onnx.export(model.module, kwargs=example, dynamic_shapes=shapes, verbose=False)
+    assert program
+    program.save(path, external_data=False)
+
+
+def _quantise(source: Path, path: Path) -> None:
+    with needs_extra("onnx", "--backend int8"):
+        import onnx
+        from onnxruntime.quantization import quantize_dynamic
+    graph = onnx.load(source)
+    del graph.graph.value_info[:]  # the quantiser transposes weights, and trips over their recorded shapes
+    # Without reduce_range, a CPU that lacks VNNI overflows, and gets half the labels wrong in silence.
+    quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
+
+
+def _int8(model: TransformerClassifier) -> Runner:
+    source = _exported(model)
+    return Session(_cached(f"{source.stem}-int8.onnx", partial(_quantise, source)))
+
+
+RUNNERS: dict[str, Callable[[TransformerClassifier], Runner]] = {
+    "int8": _int8,
+    "bf16": _bf16,
+    "onnx": lambda model: Session(_exported(model)),
+}

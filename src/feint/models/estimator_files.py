@@ -1,0 +1,44 @@
+"""A scikit-learn classifier in a file: skops, which holds no code, or a pickle, which can run any."""
+
+from pathlib import Path
+from typing import Any
+
+from feint.errors import FeintError, needs_extra
+from feint.models.estimator import is_estimator
+
+PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+SKOPS, IN_A_FOLDER = ".skops", "model.skops"
+
+
+def estimator_file(name: Path) -> Path | None:
+    if (name / IN_A_FOLDER).is_file():
+        return name / IN_A_FOLDER
+    return name if name.suffix.lower() in (*PICKLES, SKOPS) and not name.is_dir() else None
+
+
+def load_estimator(path: Path, allow_pickle: bool) -> Any:
+    if not path.is_file():
+        raise FeintError(f"{path}: no such file")
+    if path.suffix.lower() != SKOPS and not allow_pickle:
+        raise FeintError(f"{path}: opening a pickle runs the code in it; if you trust this one, add --allow-pickle")
+    with needs_extra("sklearn", str(path)):
+        import joblib
+        from skops import io as skops
+    try:
+        unknown = skops.get_untrusted_types(file=path) if path.suffix.lower() == SKOPS else None
+        if unknown and not allow_pickle:
+            raise FeintError(f"{path}: would run {', '.join(unknown)}; if you trust that, add --allow-pickle")
+        estimator = joblib.load(path) if unknown is None else skops.load(path, trusted=unknown)
+    except FeintError:
+        raise
+    except Exception as error:  # a damaged pickle can raise anything
+        raise FeintError(f"{path}: cannot be loaded: {type(error).__name__}: {error}") from error
+    if not is_estimator(estimator):
+        raise FeintError(f"{path}: holds a {type(estimator).__name__}, not a fitted classifier of texts")
+    return estimator
+
+
+def save_estimator(estimator: Any, folder: Path) -> None:
+    with needs_extra("sklearn", "saving a scikit-learn model"):
+        from skops import io as skops
+    skops.dump(estimator, folder / IN_A_FOLDER)

@@ -1,0 +1,89 @@
+"""Gradients at a classifier's word vectors, and what they say about swapping a word."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from feint.models.batching import by_length
+from feint.models.devices import scoring, token_budget
+from feint.models.protocols import Batch, Text, Trainable
+from feint.text.edits import Edit
+
+PIECES = 4  # of a replacement, at most, go into its vector
+
+
+@contextmanager
+def intercepting(model: Trainable, change: Callable[[torch.Tensor], torch.Tensor]) -> Iterator[None]:
+    """Inside the block, the model reads `change` of its word vectors, shaped (text, position, size)."""
+    handle = model.embedding.register_forward_hook(lambda _layer, _ids, vectors: change(vectors))
+    try:
+        yield
+    finally:
+        handle.remove()
+
+
+def forward_with_vectors(model: Trainable, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logits, and the word vectors behind them, at which a gradient can be taken."""
+    seen = []
+
+    def keep(vectors: torch.Tensor) -> torch.Tensor:
+        seen.append(vectors if vectors.requires_grad else vectors.requires_grad_())
+        return vectors
+
+    with intercepting(model, keep):
+        return model.forward(batch), seen[0]
+
+
+class SwapEstimator:
+    """The first-order effect of putting another word in a word's place (after Ebrahimi et al. 2018)."""
+
+    def __init__(self, model: Trainable, side: int = 0) -> None:
+        self.model, self.side = model, side
+
+    def prepare(
+        self, text: Text, words: Sequence[Edit], pieces: Callable[[str], list[int]] | None = None
+    ) -> torch.Tensor:
+        """A row for each changed word: its first position, the one after its last, and its new pieces."""
+        spans = [(at, start, end) for at, (start, end) in enumerate(self.model.spans(text, self.side)) if end]
+        offset = spans[0][0] if spans else 0
+        starts, ends = [start for _, start, _ in spans], [end for _, _, end in spans]
+        table = np.full((len(words), 2 + PIECES), -1, dtype=np.int32)
+        for row, word in zip(table, words, strict=True):
+            own = (pieces or self.model.pieces)(word.replacement)[:PIECES]
+            row[: 2 + len(own)] = offset + bisect_right(ends, word.start), offset + bisect_left(starts, word.end), *own
+        return torch.from_numpy(table)
+
+    @torch.no_grad()
+    def changes(
+        self, gradient: torch.Tensor, vectors: torch.Tensor, prepared: Sequence[torch.Tensor]
+    ) -> list[torch.Tensor]:
+        """For each text of a batch, how much each of its prepared swaps adds to what was differentiated."""
+        sizes = [len(own) for own in prepared]
+        table = torch.cat(list(prepared)).long().to(gradient.device)
+        text = torch.arange(len(sizes)).repeat_interleave(torch.tensor(sizes)).to(gradient.device)
+        pieces, real = table[:, 2:].clamp(min=0), (table[:, 2:] >= 0).float()
+        weight = self.model.embedding.weight
+        new = torch.nn.functional.embedding_bag(pieces, weight, mode="sum", per_sample_weights=real)
+
+        def over_word(values: torch.Tensor) -> torch.Tensor:
+            running = torch.nn.functional.pad(values.float().cumsum(1), (0, 0, 1, 0))
+            return running[text, table[:, 1]] - running[text, table[:, 0]]
+
+        gained = (over_word(gradient) * new).sum(1) / real.sum(1).clamp(min=1)
+        return list((gained - over_word((gradient * vectors).sum(2, keepdim=True))[:, 0]).cpu().split(sizes))
+
+    def slopes(self, requests: Sequence[tuple[Text, Sequence[float], Sequence[Edit]]]) -> list[list[float]]:
+        """For each (text, direction among the logits, changed words): each word's effect in that direction."""
+        model, found = self.model, {}
+        # cuDNN takes no gradient through an LSTM that is not training.
+        with scoring(model.module), torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+            for rows in by_length([len(model.spans(text)) for text, _, _ in requests], token_budget(model.module)):
+                texts, directions, words = zip(*(requests[row] for row in rows), strict=True)
+                logits, vectors = forward_with_vectors(model, model.encode(texts))
+                (gradient,) = torch.autograd.grad((logits * logits.new_tensor(directions)).sum(), vectors)
+                changes = self.changes(gradient, vectors, list(map(self.prepare, texts, words)))
+                found.update(zip(rows, changes, strict=True))
+        return [found[row].tolist() for row in range(len(requests))]

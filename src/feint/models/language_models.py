@@ -1,0 +1,82 @@
+"""Two small pretrained models that judge a sentence: one fills in words, and one tells entailment."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from feint.errors import FeintError
+from feint.models import hub
+from feint.models.batching import by_length
+from feint.models.devices import device_of, scoring, token_budget
+from feint.models.transformer_classifier import TransformerClassifier
+
+MASKED_MODEL = "distilbert/distilbert-base-uncased"
+ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+
+
+class Gap(NamedTuple):
+    """Places in a sentence, at which the model is asked what could stand there."""
+
+    sentence: str
+    spans: tuple[tuple[int, int], ...]
+    hidden: bool  # whether their words are masked, or left for the model to see
+
+
+class MaskedModel:
+    """A masked language model with a WordPiece vocabulary in lower case."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.name = MASKED_MODEL
+        self.module, self.tokenizer, _ = hub.load_pretrained("AutoModelForMaskedLM", self.name, device)
+        self.window = hub.window_of(self.module.config, self.tokenizer)
+        self.index: dict[str, int] = self.tokenizer.get_vocab()
+        self.words = sorted(self.index, key=self.index.__getitem__)
+        vectors = self.module.get_input_embeddings().weight.detach().cpu()
+        self.vectors = nn.functional.normalize(vectors - vectors.mean(0), dim=1)
+        # The output layer is a third of the work, and is wanted at a few positions only.
+        self.output = self.module.get_output_embeddings()
+        self.module.set_output_embeddings(nn.Identity())
+
+    def log_probs(self, gaps: Sequence[Gap]) -> list[torch.Tensor]:
+        """For each gap, a row of log-probabilities over `words` for each of its spans."""
+        rows = [self._encode(gap) for gap in gaps]
+        found: dict[int, torch.Tensor] = {}
+        with scoring(self.module):
+            for batch in by_length([len(ids) for ids, _ in rows], token_budget(self.module)):
+                features = self.tokenizer.pad({"input_ids": [rows[i][0] for i in batch]}, return_tensors="pt")
+                states = self.module(**features.to(device_of(self.module))).logits
+                wanted = torch.cat([own[rows[i][1]] for i, own in zip(batch, states, strict=True)])
+                scores = self.output(wanted).log_softmax(-1).cpu().split([len(rows[i][1]) for i in batch])
+                found.update(zip(batch, scores, strict=True))
+        return [found[index] for index in range(len(gaps))]
+
+    def _encode(self, gap: Gap) -> tuple[list[int], list[int]]:
+        encoded = self.tokenizer(gap.sentence, truncation=True, max_length=self.window, return_offsets_mapping=True)
+        ids: list[int] = []
+        places = dict.fromkeys(gap.spans, 0)
+        for token, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
+            span = next((span for span in gap.spans if span[0] < end and start < span[1]), None)
+            opens = span is not None and not places[span]
+            if span and opens:
+                places[span] = len(ids)
+            if not (span and gap.hidden):
+                ids.append(token)
+            elif opens:
+                ids.append(self.tokenizer.mask_token_id)
+        return ids, [places[span] for span in gap.spans]
+
+
+class Entailment:
+    def __init__(self, device: torch.device) -> None:
+        self.name = ENTAILMENT_MODEL
+        self.model = TransformerClassifier(self.name, device)
+        labels = [label.lower() for label in self.model.labels]
+        if "entailment" not in labels:
+            raise FeintError(f"{self.name}: has no class called entailment")
+        self.column = labels.index("entailment")
+
+    def chances(self, pairs: Sequence[Any]) -> list[float]:
+        """For each (premise, hypothesis), the probability that the second follows from the first."""
+        return torch.from_numpy(self.model.logits(pairs)).softmax(1)[:, self.column].tolist()

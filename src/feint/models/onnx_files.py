@@ -1,0 +1,77 @@
+"""Classifiers in ONNX files, which hold no code. They need the `onnx` extra."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from feint.errors import FeintError, needs_extra
+from feint.models.function_classifier import FunctionClassifier
+from feint.models.protocols import Classifier, Floats, Text
+from feint.models.token_classifier import Features, TokenClassifier
+from feint.storage import checksum
+
+
+class Session:
+    def __init__(self, path: Path) -> None:
+        with needs_extra("onnx", str(path)):
+            import onnxruntime
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # or it takes the cores from torch
+        try:
+            self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # the library's errors share no other base
+            raise FeintError(f"{path}: is no ONNX model that can be run: {str(error)[-300:]}") from error
+        self.path = path.resolve()
+        self.inputs = {entry.name: entry for entry in self.session.get_inputs()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, (self.path,)  # for a worker
+
+    def __call__(self, features: Features) -> Any:
+        zeros = np.zeros_like(features["input_ids"])  # a graph may want token types that its tokenizer leaves out
+        types = {name: np.int32 if "int32" in entry.type else np.int64 for name, entry in self.inputs.items()}
+        return self.session.run(None, {name: features.get(name, zeros).astype(types[name]) for name in types})[0]
+
+
+class OnnxTransformer(TokenClassifier):
+    """A transformer as Optimum exports it, with its `config.json` and tokenizer beside it or one folder up."""
+
+    def __init__(self, path: Path, session: Session) -> None:
+        from feint.models import hub  # seconds to import
+
+        folder = next((own for own in path.resolve().parents[:2] if (own / "config.json").exists()), None)
+        if folder is None:
+            raise FeintError(f"{path}: takes tokens, so it needs its config.json and tokenizer files beside it")
+        config, tokenizer = hub.load_config(str(folder)), hub.load_tokenizer(str(folder))
+        super().__init__(str(path), config, tokenizer, hub.window_of(config, tokenizer))
+        self.session, self.fingerprint = session, checksum(path)[:16]
+
+    def logits(self, texts: Sequence[Text]) -> Floats:
+        return self.run_all(texts, self.session)
+
+
+def onnx_file(name: Path) -> Path | None:
+    """The file itself, or the one in a folder that has no other weights."""
+    if name.is_dir() and not any(name.glob("*.safetensors")):
+        return next((path for path in (name / "model.onnx", name / "onnx/model.onnx") if path.is_file()), None)
+    return name if name.suffix.lower() == ".onnx" else None
+
+
+def onnx_classifier(path: Path, labels: Sequence[str] | None, data_labels: Sequence[str]) -> Classifier:
+    """A transformer, or a graph that takes the texts themselves, as skl2onnx makes of a pipeline."""
+    session = Session(path)
+    (name, first), *others = session.inputs.items()
+    if "input_ids" in session.inputs:
+        return OnnxTransformer(path, session)
+    if others or first.type != "tensor(string)":
+        raise FeintError(f"{path}: takes {', '.join(session.inputs)}; expected input_ids, or one input of texts")
+
+    def scores(texts: Sequence[Text]) -> Any:
+        shape = (-1, 1) if len(first.shape) == 2 else (-1,)
+        return session.session.run(None, {name: np.array(texts, dtype=object).reshape(shape)})[-1]
+
+    return FunctionClassifier(scores, str(path), labels, data_labels, checksum(path))

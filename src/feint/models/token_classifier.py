@@ -1,0 +1,62 @@
+"""What every classifier with a Hugging Face tokenizer shares, whatever runs its weights."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feint.errors import FeintError
+from feint.models.batching import TOKEN_BUDGET, by_length
+from feint.models.protocols import Floats, Text
+
+Features = dict[str, NDArray[np.int64]]
+Runner = Callable[[Features], Any]  # one padded batch → its logits
+
+
+class TokenClassifier:
+    def __init__(self, name: str, config: Any, tokenizer: Any, window: int) -> None:
+        if config.problem_type == "regression" or (config.num_labels < 2 and not _is_multi_label(config)):
+            raise FeintError(f"{name}: is no classifier with two classes or more")
+        self.name, self.tokenizer, self.window = name, tokenizer, window
+        self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
+        self.multi_label = _is_multi_label(config)
+
+    def tokenize(self, texts: Sequence[Text], **options: Any) -> Any:
+        return self.tokenizer(list(texts), truncation=True, max_length=self.window, **options)
+
+    def run_all(self, texts: Sequence[Text], run: Runner, budget: int = TOKEN_BUDGET) -> Floats:
+        result = np.empty((len(texts), len(self.labels)))
+        if texts:
+            encoded = self.tokenize(texts)
+            for rows in by_length([len(ids) for ids in encoded["input_ids"]], budget):
+                result[rows] = run(self.padded(encoded, rows))
+        return result
+
+    def padded(self, encoded: Mapping[str, Sequence[Sequence[int]]], rows: Sequence[int]) -> Features:
+        shape = len(rows), max(len(encoded["input_ids"][row]) for row in rows)
+        features = {
+            key: np.full(shape, self.tokenizer.pad_token_id * (key == "input_ids"), np.int64) for key in encoded
+        }
+        for key, table in features.items():
+            for target, row in zip(table, rows, strict=True):
+                target[: len(encoded[key][row])] = encoded[key][row]
+        return features
+
+    def spans(self, text: Text, side: int = 0) -> list[tuple[int, int]]:
+        """Where each token lies in the text, or in that side of a pair. Other tokens have (0, 0)."""
+        encoded = self.tokenize([text], return_offsets_mapping=True)
+        owners = zip(encoded.sequence_ids(0), encoded["offset_mapping"][0], strict=True)
+        return [span if owner == side else (0, 0) for owner, span in owners]
+
+    def visible(self, text: Text, side: int = 0) -> int:
+        spans = self.spans(text, side)
+        whole = len(text if isinstance(text, str) else text[side])
+        if len(spans) < self.window:
+            return whole
+        read = max(end for _, end in spans)
+        return read if (text if isinstance(text, str) else text[side])[read:].strip() else whole
+
+
+def _is_multi_label(config: Any) -> bool:
+    return bool(config.problem_type == "multi_label_classification")

@@ -1,0 +1,44 @@
+"""The built-in groups of everyday words and phrases that can stand for each other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+from feint.text import grammar
+from feint.text.edits import Edit, Edits
+from feint.text.words import match_case
+
+_NOT_A_HEDGE = re.compile(r"(?i)\b(?:quite|not|than) $")
+
+
+@cache
+def _groups() -> dict[str, dict[str, list[str]]]:
+    """By section, each entry with the others of its groups."""
+    text = re.sub(r"(?m)^#.*", "", (files("feint") / "resources/paraphrases.txt").read_text("utf-8"))
+    sections: dict[str, dict[str, list[str]]] = {}
+    for name, body in re.findall(r"([A-Z]+):([^A-Z]+)", text):
+        own = sections[name] = defaultdict(list)
+        for group in body.split(","):
+            entries = group.strip().split("/" if name == "PHRASE" else None)
+            for entry in entries:
+                own[entry] += [other for other in entries if other != entry]
+    return sections
+
+
+def everyday_words(word: str, penn: str) -> list[str]:
+    """What can stand for a lower-case word with this tag, inflected like it."""
+    others = _groups().get(grammar.coarse(penn) or "", {}).get(grammar.lemma(word, penn), [])
+    inflected = (grammar.inflect(other, penn) for other in others)
+    return [*_groups()["WORD"].get(word, []), *filter(None, inflected)]
+
+
+def phrase_slots(text: str) -> Iterator[list[Edits]]:
+    phrases = _groups()["PHRASE"]
+    longest_first = "|".join(sorted((phrase for phrase in phrases if " " in phrase), key=len, reverse=True))
+    for found in re.finditer(rf"(?<![\w'’-])(?:{longest_first})(?= \w| ?[,.?!])", text, re.IGNORECASE | re.ASCII):
+        if not _NOT_A_HEDGE.search(text, max(0, found.start() - 6), found.start()):
+            others = phrases[found[0].lower()]
+            others = [re.sub(r"\bi\b", "I", other) for other in others] if "I" in found[0].split() else others
+            yield [(Edit(*found.span(), match_case(other, found[0]), "phrase"),) for other in others]

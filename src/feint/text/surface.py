@@ -1,0 +1,101 @@
+"""Other ways to write the very same words: contractions, final punctuation, letter case and spelling."""
+
+import re
+from collections.abc import Iterator
+
+from feint.text import grammar
+from feint.text.edits import Edit, Edits
+from feint.text.words import Token, is_content_word, match_case, starts_sentence, swappable, tokenize
+
+_NEGATED = "do does did is are was were has have had could would should".split()
+_CONTRACTED = {f"{verb} not": f"{verb}n't" for verb in _NEGATED} | {"cannot": "can't", "will not": "won't"}
+_CONTRACTED |= {f"{who} are": f"{who}'re" for who in ("you", "we", "they")} | {"i am": "i'm"}
+_CONTRACTED |= {f"{who} will": f"{who}'ll" for who in "i you we they he she it".split()}
+_CONTRACTED |= {f"{who} is": f"{who}'s" for who in "it that there here he she what who where".split()}
+_CONTRACTED |= {f"{who} have": f"{who}'ve" for who in "i you we they".split()}
+_EXPANDED = {short: long for long, short in _CONTRACTED.items()}
+_PHRASE = re.compile(rf"(?<![\w'’])(?:{'|'.join(_CONTRACTED)}|\w+? ?(?:n['’]t|['’](?:re|m|ll|s|ve)))\b(?= \w)", re.I)
+_SUBJECT = re.compile(r"(?i) (?:i|you|we|they|he|she|it|there)\b")
+
+_PAIRS = """center centre, theater theatre, meter metre, liter litre, fiber fibre, somber sombre, meager meagre,
+    caliber calibre, gray grey, catalog catalogue, analog analogue, defense defence, offense offence,
+    pretense pretence, jewelry jewellery, mustache moustache, pajamas pyjamas, cozy cosy, skeptical sceptical,
+    mold mould, plow plough, airplane aeroplane, aluminum aluminium, fulfill fulfil, skillful skilful,
+    enroll enrol, aging ageing, artifact artefact, maneuver manoeuvre, traveled travelled, traveling travelling,
+    traveler traveller, canceled cancelled, canceling cancelling, labeled labelled, modeling modelling,
+    marvelous marvellous, fueled fuelled, counselor counsellor, analyze analyse, paralyze paralyse,
+    toward towards, among amongst, acknowledgment acknowledgement, installment instalment"""
+_SPELLINGS = {a: b for pair in _PAIRS.split(",") for a, b in (pair.split(), pair.split()[::-1])}
+_OUR = re.compile(
+    r"^((?:un|dis)?(?:col|fav|flav|hon|hum|lab|neighb|behavi|rum|sav|harb|vig|arm|endeav|splend|val|cand))(ou?r)"
+    r"(|s|ed|ing|ful|less|able|ably|ites?|hoods?)$"
+)
+_IZE = re.compile(r"^(\w{3,}i)([sz])(e|es|ed|ing|ations?)$")
+
+
+def surface_slots(text: str) -> Iterator[list[Edits]]:
+    tokens = tokenize(text)
+    if not any(map(str.isalpha, text)):
+        return
+    yield from _contractions(text)
+    yield [(edit,) for edit in _endings(text, tokens)]
+    yield [edits for edits in _cases(text, tokens) if edits]
+    for index, token in enumerate(tokens):
+        if (swappable(tokens, index) or token.text in _SPELLINGS) and (other := other_spelling(token.text.lower())):
+            yield [(Edit(token.start, token.end, match_case(other, token.text), "spelling"),)]
+
+
+def _contractions(text: str) -> Iterator[list[Edits]]:
+    """Never at the end of a clause ("yes, it is"), and never undone in a question ("don't you")."""
+    for found in _PHRASE.finditer(text):
+        key = re.sub(r" (?=n't|')", "", found[0].lower().replace("’", "'"))
+        following = text[found.end() :].split()[0].lower()
+        participle = following in ("been", "got") or grammar.tag([following])[0] in ("VBN", "VBD")
+        if (key.endswith("'s") and participle) or (key.endswith(" have") and not participle):
+            continue  # "it's been" is "it has", and "I've a car" is rare
+        if key.endswith("n't") and _SUBJECT.match(text, found.end()):
+            continue
+        if other := _CONTRACTED.get(key) or _EXPANDED.get(key):
+            yield [(Edit(*found.span(), match_case(other, found[0]), "contraction"),)]
+
+
+def _endings(text: str, tokens: list[Token]) -> Iterator[Edit]:
+    last, end = tokens[-1], tokens[-1].end
+    if len(tokens) > 1 and last.text in ".?!" and tokens[-2].text[-1].isalnum():
+        asks = tokens[0].text.lower() in "what who when where why how which can could is are do does did".split()
+        if last.text != "?" or asks:  # or the mark alone makes it a question
+            yield Edit(tokens[-2].end, end, "", "punctuation")
+        if last.text == ".":
+            yield Edit(last.start, end, "!", "punctuation")
+    elif last.text.isalnum() and len(text.split()) > 2:
+        yield Edit(end, end, ".", "punctuation")
+
+
+def _cases(text: str, tokens: list[Token]) -> Iterator[Edits]:
+    """All in lower case, as on a phone, or with a capital to open each sentence. "US" is not "us"."""
+    titled = [token for token in tokens if token.text.istitle() and token.text.replace("'", "").isalpha()]
+    yield tuple(Edit(token.start, token.end, token.text.lower(), "case") for token in titled)
+    openers = [
+        t
+        for i, t in enumerate(tokens)
+        if t.text == "i" or (starts_sentence(tokens, i) and text[t.start - 1 : t.start] != "(")
+    ]
+    plain = (token for token in openers if token.text.isalpha() and token.text.islower())
+    yield tuple(Edit(token.start, token.end, token.text.capitalize(), "case") for token in plain)
+
+
+def other_spelling(word: str) -> str | None:
+    """The British spelling of an American word, or the other way round."""
+    if other := _SPELLINGS.get(word):
+        return other
+    if word.endswith("s") and (other := _SPELLINGS.get(word[:-1])) and is_content_word(other):
+        return other + "s"
+    if found := _OUR.match(word):
+        return found[1] + ("or" if found[2] == "our" else "our") + found[3]
+    if found := _IZE.match(word):
+        american = f"{found[1]}ze"
+        if found[2] == "z" and not american.endswith(("size", "prize", "seize", "maize")):
+            return f"{found[1]}s{found[3]}"
+        if found[2] == "s" and grammar.lemmas(american, "VERB") and not word.startswith(("advert", "surpri", "merch")):
+            return f"{found[1]}z{found[3]}"
+    return None
