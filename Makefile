@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo browser test
 
 install: .venv/installed
 
@@ -15,7 +15,11 @@ install: .venv/installed
 demo: install
 	$(BIN)/feint demo
 
-test: install
+# The report's tests drive Chromium: the one on the PATH, or else Debian's, or else Playwright's own.
+browser: install
+	command -v chromium || (apt-get update -qq && apt-get install -qq chromium) || $(BIN)/playwright install chromium
+
+test: browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
+from feint.api.tasks import read_data
+from feint.data.labels import class_names
+from feint.data.splits import sample
 from feint.storage import write_json
 
 HERE = Path(__file__).parent
+SST2_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -40,3 +47,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in (headings, ["---"] * len(headings), *rows):
         print("| " + " | ".join(f"{value:.1f}" if isinstance(value, float) else str(value) for value in row) + " |")
     print()
+
+
+def labelled_rows(path: Path, limit: int | None = None, seed: int = 0) -> list[tuple[str, int]]:
+    """A seeded sample of a file's texts, each with the number of its class."""
+    data = read_data(path, None, None, None)
+    classes = class_names(data)
+    return [(row.text, classes.index(row.label)) for row in sample(data.examples, limit, seed)]
+
+
+def tfidf(rows: Sequence[tuple[str, int]]) -> Any:
+    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=4, max_iter=1000)).fit(*zip(*rows, strict=True))

@@ -49,7 +49,7 @@ class Benchmark:
         """A few minutes' worth: short training passages, since those are the quickest to learn from."""
         short = [q for q in qa.questions(self.train).questions if len(q.passages[0].split()) <= SHORT_PASSAGE]
         out = self.work / "retrained"
-        feint.harden(qa.DISTILBERT, map(to_row, short), limit=RETRAINING_QUESTIONS, out=out)
+        feint.harden(qa.DISTILBERT, map(to_row, short), limit=RETRAINING_QUESTIONS, check_rows=20, out=out)
         return qa.reader(str(out), self.work)
 
     def defended(self, name: str) -> Reader:

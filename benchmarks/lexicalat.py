@@ -37,7 +37,7 @@ class Experiment:
 
     def _hard(self) -> dict[str, Any]:
         self._plain()
-        return feint.harden(self.plain, self.train, dev=self.dev, out=self.hard, seed=self.seed)
+        return feint.harden(self.plain, self.train, dev=self.dev, method="lexicalat", out=self.hard, seed=self.seed)
 
     def train_plain(self) -> dict[str, Any]:
         return {**without_paths(self._plain()), "test": feint.evaluate(self.plain, self.test)["accuracy"]}
@@ -66,7 +66,7 @@ class Experiment:
         changed = tokens = 0
         for start in [*range(0, len(test.examples), 64)] * DRAWS:
             examples = test.examples[start : start + 64]
-            sources = [generator.prepare(example.text) for example in examples]
+            sources = generator.prepare([example.text for example in examples])
             learned = generator.sample(sources)
             words, allowed = generator.batch(sources)
             actions = torch.zeros_like(words)
@@ -82,7 +82,7 @@ class Experiment:
 
     def fresh_search(self) -> dict[str, Any]:
         self._hard()
-        both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", out=self.runs)
+        both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", search="greedy", out=self.runs)
         return {**both, "a": without_paths(both["a"]), "b": without_paths(both["b"])}
 
     def cost(self) -> dict[str, Any]:
@@ -92,7 +92,9 @@ class Experiment:
             once = {"dev": self.dev, "epochs": 1}
             plain = feint.train(self.plain, self.train, out=f"{scratch}/plain", **once)
             with stopwatch() as spent:
-                hard = feint.harden(self.plain, self.train, out=f"{scratch}/hard", warm_up_epochs=0, **once)
+                hard = feint.harden(
+                    self.plain, self.train, out=f"{scratch}/hard", method="lexicalat", warm_up_epochs=0, **once
+                )
         seconds = {"plain": plain["history"][0]["seconds"], "lexicalat": hard["history"][0]["seconds"]}
         return {**seconds, "outside": 1 - spent["networks"] / spent["epoch"]}
 

@@ -4,13 +4,18 @@ import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import feint
 
@@ -21,6 +26,13 @@ torch.set_num_threads(1)  # tiny models only lose time to threads
 GOOD = ["good", "great", "wonderful", "funny", "beautiful", "clever"]
 BAD = ["bad", "awful", "boring", "dull", "ugly", "stupid"]
 THINGS = ["film", "movie", "story", "tale", "picture", "show"]
+# count_model, for other processes.
+MODEL_FILE = f"""
+def predict(texts):
+    words = [text.lower().replace(".", " ").split() for text in texts]
+    return [[0.25 + 2 * sum(w in {BAD} for w in row), 2.0 * sum(w in {GOOD} for w in row)] for row in words]
+"""
+ROOT = Path(__file__).parents[1]
 DEMO = files("feint") / "resources/demo"
 
 
@@ -39,10 +51,21 @@ def count_model(texts):
     return [[0.25 + 2 * sum(w in BAD for w in row), 2.0 * sum(w in GOOD for w in row)] for row in words]
 
 
+def fitted_pipeline():
+    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=100)).fit(*zip(*review_rows(), strict=True))
+
+
+def sorted_records(report):
+    return sorted(report.results(), key=lambda record: (len(record["id"]), record["id"]))
+
+
+def run_python(*arguments, **options):
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "COLUMNS": "120", "RAY_USAGE_STATS_ENABLED": "0"}
+    return subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, text=True, **options)
+
+
 def run_cli(*arguments, **options):
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "COLUMNS": "120"}
-    command = [sys.executable, "-m", "feint", *map(str, arguments)]
-    return subprocess.Popen(command, env=environment, text=True, **options)
+    return run_python("-m", "feint", *arguments, **options)
 
 
 @pytest.fixture
@@ -95,6 +118,21 @@ def tiny_bert(folder, architecture, window=64, **config):
 
 
 @pytest.fixture(scope="session")
+def tiny_language_models(shared):
+    verdicts = dict(enumerate(["contradiction", "entailment", "neutral"]))
+    masked = tiny_bert(shared / "masked", "BertForMaskedLM")
+    return str(masked), str(tiny_bert(shared / "entailment", "BertForSequenceClassification", id2label=verdicts))
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch, tiny_language_models, shared):
+    """Tiny models stand in for those of `natural`, and exports go to a cache of the tests' own."""
+    monkeypatch.setattr("feint.models.language_models.MASKED_MODEL", tiny_language_models[0])
+    monkeypatch.setattr("feint.models.language_models.ENTAILMENT_MODEL", tiny_language_models[1])
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(shared / "assets"))
+
+
+@pytest.fixture(scope="session")
 def encoder(shared):
     return tiny_bert(shared / "encoder", "BertModel")
 
@@ -118,8 +156,20 @@ def trained(shared, reviews, encoder):
 
 @pytest.fixture(scope="session")
 def hardened(shared, reviews, trained):
-    feint.harden(trained("cnn"), reviews, out=shared / "hardened", epochs=1, warm_up_epochs=4, batch_size=16)
+    options = {"method": "lexicalat", "epochs": 1, "warm_up_epochs": 4, "batch_size": 16}
+    feint.harden(trained("cnn"), reviews, out=shared / "hardened", **options)
     return shared / "hardened"
+
+
+@pytest.fixture(scope="session")
+def exported(shared, trained):
+    """The tiny transformer as an ONNX file, beside its configuration and tokenizer."""
+    from feint.models.backends import _export
+
+    ignored = shutil.ignore_patterns("*.safetensors", "feint.json")
+    folder = shutil.copytree(trained("transformer"), shared / "exported", ignore=ignored)
+    _export(feint.load(trained("transformer")), folder / "model.onnx")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ LABELS = ["neg", "pos"]
 
 
 def attack(model, rows, **options):
-    report = feint.attack(model, rows, labels=LABELS, **options)
+    report = feint.attack(model, rows, labels=LABELS, **{"attack": "synonym", **options})
     return report, sorted(report.results(), key=lambda record: int(record["id"]))
 
 
@@ -148,7 +148,7 @@ def test_no_query_is_spent_past_the_window(trained, monkeypatch):
     model, seen = feint.load(trained("transformer")), []
     monkeypatch.setattr(model, "logits", watched(model.logits, seen))
     text = "the film is good . " * 400
-    report = feint.attack(model, [text], max_queries=60)
+    report = feint.attack(model, [text], attack="synonym", max_queries=60)
     assert report.truncated == 1
     assert len(seen) > 1
     assert all(query.endswith(text[model.visible(text) :]) for query in seen)

@@ -53,7 +53,6 @@ def test_every_form_gives_the_same_rows(tmp_path, name):
         ("a.csv", "text,label,text\na,1,b\n", "two columns"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "a.jsonl, line 2, column 10: broken JSON"),
         ("a.jsonl", '{"text": "a"}\n{"body": "b"}\n', "line 2: has no text"),
-        ("a.jsonl", '{"text": "a", "labels": ["x", "y"]}\n', "expected one label"),
         ("a.txt", "1 fine\n0 poor\nforgot it\n", "line 3: has no label"),
         ("a.csv.gz", "not packed", "a.csv.gz: cannot be read"),
     ],

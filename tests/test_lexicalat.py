@@ -73,7 +73,7 @@ def test_an_action_that_is_switched_off_is_never_taken(left_out):
     vocabulary, actions = Vocabulary.from_texts(TEXTS), [action for action in ACTIONS if action != left_out]
     generator = Generator(vocabulary, replacement_table(vocabulary, actions, lambda word: True), "keep" in actions, 8)
     torch.manual_seed(0)
-    taken = generator.sample([generator.prepare("hamburger fish movie fox")] * 200).actions
+    taken = generator.sample(generator.prepare(["hamburger fish movie fox"]) * 200).actions
     if left_out == "keep":
         assert (taken != KEEP).all()
     else:
@@ -100,7 +100,6 @@ def test_a_step_updates_in_the_order_of_algorithm_1(trained):
         method.step(phase, [0, 1, 2], lambda name, loss: names.append(name))
         return names
 
-    assert updates("pretrain") == ["classifier"]
     assert updates("warm-up") == ["generator"]
     assert updates("adversarial") == ["generator", "classifier", "classifier"]
 
@@ -110,9 +109,9 @@ def test_the_generator_learns_to_hurt_while_the_classifier_stands_still(tmp_path
     rows = [(f"the {thing} is {word}", label) for thing in ("film", "movie") for word, label in (
         ("awful", "neg"), ("amazing", "pos"), ("terrible", "neg"), ("tremendous", "pos"), ("dreadful", "neg"),
     )] * 16  # fmt: skip
-    options = {"dev": rows, "epochs": 3, "batch_size": 16, "learning_rate": 1e-3}
+    options = {"method": "lexicalat", "dev": rows, "epochs": 3, "batch_size": 16, "learning_rate": 1e-3}
     history = feint.harden("cnn", rows, out=tmp_path / "m", warm_up_epochs=4, **options)["history"]
-    assert [row["phase"] for row in history] == ["pretrain"] * 3 + ["warm-up"] * 4 + ["adversarial"] * 3
+    assert [row["phase"] for row in history] == ["train"] * 3 + ["warm-up"] * 4 + ["adversarial"] * 3
     warm_up = history[3:7]
     assert warm_up[-1]["reward"] > warm_up[0]["reward"] > 0
     assert {row["dev_accuracy"] for row in warm_up} == {1.0}
@@ -122,7 +121,7 @@ def test_the_generator_learns_to_hurt_while_the_classifier_stands_still(tmp_path
 def test_a_hardened_transformer_is_a_plain_hugging_face_folder(tmp_path, trained, reviews):
     import transformers
 
-    feint.harden(trained("transformer"), reviews, out=tmp_path / "m", epochs=1, warm_up_epochs=1)
+    feint.harden(trained("transformer"), reviews, out=tmp_path / "m", method="lexicalat", epochs=1, warm_up_epochs=1)
     assert transformers.pipeline("text-classification", str(tmp_path / "m"))("the film is good .")[0]["label"] == "pos"
     assert feint.load(tmp_path / "m").fingerprint != feint.load(trained("transformer")).fingerprint
     assert "mix of actions" in (tmp_path / "m/training.html").read_text()
@@ -131,7 +130,7 @@ def test_a_hardened_transformer_is_a_plain_hugging_face_folder(tmp_path, trained
 def test_the_saved_generator_attacks_any_classifier_with_the_rewrite_that_augment_makes(hardened, reviews):
     policy = f"policy:{hardened}"
     rewrites = {row["id"]: row["text"] for row in feint.augment(reviews, attack=policy)}
-    records = list(feint.attack(count_model, reviews, attack=policy, labels="neg,pos", max_change=0).results())
+    records = list(feint.attack(count_model, reviews, attack=policy, labels="neg,pos").results())
     assert all((record["attacked"] or record["original"]) == rewrites[record["id"]] for record in records)
     assert max(len(record["edits"]) for record in records) > 1
     assert {edit["kind"] for record in records for edit in record["edits"]} <= set(ACTIONS)

@@ -90,8 +90,8 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_output_gives_the_same_figures(form):
-    report = feint.attack(FORMS[form], review_rows()[:30], labels=["neg", "pos"])
-    reference = feint.attack(count_model, review_rows()[:30], labels=["neg", "pos"])
+    report = feint.attack(FORMS[form], review_rows()[:30], labels=["neg", "pos"], attack="synonym")
+    reference = feint.attack(count_model, review_rows()[:30], labels=["neg", "pos"], attack="synonym")
     assert report.clean_accuracy == 1
     assert 0 < report.robust_accuracy == reference.robust_accuracy < 1
 

@@ -6,7 +6,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from conftest import count_model, review_rows
+from conftest import count_model, review_rows, sorted_records
 
 import feint
 
@@ -60,13 +60,9 @@ def chat(content):
     return 200, {"choices": [{"message": {"content": content}}]}
 
 
-def sorted_records(report):
-    return sorted(report.results(), key=lambda record: record["id"])
-
-
 def test_an_endpoint_gives_the_records_of_the_function_behind_it(server, capsys):
-    report = feint.attack(server.described(batch_size=5, concurrency=2), ROWS, labels="neg,pos")
-    assert sorted_records(report) == sorted_records(feint.attack(count_model, ROWS, labels="neg,pos"))
+    report = feint.attack(server.described(batch_size=5, concurrency=2), ROWS, labels="neg,pos", attack="synonym")
+    assert sorted_records(report) == sorted_records(feint.attack(count_model, ROWS, labels="neg,pos", attack="synonym"))
     assert max(len(body["inputs"]) for body in server.bodies) == 5
     assert server.busiest <= 2
     estimate = int(capsys.readouterr().err.split("about ")[1].split()[0])
@@ -87,14 +83,16 @@ def test_one_refused_text_is_an_error_and_the_key_stays_out_of_the_run(server, t
         (400, f"no, {KEY}") if "cursed" in body["inputs"] else (200, count_model(body["inputs"]))
     )
     rows = [("bad", "neg"), ("cursed", "neg"), ("ugly", "neg")]
-    report = feint.attack(server.described(key_variable="TEST_KEY"), rows, labels="neg,pos", out=tmp_path / "run")
+    report = feint.attack(
+        server.described(key_variable="TEST_KEY"), rows, labels="neg,pos", attack="synonym", out=tmp_path / "run"
+    )
     assert [record["status"] for record in sorted_records(report)] == ["held", "error", "held"]
     assert server.keys == {f"Bearer {KEY}"}
     assert not any(KEY in path.read_text() for path in report.folder.iterdir())
 
 
 def test_the_cap_stops_the_run_and_a_higher_one_resumes_it(server, tmp_path):
-    job = {"data": review_rows()[:60], "labels": "neg,pos", "out": tmp_path / "run"}
+    job = {"data": review_rows()[:60], "labels": "neg,pos", "attack": "synonym", "out": tmp_path / "run"}
     with pytest.raises(feint.FeintError, match="max_total_queries"):
         feint.attack(server.described(max_total_queries=100), **job)
     assert sum(len(body["inputs"]) for body in server.bodies) <= 100
@@ -108,7 +106,9 @@ def test_the_cap_stops_the_run_and_a_higher_one_resumes_it(server, tmp_path):
 def test_a_server_that_cannot_be_used_stops_the_run_at_once(server, status, delay, cause):
     server.respond = lambda body: threading.Event().wait(delay) or (status, {}, ("Location", "/elsewhere"))
     with pytest.raises(feint.FeintError, match=cause):
-        feint.attack(server.described(timeout=0.1 if delay else 30, retries=0), ROWS, labels="neg,pos")
+        feint.attack(
+            server.described(timeout=0.1 if delay else 30, retries=0), ROWS, labels="neg,pos", attack="synonym"
+        )
     assert len(server.bodies) == 1
 
 
@@ -133,7 +133,7 @@ def test_a_denied_label_is_not_taken_for_that_label(server):
 def test_an_outage_is_not_recorded_as_results(server, tmp_path):
     server.respond = lambda body: (200, count_model(body["inputs"])) if len(server.bodies) < 10 else (500, "down")
     with pytest.raises(feint.FeintError, match="HTTP 500"):
-        feint.attack(server.described(retries=0), ROWS, labels="neg,pos", out=tmp_path / "run")
+        feint.attack(server.described(retries=0), ROWS, labels="neg,pos", attack="synonym", out=tmp_path / "run")
     assert feint.Report(tmp_path / "run").errors == 0
 
 

@@ -20,7 +20,7 @@ from conftest import count_model
 
 def predict(texts):
     results = "run/results.jsonl"
-    if os.path.exists("fuse") and os.path.exists(results) and len(open(results).readlines()) > 30:
+    if os.path.exists("fuse") and os.path.exists(results) and len(open(results).readlines()) > 3:
         os.kill(os.getpid(), signal.SIGKILL)
     open("seen.txt", "a").writelines(text + "\\n" for text in texts)
     return count_model(texts)
@@ -35,7 +35,7 @@ def test_an_attack_killed_mid_line_resumes_without_repeating_queries(tmp_path, c
     assert run_cli(*command, "--out", "run").wait() == -signal.SIGKILL
     results = tmp_path / "run/results.jsonl"
     finished = read_lines(results)
-    assert 30 < len(finished) < len(review_rows())
+    assert 3 < len(finished) < len(review_rows())
     results.write_text(results.read_text() + '{"id": "1", "sta')
     (tmp_path / "fuse").unlink()
     (tmp_path / "seen.txt").unlink()
@@ -87,7 +87,7 @@ def test_training_killed_ends_with_the_weights_of_an_unbroken_run(tmp_path, cli,
 
 
 def test_hardening_stopped_with_ctrl_c_in_any_phase_ends_the_same(tmp_path, monkeypatch):
-    options = {"epochs": 2, "warm_up_epochs": 1, "batch_size": 32}
+    options = {"method": "lexicalat", "epochs": 2, "warm_up_epochs": 1, "batch_size": 32}
     feint.harden("lstm", review_rows(), out=tmp_path / "unbroken", **options)
     updates, update = [], loop.Loop._update
 

@@ -1,5 +1,7 @@
 """Typos, disguises, the user's own table, and aiming an attack."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from conftest import count_model, review_rows
@@ -20,7 +22,7 @@ def spellings(edits_of, word):
 
 
 def one_record(text, label="pos", model=count_model, **options):
-    (record,) = feint.attack(model, [(text, label)], labels="neg,pos", **options).results()
+    (record,) = feint.attack(model, [(text, label)], labels="neg,pos", **{"attack": "synonym", **options}).results()
     return record
 
 
@@ -58,11 +60,10 @@ def test_disguise_falls_back_on_padding_past_the_window():
     class Short:
         name, labels, fingerprint, window = "short", ("neg", "pos"), "short", 10
 
-        def visible(self, text):
+        def visible(self, text, side):
             return len(text)
 
         def logits(self, texts):
-
             return np.array([[0.5, any(map(str.isalpha, "".join(text.split()[:10])))] for text in texts])
 
     record = one_record("a good film " * 90, model=Short(), attack="disguise")
@@ -111,9 +112,10 @@ def test_only_a_change_to_the_target_counts():
         return [[2.0 * ("great" in text), 1.0, 1.5 * ("film" not in text)] for text in texts]
 
     rows = [("a great film", "a"), ("nothing", "c")]
-    assert feint.attack(model, rows[:1], labels="a,b,c").fooled == 1
-    assert feint.attack(model, rows, labels="a,b,c", target="c").summary["held"] == 1
-    (record,) = feint.attack(model, rows, labels="a,b,c", target="c", max_change=1).results()
+    attack = partial(feint.attack, model, attack="synonym", labels="a,b,c")
+    assert attack(rows[:1]).fooled == 1
+    assert attack(rows, target="c").summary["held"] == 1
+    (record,) = attack(rows, target="c", max_change=1).results()
     assert (record["status"], record["after"]) == ("fooled", "c")
 
 

@@ -21,7 +21,8 @@ from feint.models.nets import NETS
 from feint.models.onnx_files import onnx_classifier, onnx_file
 from feint.models.protocols import Classifier, Trainable
 from feint.models.readers import Reader
-from feint.models.vocabulary import Vocabulary
+from feint.models.vectors import read_vectors
+from feint.models.vocabulary import UNKNOWN, Vocabulary
 from feint.storage import PathLike
 
 Model = PathLike | Callable[..., Any] | Classifier | Sequence[Any]
@@ -64,10 +65,14 @@ class Loading:
             return onnx_classifier(path, names, data_labels)
         return _stored(name, self.device)
 
-    def trainable(self, model: Model, data: Dataset, new_head: bool) -> Trainable:
+    def trainable(
+        self, model: Model, data: Dataset, new_head: bool = False, vectors: PathLike | None = None
+    ) -> Trainable:
         """A model to train, never the caller's own object. An untrained one takes the data's classes."""
         names = split_names("labels", self.labels)
         classes = names or class_names(data)
+        if vectors is not None and not (isinstance(model, str) and model in NETS):
+            raise FeintError("--vectors is for a new net: name cnn or lstm as the model")
         if isinstance(model, Trainable):
             loaded = copy.deepcopy(model)
         elif not isinstance(model, str | os.PathLike) or names_code(model) or names_an_endpoint(model):
@@ -75,7 +80,9 @@ class Loading:
         elif estimator_file(Path(model)) or onnx_file(Path(model)):
             raise FeintError(f"{model}: has no weights that Feint can train")
         elif model in NETS:
-            loaded = word_classifier.WordClassifier(str(model), Vocabulary.from_texts(data.texts), classes)
+            words = Vocabulary.from_texts(data.texts)
+            pretrained = {} if vectors is None else read_vectors(str(vectors), words.words[UNKNOWN + 1 :])
+            loaded = word_classifier.WordClassifier.new(str(model), words, classes, pretrained)
             loaded.module.to(pick_device(self.device))
         else:
             check_folder(str(model))

@@ -25,10 +25,8 @@ def demo(
     train, dev, test = (_sample(f"reviews-{split}.csv", folder) for split in ("train", "dev", "test"))
     note(f"== Attack {model}")
     before = attack(model, test, out=folder / "before", device=device)
-    note("== Harden it with LexicalAT")
-    training = harden(
-        model, train, dev=dev, out=folder / "hardened", warm_up_epochs=1, epochs=1, batch_size=16, device=device
-    )
+    note("== Harden it")
+    training = harden(model, train, dev=dev, out=folder / "hardened", batch_size=16, check_rows=16, device=device)
     note("== Attack the hardened model afresh, and compare")
     after = attack(folder / "hardened", test, out=folder / "after", device=device)
     comparison = compare(before, after, out=folder / "compare")

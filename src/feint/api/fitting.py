@@ -1,28 +1,24 @@
-"""What `train` and `harden` share: the split, the recipe, the loop and the model folder."""
+"""What `train` and `harden` share: the schedule, the loop and the model folder."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from feint.api.classifiers import Loading, Model
-from feint.api.options import Names, require_choice, require_positive, split_names
-from feint.data.examples import Dataset
-from feint.data.labels import class_names, match_labels
-from feint.data.questions import Question, Questions
-from feint.data.splits import hold_out, hold_out_articles, sample, text_key
-from feint.errors import FeintError
+from feint.api.options import require_choice, require_positive
 from feint.models.devices import seeded
-from feint.models.protocols import Trainable
-from feint.progress import note, warn
 from feint.reports import pages
-from feint.storage import PathLike
+from feint.storage import PathLike, naming_faults
 from feint.training import plain
 from feint.training.job import run_job
-from feint.training.loop import Loop
+from feint.training.loop import DevScore, Loop
 from feint.training.method import Figures, Method
+from feint.training.team import Team
 
+CHECKPOINT = "checkpoint.safetensors"
+History = list[dict[str, Any]]
 # A new net stays at chance for some 200 steps, which on a small file are many epochs.
 PATIENT_EPOCHS, PATIENT_STEPS = 3, 300
 
@@ -44,91 +40,77 @@ class Schedule:
     limit: int | None
     seed: int
     precision: str
+    max_minutes: float | None
 
     def __post_init__(self) -> None:
         require_positive(**{name: value for name, value in vars(self).items() if name not in ("seed", "precision")})
         require_choice("precision", self.precision, ("fp32", "bf16"))
+        Team()  # before any model is loaded
 
     def resolve(self, model: Any, rows: int) -> plain.Settings:
         size = self.batch_size or model.batch_size
         patience = self.patience or max(PATIENT_EPOCHS, math.ceil(PATIENT_STEPS * size / rows))
         rate = self.learning_rate or model.learning_rate
-        return plain.Settings(self.epochs or model.epochs, patience, size, rate, self.precision)
+        return plain.Settings(self.epochs or model.epochs, patience, size, rate, self.precision, self.max_minutes)
+
+
+def run_loop(
+    build: Callable[[], Learner],
+    settings: plain.Settings,
+    seed: int,
+    checkpoint: Path,
+    dev_score: DevScore | None = None,
+) -> tuple[Learner, History]:
+    """Train what `build` makes. The time that building takes counts against the limit."""
+    started = time.monotonic()
+    with seeded(seed):
+        learner = build()
+    loop = Loop(learner, dev_score or learner.dev_score, less_time(settings, started), seed, checkpoint)
+    return learner, loop.run()
+
+
+def less_time(settings: plain.Settings, since: float) -> plain.Settings:
+    limit = settings.max_minutes
+    return settings if limit is None else replace(settings, max_minutes=limit - (time.monotonic() - since) / 60)
+
+
+def deliver(
+    out: PathLike,
+    recipe: Mapping[str, Any],
+    learn: Callable[[Path], tuple[Callable[[Path], None], History]],
+    check: Callable[[], dict[str, Any]] | None = None,
+) -> dict[str, Any]:
+    """Fill the folder `out`, unless that is done, and describe the result.
+
+    `learn` takes a folder for checkpoints, and returns a function that saves the model, and the curves.
+    """
+
+    def work(checkpoints: Path, folder: Path) -> dict[str, Any]:
+        save, history = learn(checkpoints)
+        with naming_faults(folder):
+            save(folder)
+        pages.write_training_page(folder / "training.html", Path(out).name, recipe["method"], history)
+        return {"history": history, **({"check": check()} if check and Team().leads else {})}
+
+    card = run_job(Path(out), recipe, work)
+    kept = next((row for row in reversed(card["history"]) if row.get("kept")), card["history"][-1])
+    dev = {name: value for name, value in kept.items() if name.startswith("dev_")}
+    stored = {key: card[key] for key in ("check", "history") if key in card}
+    return {"out": str(out), "method": recipe["method"], "epoch": kept["epoch"], **dev, **stored}
 
 
 def fit(
-    out: PathLike, recipe: Mapping[str, Any], build: Callable[[], Learner], settings: plain.Settings, seed: int
+    out: PathLike,
+    recipe: Mapping[str, Any],
+    build: Callable[[], Learner],
+    settings: plain.Settings,
+    seed: int,
+    check: Callable[[], dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
-    """Train what `build` makes into the folder `out`, unless that is done, and describe the result."""
+    """`deliver`, for a model that takes one run of the loop."""
 
-    def work(checkpoint: Path, folder: Path) -> dict[str, Any]:
-        with seeded(seed):
-            learner = build()
-        history = Loop(learner, learner.dev_score, settings, seed, checkpoint).run()
-        learner.save(folder)
-        pages.write_training_page(folder / "training.html", Path(out).name, recipe["method"], history)
-        return {"history": history}
+    def learn(checkpoints: Path) -> tuple[Callable[[Path], None], History]:
+        learner, history = run_loop(build, settings, seed, checkpoints / CHECKPOINT)
+        return learner.save, history
 
-    history = run_job(Path(out), {**recipe, **asdict(settings), "seed": seed}, work)["history"]
-    kept = next((row for row in reversed(history) if row.get("kept")), history[-1])
-    dev = {name: value for name, value in kept.items() if name.startswith("dev_")}
-    return {"out": str(out), "method": recipe["method"], "epoch": kept["epoch"], **dev, "history": history}
-
-
-def question_splits(
-    data: Questions, dev: Dataset | Questions | None, limit: int | None, dev_limit: int, seed: int
-) -> tuple[list[Question], list[Question], dict[str, Any]]:
-    """Training and dev questions that have gold answers, and their part of the recipe."""
-    if isinstance(dev, Dataset):
-        raise FeintError(f"{dev.source}: holds no questions, unlike {data.source}")
-    splits = (data, dev) if dev else hold_out_articles(data, seed)
-    train, held = (
-        Questions(part.source, sample([q for q in part.questions if q.answers is not None], most, seed))
-        for part, most in zip(splits, (limit, dev_limit), strict=True)
-    )
-    if not train.questions:
-        raise FeintError(f"{data.source}: has no answers to train on")
-    if not held.questions:
-        raise FeintError(f"{held.source}: too few articles to hold any out; add some, or name a --dev file")
-    if not dev:
-        note(f"no --dev: holding out a tenth of the articles, with seed {seed}")
-    return train.questions, held.questions, {"data": train.fingerprint, "dev": held.fingerprint}
-
-
-def classifier_and_splits(
-    model: Model,
-    data: Dataset,
-    dev: Dataset | Questions | None,
-    labels: Names | None,
-    device: str,
-    schedule: Schedule,
-    new_head: bool,
-) -> tuple[Trainable, Dataset, Dataset, dict[str, Any]]:
-    """The model, its training and dev rows under its own class names, and their part of the recipe."""
-    if isinstance(dev, Questions):
-        raise FeintError(f"{dev.source}: holds questions, unlike {data.source}")
-    if len(data.fields) == 2:
-        raise FeintError(f"{data.source}: holds pairs, which Feint attacks but does not train on; see --text-column")
-    seed = schedule.seed
-    classes = split_names("labels", labels) or ()
-    data = data.for_classes(classes).with_labels_only()
-    data = data.having(sample(data.examples, schedule.limit, seed))
-    if len(class_names(data)) < 2:
-        raise FeintError(f"{data.source}: every row has the same label; training needs two classes")
-    train, held = (data, dev.for_classes(class_names(data)).with_labels_only()) if dev else hold_out(data, seed)
-    if not held.examples:
-        raise FeintError(f"{data.source}: too few rows to hold any out; add rows, or name a --dev file")
-    if not dev:
-        note(f"no --dev: holding out {len(held.examples)} of {len(data.examples)} rows, by class, with seed {seed}")
-    seen = {text_key(text) for text in train.texts}
-    if overlap := sum(text_key(text) in seen for text in held.texts):
-        warn(f"{overlap} text(s) of {held.source} are in {train.source} too, which flatters the dev figures")
-
-    with seeded(seed):
-        loaded = Loading(labels, device).trainable(model, train, new_head)
-    train, mapping = match_labels(train, loaded.labels)
-    held, _ = match_labels(held, loaded.labels, mapping)
-    if any(name != label for name, label in mapping.items()):
-        note("labels: " + ", ".join(f"{name} → {label}" for name, label in mapping.items()))
-    recipe = {"model": loaded.fingerprint, "labels": loaded.labels, "data": train.fingerprint, "dev": held.fingerprint}
-    return loaded, train, held, recipe
+    return deliver(out, {**recipe, **asdict(settings), "seed": seed}, learn, check)

@@ -10,6 +10,7 @@ ATTACK, AUGMENTATION = "natural", "synonym"
 MAX_QUERIES, PUBLISHED_QUERIES = 500, 10_000
 MAX_CHANGE = 0.2
 TRIES = 8
+METHOD, CHECK_ROWS = "search", 200
 DEMO_READER = "distilbert/distilbert-base-cased-distilled-squad"
 DEMO_FOLDER = "feint-demo"
 DEMO_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -68,9 +68,7 @@ class Running:
     def _for_endpoint(self, driver: Driver) -> Driver:
         if not names_an_endpoint(self.model):
             return driver
-        note(
-            f"{self.model}: about {queries_if_robust(driver)} queries for the whole run, and fewer the more it is fooled"
-        )
+        note(f"{self.model}: about {queries_if_robust(driver)} queries in all, and fewer the more it is fooled")
         # Few enough at once that they can finish under the cap, since unfinished rows are paid for again.
         room = read_endpoint(Path(str(self.model))).max_total_queries // driver.max_queries
         return replace(driver, max_jobs=max(1, min(driver.max_jobs, room - 1)))

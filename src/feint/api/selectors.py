@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from feint.api import options
-from feint.api.fitting import Schedule, fit, question_splits
+from feint.api.fitting import Schedule, fit
+from feint.api.training_data import question_splits
 from feint.data.examples import Dataset
 from feint.data.questions import Question, Questions
 from feint.defences.selectors.learned import LearnedSelector

@@ -1,13 +1,15 @@
 """`feint.train`."""
 
+from functools import partial
 from typing import Any
 
 from feint.api import options
-from feint.api.classifiers import Model
-from feint.api.fitting import Schedule, classifier_and_splits, fit
+from feint.api.classifiers import Loading, Model
+from feint.api.fitting import Schedule, fit
 from feint.api.selectors import SelectorDesign, train_selector
 from feint.api.shield import minimal_context
 from feint.api.tasks import CLASSIFIERS, read_data
+from feint.api.training_data import classifier_and_splits
 from feint.data.examples import Data
 from feint.data.questions import Questions
 from feint.errors import FeintError
@@ -26,6 +28,8 @@ def train(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     precision: str = "fp32",
+    max_minutes: float | None = None,
+    vectors: PathLike | None = None,
     limit: int | None = None,
     seed: int = 0,
     kind: str | None = None,
@@ -44,16 +48,17 @@ def train(
     The same call resumes. Returns the dev figures of the epoch that was kept, and the learning curves
     as `history`; for a selector, also `recall`, `accuracy` and `confusion` on the dev questions.
     """
-    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed, precision)
+    schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed, precision, max_minutes)
     examples = read_data(data, text_column, label_column, encoding)
     held = None if dev is None else read_data(dev, text_column, label_column, encoding)
     if (model == "selector") != isinstance(examples, Questions):
         raise FeintError(f"{examples.source}: `feint train selector` takes questions, and other models labelled texts")
     if isinstance(examples, Questions):
-        options.require_unset("a selector", labels=labels)
+        options.require_unset("a selector", labels=labels, vectors=vectors)
         design = SelectorDesign(kind or "cross-encoder", base, word_match)
         return train_selector(design, examples, held, out, schedule, minimal_context(keep, confidence), device)
     options.require_unset(CLASSIFIERS, kind=kind, base=base, word_match=word_match, keep=keep, confidence=confidence)
-    loaded, rows, held, recipe = classifier_and_splits(model, examples, held, labels, device, schedule, new_head=True)
+    load = partial(Loading(labels, device).trainable, model, new_head=True, vectors=vectors)
+    loaded, rows, held, recipe = classifier_and_splits(load, examples, held, labels, schedule)
     settings = schedule.resolve(loaded, len(rows.examples))
     return fit(out, {**recipe, "method": "plain"}, lambda: Plain(loaded, rows, held, settings), settings, seed)

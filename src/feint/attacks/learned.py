@@ -27,4 +27,4 @@ class PolicyAttack:
 
     def rewrite(self, target: Target) -> Edits:
         rng = torch.Generator().manual_seed(target.rng.getrandbits(60))
-        return self.generator.sample([self.generator.prepare(target.text)], rng).edits()[0]
+        return self.generator.sample(self.generator.prepare([target.text]), rng).edits()[0]

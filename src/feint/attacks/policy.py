@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import nn
@@ -17,6 +18,9 @@ from feint.text.edits import Edit, Edits, apply
 from feint.text.lexicon import RELATIONS, wordnet
 from feint.text.words import Token, is_content_word, match_case, swappable, tokenize
 
+if TYPE_CHECKING:
+    from feint.attacks.fitted_actions import FittedActions
+
 ACTIONS = ("keep", *RELATIONS)  # numbered as in the paper's Table 2
 KEEP = 0
 DESCRIPTION, WEIGHTS = "generator.json", "generator.safetensors"
@@ -29,7 +33,8 @@ class Source:
     text: str
     tokens: list[Token]
     words: list[int]
-    free: list[bool]  # names, numbers, negations and function words are not
+    # For each token and action, the word that it leads to. Names, numbers, negations and function words stay.
+    options: torch.Tensor
 
 
 @dataclass(frozen=True)
@@ -55,16 +60,16 @@ class Rewrites:
         return [apply(source.text, edits) for source, edits in zip(self.sources, self.edits(), strict=True)]
 
 
+def usable_words(vocabulary: Vocabulary, knows: Callable[[str], bool]) -> list[int]:
+    return [n for n, word in enumerate(vocabulary.words) if n > UNKNOWN and is_content_word(word) and knows(word)]
+
+
 def replacement_table(vocabulary: Vocabulary, relations: Collection[str], knows: Callable[[str], bool]) -> torch.Tensor:
     """For each word and action, the related word commonest in the training data; else the word itself.
 
     Only words that the classifier knows qualify, or the generator would learn mere word dropout.
     """
-    usable = {
-        word: index
-        for index, word in enumerate(vocabulary.words)
-        if index > UNKNOWN and is_content_word(word) and knows(word)
-    }
+    usable = {vocabulary.words[index]: index for index in usable_words(vocabulary, knows)}
     table = []
     for index, word in enumerate(vocabulary.words):
         related = wordnet().related(word) if is_content_word(word) else {}
@@ -81,17 +86,27 @@ class Generator(nn.Module):
         self.dropout = nn.Dropout(0.4)
         self.lstm = BiLSTM(size, size)
         self.head = nn.Linear(2 * size, len(ACTIONS))
+        self.fitted: FittedActions | None = None
 
-    def prepare(self, text: str) -> Source:
+    def fit_context(self, usable: Collection[int], relations: Collection[str]) -> None:
+        """From now on, take replacements that fit each sentence instead of the table's."""
+        from feint.attacks.fitted_actions import FittedActions  # seconds to import
+
+        self.fitted = FittedActions(self.vocabulary, usable, relations)
+
+    def prepare(self, texts: Sequence[str]) -> list[Source]:
+        sources: list[Source] = []
+        for start in range(0, len(texts), 128):
+            some = texts[start : start + 128]
+            sources += map(self._source, some, self.fitted.options(some) if self.fitted else [None] * len(some))
+        return sources
+
+    def _source(self, text: str, fitted: list[list[int]] | None) -> Source:
         tokens = tokenize(text)
         words = [self.vocabulary.index(token.text) for token in tokens]
-        return Source(text, tokens, words, [swappable(tokens, index) for index in range(len(tokens))])
-
-    def allowed(self, words: torch.Tensor, free: torch.Tensor) -> torch.Tensor:
-        """Which actions each word can take: a replacement where it has one, and else at least "keep"."""
-        allowed = (self.table[words] != words.unsqueeze(-1)) & free.unsqueeze(-1)
-        allowed[..., KEEP] = ~allowed.any(-1) | self.may_keep
-        return allowed
+        options = self.table[words] if fitted is None else torch.tensor(fitted).long().view(-1, len(ACTIONS))
+        free = torch.tensor([swappable(tokens, index) for index in range(len(tokens))]).bool()
+        return Source(text, tokens, words, torch.where(free[:, None], options, options[:, :1]).int())
 
     def forward(self, words: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
         """log p(action | text) for every word (Eq. 1)."""
@@ -100,12 +115,15 @@ class Generator(nn.Module):
         return scores.masked_fill(~allowed, -1e9).log_softmax(-1).cpu()
 
     def batch(self, sources: Sequence[Source]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The padded words of some texts, and the actions open to them."""
+        """The padded words of some texts, and the actions open to each: any that replaces it, or else "keep"."""
         words = padded([source.words for source in sources])
-        return words, self.allowed(words, padded([source.free for source in sources]).bool())
+        allowed = _options(sources, words) != words.unsqueeze(-1)
+        allowed[..., KEEP] = ~allowed.any(-1) | self.may_keep
+        return words, allowed
 
     def rewrite(self, sources: Sequence[Source], words: torch.Tensor, actions: torch.Tensor) -> Rewrites:
-        return Rewrites(sources, actions, self.table[words, actions], self.vocabulary)
+        chosen = _options(sources, words).gather(2, actions.unsqueeze(-1)).squeeze(-1)
+        return Rewrites(sources, actions, chosen, self.vocabulary)
 
     def sample(self, sources: Sequence[Source], rng: torch.Generator | None = None) -> Rewrites:
         """One rewrite of each text, drawn from the policy."""
@@ -115,7 +133,8 @@ class Generator(nn.Module):
 
     def save(self, folder: Path) -> None:
         description = {"size": self.size, "may_keep": self.may_keep, "words": self.vocabulary.words}
-        write_json(folder / DESCRIPTION, {**description, "table": self.table.tolist()}, indent=None)
+        fitted = self.fitted and {"usable": sorted(self.fitted.usable), "relations": list(self.fitted.relations)}
+        write_json(folder / DESCRIPTION, {**description, "table": self.table.tolist(), "fitted": fitted}, indent=None)
         weights.save_weights(self, folder / WEIGHTS)
 
     @classmethod
@@ -126,7 +145,16 @@ class Generator(nn.Module):
         stored = read_json(folder / DESCRIPTION)
         generator = cls(Vocabulary(stored["words"]), torch.tensor(stored["table"]), stored["may_keep"], stored["size"])
         weights.load_weights(generator, folder / WEIGHTS)
+        if stored["fitted"]:
+            generator.fit_context(**stored["fitted"])
         return generator.eval()
+
+
+def _options(sources: Sequence[Source], words: torch.Tensor) -> torch.Tensor:
+    table = words.new_full((*words.shape, len(ACTIONS)), PAD)
+    for row, source in zip(table, sources, strict=True):
+        row[: len(source.options)] = source.options
+    return table
 
 
 def draw(log_probs: torch.Tensor, rng: torch.Generator | None = None) -> torch.Tensor:

@@ -75,7 +75,7 @@ Dev = Annotated[str | None, Option(help="Rows to choose the best epoch on. Defau
 Epochs = Annotated[
     int | None,
     Option(
-        help="At most. Default: 100 for cnn and lstm, 3 for transformers, 1 or 2 on questions.",
+        help="At most. Default: 100 for cnn and lstm, 3 for transformers (8 and 2 with search), 1 or 2 on questions.",
         rich_help_panel=TRAINING,
     ),
 ]
@@ -88,11 +88,19 @@ BatchSize = Annotated[
     Option(help="Default: 64 for cnn and lstm, 32 for transformers, 8 for readers.", rich_help_panel=TRAINING),
 ]
 LearningRate = Annotated[
-    float | None, Option(help="Default: 1e-4 for cnn and lstm, 2e-5 for transformers.", rich_help_panel=TRAINING)
+    float | None,
+    Option(help="Default: 1e-4 for cnn and lstm (5e-4 with search), 2e-5 for transformers.", rich_help_panel=TRAINING),
 ]
 Precision = Annotated[
     str,
     Option(help="fp32, or bf16: far faster on hardware made for it, far slower on other.", rich_help_panel=TRAINING),
+]
+MaxMinutes = Annotated[
+    float | None, Option(help="Shrink the schedule to fit, dev scoring included.", rich_help_panel=TRAINING)
+]
+Vectors = Annotated[
+    str | None,
+    Option(help="For a new cnn or lstm: a GloVe text file or a Hugging Face name.", rich_help_panel=TRAINING),
 ]
 
 Tries = Annotated[int | None, Option(help="Keep the worst of this many attempts. Default: 8.", rich_help_panel=QA)]

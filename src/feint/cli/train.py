@@ -19,6 +19,8 @@ def train(
     batch_size: o.BatchSize = None,
     learning_rate: o.LearningRate = None,
     precision: o.Precision = "fp32",
+    max_minutes: o.MaxMinutes = None,
+    vectors: o.Vectors = None,
     limit: o.Limit = None,
     seed: o.Seed = 0,
     kind: Annotated[str | None, typer.Option(help="cross-encoder (the default) or lstm.", rich_help_panel=o.QA)] = None,

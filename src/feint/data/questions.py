@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ QUESTION_COLUMNS = ("question", "query")
 CONTEXT_COLUMNS = ("context", "passage", "passages", "contexts", "paragraph")
 ANSWER_COLUMNS = ("answers", "answer", "answer_text", "gold_answer")
 HEADERS = (*QUESTION_COLUMNS, *CONTEXT_COLUMNS, *ANSWER_COLUMNS)
+MOVED, ABSENT = "had a wrong offset and were located anew", "are not in their passage"
+AMBIGUOUS = "have a wrong offset and stand in several places, so they are scored but not trained on"
+CLEARLY_NEARER = 4  # times, for a wrong offset to point at one of several occurrences
 
 
 class Span(NamedTuple):
@@ -73,7 +77,8 @@ def to_questions(table: Table) -> Questions:
     columns = [flat.find(names) or "" for names in (QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS)]
     if not any(row.cells.get(columns[2]) not in (None, "") for row in flat.rows):
         columns[2] = ""  # an answer column that nobody has filled in
-    questions, moved, absent = [], [], []
+    questions = []
+    troubles: dict[str, list[str]] = defaultdict(list)
     for name, row in zip(_ids(flat), flat.rows, strict=True):
         try:
             question, given_start = _question(name, row.cells, *columns)
@@ -81,12 +86,12 @@ def to_questions(table: Table) -> Questions:
             raise FeintError(f"{table.source}, {row.place}, question {name}: {error}") from error
         questions.append(question)
         if question.answers and question.span is None:
-            absent.append(name)
+            found = any(_occurrences(answer, question.passages) for answer in question.answers)
+            troubles[AMBIGUOUS if found else ABSENT].append(name)
         elif question.span and given_start not in (None, question.span.start):
-            moved.append(name)
-    for ids, trouble in ((moved, "had a wrong offset and were located anew"), (absent, "are not in their passage")):
-        if ids:
-            warn(f"{table.source}: the answers of {len(ids)} question(s) {trouble} ({', '.join(ids[:3])})")
+            troubles[MOVED].append(name)
+    for trouble, ids in troubles.items():
+        warn(f"{table.source}: the answers of {len(ids)} question(s) {trouble} ({', '.join(ids[:3])})")
     return Questions(table.source, questions)
 
 
@@ -95,9 +100,8 @@ def to_row(question: Question) -> dict[str, Any]:
     context = question.passages[0] if len(question.passages) == 1 else list(question.passages)
     row: dict[str, Any] = {"id": question.id, "title": question.article, "question": question.text, "context": context}
     if question.answers is not None:
-        spans = [
-            _locate(answer, question.span and question.span.start, question.passages) for answer in question.answers
-        ]
+        near = question.span.start if question.span else 0
+        spans = [next(iter(_occurrences(answer, question.passages, near)), None) for answer in question.answers]
         row["answers"] = {"text": list(question.answers), "answer_start": [s.start if s else -1 for s in spans]}
     return row
 
@@ -177,12 +181,20 @@ def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:
 
 
 def _locate(answer: str, start: int | None, passages: tuple[str, ...]) -> Span | None:
-    """The answer at its offset, or else its nearest occurrence as whole words."""
+    """The answer at its offset, or else where that offset clearly points. Without one, its first occurrence."""
+    start = None if start is None or start < 0 else start
+    found = _occurrences(answer, passages, start)
+    if start is not None and found[1:] and CLEARLY_NEARER * abs(found[0].start - start) > abs(found[1].start - start):
+        return None
+    return found[0] if found else None
+
+
+def _occurrences(answer: str, passages: tuple[str, ...], start: int | None = None) -> list[Span]:
+    """The answer at `start`, or else wherever it stands as whole words, nearest first."""
     for index, passage in enumerate(passages):
-        if start is not None and start >= 0 and passage.startswith(answer, start):
-            return Span(index, start, start + len(answer))
+        if start is not None and passage.startswith(answer, start):
+            return [Span(index, start, start + len(answer))]
     for pattern in (whole := rf"(?<!\w){re.escape(answer)}(?!\w)", f"(?i){whole}"):
-        found = [Span(i, *match.span()) for i, p in enumerate(passages) for match in re.finditer(pattern, p)]
-        if found:
-            return min(found, key=lambda span: abs(span.start - (start or 0)))
-    return None
+        if found := [Span(i, *match.span()) for i, p in enumerate(passages) for match in re.finditer(pattern, p)]:
+            return sorted(found, key=lambda span: abs(span.start - (start or 0)))
+    return []

@@ -27,6 +27,9 @@ class ClassName(str):
         own.number = number
         return own
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ClassName, (str(self), self.number)
+
 
 class Row(NamedTuple):
     place: str  # "line 7", or "item 3" of a JSON list

@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from feint.attacks.policy import ACTIONS, Generator, draw, replacement_table
+from feint.attacks.policy import ACTIONS, Generator, draw, replacement_table, usable_words
 from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.models.devices import device_of, scoring
@@ -25,7 +25,8 @@ from feint.models.vocabulary import PAD, Vocabulary
 from feint.training import plain
 from feint.training.method import Figures, Phase, Update, adam
 
-PRETRAIN, WARM_UP, ADVERSARIAL = "pretrain", "warm-up", "adversarial"
+WARM_UP, ADVERSARIAL = "warm-up", "adversarial"
+EASY = 0.05  # in nats: a rewrite with less reward teaches nothing that the real text does not
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Settings:
     # Beyond the paper. Without a bonus for entropy, the policy settles on "replace every word" within
     # an epoch, stops exploring, and ends up no better than random replacements.
     entropy_bonus: float = 0.05
+    # The paper's two open ends.
+    fit_context: bool = False
+    skip_easy: bool = False
 
 
 def reward(clean_logits: torch.Tensor, rewritten_logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
@@ -74,23 +78,20 @@ class LexicalAT:
                 "nothing to learn. LexicalAT needs English text, and more than a few rows"
             )
         self.generator = Generator(vocabulary, table, "keep" in settings.actions).to(device_of(model.module))
-        self.sources = [self.generator.prepare(text) for text in train.texts]
-        self.dev_sources = [self.generator.prepare(text) for text in dev.texts]
+        if settings.fit_context:
+            self.generator.fit_context(usable_words(vocabulary, model.knows), settings.actions)
+        self.sources, self.dev_sources = self.generator.prepare(train.texts), self.generator.prepare(dev.texts)
         self.encode = model.rewrite_encoder(vocabulary.words)
 
         self.lengths = self.plain.lengths
         self.modules = nn.ModuleDict({"classifier": model.module, "generator": self.generator})
         self.optimizers = {**self.plain.optimizers, "generator": adam(self.generator, settings.generator_rate)}
         self.phases = [
-            Phase(PRETRAIN, training.epochs if model.fresh else 0, training.patience),
-            Phase(WARM_UP, settings.warm_up_epochs),
+            Phase(WARM_UP, settings.warm_up_epochs, share=0.3),
             Phase(ADVERSARIAL, training.epochs, training.patience),
         ]
 
     def step(self, phase: str, rows: list[int], update: Update) -> Figures:
-        if phase == PRETRAIN:
-            return self.plain.step(phase, rows, update)
-
         sources = [self.sources[row] for row in rows]
         words, allowed = self.generator.batch(sources)
         real = self.encode(self.generator.rewrite(sources, words, torch.zeros_like(words)))
@@ -104,9 +105,17 @@ class LexicalAT:
         figures = {"reward": rewards.mean().item(), **_action_mix(actions[0][words != PAD])}
 
         if phase == ADVERSARIAL:
-            figures["rewritten_loss"] = self.plain.learn(rewrites[0], rows, update)  # Eq. 5
+            kept = self._worth_learning(rewards[0])
+            some = {key: value[kept] for key, value in rewrites[0].items()}
+            figures["rewritten_loss"] = self.plain.learn(some, [rows[index] for index in kept], update)  # Eq. 5
+            figures["skipped"] = 1 - len(kept) / len(rows)
             figures["loss"] = self.plain.learn(real, rows, update)  # Eq. 6, teacher forcing
         return figures
+
+    def _worth_learning(self, rewards: torch.Tensor) -> list[int]:
+        if not self.settings.skip_easy:
+            return list(range(len(rewards)))
+        return (rewards >= min(EASY, rewards.max().item())).nonzero().flatten().tolist()  # the hardest, at least
 
     def _rewards(self, real: Batch, rewrites: list[Batch], gold: torch.Tensor) -> torch.Tensor:
         with scoring(self.model.module):
@@ -114,14 +123,12 @@ class LexicalAT:
             return torch.stack([reward(clean, self.model.forward(batch), gold) for batch in rewrites])
 
     def dev_score(self, phase: str) -> Figures:
-        """Accuracy on the dev texts and, once there is a generator, on its rewrites of them."""
-        figures = self.plain.dev_score(phase)
-        if phase != PRETRAIN:
-            texts = []
-            for start in range(0, len(self.dev_sources), 64):
-                texts += self.generator.sample(self.dev_sources[start : start + 64]).texts()
-            figures["dev_rewritten_accuracy"] = plain.accuracy(self.model, texts, self.plain.dev_gold)
-        return figures
+        """Accuracy on the dev texts and on the generator's rewrites of them."""
+        texts = []
+        for start in range(0, len(self.dev_sources), 64):
+            texts += self.generator.sample(self.dev_sources[start : start + 64]).texts()
+        rewritten = plain.accuracy(self.model, texts, self.plain.dev_gold)
+        return {**self.plain.dev_score(phase), "dev_rewritten_accuracy": rewritten}
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)

@@ -1,12 +1,16 @@
 """A fitted scikit-learn classifier of texts, such as a TF-IDF pipeline."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from feint.errors import FeintError, needs_extra
 from feint.models.function_classifier import FunctionClassifier
 from feint.models.protocols import Text
+
+IN_A_FOLDER = "model.skops"
 
 
 def is_estimator(model: object) -> bool:
@@ -27,6 +31,21 @@ class EstimatorClassifier(FunctionClassifier):
         super().__init__(function, name or type(estimator).__name__, labels, pairs=pairs)
         self.multi_label = bool(getattr(last, "multilabel_", False))
         self.unbounded |= not opaque and hasattr(estimator, "decision_function")
+
+    def refitted(self, texts: Sequence[str], classes: Sequence[int]) -> "EstimatorClassifier":
+        """A new estimator of the same design, fitted to texts with these indices into `labels`."""
+        from sklearn.base import clone
+
+        if missing := [label for index, label in enumerate(self.labels) if index not in set(classes)]:
+            raise FeintError(f"{self.name}: the training rows lack {', '.join(missing)}, which it would forget")
+        fitted = EstimatorClassifier(clone(self.estimator).fit(texts, self.estimator.classes_[classes]), self.name)
+        fitted.labels = self.labels
+        return fitted
+
+    def save(self, folder: Path) -> None:
+        with needs_extra("sklearn", "saving a scikit-learn model"):
+            from skops import io as skops
+        skops.dump(self.estimator, folder / IN_A_FOLDER)
 
     def _margins(self, texts: Sequence[Text]) -> Any:
         estimator = self.estimator

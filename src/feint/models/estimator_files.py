@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from feint.errors import FeintError, needs_extra
-from feint.models.estimator import is_estimator
+from feint.models.estimator import IN_A_FOLDER, is_estimator
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
-SKOPS, IN_A_FOLDER = ".skops", "model.skops"
+SKOPS = ".skops"
 
 
 def estimator_file(name: Path) -> Path | None:
@@ -36,9 +36,3 @@ def load_estimator(path: Path, allow_pickle: bool) -> Any:
     if not is_estimator(estimator):
         raise FeintError(f"{path}: holds a {type(estimator).__name__}, not a fitted classifier of texts")
     return estimator
-
-
-def save_estimator(estimator: Any, folder: Path) -> None:
-    with needs_extra("sklearn", "saving a scikit-learn model"):
-        from skops import io as skops
-    skops.dump(estimator, folder / IN_A_FOLDER)

@@ -77,7 +77,8 @@ class SwapEstimator:
 
     def slopes(self, requests: Sequence[tuple[Text, Sequence[float], Sequence[Edit]]]) -> list[list[float]]:
         """For each (text, direction among the logits, changed words): each word's effect in that direction."""
-        model, found = self.model, {}
+        model = self.model
+        found: dict[int, torch.Tensor] = {}
         # cuDNN takes no gradient through an LSTM that is not training.
         with scoring(model.module), torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
             for rows in by_length([len(model.spans(text)) for text, _, _ in requests], token_budget(model.module)):

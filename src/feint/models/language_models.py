@@ -37,7 +37,8 @@ class MaskedModel:
         self.vectors = nn.functional.normalize(vectors - vectors.mean(0), dim=1)
         # The output layer is a third of the work, and is wanted at a few positions only.
         self.output = self.module.get_output_embeddings()
-        self.module.set_output_embeddings(nn.Identity())
+        place = next(name for name, layer in self.module.named_modules() if layer is self.output)
+        self.module.set_submodule(place, nn.Identity())
 
     def log_probs(self, gaps: Sequence[Gap]) -> list[torch.Tensor]:
         """For each gap, a row of log-probabilities over `words` for each of its spans."""

@@ -37,10 +37,10 @@ class CNN(nn.Module):
 
     WIDTHS = (2, 3, 4, 5)
 
-    def __init__(self, words: int, classes: int, size: int = SIZE) -> None:
+    def __init__(self, words: int, classes: int, size: int, vector_size: int) -> None:
         super().__init__()
-        self.embedding = word_embedding(words, size)
-        self.filters = nn.ModuleList(nn.Linear(width * size, size) for width in self.WIDTHS)
+        self.embedding = word_embedding(words, vector_size)
+        self.filters = nn.ModuleList(nn.Linear(width * vector_size, size) for width in self.WIDTHS)
         self.head = nn.Sequential(
             nn.Dropout(0.1),
             nn.Linear(len(self.WIDTHS) * size, size),
@@ -73,11 +73,11 @@ class LSTM(nn.Module):
 
     WORD_DROPOUT = 0.25
 
-    def __init__(self, words: int, classes: int, size: int = SIZE) -> None:
+    def __init__(self, words: int, classes: int, size: int, vector_size: int) -> None:
         super().__init__()
-        self.embedding = word_embedding(words, size, spread=0.03)
+        self.embedding = word_embedding(words, vector_size, spread=0.03)
         self.dropout = nn.Dropout(0.4)
-        self.lstm = nn.LSTM(size, size, batch_first=True)
+        self.lstm = nn.LSTM(vector_size, size, batch_first=True)
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(size, classes))
 
     def forward(self, words: torch.Tensor) -> torch.Tensor:

@@ -49,7 +49,7 @@ class Rewrites(Protocol):
 
 
 @runtime_checkable
-class Trainable(Classifier, Protocol):
+class Trainable(Classifier, Windowed, Protocol):
     """A classifier with weights that Feint can update and save."""
 
     fresh: bool  # its classification head has never been trained

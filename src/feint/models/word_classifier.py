@@ -1,6 +1,6 @@
 """A word-level net with its vocabulary, as a trainable classifier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -19,30 +19,61 @@ from feint.text.words import tokenize
 
 DESCRIPTION, WEIGHTS = "net.json", "net.safetensors"
 WINDOW = 1000  # tokens
+VECTOR_SPREAD = 0.3  # to which pretrained vectors are scaled, whatever their source
 
 
 class WordClassifier:
     learning_rate, batch_size, epochs = 1e-4, 64, 100
     window = WINDOW
 
-    def __init__(self, kind: str, vocabulary: Vocabulary, labels: Sequence[str], size: int = SIZE) -> None:
+    def __init__(self, kind: str, vocabulary: Vocabulary, labels: Sequence[str], size: int, vector_size: int) -> None:
         self.name = self.kind = kind
         self.vocabulary = vocabulary
         self.labels = list(labels)
         self.size = size
-        self.module: torch.nn.Module = NETS[kind](len(vocabulary), len(labels), size)
+        self.module: torch.nn.Module = NETS[kind](len(vocabulary), len(labels), size, vector_size)
         self.fresh = True
+
+    @classmethod
+    def new(
+        cls, kind: str, words: Vocabulary, labels: Sequence[str], vectors: Mapping[str, torch.Tensor]
+    ) -> "WordClassifier":
+        """An untrained net. It also knows every word that has a pretrained vector."""
+        if not vectors:
+            return cls(kind, words, labels, SIZE, SIZE)
+        vocabulary, table = Vocabulary(list(dict.fromkeys([*words.words, *vectors]))), torch.stack([*vectors.values()])
+        model = cls(kind, vocabulary, labels, SIZE, table.shape[1])
+        table -= table.mean(0)
+        model.embedding.weight.data[[*map(vocabulary.index, vectors)]] = (
+            table * VECTOR_SPREAD / table.std().clamp(min=1e-9)
+        )
+        model.embedding.weight.data[: UNKNOWN + 1] = 0
+        return model
+
+    def learn_words(self, sources: Mapping[str, Sequence[str]]) -> None:
+        """Add words to the vocabulary. Each starts at the mean of its sources' vectors."""
+        weight = self.embedding.weight.data
+        rows = [weight[[*map(self.vocabulary.index, own)]].mean(0, keepdim=True) for own in sources.values()]
+        self.module.embedding = torch.nn.Embedding.from_pretrained(torch.cat([weight, *rows]), False, PAD)
+        self.vocabulary = Vocabulary([*self.vocabulary.words, *sources])
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordClassifier":
         stored = read_json(folder / DESCRIPTION)
-        model = cls(stored["kind"], Vocabulary(stored["words"]), stored["labels"], stored["size"])
+        model = cls(
+            stored["kind"], Vocabulary(stored["words"]), stored["labels"], stored["size"], stored["vector_size"]
+        )
         weights.load_weights(model.module.to(device), folder / WEIGHTS)
         model.name, model.fresh = str(folder), False
         return model
 
     def save(self, folder: Path) -> None:
-        description = {"kind": self.kind, "size": self.size, "labels": self.labels}
+        description = {
+            "kind": self.kind,
+            "size": self.size,
+            "vector_size": self.embedding.embedding_dim,
+            "labels": self.labels,
+        }
         write_json(folder / DESCRIPTION, {**description, "words": self.vocabulary.words})
         weights.save_weights(self.module, folder / WEIGHTS)
 

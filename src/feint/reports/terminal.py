@@ -155,6 +155,15 @@ def show_training(result: Summary) -> None:
             ("sentence", "kept", "dropped"),
             ((k, cells[f"{k}_kept"], cells[f"{k}_dropped"]) for k in ("answer", "other")),
         )
+    if check := result.get("check"):
+        table(
+            (f"accuracy on {check['rows']} dev rows", "before", "after", "p"),
+            (
+                (name, say.percent(row["before"]), say.percent(row["after"]), f"{row['p_value']:.2g}")
+                for name, row in check["accuracy"].items()
+            ),
+        )
+        line(check["verdict"], style="bold" if check["helped"] else "yellow")
     line(f"model: {result['out']}")
     line(f"curves: {result['out']}/training.html")
 

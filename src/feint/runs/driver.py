@@ -43,7 +43,7 @@ class Driver:
 
     def records(self, earlier: Iterable[Record] = (), spread: "Spread" = attack_rows) -> Iterator[Record]:
         """The records of every row that the `earlier` ones leave."""
-        ids, done, findings = self.task.ids, set(), []
+        ids, findings = self.task.ids, []
 
         def noting(records: Iterable[Record]) -> Iterator[Record]:
             for record in records:
@@ -51,7 +51,7 @@ class Driver:
                     findings.append((record["id"], record["gold"], record["details"]))
                 yield record
 
-        done.update(record["id"] for record in noting(earlier))
+        done = {record["id"] for record in noting(earlier)}
         if isinstance(self.attack, Surveying):
             surveyed = [
                 row for row in sample(range(len(ids)), self.attack.survey_rows, self.seed) if ids[row] not in done

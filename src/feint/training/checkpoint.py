@@ -25,7 +25,11 @@ class Position:
     epoch: int = 0
     step: int = 0
     seconds: float = 0.0  # in this epoch
+    rows: int = 0  # learnt from in this epoch
     totals: Figures = field(default_factory=dict)  # of this epoch's figures
+    spent: float = 0.0  # seconds in this phase, with dev scoring
+    spent_before: float = 0.0  # and in earlier ones
+    dev_seconds: float | None = None  # that one scoring takes in this phase
     best_score: float | None = None
     best_epoch: int = 0
     history: list[dict[str, Any]] = field(default_factory=list)

@@ -3,35 +3,41 @@
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from feint.models import folders
 from feint.progress import note
 from feint.storage import FORMAT, locked, read_versioned, require_same, require_unused, write_json
+from feint.training.team import Team
 
-# Train, given a path for checkpoints; write the model into the given folder; return what to add to its card.
+# Train, given a folder for checkpoints; write the model into the second folder; return what to add to its card.
 Work = Callable[[Path, Path], Mapping[str, Any]]
 
 
 def run_job(out: Path, recipe: Mapping[str, Any], work: Work) -> dict[str, Any]:
     """Start, resume or find finished the job that `recipe` describes, and return the model's card."""
-    if (out / folders.CARD).exists():
+    team = Team()
+    if team.leaders((out / folders.CARD).exists()):
         card = folders.read_card(out)
         require_same(out, card.get("recipe", {}), recipe)
         note(f"{out} already holds this model")
         return card
-    require_unused(out)
     partial = out.resolve().with_name(f"{out.resolve().name}.partial")
-    started, checkpoint, staging = partial / "recipe.json", partial / "checkpoint.safetensors", partial / "model"
+    if not team.leads:
+        with TemporaryDirectory() as unused:
+            return dict(work(partial, Path(unused)))
+    require_unused(out)
+    started, staging = partial / "recipe.json", partial / "model"
     if not started.exists():
         require_unused(partial)
     with locked(partial):
-        if checkpoint.exists():  # without one there is no work to lose
+        if any(partial.glob("*.safetensors")) or any(partial.glob("round-*")):  # or there is no work to lose
             require_same(partial, read_versioned(started)["recipe"], recipe)
         write_json(started, {"format": FORMAT, "recipe": recipe})
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
-        folders.seal(staging, {"recipe": recipe, **work(checkpoint, staging)})
+        folders.seal(staging, {"recipe": recipe, **work(partial, staging)})
         if out.exists():
             out.resolve().rmdir()
         staging.rename(out.resolve())

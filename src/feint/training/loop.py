@@ -1,4 +1,4 @@
-"""The one training loop: batches, dev scoring, early stopping, checkpoints and resume."""
+"""The one training loop: batches, dev scoring, early stopping, the time limit, checkpoints and resume."""
 
 import math
 import random
@@ -8,24 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
 
 from feint.errors import FeintError
 from feint.models.devices import lower_precision, seeded
 from feint.progress import note, progress
 from feint.seeds import derive_seed
 from feint.training import checkpoint
-from feint.training.method import Figures, Method, Phase
+from feint.training.method import Figures, Method, Phase, worth
 from feint.training.plain import Settings
+from feint.training.team import Team
 
 POOL = 20  # batches whose examples are sorted by length together
 MAX_GRADIENT_NORM = 5.0
 WARM_UP = 0.05  # of a decaying phase
 SAVE_SECONDS = 120
 
-# The dev figures after an epoch of the named phase. Their sum picks the best epoch, and the first,
-# the figure on clean data, counts double: a defence must not buy its gains with clean accuracy.
-DevScore = Callable[[str], Figures]
+DevScore = Callable[[str], Figures]  # after an epoch of the named phase; the figure on clean data first
 
 
 def batches(lengths: Sequence[int], size: int, seed: int) -> list[list[int]]:
@@ -41,89 +39,113 @@ def batches(lengths: Sequence[int], size: int, seed: int) -> list[list[int]]:
 
 
 class Loop:
-    """Runs a method's phases. Started again on the same checkpoint, it ends with the same weights."""
+    """Runs a method's phases.
+
+    Started again on the same checkpoint, it ends with the same weights, unless a time limit shapes the schedule.
+    """
 
     def __init__(self, method: Method, dev_score: DevScore, settings: Settings, seed: int, path: Path) -> None:
-        self.method, self.dev_score = method, dev_score
+        self.method, self.dev_score, self.team = method, dev_score, Team()
         self.settings, self.seed, self.path = settings, seed, path
         self.rates = {name: o.param_groups[0]["lr"] for name, o in method.optimizers.items()}
         self.at, self.best = checkpoint.Position(), checkpoint.Weights()
-        if path.exists():
+        if self.team.leaders(path.exists()):
             self.at, self.best = checkpoint.restore(path, method)
             note(f"resuming from {path}")
-        self.accelerator = Accelerator(device_placement=False)
-        self.optimizers = {name: self.accelerator.prepare(o) for name, o in method.optimizers.items()}
-        self.saved = time.monotonic()
+        self.team.meet()
+        self.limit = self.team.leaders(math.inf if settings.max_minutes is None else 60 * settings.max_minutes)
+        self.weight, self.saved = 1.0, time.monotonic()
 
     def run(self) -> list[dict[str, Any]]:
         """Train to the end, and return one row of figures an epoch."""
         with seeded(self.seed):
             for phase in self.method.phases[self.at.phase :]:
+                at = self.at
+                if self.limit < math.inf and phase.epochs and at.dev_seconds is None:
+                    self._score(phase)  # to learn how much time to keep back for it
                 while not self._finished(phase):
                     self._train_epoch(phase)
                     self._close_epoch(phase)
                     self._save()
                 if self.best:
                     self.method.modules.load_state_dict(self.best, strict=False)
-                    self.at.history[self.at.best_epoch - self.at.epoch - 1]["kept"] = True
-                self.at = checkpoint.Position(self.at.phase + 1, history=self.at.history)
+                    at.history[at.best_epoch - at.epoch - 1]["kept"] = True
+                self.at = checkpoint.Position(at.phase + 1, spent_before=at.spent_before + at.spent, history=at.history)
                 self.best = {}
         self.method.modules.eval()
         return self.at.history
 
     def _finished(self, phase: Phase) -> bool:
-        stale = phase.patience is not None and self.at.epoch - self.at.best_epoch >= phase.patience
-        return stale or self.at.epoch >= phase.epochs
+        at = self.at
+        stale = phase.patience is not None and at.epoch - at.best_epoch >= phase.patience
+        return stale or at.epoch >= phase.epochs or (at.epoch > 0 and not at.step and self._time_used(phase) >= 1)
+
+    def _time_used(self, phase: Phase) -> float:
+        """As a share of what this phase may spend before its last dev scoring."""
+        at, shares = self.at, sum(later.share for later in self.method.phases[self.at.phase :] if later.epochs)
+        allowed = (self.limit - at.spent_before) * phase.share / shares - (at.dev_seconds or 0)
+        return at.spent / allowed if allowed > 0 else 1.0
 
     def _train_epoch(self, phase: Phase) -> None:
         at = self.at
         plan = batches(self.method.lengths, self.settings.batch_size, derive_seed(self.seed, phase.name, at.epoch))
         self.method.modules.train()
         with progress(f"{phase.name}, epoch {at.epoch + 1}", len(plan), at.step) as advance:
-            for rows in plan[at.step :]:
-                started = time.monotonic()
-                torch.manual_seed(derive_seed(self.seed, phase.name, at.epoch, at.step))
-                self._set_rates(phase, (at.epoch * len(plan) + at.step + 0.5) / (phase.epochs * len(plan)))
+            for batch in plan[at.step :]:
+                if at.step and self._time_used(phase) >= 1:
+                    break
+                started, (rows, self.weight) = time.monotonic(), self.team.share(batch)
+                torch.manual_seed(derive_seed(self.seed, phase.name, at.epoch, at.step) + self.team.rank)
+                by_steps = (at.epoch * len(plan) + at.step + 0.5) / (phase.epochs * len(plan))
+                self._set_rates(phase, max(by_steps, min(self._time_used(phase), 1 - WARM_UP)))
                 with lower_precision(self.method.modules, self.settings.precision == "bf16"):
                     figures = self.method.step(phase.name, rows, self._update)
                 for name, value in figures.items():
                     at.totals[name] = at.totals.get(name, 0.0) + value * len(rows)
-                at.step += 1
-                at.seconds += time.monotonic() - started
+                seconds = self.team.leaders(time.monotonic() - started)
+                at.step, at.rows = at.step + 1, at.rows + len(rows)
+                at.seconds, at.spent = at.seconds + seconds, at.spent + seconds
                 advance(1)
                 if time.monotonic() - self.saved > SAVE_SECONDS:
                     self._save()
 
     def _set_rates(self, phase: Phase, done: float) -> None:
         scale = min(done / WARM_UP, (1 - done) / (1 - WARM_UP)) if phase.decay else 1.0
-        for name, optimizer in self.optimizers.items():
+        for name, optimizer in self.method.optimizers.items():
             optimizer.param_groups[0]["lr"] = self.rates[name] * scale
 
     def _update(self, name: str, loss: torch.Tensor) -> None:
         if not math.isfinite(loss.item()):
             raise FeintError(f"training diverged (the {name}'s loss is not finite); lower --learning-rate")
-        optimizer = self.optimizers[name]
+        optimizer = self.method.optimizers[name]
         with lower_precision(self.method.modules, False):
-            self.accelerator.backward(loss)
+            loss.backward()
+        self.team.pool_gradients(optimizer.param_groups[0]["params"], self.weight)
         torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], MAX_GRADIENT_NORM)
         optimizer.step()
         optimizer.zero_grad()
         torch.clear_autocast_cache()  # it holds bf16 copies of the weights as they were
 
-    def _close_epoch(self, phase: Phase) -> None:
-        at = self.at
+    def _score(self, phase: Phase) -> Figures:
+        at, started = self.at, time.monotonic()
         torch.manual_seed(self.seed)  # so that a dev score that samples does so alike in every epoch
-        dev = self.dev_score(phase.name)
-        score = next(iter(dev.values())) + sum(dev.values())
-        figures = {name: total / len(self.method.lengths) for name, total in at.totals.items()}
+        dev = self.dev_score(phase.name) if phase.scored and self.team.leads else {}
+        dev, seconds = self.team.leaders((dev, time.monotonic() - started))
+        at.dev_seconds, at.spent = seconds, at.spent + seconds
+        return dev
+
+    def _close_epoch(self, phase: Phase) -> None:
+        at, dev = self.at, self._score(phase)
+        figures = {name: total / at.rows for name, total in at.totals.items()}
         at.epoch += 1
         at.history.append({"phase": phase.name, "epoch": at.epoch, "seconds": at.seconds, **figures, **dev})
-        if phase.patience is not None and (at.best_score is None or score > at.best_score):
-            at.best_score, at.best_epoch, self.best = score, at.epoch, checkpoint.snapshot(self.method)
-        shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in dev.items())
+        if phase.patience is not None and (at.best_score is None or worth(dev) > at.best_score):
+            at.best_score, at.best_epoch, self.best = worth(dev), at.epoch, checkpoint.snapshot(self.method)
+        shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in (dev or figures).items())
         note(f"{phase.name}, epoch {at.epoch}: {shown} ({at.seconds:.0f} s)")
-        at.step, at.seconds, at.totals = 0, 0.0, {}
+        at.step, at.rows, at.seconds, at.totals = 0, 0, 0.0, {}
 
     def _save(self) -> None:
-        checkpoint.save(self.path, self.method, self.at, self.best)
+        if self.team.leads:
+            checkpoint.save(self.path, self.method, self.at, self.best)
         self.saved = time.monotonic()

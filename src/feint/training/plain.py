@@ -20,6 +20,7 @@ class Settings:
     batch_size: int
     learning_rate: float
     precision: str = "fp32"  # or "bf16", for the arithmetic; the weights stay in fp32
+    max_minutes: float | None = None
 
 
 def class_indices(model: Classifier, data: Dataset) -> torch.Tensor:

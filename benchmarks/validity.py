@@ -1,0 +1,103 @@
+"""How many successes keep the label and read as acceptable English: `natural` against TextAttack's PWWS.
+
+A sample of each kind is shuffled into one sheet that does not say where a line came from. Lines that
+`data/validity-labels.jsonl` lacks are written to the work folder, for a judge to add `keeps_label` and
+`acceptable` to, as `data/validity-brief.md` describes.
+"""
+
+import json
+import random
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from common import HERE, SST2_MODEL, cell, labelled_rows, print_table
+from peer import Rows, peer_parser, textattack
+
+import feint
+from feint.data.metrics import interval
+from feint.data.splits import sample
+
+LABELS = HERE / "data/validity-labels.jsonl"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SAMPLE, PEER_ROWS, SST2_ROWS = 100, 200, 700
+CLASSES = {
+    "sst2": ["negative", "positive"],
+    "trec": ["abbreviation", "description", "entity", "human", "location", "number"],
+}
+SWAPS = {"swap", "phrase", "article"}
+Success = dict[str, Any]
+
+
+def natural(model: str, rows: Rows) -> dict[str, Any]:
+    loaded = feint.load(model)
+    report = feint.attack(loaded, [(text, loaded.labels[gold]) for text, gold in rows], attack="natural")
+    successes = [
+        {
+            "original": record["original"],
+            "attacked": record["attacked"],
+            "gold": loaded.labels.index(record["gold"]),
+            "kinds": sorted({edit["kind"] for edit in record["edits"]}),
+        }
+        for record in sorted(report.results(), key=lambda record: int(record["id"]))
+        if record["status"] == "fooled"
+    ]
+    figures = ("examples", "seconds", "clean_accuracy", "success_rate", "mean_queries", "backend")
+    return {**{key: report.summary[key] for key in figures}, "successes": successes}
+
+
+def trec_model(data: Path, work: Path) -> str:
+    out = work / "trec-minilm"
+    feint.train(ENCODER, data / "trec/train.jsonl.gz", out=out, epochs=2, learning_rate=1e-4, precision="bf16")
+    return str(out)
+
+
+def judged(successes: list[Success], labels: dict[tuple[str, str], Success], rows: int) -> list[object]:
+    verdicts = [labels[own["original"], own["attacked"]] for own in sample(successes, SAMPLE, 0)]
+    valid = sum(verdict["keeps_label"] and verdict["acceptable"] for verdict in verdicts)
+    share, (low, high) = valid / len(verdicts), interval(valid, len(verdicts))
+    found = 100 * len(successes) / rows
+    return [rows, found, len(verdicts), f"{share:.0%} ({100 * low:.0f} to {100 * high:.0f})", found * share]
+
+
+def main() -> None:
+    given = peer_parser(__doc__).parse_args()
+    saved, peer = partial(cell, given.results / "validity"), partial(textattack, given.peer_python, "pwws")
+    sst2, trec = (partial(labelled_rows, given.data / name) for name in ("sst2/test.txt", "trec/test.jsonl.gz"))
+    own_model = partial(trec_model, given.data, given.work)
+    runs = {
+        "sst2": (
+            saved("sst2-natural", lambda: natural(SST2_MODEL, sst2(SST2_ROWS))),
+            cell(given.results / "textattack", "distilbert-pwws-theirs", lambda: peer(SST2_MODEL, sst2(PEER_ROWS))),
+        ),
+        "trec": (
+            saved("trec-natural", lambda: natural(own_model(), trec(None))),
+            saved("trec-theirs", lambda: peer(own_model(), trec(None), tokenizer=ENCODER)),
+        ),
+    }
+    groups = {}
+    for data, (ours, theirs) in runs.items():
+        swaps = [success for success in ours["successes"] if SWAPS.issuperset(success["kinds"])]
+        groups[data, "`natural`"] = ours["successes"], ours["examples"]
+        groups[data, "its word swaps alone"] = swaps, ours["examples"]
+        groups[data, "TextAttack's PWWS"] = theirs["successes"], theirs["examples"]
+
+    stored = map(json.loads, LABELS.read_text("utf-8").splitlines()) if LABELS.exists() else ()
+    labels = {(row["original"], row["attacked"]): row for row in stored}
+    sheet = {
+        (own["original"], own["attacked"]): {"label": CLASSES[data][own["gold"]]}
+        for (data, _), (successes, _) in groups.items()
+        for own in sample(successes, SAMPLE, 0)
+    }
+    if missing := [{"original": a, "attacked": b, **rest} for (a, b), rest in sheet.items() if (a, b) not in labels]:
+        random.Random(0).shuffle(missing)
+        (given.work / "sheet.jsonl").write_text("".join(json.dumps(row) + "\n" for row in missing))
+        raise SystemExit(f"{len(missing)} lines of {given.work / 'sheet.jsonl'} need a judge")
+    print_table(
+        ["Data", "Attack", "Examples", "Successes per 100", "Judged", "Valid", "Valid per 100 examples"],
+        ([*key, *judged(successes, labels, rows)] for key, (successes, rows) in groups.items()),
+    )
+
+
+if __name__ == "__main__":
+    main()

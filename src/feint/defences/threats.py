@@ -1,0 +1,84 @@
+"""The edits that a classifier is hardened against, and its dev score under them."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from feint.attacks import candidates
+from feint.attacks.asides import Aside, AsideAttack
+from feint.attacks.protocols import Attack, Slot, Target
+from feint.attacks.word_attacks import Limits, WordAttack
+from feint.data.examples import Dataset
+from feint.data.splits import sample
+from feint.models.protocols import Classifier
+from feint.runs.classification import Aim, ClassificationTask
+from feint.runs.driver import Driver
+from feint.runs.records import Record
+from feint.seeds import digest
+from feint.training.method import Figures
+from feint.training.plain import accuracy, class_indices
+
+ATTACKS = {"synonyms": "synonym", "asides": "aside", "typos": "typo", "disguises": "disguise"}
+CANDIDATES = {"synonyms": candidates.wordnet_synonyms, "typos": candidates.typos, "disguises": candidates.disguises}
+HELD_OUT = 0.3  # of the remarks
+DEV_SHARE = 0.08  # of a time limit, for scoring one checkpoint
+FEWEST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Threats:
+    names: Sequence[str]  # keys of ATTACKS
+    asides: Sequence[Aside] = ()
+    own: bool = False  # the remarks are the user's
+
+    def remarks(self, held_out: bool) -> AsideAttack:
+        """A remark is held out on both sides of the text or on neither, whatever the seed."""
+        ranked = sorted({aside.remark for aside in self.asides}, key=digest)
+        held = set(ranked[: math.ceil(HELD_OUT * len(ranked))])
+        return AsideAttack([aside for aside in self.asides if (aside.remark in held) == held_out], self.own)
+
+    def slots(self, target: Target) -> list[Slot]:
+        return [slot for name in self.names if name in CANDIDATES for slot in CANDIDATES[name](target) if slot]
+
+    def attacks(self, held_out: bool) -> list[Attack]:
+        return [
+            self.remarks(held_out) if name == "asides" else WordAttack(ATTACKS[name], CANDIDATES[name], Limits())
+            for name in self.names
+        ]
+
+
+def attacked(model: Classifier, data: Dataset, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
+    """Each row's record. Asides are tried in a seeded order of the row's own."""
+    driver = Driver(ClassificationTask(model, data, Aim()), attack, queries, seed)
+    return driver.attack_rows(range(len(data.examples)), survey=True)
+
+
+@dataclass(frozen=True)
+class RobustScore:
+    """Accuracy on the dev rows, and on a sample of them under a fresh search of each kind."""
+
+    threats: Threats
+    dev: Dataset
+    rows: int
+    queries: int
+    seed: int
+
+    def __call__(self, model: Classifier) -> Figures:
+        some = self.dev.having(sample(self.dev.examples, self.rows, self.seed))
+        held = [
+            record["status"] == "held"
+            for attack in self.threats.attacks(held_out=True)
+            for record in attacked(model, some, attack, self.queries, self.seed)
+        ]
+        clean = accuracy(model, self.dev.texts, class_indices(model, self.dev))
+        return {"dev_accuracy": clean, "dev_robust_accuracy": fmean(held)}
+
+
+def affordable_rows(model: Classifier, texts: Sequence[str], queries: int, max_minutes: float) -> int:
+    """How many rows can get so many queries each. A power of two, so that a restart seldom finds another."""
+    some, started = texts[:32], time.monotonic()
+    model.logits(some)
+    rows = DEV_SHARE * 60 * max_minutes * len(some) / (queries * max(time.monotonic() - started, 1e-6))
+    return 2 ** int(math.log2(max(FEWEST_ROWS, rows)))

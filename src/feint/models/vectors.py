@@ -1,0 +1,63 @@
+"""Pretrained word vectors: a GloVe or word2vec text file, or the embedding table of a Hugging Face model."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from feint.data.tables import lines, read_text
+from feint.errors import FeintError
+from feint.models.vocabulary import MAX_WORDS, word_key
+
+Vectors = dict[str, torch.Tensor]
+
+
+def read_vectors(name: str, needed: Sequence[str]) -> Vectors:
+    """Vectors for the needed words that the source has, and for its commonest others."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        found = _from_file(path, set(needed))
+    elif {".txt", ".vec", ".gz"} & set(path.suffixes):
+        raise FeintError(f"{name}: no such file")
+    else:
+        found = _from_model(name, needed)
+    vectors: Vectors = {}
+    for word, vector in found:
+        vectors.setdefault(word, vector)  # of "the" and "The", the commoner stands first
+    if not vectors.keys() & set(needed):
+        raise FeintError(f"{name}: has a vector for no word of the training texts")
+    return vectors
+
+
+def _from_file(path: Path, needed: set[str]) -> Iterator[tuple[str, torch.Tensor]]:
+    size = None
+    for number, line in lines(read_text(path)):
+        if size is None:
+            if len(first := line.split()) == 2 and all(map(str.isdecimal, first)):  # word2vec's header
+                continue
+            size = len(first) - 1
+        word, *values = line.rsplit(None, size)  # some entries hold spaces
+        if number > MAX_WORDS and word_key(word) not in needed:
+            continue
+        try:
+            vector = np.array(values, dtype=np.float32)
+        except ValueError as error:
+            raise FeintError(f"{path}, line {number}: expected a word and then numbers ({error})") from None
+        if not size or len(vector) != size or not np.isfinite(vector).all():
+            raise FeintError(f"{path}, line {number}: expected a word and then {size or 'some'} finite numbers")
+        yield word_key(word), torch.from_numpy(vector)
+
+
+def _from_model(name: str, needed: Sequence[str]) -> Iterator[tuple[str, torch.Tensor]]:
+    """A word in several pieces gets their mean."""
+    from feint.models import hub  # seconds to import
+
+    module, tokenizer, _ = hub.load_pretrained("AutoModel", name, torch.device("cpu"))
+    table = module.get_input_embeddings().weight.detach()
+    spelt = (tokenizer.convert_tokens_to_string([token]).strip() for token in sorted(tokenizer.get_vocab()))
+    words = [*needed, *[word for word in spelt if word.isalpha() and word.islower()][:MAX_WORDS]]
+    encoded = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    for word, pieces in zip(words, encoded, strict=True):
+        if pieces and tokenizer.unk_token_id not in pieces:
+            yield word, table[pieces].mean(0)

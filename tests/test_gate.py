@@ -1,0 +1,125 @@
+"""Gates, replay and exports."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from conftest import MODEL_FILE, count_model, review_rows
+
+import feint
+from feint.runs.gate import judge_drop
+
+ROWS = review_rows()[:40]
+SOUND = {"examples": 0, "errors": 0, "skipped": 0, "coverage": 1}
+
+
+def attack(model=count_model, rows=ROWS, **options):
+    return feint.attack(model, rows, labels="neg,pos", **{"attack": "synonym", **options})
+
+
+def by_first_letter(texts):
+    """No typo moves it, since a typo keeps a word's first letter."""
+    return [[0.5, 2.0 * (text.split()[3][0] in "gwfc")] for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        (["--min-robust-accuracy", 0.4], 0),
+        (["--min-robust-accuracy", 0.9], 1),
+        (["--min-recall", "neg=0.9"], 0),
+        (["--min-recall", "neg=0.9", "--min-recall", "POS=0.5"], 1),
+        (["--min-recall", "spam=0.9"], 2),
+        (["--min-robust-accuracy", 40], 2),
+    ],
+)
+def test_thresholds_set_the_exit_status(cli, reviews, options, status):
+    Path("model.py").write_text(MODEL_FILE)
+    found, out, _ = cli(
+        "attack", "model.py:predict", reviews, "--labels", "neg,pos", "--attack", "synonym", "--json", *options
+    )
+    assert found == status
+    assert status == 2 or json.loads(out)["gate"]["passed"] == (status == 0)
+
+
+def test_a_reader_s_gate_is_on_f1(questions):
+    gate = feint.attack(lambda question, context: "x", questions, attack="distractor", limit=3, min_f1=50).gate
+    assert "robust F1 is 0, below 50" in gate["failures"]
+
+
+def test_a_gate_needs_an_explicit_attack():
+    with pytest.raises(feint.FeintError, match="explicit --attack"):
+        attack(attack=None, min_robust_accuracy=0)
+    with pytest.raises(feint.FeintError, match="explicit --attack"):
+        feint.compare(count_model, count_model, data=ROWS, max_drop=0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "cause"),
+    [
+        (lambda texts: [1 / 0 if "tale" in t else count_model([t])[0] for t in texts], ROWS, "ended in an error"),
+        (count_model, [("Der Schauspieler überzeugt nicht", "neg")], "something to try on only 0%"),
+    ],
+)
+def test_a_broken_run_never_passes(model, rows, cause):
+    gate = attack(model, rows, min_robust_accuracy=0).gate
+    assert not gate["passed"]
+    assert cause in gate["failures"][0]
+
+
+def drop(rows, lost, gained, most=0.02):
+    test = {"lost": lost, "gained": gained, "change": (gained - lost) / rows}
+    return judge_drop({"a": {**SOUND, "examples": rows}, "b": SOUND, "robust": test}, most)
+
+
+def test_a_drop_is_sure_surely_small_or_inconclusive_with_the_rows_that_would_settle_it():
+    assert [drop(1000, *flips)["verdict"] for flips in ((100, 20), (10, 10), (40, 15))] == [
+        "failed",
+        "passed",
+        "inconclusive",
+    ]
+    unclear = drop(50, 5, 1)
+    assert unclear["passed"]
+    times = -(-2 * unclear["rows_needed"] // 50)
+    assert drop(50 * times, 5 * times, times)["verdict"] == "failed"
+
+
+def test_compare_fails_on_a_sure_drop_and_says_inconclusive_on_few_rows(cli):
+    for limit in (5, None):
+        for name, model in (("a", by_first_letter), ("b", count_model)):
+            attack(model, review_rows(), attack="typo", limit=limit, out=f"{name}{limit}")
+    assert cli("compare", "aNone", "bNone", "--max-drop", 0.02)[0] == 1
+    status, out, _ = cli("compare", "a5", "b5", "--max-drop", 0.02, "--out", "both")
+    assert status == 0
+    assert "inconclusive" in out
+    assert "inconclusive" in Path("both/summary.md").read_text()
+
+
+def test_replay_tries_the_saved_failures_alone(cli):
+    report = attack(out="run")
+    same, other = (
+        feint.replay("run", model, labels="neg,pos") for model in (count_model, lambda texts: [0.9] * len(texts))
+    )
+    assert same.examples == same.fooled == report.fooled == other.summary["held"]
+    assert "transfer figure" in same.warnings[0]
+    Path("model.py").write_text(MODEL_FILE)
+    assert cli("replay", "run", "model.py:predict", "--labels", "neg,pos", "--min-robust-accuracy", 0.5)[0] == 1
+
+
+def test_a_reader_s_failures_replay_too():
+    def first_word(question, context):
+        return context.split()[0]
+
+    rows = [{"question": "Who built the red bridge in Paris?", "context": "Ada built it.", "answer": "Ada"}]
+    report = feint.attack(first_word, rows)
+    assert feint.replay(report, first_word).fooled == report.fooled == 1
+    assert feint.replay(report, lambda question, context: "Ada").fooled == 0
+
+
+def test_text_stays_text_in_markdown_and_csv():
+    text = "=SUM(A1) | good `x` <img src=x> @someone\n# film"
+    folder = (report := attack(rows=[(text, "pos")])).folder
+    (row,) = csv.DictReader((folder / "results.csv").open(encoding="utf-8-sig", newline=""))
+    assert (row["original"], row["status"], report.fooled) == ("'" + text, "fooled", 1)
+    assert "| `` =SUM(A1) ∣ good `x` <img src=x> @someone # film `` |" in (folder / "summary.md").read_text()

@@ -1,0 +1,196 @@
+"""The methods of `harden`, its options, and its closing table."""
+
+import itertools
+import json
+
+import pytest
+import torch
+from conftest import fitted_pipeline, review_rows
+
+import feint
+from feint.api.check import _verdict
+from feint.attacks.asides import read_asides
+from feint.data.examples import read_examples
+from feint.defences.search_training import SearchTraining, Settings
+from feint.defences.threats import Threats
+from feint.defences.vat import DISTANCE, VAT
+from feint.models.gradients import forward_with_vectors, intercepting
+from feint.training import loop, plain
+from feint.training.method import divergence
+
+ROWS = review_rows()
+DATA, TRAINING = read_examples(ROWS), plain.Settings(1, 1, 8, 1e-3)
+QUICK = {"epochs": 1, "check_rows": 4, "limit": 60}
+
+
+@pytest.mark.parametrize("kind", ["cnn", "lstm", "transformer"])
+@pytest.mark.parametrize("method", ["search", "refit", "synda", "conda", "vat"])
+def test_each_method_trains_each_kind_of_model_and_keeps_its_labels(tmp_path, trained, kind, method):
+    rounds = {"rounds": 1} if method == "refit" else {}
+    result = feint.harden(trained(kind), ROWS, out=tmp_path / "m", method=method, **QUICK, **rounds)
+    hardened = feint.load(tmp_path / "m")
+    assert hardened.labels == ["neg", "pos"]
+    assert hardened.fingerprint != feint.load(trained(kind)).fingerprint
+    assert result["dev_accuracy"] > 0.8
+    assert 0 <= result["dev_robust_accuracy"] <= 1
+
+
+def test_the_default_method_holds_under_a_fresh_attack_and_says_so(cli, reviews, trained):
+    command = [
+        "harden",
+        trained("cnn"),
+        reviews,
+        "--dev",
+        reviews,
+        "--batch-size",
+        16,
+        "--check-rows",
+        40,
+        "--out",
+        "m",
+    ]
+    assert "Hardening helped against synonyms" in cli(*command)[1]
+    result = json.loads(cli(*command, "--json")[1])
+    assert (result["method"], result["check"]["rows"]) == ("search", 40)
+    assert list(result["check"]["accuracy"]) == ["clean", "synonyms", "unseen asides"]
+    both = feint.compare(trained("cnn"), "m", data=reviews, attack="synonym", search="beam", limit=40)
+    assert both["robust"]["change"] > 0.2
+
+
+def test_search_picks_edits_that_hurt_more_than_random_ones(trained):
+    model = feint.load(trained("cnn"))
+    method = SearchTraining(model, DATA, DATA, TRAINING, Threats(["typos"]), Settings(open_share=1))
+    model.module.eval()
+    encode, seen = model.encode, []
+    model.encode = lambda texts: seen.append(texts) or encode(texts)
+    method.step("search", list(range(30)), lambda *_: None)
+    hit = [clean.split()[3] not in edited.split() for clean, edited in zip(*seen, strict=True)]
+    assert sum(hit) > 22  # the word that carries the label, of the two or so that could be edited
+
+
+def test_held_out_asides_are_never_trained_on(tmp_path, trained, monkeypatch):
+    seen, added = [], SearchTraining._with_asides
+    monkeypatch.setattr(SearchTraining, "_with_asides", lambda *a: seen.append(added(*a)) or seen[-1])
+    feint.harden(trained("cnn"), ROWS, out=tmp_path / "m", against="asides", epochs=2, check_rows=4)
+    held = {aside.remark.lower() for aside in read_asides(tmp_path / "m/held-out-asides.txt")}
+    assert 0.25 < len(held) / len({aside.remark for aside in read_asides(None)}) < 0.35
+    assert len(seen) > 100
+    assert not [text for text in seen for remark in held if f" {remark} " in f" {text} "]
+
+
+def test_vat_finds_a_shift_of_the_set_length_that_matters_more_than_a_random_one(trained):
+    model = feint.load(trained("cnn"))
+    model.module.eval()
+    batch = model.encode(DATA.texts[:16])
+    torch.manual_seed(0)
+    shift, (logits, vectors) = VAT(model, DATA, DATA, TRAINING).worst_shift(batch), forward_with_vectors(model, batch)
+    assert torch.allclose(shift.flatten(1).norm(dim=1), DISTANCE * vectors.flatten(1).norm(dim=1), rtol=1e-3)
+
+    def effect(moved):
+        with intercepting(model, lambda own: own + moved):
+            return divergence(logits.double(), model.forward(batch).double())
+
+    assert effect(shift) > 5 * effect(shift[..., torch.randperm(shift.shape[2])])
+
+
+def test_refit_hardens_a_pipeline_into_a_file_without_code(tmp_path):
+    pipeline = fitted_pipeline()
+    result = feint.harden(pipeline, ROWS, dev=ROWS, out=tmp_path / "m", against="synonyms", rounds=2, check_rows=60)
+    assert [row["epoch"] for row in result["history"]] == [1, 2]
+    assert result["check"]["helped"]
+    assert feint.evaluate(tmp_path / "m", ROWS)["accuracy"] == 1
+    assert len(pipeline[0].vocabulary_) == len(fitted_pipeline()[0].vocabulary_)
+    with pytest.raises(feint.FeintError, match="choose from refit"):
+        feint.harden(pipeline, ROWS, out=tmp_path / "n", method="search")
+
+
+def test_fitted_replacements_take_the_inflection_and_are_saved_with_the_generator(tmp_path, monkeypatch):
+    from feint.models.language_models import MaskedModel
+
+    def log_probs(self, gaps):
+        self.words = ["movie", "movies", "film"]
+        return [torch.tensor([3.0, 2.0, 1.0]).expand(len(gap.spans), -1) for gap in gaps]
+
+    monkeypatch.setattr(MaskedModel, "log_probs", log_probs)
+    rows = [("the films are good", "pos"), ("the movie is bad", "neg"), ("the movies are bad", "neg")] * 8
+    options = {"method": "lexicalat", "actions": "synonym,hyponym", "warm_up_epochs": 0, **QUICK}
+    for fit, expected in ((False, "the movie "), (True, "the movies ")):
+        feint.harden("cnn", rows, dev=rows, out=tmp_path / str(fit), fit_context=fit, **options)
+        assert feint.augment(rows[:1], attack=f"policy:{tmp_path / str(fit)}")[0]["text"].startswith(expected)
+
+
+def test_easy_rewrites_can_be_skipped(tmp_path, trained):
+    options = {"method": "lexicalat", "warm_up_epochs": 0, **QUICK}
+    usual, skipping = (
+        feint.harden(trained("cnn"), ROWS, out=tmp_path / str(s), skip_easy=s, **options) for s in (False, True)
+    )
+    assert usual["history"][0]["skipped"] == 0 < skipping["history"][0]["skipped"]
+
+
+def test_a_net_starts_from_pretrained_vectors_and_knows_their_words(tmp_path, encoder):
+    (tmp_path / "v.txt").write_text("3 2\ngood 1 0\nsuperb 1 0\nbad -1 0.5\n")
+    feint.train("lstm", ROWS, out=tmp_path / "a", vectors=tmp_path / "v.txt", epochs=1, learning_rate=1e-12)
+    model = feint.load(tmp_path / "a")
+    good, superb, bad = model.logits(["good", "superb", "bad"]).tolist()
+    assert good == pytest.approx(superb) != bad
+    feint.train("cnn", ROWS, out=tmp_path / "b", vectors=encoder, epochs=1)
+    assert feint.load(tmp_path / "b").embedding.embedding_dim == 32
+    (tmp_path / "v.txt").write_text("good 1 0\nbad -1\n")
+    with pytest.raises(feint.FeintError, match=r"v\.txt, line 2"):
+        feint.train("cnn", ROWS, out=tmp_path / "c", vectors=tmp_path / "v.txt")
+
+
+def test_a_time_limit_counts_dev_scoring_and_still_runs_the_learning_rate_down(tmp_path, trained, monkeypatch):
+    """On a clock of its own: a step takes one second, and a dev scoring ten."""
+    clock, rates = itertools.count(), []
+    model, settings = feint.load(trained("cnn")), plain.Settings(100, 100, 8, 1.0, max_minutes=1.25)
+    method, now = plain.Plain(model, DATA, DATA, settings), [0]
+    method.phases = [loop.Phase("train", 100, 100, decay=True)]
+
+    def passing(seconds, result):
+        now[0] += seconds
+        return result
+
+    method.step = lambda *_: passing(1, rates.append(method.optimizers["classifier"].param_groups[0]["lr"]) or {})
+    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": staticmethod(lambda: now[0])}))
+    history = loop.Loop(method, lambda _: passing(10, {"dev": next(clock)}), settings, 0, tmp_path / "c").run()
+    assert 65 <= now[0] <= 75
+    assert len(history) == 2
+    assert rates[-1] < 0.2 * max(rates)
+
+
+@pytest.mark.parametrize(
+    ("clean", "synonyms", "said"),
+    [
+        ((0.9, 0.9, 1), (0.3, 0.32, 0.6), "did not help"),
+        ((0.9, 0.9, 1), (0.3, 0.1, 0.001), "now weaker against synonyms"),
+        ((0.9, 0.7, 0.001), (0.3, 0.6, 0.001), "helped against synonyms. It cost clean accuracy"),
+    ],
+)
+def test_the_verdict_is_plain(clean, synonyms, said):
+    lines = {
+        k: dict(zip(("before", "after", "p_value"), v, strict=True))
+        for k, v in (("clean", clean), ("synonyms", synonyms))
+    }
+    assert said in _verdict(lines, 200)["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"against": "antonyms"}, "choose from synonyms"),
+        ({"method": "vat", "strength": 2}, "--strength does not apply to --method vat"),
+        ({"strength": 0}, "--strength must be above 0"),
+        ({"vectors": "glove.txt"}, "--vectors is for a new net"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(tmp_path, trained, options, message):
+    with pytest.raises(feint.FeintError, match=message):
+        feint.harden(trained("cnn"), ROWS, out=tmp_path / "m", **options)
+
+
+def test_a_class_with_one_row_stays_in_the_training_split(tmp_path):
+    feint.train("cnn", [*ROWS, ("zebra crossing", "odd")], out=tmp_path / "m", epochs=1)
+    model = feint.load(tmp_path / "m")
+    assert "odd" in model.labels
+    assert model.knows("zebra")

@@ -1,0 +1,99 @@
+"""`natural` and `standard`. Stand-ins take the language models' places, where a test needs to steer them."""
+
+import pytest
+from conftest import count_model, review_rows, sorted_records
+
+import feint
+from feint.attacks.natural.swaps import Swaps
+from feint.models.language_models import Entailment
+from feint.text.edits import apply
+from feint.text.surface import surface_slots
+
+
+def forms(text):
+    return {apply(text, edits) for slot in surface_slots(text) for edits in slot}
+
+
+def fooled_unless(condition):
+    return lambda texts: [[0.0, 2.0 if condition(text) else -2.0] for text in texts]
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    """Every word fits, and the entailment check passes all but sentences with "movie". Lists what it was shown."""
+    shown = []
+
+    def chances(self, pairs):
+        shown.extend(pairs)
+        return [float("movie" not in " ".join(pair)) for pair in pairs]
+
+    monkeypatch.setattr(Entailment, "chances", chances)
+    monkeypatch.setattr(Swaps, "_fit", lambda self, swaps: [(0.0, 0.0)] * len(swaps))
+    return shown
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("I do not like it", "I don't like it"),
+        ("It's a fine film.", "It is a fine film."),
+        ("A fine film.", "A fine film"),
+        ("a fine film. i liked it", "A fine film. I liked it"),
+        ("What colour is it", "What color is it"),
+        ("they realize that", "they realise that"),
+    ],
+)
+def test_surface_forms(text, other):
+    assert other in forms(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [("yes it is", "yes it's"), ("it's been fun", "it is been fun"), ("don't you agree", "do not you agree"),
+     ("You liked it?", "You liked it"), ("made in the US", "made in the us"), ("a big size", "a big sise")],
+)  # fmt: skip
+def test_forms_that_nobody_would_write_are_left_out(text, wrong):
+    assert wrong not in forms(text)
+
+
+@pytest.mark.parametrize(
+    ("holds", "kind"),
+    [
+        (lambda text: text == "the film is good .", "punctuation"),
+        (lambda text: "film" in text and len(text) < 24, "swap"),
+        (lambda text: len(text) < 30, "aside"),
+    ],
+)
+def test_forms_go_before_swaps_and_swaps_before_asides(judged, holds, kind):
+    report = feint.attack(fooled_unless(holds), [("the film is good .", "pos")], labels="neg,pos")
+    assert report.attack == "natural"
+    assert set(report.successes_by_kind) - {"case"} == {kind}
+
+
+def test_only_swaps_that_help_are_checked_and_one_that_fails_is_never_a_success(judged):
+    report = feint.attack(fooled_unless(lambda t: "movie" not in t), [("the film is good .", "pos")], labels="neg,pos")
+    assert report.fooled == 0
+    assert {text for pair in judged for text in pair} == {"the film is good .", "the movie is good ."}
+
+
+def test_standard_shows_the_figure_after_each_stage(judged):
+    rows = review_rows()[:30]
+    report = feint.attack(count_model, rows, attack="standard", labels="neg,pos")
+    natural, synonym, typo = report.stages
+    assert natural["fooled"] == feint.attack(count_model, rows, labels="neg,pos").fooled
+    assert natural["robust_accuracy"] > synonym["robust_accuracy"] >= typo["robust_accuracy"] == report.robust_accuracy
+    assert sum(r["details"].get("stage") == "synonym" for r in sorted_records(report)) == synonym["fooled"]
+
+
+@pytest.mark.parametrize("option", [{"max_queries": 5}, {"backend": "int8"}, {"search": "beam"}])
+def test_standard_cannot_be_weakened(option):
+    with pytest.raises(feint.FeintError, match="standard"):
+        feint.attack(count_model, ["good"], attack="standard", **option)
+
+
+def test_a_missing_language_model_is_named_before_any_work(monkeypatch, tmp_path):
+    monkeypatch.setattr("feint.models.language_models.MASKED_MODEL", "nobody/no-such-model")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(feint.FeintError, match=r"(?s)nobody/no-such-model.*--attack synonym needs none"):
+        feint.attack(count_model, ["good"], out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
