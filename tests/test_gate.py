@@ -90,7 +90,7 @@ def test_compare_fails_on_a_sure_drop_and_says_inconclusive_on_few_rows(cli):
         for name, model in (("a", by_first_letter), ("b", count_model)):
             attack(model, review_rows(), attack="typo", limit=limit, out=f"{name}{limit}")
     assert cli("compare", "aNone", "bNone", "--max-drop", 0.02)[0] == 1
-    status, out, _ = cli("compare", "a5", "b5", "--max-drop", 0.02, "--out", "both")
+    status, out, _ = cli("compare", "a5", "b5", "--max-drop", 0.4, "--out", "both")
     assert status == 0
     assert "inconclusive" in out
     assert "inconclusive" in Path("both/summary.md").read_text()

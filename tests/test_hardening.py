@@ -95,8 +95,8 @@ def test_vat_finds_a_shift_of_the_set_length_that_matters_more_than_a_random_one
 
 def test_refit_hardens_a_pipeline_into_a_file_without_code(tmp_path):
     pipeline = fitted_pipeline()
-    result = feint.harden(pipeline, ROWS, dev=ROWS, out=tmp_path / "m", against="synonyms", rounds=2, check_rows=60)
-    assert [row["epoch"] for row in result["history"]] == [1, 2]
+    result = feint.harden(pipeline, ROWS, dev=ROWS, out=tmp_path / "m", against="synonyms", rounds=3)
+    assert [row["epoch"] for row in result["history"]] == [1, 2, 3]
     assert result["check"]["helped"]
     assert feint.evaluate(tmp_path / "m", ROWS)["accuracy"] == 1
     assert len(pipeline[0].vocabulary_) == len(fitted_pipeline()[0].vocabulary_)

@@ -1,7 +1,7 @@
 """`natural` and `standard`. Stand-ins take the language models' places, where a test needs to steer them."""
 
 import pytest
-from conftest import count_model, review_rows, sorted_records
+from conftest import count_model, sorted_records
 
 import feint
 from feint.attacks.natural.swaps import Swaps
@@ -59,7 +59,7 @@ def test_forms_that_nobody_would_write_are_left_out(text, wrong):
 @pytest.mark.parametrize(
     ("holds", "kind"),
     [
-        (lambda text: text == "the film is good .", "punctuation"),
+        (lambda text: text.lower() == "the film is good .", "punctuation"),
         (lambda text: "film" in text and len(text) < 24, "swap"),
         (lambda text: len(text) < 30, "aside"),
     ],
@@ -67,7 +67,7 @@ def test_forms_that_nobody_would_write_are_left_out(text, wrong):
 def test_forms_go_before_swaps_and_swaps_before_asides(judged, holds, kind):
     report = feint.attack(fooled_unless(holds), [("the film is good .", "pos")], labels="neg,pos")
     assert report.attack == "natural"
-    assert set(report.successes_by_kind) - {"case"} == {kind}
+    assert set(report.successes_by_kind) == {kind}
 
 
 def test_only_swaps_that_help_are_checked_and_one_that_fails_is_never_a_success(judged):
@@ -77,11 +77,17 @@ def test_only_swaps_that_help_are_checked_and_one_that_fails_is_never_a_success(
 
 
 def test_standard_shows_the_figure_after_each_stage(judged):
-    rows = review_rows()[:30]
-    report = feint.attack(count_model, rows, attack="standard", labels="neg,pos")
+    rows = [(text, "pos") for text in ("film", "stunning", "zombie", "so")]
+
+    def holds(text):
+        slipped = text.startswith("z") and "zombie" not in text and len(text) < 8 and not text.endswith("i")
+        return not (text in ("Film", "arresting") or slipped)
+
+    model = fooled_unless(holds)
+    report = feint.attack(model, rows, attack="standard", labels="neg,pos")
     natural, synonym, typo = report.stages
-    assert natural["fooled"] == feint.attack(count_model, rows, labels="neg,pos").fooled
-    assert natural["robust_accuracy"] > synonym["robust_accuracy"] >= typo["robust_accuracy"] == report.robust_accuracy
+    assert natural["fooled"] == feint.attack(model, rows, labels="neg,pos").fooled
+    assert natural["robust_accuracy"] > synonym["robust_accuracy"] > typo["robust_accuracy"] == report.robust_accuracy
     assert sum(r["details"].get("stage") == "synonym" for r in sorted_records(report)) == synonym["fooled"]
 
 

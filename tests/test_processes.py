@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import MODEL_FILE, read_lines, review_rows, run_python, sorted_records, tiny_bert
+from conftest import MODEL_FILE, count_model, read_lines, review_rows, run_python, sorted_records, tiny_bert
 
 import feint
 
@@ -36,13 +36,16 @@ def cluster():
     """A head without cores, so that all the work has to cross to the second node."""
     from ray.cluster_utils import Cluster
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 * 2**20}
-        nodes = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, **node})
-        nodes.add_node(num_cpus=1, **node)
-        yield nodes.address
-        nodes.shutdown()
+    memory = {"object_store_memory": 100 * 2**20}
+    nodes = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, **memory})
+    nodes.add_node(num_cpus=1, **memory)
+    yield nodes.address
+    nodes.shutdown()
+
+
+def test_an_address_at_which_nothing_answers_is_named():
+    with pytest.raises(feint.FeintError, match="no Ray cluster answers there"):
+        feint.attack(count_model, ["good"], attack="typo", ray_address=f"127.0.0.1:{free_port()}")
 
 
 def test_local_workers_give_the_records_of_one_process(trained):

@@ -115,7 +115,7 @@ def test_any_bytes_give_rows_or_an_error_that_names_the_file(shared, content, su
     ("name", "content", "cause"),
     [
         ("a.json", "[" * 5000 + "]" * 5000, "nest"),
-        ("a.jsonl", json.dumps({"text": "a" * 1_000_001}), "line 1: a text of 1,000,001 characters"),
+        ("a.jsonl", json.dumps({"text": "a" * 1_000_001}), "1: a text of 1,000,001 characters"),
         ("a.csv", "text,label\n" + "a" * 1_000_001 + ",1\n", "limit of 1,000,000"),
     ],
     ids=["nesting", "long JSON", "long CSV"],

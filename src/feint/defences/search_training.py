@@ -19,12 +19,13 @@ from torch import nn
 
 from feint.attacks.protocols import Target
 from feint.attacks.referee import seeded_rng
+from feint.attacks.searches.published import UNKNOWN_WORD
 from feint.data.examples import Dataset
 from feint.defences.threats import Threats
 from feint.models.gradients import SwapEstimator, forward_with_vectors
 from feint.models.protocols import Trainable
 from feint.models.word_classifier import WordClassifier
-from feint.text.edits import Edits, apply, overlap
+from feint.text.edits import Edit, Edits, apply, overlap
 from feint.text.words import changed_words, count_words
 from feint.training import plain
 from feint.training.method import Figures, Phase, Update, divergence, step_rng
@@ -95,6 +96,9 @@ class SearchTraining(plain.Plain):
     def _options(self, text: str) -> Options:
         visible = self.model.visible(text)
         edits = [own for slot in self.threats.slots(Target(text, visible, seeded_rng(0, text, {}))) for own in slot]
+        if isinstance(self.model, WordClassifier):  # any other word is unknown to a net, and open to an attacker
+            places = dict.fromkeys(own[-1][:2] for own in edits if own[-1].kind == "synonym")
+            edits += [(Edit(*place, UNKNOWN_WORD, "unknown"),) for place in places]
         table = self.estimator.prepare(text, changed_words(text, [own[-1] for own in edits]), self.pieces)
         return Options(edits, table, max(1, int(self.settings.change * count_words(text[:visible]))))
 

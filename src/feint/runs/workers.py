@@ -2,12 +2,14 @@
 
 import math
 import os
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from typing import Any
+from urllib.parse import urlsplit
 
 import torch
 
@@ -17,20 +19,24 @@ from feint.runs.driver import Driver, Spread
 from feint.runs.records import Record
 
 SHARD = 128  # rows at most, which a worker's death makes others redo
-RETRIES = 3
+RETRIES, CONNECT_SECONDS = 3, 10
 
 
 @contextmanager
 def on_ray(workers: int | None, address: str | None, gpu: bool) -> Iterator[Spread]:
     """A local Ray instance for as long as the block lasts, or the cluster at `address`."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if not address:  # or Ray listens on every network, where anyone could run code on it
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     with needs_extra("ray", "--workers"):
         import ray
     ours = not ray.is_initialized()
     try:
+        if ours and address and (place := urlsplit(f"//{address.removeprefix('ray://')}")).port:
+            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()  # Ray would wait for minutes
         if ours:
             ray.init(**_settings(workers, address), log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise FeintError(f"--ray-address {address}: no Ray cluster answers there ({error})") from error
     try:
         for name in [name for name in sys.modules if name.startswith(MODULE_PREFIX)]:
@@ -48,7 +54,7 @@ def _settings(workers: int | None, address: str | None) -> dict[str, Any]:
     if address:
         return {"address": address}
     environment = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    local = {"address": "local", "_node_ip_address": "127.0.0.1", "include_dashboard": False, "num_cpus": workers}
+    local = {"address": "local", "include_dashboard": False, "num_cpus": workers}
     return {**local, "runtime_env": {"env_vars": environment}}
 
 

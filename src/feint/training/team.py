@@ -14,7 +14,7 @@ class Team:
     """Making one also gives this process its own GPU, so it must come before a model is loaded."""
 
     def __init__(self) -> None:
-        self.state = PartialState()
+        self.state = PartialState(cpu=not torch.cuda.is_available())  # or Accelerate joins no CPU processes
         self.size: int = self.state.num_processes
         self.rank: int = self.state.process_index
         self.leads = self.rank == 0

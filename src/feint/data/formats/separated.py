@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Final
 
+from feint.data.limits import MAX_TEXT
 from feint.data.tables import LINE_BREAK, Row, Table, column_key, lines, suffix
 from feint.errors import FeintError
 
@@ -55,7 +56,7 @@ def find_header(text: str, headers: set[str]) -> tuple[int, str] | None:
     for delimiter in DELIMITERS:
         top: Records = []
         with suppress(csv.Error):  # the rows before a stray quotation mark are enough to go by
-            top.extend(islice(_split(text[:100_000], delimiter, quoted=True, strict=False), 200))
+            top.extend(islice(_split(text[: 2 * MAX_TEXT], delimiter, quoted=True, strict=False), 200))
         if (index := header_row(top, headers)) is not None:
             line, cells = top[index]
             found.append((len(headers.intersection(map(column_key, cells))), len(cells), line, delimiter))
