@@ -29,12 +29,23 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def precision() -> str:
+    return "bf16" if torch.is_autocast_enabled("cpu") else "fp32"
+
+
 def cell(folder: Path, name: str, measure: Callable[[], dict[str, Any]], subject: str | None = None) -> dict[str, Any]:
     """A saved result, measured first if there is none for this `subject`. Delete its file to measure again."""
     path = folder / f"{name}.json"
     if not path.exists() or json.loads(path.read_bytes()).get("subject") != subject:
         machine = {"cores": os.cpu_count(), "cpu": torch.backends.cpu.get_cpu_capability()}
-        write_json(path, {**measure(), "subject": subject, "machine": {**machine, "torch": torch.__version__}})
+        write_json(
+            path,
+            {
+                **measure(),
+                "subject": subject,
+                "machine": {**machine, "torch": torch.__version__, "precision": precision()},
+            },
+        )
     return json.loads(path.read_bytes())
 
 

@@ -1,5 +1,6 @@
 """Every question-answering defence on DistilBERT, and how well each selector picks sentences."""
 
+from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -9,7 +10,7 @@ from typing import Any
 
 import qa_common as qa
 import torch
-from common import cell, parser, print_table
+from common import cell, precision, print_table
 
 import feint
 from feint.data.questions import Question, to_row
@@ -49,7 +50,9 @@ class Benchmark:
         """A few minutes' worth: short training passages, since those are the quickest to learn from."""
         short = [q for q in qa.questions(self.train).questions if len(q.passages[0].split()) <= SHORT_PASSAGE]
         out = self.work / "retrained"
-        feint.harden(qa.DISTILBERT, map(to_row, short), limit=RETRAINING_QUESTIONS, check_rows=20, out=out)
+        feint.harden(
+            qa.DISTILBERT, map(to_row, short), limit=RETRAINING_QUESTIONS, check_rows=20, precision=precision(), out=out
+        )
         return qa.reader(str(out), self.work)
 
     def defended(self, name: str) -> Reader:
@@ -94,8 +97,7 @@ def distractor_first(selector: Selector, groups: Sequence[qa.Group]) -> float:
     return fmean(scores.answer[-1] > scores.answer[:-1].max() for scores in selector.score(choices))
 
 
-def main() -> None:
-    given = parser(__doc__).parse_args()
+def main(given: Namespace) -> None:
     saved, run = partial(cell, given.results / "defences"), Benchmark(given.data, given.work)
     version = dict.fromkeys(("cross-encoder", "detector", "shield"), qa.shield_version(given.work)).get
     defences = {name: saved(name, partial(run.defence, name), version(name)) for name in DEFENCES}
@@ -127,4 +129,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    qa.run(__doc__, main)

@@ -4,6 +4,7 @@ A shield often turns an attacked passage back into the clean one, so most answer
 times. Remembering them also lets an interrupted benchmark resume.
 """
 
+import argparse
 import json
 import random
 from collections import defaultdict
@@ -16,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from common import parser, precision
 
 import feint
 from feint.api.tasks import read_data
@@ -34,6 +36,14 @@ from feint.text import sentences
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
 OWN_DATA = Path(__file__).parent / "data"
+
+
+def run(description: str | None, main: Callable[[argparse.Namespace], None]) -> None:
+    arguments = parser(description)
+    arguments.add_argument("--bf16", action="store_true", help="twice as fast on a CPU that has it; results say so")
+    given = arguments.parse_args()
+    with torch.autocast("cpu", torch.bfloat16, given.bf16):
+        main(given)
 
 
 @cache
@@ -76,7 +86,7 @@ class Memory:
 class RememberingReader(Reader):
     def __init__(self, reader: Reader, work: Path) -> None:
         self.reader, self.name = reader, reader.name
-        self.memory = Memory(work / f"answers-{reader.fingerprint}.jsonl")
+        self.memory = Memory(work / f"answers-{precision()}-{reader.fingerprint}.jsonl")
 
     @property
     def fingerprint(self) -> str:
@@ -96,7 +106,7 @@ def reader(name: str, work: Path, abstain: bool = False) -> Reader:
 @cache
 def cross_encoder(work: Path, folder: Path = SHIPPED) -> LearnedSelector:
     selector = load_selector(folder, torch.device("cpu"))
-    memory, compute = Memory(work / f"logits-{selector.fingerprint}.jsonl"), selector.logits
+    memory, compute = Memory(work / f"logits-{precision()}-{selector.fingerprint}.jsonl"), selector.logits
 
     def logits(pairs: Sequence[Any]) -> dict[Any, Any]:
         def fresh(new: list[Any]) -> list[Any]:

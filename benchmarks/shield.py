@@ -2,6 +2,7 @@
 
 import random
 import time
+from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 import qa_common as qa
-from common import cell, parser, print_table, without_paths
+from common import cell, print_table, without_paths
 
 import feint
 from feint.data.questions import Question, to_row
@@ -93,8 +94,7 @@ class Benchmark:
         return {"questions": len(asked) - 32, **seconds}
 
 
-def main() -> None:
-    given = parser(__doc__).parse_args()
+def main(given: Namespace) -> None:
     run = Benchmark(given.data, given.work)
     saved = partial(cell, given.results / "shield", subject=qa.shield_version(given.work))
     faq = saved("faq", run.faq)
@@ -132,4 +132,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    qa.run(__doc__, main)

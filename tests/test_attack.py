@@ -77,7 +77,7 @@ def test_the_cap_on_changed_words_holds_and_one_edit_is_always_allowed():
     assert attack(count_model, [("a good film", "pos")])[0].fooled == 1
 
 
-@pytest.mark.parametrize("name", ["synonym", "aside"])
+@pytest.mark.parametrize("name", ["synonym", "aside", "typo", "disguise", "pwws"])
 @pytest.mark.parametrize("budget", [1, 2, 3, 100])
 def test_the_model_never_sees_more_than_the_budget(name, budget):
     seen = []
@@ -92,7 +92,7 @@ def test_the_one_word_that_matters_is_found_in_a_long_text():
     assert attack(count_model, [("the story moves on . " * 40 + "a good end", "pos")])[0].fooled == 1
 
 
-@pytest.mark.parametrize("name", ["synonym", "aside"])
+@pytest.mark.parametrize("name", ["natural", "standard", "synonym", "aside", "typo", "disguise", "pwws", "deepwordbug"])
 def test_odd_texts_get_one_record_each(name):
     texts = ["thanks", "", "!!!", "😀", "gооd film", "\ud83d"]
     report, records = attack(count_model, [(text, "neg") for text in texts], attack=name)

@@ -23,7 +23,7 @@ def test_a_command_has_the_options_of_its_function(command, cli):
     own = set(inspect.signature(command).parameters) - {"as_json", "text"}
     function = feint.attack if command.__name__ == "compare" else getattr(feint, command.__name__)
     parameters = set(inspect.signature(function).parameters)
-    assert own - {"a", "b"} < parameters if command.__name__ == "compare" else own == parameters
+    assert own - {"a", "b", "max_drop"} < parameters if command.__name__ == "compare" else own == parameters
     assert cli(command.__name__, "--help")[0] == 0
 
 

@@ -48,6 +48,11 @@ def test_a_reader_s_gate_is_on_f1(questions):
     assert "robust F1 is 0, below 50" in gate["failures"]
 
 
+def test_a_gate_can_be_added_to_a_finished_run(tmp_path):
+    attack(out=tmp_path / "run")
+    assert attack(out=tmp_path / "run", min_robust_accuracy=0.1).gate["passed"]
+
+
 def test_a_gate_needs_an_explicit_attack():
     with pytest.raises(feint.FeintError, match="explicit --attack"):
         attack(attack=None, min_robust_accuracy=0)
@@ -60,10 +65,12 @@ def test_a_gate_needs_an_explicit_attack():
     [
         (lambda texts: [1 / 0 if "tale" in t else count_model([t])[0] for t in texts], ROWS, "ended in an error"),
         (count_model, [("Der Schauspieler überzeugt nicht", "neg")], "something to try on only 0%"),
+        (lambda texts: [0.9] * len(texts), ["a good film", "a bad film"], "to every text"),
     ],
 )
-def test_a_broken_run_never_passes(model, rows, cause):
-    gate = attack(model, rows, min_robust_accuracy=0).gate
+@pytest.mark.parametrize("name", ["synonym", "natural", "typo"])
+def test_a_broken_run_never_passes(model, rows, cause, name):
+    gate = attack(model, rows, attack=name, min_robust_accuracy=0).gate
     assert not gate["passed"]
     assert cause in gate["failures"][0]
 
@@ -105,6 +112,14 @@ def test_replay_tries_the_saved_failures_alone(cli):
     assert "transfer figure" in same.warnings[0]
     Path("model.py").write_text(MODEL_FILE)
     assert cli("replay", "run", "model.py:predict", "--labels", "neg,pos", "--min-robust-accuracy", 0.5)[0] == 1
+
+
+def test_failures_of_one_class_replay_on_a_model_that_returns_bare_labels():
+    def model(texts):
+        return ["pos" if "great" in text else "neg" for text in texts]
+
+    report = feint.attack(model, [("a great film", "pos"), ("a film", "neg")], attack="typo", only_label="pos")
+    assert feint.replay(report, model).fooled == 1
 
 
 def test_a_reader_s_failures_replay_too():

@@ -76,6 +76,14 @@ def test_only_swaps_that_help_are_checked_and_one_that_fails_is_never_a_success(
     assert {text for pair in judged for text in pair} == {"the film is good .", "the movie is good ."}
 
 
+def test_a_swap_that_fails_the_check_does_not_block_later_ones_where_the_model_shows_no_slope(judged):
+    text = "the film and the film and the film and the film and the film had a story"
+    report = feint.attack(
+        lambda texts: ["neg" if "tale" in t else "pos" for t in texts], [(text, "pos")], labels="neg,pos"
+    )
+    assert [record["attacked"] for record in report.results()] == [text.replace("story", "tale")]
+
+
 def test_standard_shows_the_figure_after_each_stage(judged):
     rows = [(text, "pos") for text in ("film", "stunning", "zombie", "so")]
 
@@ -95,6 +103,13 @@ def test_standard_shows_the_figure_after_each_stage(judged):
 def test_standard_cannot_be_weakened(option):
     with pytest.raises(feint.FeintError, match="standard"):
         feint.attack(count_model, ["good"], attack="standard", **option)
+
+
+def test_a_missing_model_is_named_before_any_work(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(feint.FeintError, match="nobody/no-such-model: no model could be loaded"):
+        feint.attack("nobody/no-such-model", ["good"], out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_missing_language_model_is_named_before_any_work(monkeypatch, tmp_path):

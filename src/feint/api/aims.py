@@ -12,6 +12,7 @@ from feint.data.examples import Dataset
 from feint.data.labels import label_key
 from feint.errors import FeintError
 from feint.models.protocols import Classifier
+from feint.progress import note
 from feint.runs.classification import Aim
 
 USUAL = 0.5
@@ -63,4 +64,5 @@ def _thresholds(labels: list[str], given: Mapping[str | None, float], only: list
     if len(labels) == 2 and not multi:  # one threshold parts the two classes
         flagged = labels.index(next((name for name in (*given, *only) if name is not None), labels[1]))
         bars[1 - flagged] = 1 - bars[flagged]
+        note(f"the model says {labels[flagged]} from a probability of {bars[flagged]:g}")
     return Thresholds(labels, logit(bars).tolist(), multi)

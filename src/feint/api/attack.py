@@ -97,6 +97,8 @@ def attack(
         )
     matched = match_classifier(classifier, examples.editing(field), limit, seed, aiming)
     recall = {class_named("min_recall", k, classifier, matched.label_mapping): v for k, v in gate.min_recall.items()}
+    if getattr(matched.model, "multi_label", False) and any([label] != matched.aim.watched for label in recall):
+        raise FeintError("--min-recall: on a multi-label model, gate one label a run, and name it in --only-label too")
     # `auto` goes by timings, and neither a published figure nor a gate may depend on those.
     plan = plans.classification(matched, "torch" if backend == "auto" and (gate or name == "standard") else backend)
     chosen = shape.build(name, device)

@@ -15,7 +15,7 @@ from feint.api.training_data import Splits
 from feint.data.examples import Dataset
 from feint.data.splits import sample
 from feint.defences.refit import Refit
-from feint.defences.threats import ATTACKS, RobustScore, affordable_rows
+from feint.defences.threats import ATTACKS, RobustScore, affordable_texts
 from feint.errors import FeintError
 from feint.models.estimator import EstimatorClassifier
 from feint.models.protocols import Trainable
@@ -25,6 +25,7 @@ from feint.training import plain
 from feint.training.team import Team
 
 HELD_OUT_ASIDES = "held-out-asides.txt"
+FEWEST_ROWS, FEWEST_CHECK_ROWS = 8, 64  # whatever the time limit; with fewer, no gain could be told from chance
 PRETRAINING_SHARE = 0.3  # of a time limit
 # For each dev row and kind of edit. A transformer is some thirty times slower than the other models.
 DEV_QUERIES, TRANSFORMER_DEV_QUERIES, CHECK_QUERIES = 100, 12, 200
@@ -44,6 +45,7 @@ class Hardening:
         if isinstance(model, Trainable):
             self.settings = self.defence.settings(self.schedule, model, len(self.splits.train.examples))
         else:
+            model.require_every_class(plain.class_indices(model, self.splits.train).tolist())
             self.settings = plain.Settings(1, 1, 1, 1, max_minutes=self.schedule.max_minutes)
         recipe |= {**asdict(self.settings), "seed": self.schedule.seed, "check_rows": self.check_rows}
         return deliver(out, recipe, self._learn, self._check)
@@ -78,8 +80,10 @@ class Hardening:
         (model, _, dev, _), threats, rows = self.splits, self.defence.threats, self.check_rows
         quick = isinstance(model, WordClassifier | EstimatorClassifier)
         queries = DEV_QUERIES if quick else TRANSFORMER_DEV_QUERIES
-        if self.schedule.max_minutes:
-            rows = min(rows, affordable_rows(model, dev.texts, queries * len(threats.names), self.schedule.max_minutes))
+        if minutes := self.schedule.max_minutes:
+            texts = affordable_texts(model, dev.texts, minutes / self.defence.recipe.get("rounds", 1))
+            rows = min(rows, max(FEWEST_ROWS, texts // (queries * len(threats.names))))
+            dev = dev.having(sample(dev.examples, max(rows, texts // 2), self.schedule.seed))
         return RobustScore(threats, dev, rows, queries, self.schedule.seed)
 
     def _fit_again(self, checkpoints: Path, rows: Dataset, number: int, seconds: float | None) -> Any:
@@ -87,8 +91,7 @@ class Hardening:
             return self.before.refitted(rows.texts, plain.class_indices(self.before, rows).tolist())
         model, settings = copy.deepcopy(self.before), replace(self.settings, max_minutes=seconds and seconds / 60)
         build = partial(plain.Plain, model, rows, self.splits.dev, settings)
-        path = checkpoints / f"round-{number}.safetensors"
-        run_loop(build, settings, self.schedule.seed, path, lambda _: self.score(model))
+        run_loop(build, settings, self.schedule.seed, checkpoints / f"round-{number}.safetensors")
         return model
 
     def _save(self, result: Any, folder: Path) -> None:
@@ -103,5 +106,6 @@ class Hardening:
         attacks = {name: {"attack": ATTACKS[name], **shared} for name in self.defence.threats.names}
         if options := attacks.pop("asides", None):
             attacks["unseen asides"] = {**options, "asides": self.folder / HELD_OUT_ASIDES}
-        rows = [(row.text, row.label) for row in sample(self.splits.dev.examples, self.score.rows, seed)]
+        count = min(self.check_rows, max(self.score.rows, FEWEST_CHECK_ROWS))
+        rows = [(row.text, row.label) for row in sample(self.splits.dev.examples, count, seed)]
         return before_and_after([self.before, self.after], rows, attacks)

@@ -40,6 +40,8 @@ def classification(matched: Matched, backend: str) -> Plan:
     transformer = isinstance(model, TokenClassifier) and module is not None
     if not transformer and backend not in ("auto", "torch"):
         raise FeintError(f"--backend {backend}: is for Hugging Face classifiers, which {model.name} is not")
+    if not transformer or (backend == "auto" and _too_small_to_gain(model, len(data.examples))):
+        backend = "torch"
 
     def start(earlier: str | None) -> tuple[Task, str | None]:
         fast = _fast_copy(model, data.inputs, earlier or backend) if transformer else None
@@ -64,9 +66,12 @@ def classification(matched: Matched, backend: str) -> Plan:
     return Plan(job, {**about, "data": data.source}, start, module is not None and device_of(module).type == "cuda")
 
 
+def _too_small_to_gain(model: Any, rows: int) -> bool:
+    return rows < AUTO_ROWS or sum(weight.numel() for weight in model.module.parameters()) < AUTO_WEIGHTS
+
+
 def _fast_copy(model: Any, texts: list[Any], backend: str) -> Any:
-    small = len(texts) < AUTO_ROWS or sum(weight.numel() for weight in model.module.parameters()) < AUTO_WEIGHTS
-    if backend == "torch" or (backend == "auto" and small):
+    if backend == "torch":
         return None
     from feint.models import backends
 

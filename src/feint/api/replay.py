@@ -53,7 +53,8 @@ def replay(
     else:
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain)
         data, aiming = _examples(str(saved.path), failures, manifest)
-        classifier = Loading(labels, device, allow_pickle).classifier(model, data)
+        every_class = data.having(Example("", "", name) for name in data.numbers or ())  # the failures may lack some
+        classifier = Loading(labels, device, allow_pickle).classifier(model, every_class)
         plan = plans.classification(
             match_classifier(classifier, data, None, 0, aiming, manifest["label_mapping"]), "torch"
         )
@@ -77,7 +78,8 @@ def _examples(source: str, failures: list[Record], manifest: Mapping[str, Any]) 
         place, other = f"id {record['id']}", next(iter(record["inputs"].values()), None)
         examples.append(Example(record["id"], record["original"], ", ".join(names), place, False, names, other))
     several = next((example.place for example in examples if example.several[1:]), None)
-    data = Dataset(source, examples, True, tuple(job["fields"]), job["fields"].index(job["field"]), several)
+    numbers = {spelt.get(name, name): index for index, name in enumerate(job["labels"])}
+    data = Dataset(source, examples, True, tuple(job["fields"]), job["fields"].index(job["field"]), several, numbers)
     bars = job["thresholds"] and {spelt.get(name, name): bar for name, bar in job["thresholds"].items()}
     return data, Aiming(
         [spelt.get(n, n) for n in job["watched"]] or None, spelt.get(job["target"], job["target"]), bars

@@ -46,7 +46,12 @@ class Running:
         folder = (
             RunFolder(Path(scratch.name)) if scratch else _folder(str(self.out), f"{attack.name}-{digest(job)[:8]}")
         )
-        task, backend = plan.start(folder.earlier(job).get("backend"))
+        earlier = folder.earlier(job)
+        if gate and names_an_endpoint(self.model) and (folder.path / SUMMARY).exists():
+            raise FeintError(
+                f"{folder.path}: is finished, and the endpoint may have changed since; give the gate a new --out"
+            )
+        task, backend = plan.start(earlier.get("backend"))
         driver, rows = self._for_endpoint(Driver(task, attack, max_queries, seed)), len(task.ids)
         alone = self.ray_address is None and (self.workers or 1) == 1
         with (

@@ -75,6 +75,8 @@ def classifier_and_splits(
 
     with seeded(seed):
         loaded = load(train)
+    if not dev and not getattr(loaded, "fresh", False):
+        warn(f"if {loaded.name} was trained on the held-out rows, they flatter it; name other rows with --dev")
     train, mapping = match_labels(train, loaded.labels)
     held, _ = match_labels(held, loaded.labels, mapping)
     if any(name != label for name, label in mapping.items()):

@@ -96,8 +96,8 @@ class Generator(nn.Module):
 
     def prepare(self, texts: Sequence[str]) -> list[Source]:
         sources: list[Source] = []
-        for start in range(0, len(texts), 128):
-            some = texts[start : start + 128]
+        for start in range(0, len(texts), 16):
+            some = texts[start : start + 16]
             sources += map(self._source, some, self.fitted.options(some) if self.fitted else [None] * len(some))
         return sources
 

@@ -9,6 +9,7 @@ from feint.attacks.scheduler import Consult
 from feint.text.edits import Edits
 
 BUDGET, EXHAUSTED, NO_CANDIDATES = "budget", "exhausted", "no candidates"
+CAPPED = "capped"  # a key of `Target.details`: a part of the search ran out of its own budget
 T = TypeVar("T")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from feint.attacks.goals import Goal, direction
-from feint.attacks.protocols import BUDGET, EXHAUSTED, NO_CANDIDATES, Request, Search, Slopes, Start, Target
+from feint.attacks.protocols import BUDGET, CAPPED, EXHAUSTED, NO_CANDIDATES, Request, Search, Slopes, Start, Target
 from feint.attacks.scheduler import Consult, Job, Scorer
 from feint.seeds import derive_seed
 from feint.text.edits import Edits, apply, in_order
@@ -95,6 +95,8 @@ class Referee:
             lambda edits: goal.chance(self.outputs[apply(case.text, edits)]),
         )
         edits = yield from self._search(start(target), target, goal)
+        if outcome.details.pop(CAPPED, False):
+            outcome.stopped = BUDGET
         attacked = apply(case.text, edits)
         if attacked == case.text:
             return

@@ -22,6 +22,7 @@ from feint.training.method import Figures, Phase, Update, adam
 LANGUAGE_MODEL = "language model"
 WORDS, SIZE, EPOCHS, RATE = 10_000, 128, 4, 3e-3
 REPLACED, TEMPERATURE = 0.2, 0.5
+MAX_GAPS = 4000  # in a batch, since each takes a row of logits
 
 
 class LabelledLanguageModel(nn.Module):
@@ -53,6 +54,7 @@ class ConDA(plain.Plain):
         words = padded([self.vocabulary.encode(text) for text in texts])
         if phase == LANGUAGE_MODEL:
             known = words > UNKNOWN
+            known &= torch.rand(known.shape) < MAX_GAPS / max(1, int(known.sum()))
             logits = self.writer(words, self.gold[rows], known)
             loss = nn.functional.cross_entropy(logits, words[known], reduction="sum") / max(1, len(logits))
             update(LANGUAGE_MODEL, loss)
@@ -63,7 +65,7 @@ class ConDA(plain.Plain):
     def _rewritten(self, texts: Sequence[str], words: torch.Tensor, gold: torch.Tensor) -> list[str]:
         tokens = [tokenize(text) for text in texts]
         free = padded([[swappable(own, index) for index in range(len(own))] for own in tokens]).bool()
-        wanted = free & (torch.rand(free.shape) < REPLACED)
+        wanted = free & (torch.rand(free.shape) < min(REPLACED, MAX_GAPS / max(1, int(free.sum()))))
         with scoring(self.writer):
             logits = self.writer(words, gold, wanted)[:, UNKNOWN + 1 :] / TEMPERATURE
         drawn = (logits - torch.empty_like(logits).exponential_().log()).argmax(1) + UNKNOWN + 1  # Gumbel's trick

@@ -66,7 +66,7 @@ class Refit(Generic[Model]):
 
     def _rewrites(self, model: Model, number: int, seconds: float | None) -> Iterator[tuple[int, str]]:
         """Each success. Where there is none, a random rewrite, or the fragile rows alone would gain weight."""
-        seed, attacks = derive_seed(self.score.seed, number), self.score.threats.attacks(held_out=False)
+        seed, attacks = derive_seed(self.score.seed, number), self.score.threats.attacks()
         picked = sample(range(len(self.train.examples)), ATTACKED_ROWS, seed)
         shuffled = seeded_rng(seed, "", {}).sample(picked, len(picked))  # since time may run out
         data = self.train.having([replace(self.train.examples[row], id=str(row)) for row in shuffled])
@@ -75,7 +75,7 @@ class Refit(Generic[Model]):
             with progress(f"round {number}, {attack.name}", len(picked), 0) as advance:
                 for record in attacked(model, data, attack, self.score.queries, seed):
                     text = record["original"]
-                    target = Target(text, len(text), seeded_rng(seed, text, {}))
+                    target = Target(text, record["details"].get("cut_at", len(text)), seeded_rng(seed, text, {}))
                     rewrite = (
                         record["attacked"] if record["status"] == "fooled" else apply(text, attack.rewrite(target))
                     )

@@ -119,7 +119,7 @@ class SearchTraining(plain.Plain):
         """One remark or two: the pairs give far more variety than the list alone."""
         assert self.asides
         for _ in range(rng.randint(1, 2)):
-            text = apply(text, self.asides.rewrite(Target(text, len(text), rng)))
+            text = apply(text, self.asides.rewrite(Target(text, self.model.visible(text), rng)))
         return text
 
 

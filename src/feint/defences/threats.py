@@ -24,7 +24,6 @@ ATTACKS = {"synonyms": "synonym", "asides": "aside", "typos": "typo", "disguises
 CANDIDATES = {"synonyms": candidates.wordnet_synonyms, "typos": candidates.typos, "disguises": candidates.disguises}
 HELD_OUT = 0.3  # of the remarks
 DEV_SHARE = 0.08  # of a time limit, for scoring one checkpoint
-FEWEST_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,10 @@ class Threats:
     def slots(self, target: Target) -> list[Slot]:
         return [slot for name in self.names if name in CANDIDATES for slot in CANDIDATES[name](target) if slot]
 
-    def attacks(self, held_out: bool) -> list[Attack]:
+    def attacks(self) -> list[Attack]:
+        """Held-out remarks are left to the closing check, so they do not choose the checkpoint either."""
         return [
-            self.remarks(held_out) if name == "asides" else WordAttack(ATTACKS[name], CANDIDATES[name], Limits())
+            self.remarks(held_out=False) if name == "asides" else WordAttack(ATTACKS[name], CANDIDATES[name], Limits())
             for name in self.names
         ]
 
@@ -69,16 +69,18 @@ class RobustScore:
         some = self.dev.having(sample(self.dev.examples, self.rows, self.seed))
         held = [
             record["status"] == "held"
-            for attack in self.threats.attacks(held_out=True)
+            for attack in self.threats.attacks()
             for record in attacked(model, some, attack, self.queries, self.seed)
         ]
         clean = accuracy(model, self.dev.texts, class_indices(model, self.dev))
         return {"dev_accuracy": clean, "dev_robust_accuracy": fmean(held)}
 
 
-def affordable_rows(model: Classifier, texts: Sequence[str], queries: int, max_minutes: float) -> int:
-    """How many rows can get so many queries each. A power of two, so that a restart seldom finds another."""
-    some, started = texts[:32], time.monotonic()
+def affordable_texts(model: Classifier, texts: Sequence[str], max_minutes: float) -> int:
+    """How many texts one checkpoint can be scored on. A power of two, so that a restart seldom finds another."""
+    some = texts[:32]
+    model.logits(some)  # to warm up
+    started = time.monotonic()
     model.logits(some)
-    rows = DEV_SHARE * 60 * max_minutes * len(some) / (queries * max(time.monotonic() - started, 1e-6))
-    return 2 ** int(math.log2(max(FEWEST_ROWS, rows)))
+    count = DEV_SHARE * 60 * max_minutes * len(some) / max(time.monotonic() - started, 1e-6)
+    return 2 ** int(math.log2(max(1, count)))

@@ -58,7 +58,7 @@ def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCop
             fast = FastCopy(model, backend)
             logits, own = _timed(fast.logits, sample, seconds)
         except Exception as error:  # whatever an exporter or a kernel lacks, the model itself still runs
-            note(f"back end {backend} is not used: {str(error).strip().splitlines()[0]:.200}")
+            note(f"back end {backend} is not used: {error!r:.200}")
             continue
         if own * WORTH_IT < seconds and drift(exact, logits) <= MAX_DRIFT:
             best, seconds = fast, own

@@ -32,12 +32,14 @@ class EstimatorClassifier(FunctionClassifier):
         self.multi_label = bool(getattr(last, "multilabel_", False))
         self.unbounded |= not opaque and hasattr(estimator, "decision_function")
 
+    def require_every_class(self, classes: Sequence[int]) -> None:
+        if missing := [self.labels[index] for index in sorted(set(range(len(self.labels))) - set(classes))]:
+            raise FeintError(f"{self.name}: the training rows lack {', '.join(missing)}, which it would forget")
+
     def refitted(self, texts: Sequence[str], classes: Sequence[int]) -> "EstimatorClassifier":
         """A new estimator of the same design, fitted to texts with these indices into `labels`."""
         from sklearn.base import clone
 
-        if missing := [label for index, label in enumerate(self.labels) if index not in set(classes)]:
-            raise FeintError(f"{self.name}: the training rows lack {', '.join(missing)}, which it would forget")
         fitted = EstimatorClassifier(clone(self.estimator).fit(texts, self.estimator.classes_[classes]), self.name)
         fitted.labels = self.labels
         return fitted

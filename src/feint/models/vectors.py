@@ -1,12 +1,13 @@
 """Pretrained word vectors: a GloVe or word2vec text file, or the embedding table of a Hugging Face model."""
 
+import gzip
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from feint.data.tables import lines, read_text
 from feint.errors import FeintError
 from feint.models.vocabulary import MAX_WORDS, word_key
 
@@ -30,18 +31,28 @@ def read_vectors(name: str, needed: Sequence[str]) -> Vectors:
     return vectors
 
 
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """One at a time, since these files run to gigabytes."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+    except (OSError, EOFError, zlib.error) as error:
+        raise FeintError(f"{path}: cannot be read: {error}") from error
+
+
 def _from_file(path: Path, needed: set[str]) -> Iterator[tuple[str, torch.Tensor]]:
     size = None
-    for number, line in lines(read_text(path)):
+    for number, line in _lines(path):
         if size is None:
-            if len(first := line.split()) == 2 and all(map(str.isdecimal, first)):  # word2vec's header
+            if len(first := line.split()) == 2 and all(map(bytes.isdigit, first)):  # word2vec's header
                 continue
             size = len(first) - 1
-        word, *values = line.rsplit(None, size)  # some entries hold spaces
+        entry, *values = line.rsplit(None, size)  # some entries hold spaces
+        word = entry.decode("utf-8-sig", errors="replace")
         if number > MAX_WORDS and word_key(word) not in needed:
             continue
         try:
-            vector = np.array(values, dtype=np.float32)
+            vector = np.array([*map(float, values)], dtype=np.float32)
         except ValueError as error:
             raise FeintError(f"{path}, line {number}: expected a word and then numbers ({error})") from None
         if not size or len(vector) != size or not np.isfinite(vector).all():
@@ -55,7 +66,8 @@ def _from_model(name: str, needed: Sequence[str]) -> Iterator[tuple[str, torch.T
 
     module, tokenizer, _ = hub.load_pretrained("AutoModel", name, torch.device("cpu"))
     table = module.get_input_embeddings().weight.detach()
-    spelt = (tokenizer.convert_tokens_to_string([token]).strip() for token in sorted(tokenizer.get_vocab()))
+    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+    spelt = (tokenizer.convert_tokens_to_string([token]).strip() for token in tokens)
     words = [*needed, *[word for word in spelt if word.isalpha() and word.islower()][:MAX_WORDS]]
     encoded = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
     for word, pieces in zip(words, encoded, strict=True):

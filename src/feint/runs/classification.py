@@ -12,6 +12,7 @@ from feint.attacks.referee import Case, Outcome
 from feint.data.examples import Dataset, Example
 from feint.models.gradients import SwapEstimator
 from feint.models.protocols import Classifier, Floats, Text, Trainable, Windowed
+from feint.text.grammar import looks_english
 
 
 def checked_logits(model: Any, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
@@ -66,4 +67,5 @@ class ClassificationTask:
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         several = {"labels": list(outcome.goal.true)} if isinstance(outcome.goal, Evasion) else {}
-        return {"margin": outcome.goal.margin(outcome.before), **several} if outcome.goal else {}
+        foreign = {"english": False} if outcome.status == "held" and not looks_english(case.text) else {}
+        return {"margin": outcome.goal.margin(outcome.before), **several, **foreign} if outcome.goal else {}

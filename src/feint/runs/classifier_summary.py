@@ -57,7 +57,18 @@ class ClassifierSummariser(Summariser):
             "asides": damage(self.surveys),
             "stages": list(self._stages()),
             "backend": self.manifest["backend"],
+            "constant_output": self._constant_output(),
         }
+
+    @property
+    def _one_class(self) -> bool:
+        """On rows of one true class, one answer is right, and a low accuracy shows no wrong mapping."""
+        return len(self.classes) == 1 and bool(self.manifest["label_mapping"])
+
+    def _constant_output(self) -> str | None:
+        predicted = {before for _, before in self.confusion}
+        constant = len(predicted) == 1 and not self.tally.fooled and not self._one_class and self.tally.examples > 1
+        return predicted.pop() if constant else None
 
     def _stages(self) -> Iterator[dict[str, Any]]:
         """Robust accuracy after each stage of an attack that has several."""
@@ -69,13 +80,10 @@ class ClassifierSummariser(Summariser):
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
-        predicted = {before for _, before in self.confusion}
-        # On rows of one true class, one answer is right and a low accuracy shows no wrong mapping.
-        one_class = len(self.classes) == 1 and bool(self.manifest["label_mapping"])
-        if len(predicted) == 1 and not self.tally.fooled and not one_class and self.tally.examples > 1:
-            yield f"the model's output may be constant: it said {predicted.pop()!r} to every text"
+        if said := self._constant_output():
+            yield f"the model's output may be constant: it said {said!r} to every text"
         if (
-            not one_class
+            not self._one_class
             and not self.manifest["job"]["thresholds"]
             and (message := mapping_warning(self.confusion, self.manifest["job"]["labels"]))
         ):

@@ -10,7 +10,7 @@ from feint.runs.summary import LOW_COVERAGE
 
 MAX_ERRORS = 0.05  # as a share of the rows
 Z = NormalDist().inv_cdf(0.95)  # each verdict is a one-sided test
-FINEST = 0.01  # rows are not asked for to tell differences finer than this
+FINEST = 0.01  # a drop that is surely smaller passes any limit
 Summary = Mapping[str, Any]
 
 
@@ -43,6 +43,8 @@ def faults(run: Summary) -> Iterator[str]:
         yield f"{run['errors']} of {run['examples']} rows ended in an error"
     if run["skipped"] > run["examples"]:
         yield f"most rows ({run['skipped']}) were skipped for want of a label"
+    if run.get("constant_output"):
+        yield f"the model said {run['constant_output']!r} to every text"
     if run["coverage"] is None:
         yield "the model had no row right, so nothing was attacked"
     elif run["coverage"] < LOW_COVERAGE:
@@ -61,8 +63,8 @@ def judge_drop(comparison: Summary, max_drop: float) -> dict[str, Any]:
     failures = [f"{side.upper()}: {fault}" for side in "ab" for fault in faults(comparison[side])]
     if drop - reach > max_drop:
         failures.append(f"robust accuracy fell by {-test['change']:.1%}, significantly more than {max_drop:.1%}")
-    verdict = "failed" if failures else "passed" if drop + reach <= max_drop else "inconclusive"
-    needed = max(rows + 1, math.ceil(total * (reach / max(FINEST, abs(drop - max_drop))) ** 2))
+    verdict = "failed" if failures else "passed" if drop + reach <= max(max_drop, FINEST) else "inconclusive"
+    needed = max(rows + 1, math.ceil(total * (reach / max(min(FINEST, reach / 2), abs(drop - max_drop))) ** 2))
     return {
         "passed": not failures,
         "failures": failures,

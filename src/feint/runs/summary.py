@@ -10,6 +10,7 @@ from feint.runs.records import Record, was_right
 
 LOW_COVERAGE = 0.5
 MANY = 0.25
+ANY_LANGUAGE = ("disguise", "deepwordbug", "replay")
 
 
 class Tally:
@@ -44,7 +45,9 @@ class Summariser:
         self.statuses: Counter[str] = Counter()
         self.stops: Counter[str] = Counter()
         self.fooled_at: Counter[int] = Counter()
-        self.queries = self.cut = 0
+        self.queries = self.cut = self.uncovered = 0
+        job = manifest["job"]
+        self.any_language = job["attack"] in ANY_LANGUAGE or "lexicon" in job["attack_options"]
         self.first_error: str | None = None
 
     def summarise(self, records: Iterable[Record]) -> dict[str, Any]:
@@ -57,6 +60,8 @@ class Summariser:
     def add(self, record: Record) -> None:
         self.tally.add(record)
         self.stops[record["stopped"]] += 1
+        foreign = record["details"].get("english") is False and not self.any_language
+        self.uncovered += record["stopped"] == NO_CANDIDATES or foreign
         self.queries += record["queries"] * was_right(record)
         self.cut += "cut_at" in record["details"]
         if record["status"] == "fooled":
@@ -73,7 +78,7 @@ class Summariser:
             "attack": job["attack"],
             **tally.figures(),
             "mean_queries": share(self.queries, tally.right),
-            "coverage": share(tally.right - self.stops[NO_CANDIDATES], tally.right),
+            "coverage": share(tally.right - self.uncovered, tally.right),
             **{name: self.statuses[name] for name in ("fooled", "held", "wrong", "skipped")},
             "errors": self.statuses["error"],
             "truncated": self.cut,
@@ -93,9 +98,9 @@ class Summariser:
             yield f"the run is unfinished: {self.statuses.total()} of {self.manifest['rows']} examples are done"
         if self.first_error:
             yield f"{self.statuses['error']} example(s) ended in an error and count as not robust; {self.first_error}"
-        if self.stops[NO_CANDIDATES] > right * LOW_COVERAGE:
+        if self.uncovered > right * LOW_COVERAGE:
             yield (
-                f"low coverage: the attack had nothing to try on {self.stops[NO_CANDIDATES]} of {right} "
+                f"low coverage: the attack had nothing apt to try on {self.uncovered} of {right} "
                 "examples, so these figures do not show that the model is robust. Feint's attacks need English"
             )
         if self.stops[BUDGET] > right * MANY:

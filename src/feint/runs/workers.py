@@ -33,7 +33,9 @@ def on_ray(workers: int | None, address: str | None, gpu: bool) -> Iterator[Spre
     ours = not ray.is_initialized()
     try:
         if ours and address and (place := urlsplit(f"//{address.removeprefix('ray://')}")).port:
-            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()  # Ray would wait for minutes
+            socket.create_connection(
+                (place.hostname, place.port), CONNECT_SECONDS
+            ).close()  # Ray would wait for minutes
         if ours:
             ray.init(**_settings(workers, address), log_to_driver=False, logging_level="ERROR")
     except (OSError, ValueError) as error:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import lemminflect
 
+from feint.text.words import FUNCTION_WORDS, NEGATIONS, tokenize
+
 BASE_FORMS = {"NN": "NOUN", "VB": "VERB", "VBP": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _COARSE = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _VOWEL_SOUND = re.compile(r"hour|hono|hones|heir|8|(?!eu|ewe|one\b|once|uni(?![mnd])|u[bkrstv][aeiou])[aeiou]")
@@ -73,3 +75,8 @@ def polarity(word: str) -> float:
 def article(word: str) -> str:
     """Whichever of "a" and "an" goes before this word."""
     return "an" if _VOWEL_SOUND.match(word.lower()) else "a"
+
+
+def looks_english(text: str) -> bool:
+    words = [token.text.lower() for token in tokenize(text) if token.text.isalpha()]
+    return 2 * sum(word in FUNCTION_WORDS or word in NEGATIONS or is_common(word) for word in words) >= len(words)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from feint.text import grammar
 from feint.text.edits import Edit, Edits
-from feint.text.words import Token, is_content_word, match_case, starts_sentence, swappable, tokenize
+from feint.text.words import Token, is_content_word, match_case, swappable, tokenize
 
 _NEGATED = "do does did is are was were has have had could would should".split()
 _CONTRACTED = {f"{verb} not": f"{verb}n't" for verb in _NEGATED} | {"cannot": "can't", "will not": "won't"}
@@ -39,7 +39,7 @@ def surface_slots(text: str) -> Iterator[list[Edits]]:
         return
     yield from _contractions(text)
     yield [(edit,) for edit in _endings(text, tokens)]
-    yield [edits for edits in _cases(text, tokens) if edits]
+    yield [edits for edits in _cases(tokens) if edits]
     for index, token in enumerate(tokens):
         if (swappable(tokens, index) or token.text in _SPELLINGS) and (other := other_spelling(token.text.lower())):
             yield [(Edit(token.start, token.end, match_case(other, token.text), "spelling"),)]
@@ -71,15 +71,11 @@ def _endings(text: str, tokens: list[Token]) -> Iterator[Edit]:
         yield Edit(end, end, ".", "punctuation")
 
 
-def _cases(text: str, tokens: list[Token]) -> Iterator[Edits]:
+def _cases(tokens: list[Token]) -> Iterator[Edits]:
     """All in lower case, as on a phone, or with a capital to open each sentence. "US" is not "us"."""
     titled = [token for token in tokens if token.text.istitle() and token.text.replace("'", "").isalpha()]
     yield tuple(Edit(token.start, token.end, token.text.lower(), "case") for token in titled)
-    openers = [
-        t
-        for i, t in enumerate(tokens)
-        if t.text == "i" or (starts_sentence(tokens, i) and text[t.start - 1 : t.start] != "(")
-    ]
+    openers = [token for i, token in enumerate(tokens) if token.text == "i" or not i or tokens[i - 1].text in ".!?"]
     plain = (token for token in openers if token.text.isalpha() and token.text.islower())
     yield tuple(Edit(token.start, token.end, token.text.capitalize(), "case") for token in plain)
 

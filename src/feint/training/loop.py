@@ -11,7 +11,7 @@ import torch
 
 from feint.errors import FeintError
 from feint.models.devices import lower_precision, seeded
-from feint.progress import note, progress
+from feint.progress import note, progress, warn
 from feint.seeds import derive_seed
 from feint.training import checkpoint
 from feint.training.method import Figures, Method, Phase, worth
@@ -63,6 +63,9 @@ class Loop:
                 at = self.at
                 if self.limit < math.inf and phase.epochs and at.dev_seconds is None:
                     self._score(phase)  # to learn how much time to keep back for it
+                    at.spent_before, at.spent = at.spent_before + at.spent, 0.0
+                    if self._time_used(phase) >= 1:
+                        warn(f"--max-minutes: set-up and dev scoring leave no time, so {phase.name} takes one step")
                 while not self._finished(phase):
                     self._train_epoch(phase)
                     self._close_epoch(phase)

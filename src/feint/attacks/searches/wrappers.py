@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 from typing import Any, TypeVar
 
-from feint.attacks.protocols import Request, Search, Start, Steps, Target
+from feint.attacks.protocols import CAPPED, Request, Search, Start, Steps, Target
 from feint.attacks.scheduler import Consult
 from feint.text.edits import Edit, Edits
 
@@ -28,7 +28,9 @@ def capped(start: Start, target: Target, queries: int) -> Search:
     floor = target.budget - own.budget
 
     def answer(request: Request) -> Steps[list[Any]]:
-        reply = yield request[: own.budget] if isinstance(request, list) and floor else request
+        if isinstance(request, list) and floor and len(request) > own.budget:
+            request, target.details[CAPPED] = request[: own.budget], True
+        reply = yield request
         own.budget = max(0, target.budget - floor)
         return reply
 
@@ -46,7 +48,7 @@ def in_turn(stages: Iterable[tuple[Start, int]], target: Target) -> Steps[tuple[
 def vetted(search: Search, target: Target, fits: Callable[[Edit], Steps[bool]]) -> Search:
     """A search that never gains from an edit that does not fit.
 
-    The check is dear, so an edit meets it only once it is part of a success, or of a new lowest margin.
+    The check is dear, so an edit meets it only once it is part of a success, or of the lowest margin so far.
     The margin of whatever holds a failed edit is infinite.
     """
     verdicts: dict[Edit, bool] = {}
@@ -62,15 +64,14 @@ def vetted(search: Search, target: Target, fits: Callable[[Edit], Steps[bool]]) 
         asked = [edits for edits in request if not turned_down(edits)]
         margins = dict(zip(asked, (yield asked), strict=False))
         for edits in sorted(margins, key=margins.__getitem__):
-            if margins[edits] >= max(lowest, 0) or any(edit.kind == "probe" for edit in edits):
+            if margins[edits] > max(lowest, 0) or any(edit.kind == "probe" for edit in edits):
                 continue
             for edit in edits:
                 if edit not in verdicts and not turned_down(edits):
                     verdicts[edit] = yield from fits(edit)
             if not turned_down(edits):
                 lowest = min(lowest, margins[edits])
-                if lowest < 0:
-                    break
+                break
         unscored = [index for index, edits in enumerate(request) if edits not in margins and edits in asked]
         return [inf if turned_down(edits) else margins[edits] for edits in request[: min(unscored, default=None)]]
 
