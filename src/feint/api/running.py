@@ -12,6 +12,7 @@ from feint.api.plans import Plan
 from feint.api.report import SUMMARY, Report
 from feint.api.sources import names_an_endpoint
 from feint.attacks.protocols import Attack
+from feint.errors import FeintError
 from feint.models.remote.settings import read_endpoint
 from feint.progress import note, progress
 from feint.runs.driver import Driver

@@ -55,8 +55,8 @@ class Mix:
     """
 
     none: float = -3.0  # the log-odds of "none of them"
-    caution: float = 3.0  # how much worse it is to lose the answer than to leave a distractor in
-    floor: float = 0.1  # below this chance of being a distractor, a sentence always stays
+    caution: float = 1.0  # how much worse it is to lose the answer than to leave a distractor in
+    floor: float = 0.02  # below this chance of being a distractor, a sentence always stays
 
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None
