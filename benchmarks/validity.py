@@ -20,7 +20,7 @@ from feint.data.splits import sample
 
 LABELS = HERE / "data/validity-labels.jsonl"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-SAMPLE, PEER_ROWS, SST2_ROWS = 100, 200, 700
+SAMPLE, ROWS, SWAP_ROWS = 100, 200, 1300
 CLASSES = {
     "sst2": ["negative", "positive"],
     "trec": ["abbreviation", "description", "entity", "human", "location", "number"],
@@ -29,9 +29,9 @@ SWAPS = {"swap", "phrase", "article"}
 Success = dict[str, Any]
 
 
-def natural(model: str, rows: Rows) -> dict[str, Any]:
+def natural(model: str, rows: Rows, asides: Path | None = None) -> dict[str, Any]:
     loaded = feint.load(model)
-    report = feint.attack(loaded, [(text, loaded.labels[gold]) for text, gold in rows], attack="natural")
+    report = feint.attack(loaded, [(text, loaded.labels[gold]) for text, gold in rows], attack="natural", asides=asides)
     successes = [
         {
             "original": record["original"],
@@ -65,21 +65,25 @@ def main() -> None:
     saved, peer = partial(cell, given.results / "validity"), partial(textattack, given.peer_python, "pwws")
     sst2, trec = (partial(labelled_rows, given.data / name) for name in ("sst2/test.txt", "trec/test.jsonl.gz"))
     own_model = partial(trec_model, given.data, given.work)
+    # Swaps succeed rarely and need more rows. Asides come after them, so with a single one they find the same.
+    one_aside = given.work / "one-aside.txt"
+    one_aside.write_text("before: Hello.\n")
     runs = {
         "sst2": (
-            saved("sst2-natural", lambda: natural(SST2_MODEL, sst2(SST2_ROWS))),
-            cell(given.results / "textattack", "distilbert-pwws-theirs", lambda: peer(SST2_MODEL, sst2(PEER_ROWS))),
+            saved("sst2-natural", lambda: natural(SST2_MODEL, sst2(ROWS))),
+            saved("sst2-swaps", lambda: natural(SST2_MODEL, sst2(SWAP_ROWS), one_aside)),
+            cell(given.results / "textattack", "distilbert-pwws-theirs", lambda: peer(SST2_MODEL, sst2(ROWS))),
         ),
         "trec": (
-            saved("trec-natural", lambda: natural(own_model(), trec(None))),
-            saved("trec-theirs", lambda: peer(own_model(), trec(None), tokenizer=ENCODER)),
+            *[saved("trec-natural", lambda: natural(own_model(), trec(None)))] * 2,
+            saved("trec-theirs", lambda: peer(own_model(), trec(ROWS), tokenizer=ENCODER)),
         ),
     }
     groups = {}
-    for data, (ours, theirs) in runs.items():
-        swaps = [success for success in ours["successes"] if SWAPS.issuperset(success["kinds"])]
+    for data, (ours, wider, theirs) in runs.items():
+        swaps = [success for success in wider["successes"] if SWAPS.issuperset(success["kinds"])]
         groups[data, "`natural`"] = ours["successes"], ours["examples"]
-        groups[data, "its word swaps alone"] = swaps, ours["examples"]
+        groups[data, "its word swaps alone"] = swaps, wider["examples"]
         groups[data, "TextAttack's PWWS"] = theirs["successes"], theirs["examples"]
 
     stored = map(json.loads, LABELS.read_text("utf-8").splitlines()) if LABELS.exists() else ()

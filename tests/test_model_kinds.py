@@ -60,6 +60,17 @@ def test_successes_found_on_a_faster_copy_fool_the_model_itself(trained, backend
     assert [row["label"] for row in said] == [record["after"] for record in fooled]
 
 
+def test_a_model_that_takes_no_token_types_is_exported_too(trained, tmp_path):
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(trained("transformer"))
+    sizes = {"dim": 16, "n_layers": 1, "n_heads": 2, "hidden_dim": 16, "id2label": {0: "neg", 1: "pos"}}
+    design = transformers.DistilBertConfig(vocab_size=len(tokenizer), **sizes)
+    transformers.DistilBertForSequenceClassification(design).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert feint.attack(tmp_path, ROWS[:2], attack="typo", backend="onnx").backend == "onnx"
+
+
 def test_a_copy_that_disagrees_is_neither_chosen_nor_believed(trained, monkeypatch):
     model = feint.load(trained("transformer"))
     monkeypatch.setattr(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from feint.api import options, plans
 from feint.api.aims import Aiming, class_named
-from feint.api.attacks import AttackOptions, query_budget, reader_attack
+from feint.api.attacks import AttackOptions, query_budget, reader_attack, warmed_up
 from feint.api.classifiers import Loading, Model
 from feint.api.report import Report
 from feint.api.running import Running
@@ -101,7 +101,7 @@ def attack(
         raise FeintError("--min-recall: on a multi-label model, gate one label a run, and name it in --only-label too")
     # `auto` goes by timings, and neither a published figure nor a gate may depend on those.
     plan = plans.classification(matched, "torch" if backend == "auto" and (gate or name == "standard") else backend)
-    chosen = shape.build(name, device)
+    chosen = warmed_up(shape.build(name, device))
     return running.run(plan, chosen, query_budget(chosen, max_queries), seed, replace(gate, min_recall=recall))
 
 

@@ -1,5 +1,6 @@
 """Attack names to attacks."""
 
+import random
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +10,14 @@ from feint.attacks import candidates
 from feint.attacks.asides import AsideAttack, read_asides
 from feint.attacks.distractors.attack import DistractorAttack
 from feint.attacks.learned import PolicyAttack
-from feint.attacks.protocols import Attack
+from feint.attacks.protocols import Attack, Target
 from feint.attacks.word_attacks import PUBLISHED, SEARCHES, Candidates, DisguiseAttack, Limits, WordAttack
 from feint.data.replacements import read_replacements
 from feint.errors import FeintError
 from feint.models.devices import pick_device, seeded
 from feint.seeds import digest
 from feint.storage import PathLike
+from feint.text import grammar
 
 WORD_ATTACKS: dict[str, Candidates] = {
     "synonym": candidates.wordnet_synonyms,
@@ -71,7 +73,7 @@ class AttackOptions:
         require_choice("search", search, ["published"] * (name in PUBLISHED) + list(SEARCHES))
         if self.gradients and search != "frugal":
             raise FeintError(f"--gradients goes with --search frugal, not {search}")
-        usual = 1.0 if name in PUBLISHED else options.MAX_CHANGE
+        usual = 1.0 if name in (*PUBLISHED, "disguise") else options.MAX_CHANGE
         max_change = usual if self.max_change is None else self.max_change
         require_share(max_change=max_change)
         phrases = split_names("protect", self.protect) or ()
@@ -91,6 +93,14 @@ def _with_language_models(name: str, limits: Limits, asides: AsideAttack, device
         raise FeintError(f"{error}\n--attack {name} needs that model; --attack synonym needs none") from error
     natural = NaturalAttack(limits, swaps, asides)
     return natural if name == "natural" else StandardAttack(natural)
+
+
+def warmed_up(attack: Attack) -> Attack:
+    """Word lists load on first use, which would count as the run's time."""
+    attack.rewrite(Target("a good film", 11, random.Random(0)))
+    grammar.polarity("good")
+    grammar.is_common("good")
+    return attack
 
 
 def query_budget(attack: Attack, max_queries: int | None) -> int:

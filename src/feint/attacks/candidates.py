@@ -12,7 +12,7 @@ from feint.text.synonyms import swap, synonym_slots
 from feint.text.words import FUNCTION_WORDS, Token, match_case, swappable, tokenize
 
 PER_WORD = 8  # typos tried on one word
-DISGUISES_PER_WORD = 24
+DISGUISES_PER_WORD = 48
 # The words that implementations of the two literature attacks leave alone, after NLTK's stop list.
 STOP_WORDS = (FUNCTION_WORDS | set("no not nor too very just only now once further".split())) - set(
     """across along although among another anyone anything around behind could done either else even ever every

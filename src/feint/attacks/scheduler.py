@@ -1,5 +1,6 @@
 """One scheduler drives many searches at once, and turns their requests into batches."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,8 +32,8 @@ def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) 
     """
     waiting = iter(jobs)
     ready: list[tuple[Job[Result], Any]] = []
+    asking: list[tuple[Job[Result], Consult]] = []
     while True:
-        asking: list[tuple[Job[Result], Consult]] = []
         while ready or len(asking) < max_jobs:
             job, reply = ready.pop(0) if ready else (next(waiting, None), None)
             if job is None:
@@ -44,11 +45,12 @@ def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) 
                 yield finished.value
         if not asking:
             return
-        outputs = {
-            helper: score_all((item for _, own in asking if own.helper == helper for item in own.inputs), helper)
-            for helper in dict.fromkeys(request.helper for _, request in asking)
-        }
-        ready = [(job, [outputs[helper][item] for item in inputs]) for job, (helper, inputs) in asking]
+        # A pass over a model's weights costs as much for one text as for ten, so the others gather meanwhile.
+        ((helper, _),) = Counter(request.helper for _, request in asking).most_common(1)
+        served = [(job, request.inputs) for job, request in asking if request.helper == helper]
+        asking = [(job, request) for job, request in asking if request.helper != helper]
+        outputs = score_all((item for _, inputs in served for item in inputs), helper)
+        ready = [(job, [outputs[item] for item in inputs]) for job, inputs in served]
 
 
 def score_all(inputs: Iterable[In], model: Scorer) -> dict[In, Any]:

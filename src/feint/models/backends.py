@@ -1,6 +1,8 @@
 """Faster copies of a transformer for a search to run on. None is trusted before it is timed and checked."""
 
 import copy
+import inspect
+import logging
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -106,7 +108,10 @@ def _cached(name: str, write: Callable[[Path], None]) -> Path:
 
 
 def _export(model: TransformerClassifier, path: Path) -> None:
-    example = {key: value.to(device_of(model.module)) for key, value in model.encode(["a b c d", "e"]).items()}
+    taken = inspect.signature(model.module.forward).parameters  # a tokenizer may give token types that it ignores
+    encoded = model.encode(["a b c d", "e"])
+    example = {key: value.to(device_of(model.module)) for key, value in encoded.items() if key in taken}
+    logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)  # about torchvision
     shapes = {key: {0: "texts", 1: "tokens"} for key in example}
     with needs_extra("onnx", "--backend"), scoring(model.module):
         program = torch.onnx.export(model.module, kwargs=example, dynamic_shapes=shapes, verbose=False)

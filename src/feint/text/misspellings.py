@@ -11,6 +11,7 @@ from feint.text.words import FUNCTION_WORDS, NEGATIONS, Token, match_case
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 LOOK_ALIKES = dict(zip("acehijopsxyACEHIKMOPSTXB", "асеһіјорѕхуАСЕНІКМОРЅТХВ", strict=True))  # Cyrillic
 DIGITS = dict(zip("aegiolst", "43910157", strict=True))
+SIGNS = dict(zip("ails", "@!!$", strict=True))
 INVISIBLE = ("\u200b", "\u00ad")  # a zero-width space and a soft hyphen
 
 
@@ -41,15 +42,18 @@ def typos(token: Token) -> Iterator[Edit]:
 
 
 def disguises(token: Token) -> Iterator[Edit]:
-    """A look-alike letter, a digit for a letter, or a space, dot or invisible character inside the word."""
+    """A look-alike letter, a digit or sign for a letter, or a space, dot, hyphen or invisible character inside the word."""
     for at, letter in enumerate(token.text, token.start):
         if letter in LOOK_ALIKES:
             yield Edit(at, at + 1, LOOK_ALIKES[letter], "look-alike")
         if letter.lower() in DIGITS:
             yield Edit(at, at + 1, DIGITS[letter.lower()], "digit")
+        if letter.lower() in SIGNS:
+            yield Edit(at, at + 1, SIGNS[letter.lower()], "sign")
         if at > token.start:
-            yield from (Edit(at, at, mark, "split") for mark in " .")
-            yield from (Edit(at, at, mark, "invisible") for mark in INVISIBLE)
+            yield from (Edit(at, at, mark, "split") for mark in " .-")
+    middle = (token.start + token.end) // 2  # a model either strips these or does not, wherever they stand
+    yield from (Edit(middle, middle, mark, "invisible") for mark in INVISIBLE)
 
 
 def spread(edits: Iterator[Edit], count: int, rng: random.Random) -> list[Edit]:

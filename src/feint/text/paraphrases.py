@@ -10,6 +10,7 @@ from feint.text import grammar
 from feint.text.edits import Edit, Edits
 from feint.text.words import match_case
 
+_TAGS = "NN NNS VB VBZ VBD VBN VBG JJ JJR JJS".split()
 _NOT_A_HEDGE = re.compile(r"(?i)\b(?:quite|not|than) $")
 
 
@@ -32,6 +33,11 @@ def everyday_words(word: str, penn: str) -> list[str]:
     others = _groups().get(grammar.coarse(penn) or "", {}).get(grammar.lemma(word, penn), [])
     inflected = (grammar.inflect(other, penn) for other in others)
     return [*_groups()["WORD"].get(word, []), *filter(None, inflected)]
+
+
+def are_listed(word: str, other: str) -> bool:
+    """Whether one can stand for the other, as any part of speech."""
+    return any(other in everyday_words(word, penn) for penn in _TAGS)
 
 
 def phrase_slots(text: str) -> Iterator[list[Edits]]:

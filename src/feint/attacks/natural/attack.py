@@ -52,5 +52,9 @@ class NaturalAttack:
         return replace(self.limits, gradients=False).run(self.name, target, surface_slots(target.text))
 
     def _swap(self, target: Target) -> Search:
-        search = self.limits.run(self.name, target, (yield from self.swaps.slots(target)))
-        return (yield from vetted(search, target, partial(self.swaps.fits, target.text)))
+        slots = yield from self.swaps.slots(target)
+        return (
+            yield from vetted(
+                partial(self.limits.run, self.name, target, slots), target, partial(self.swaps.fits, target.text)
+            )
+        )

@@ -2,7 +2,7 @@
 
 Candidates come from WordNet, from a list of everyday equivalents, and from a masked language model
 that sees the word it is to replace (as in Arefyev et al. 2020). A swap must then pass two checks: with
-the word hidden the model finds the new one about as likely, and each sentence entails the other.
+the word hidden the model finds the new one about as likely, and the old and the new phrase entail each other.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,9 +15,9 @@ from feint.attacks.protocols import Slot, Steps, Target
 from feint.attacks.scheduler import Consult
 from feint.models.language_models import Entailment, Gap, MaskedModel
 from feint.text import grammar, sentences
-from feint.text.edits import Edit, apply
+from feint.text.edits import Edit
 from feint.text.lexicon import wordnet
-from feint.text.paraphrases import everyday_words, phrase_slots
+from feint.text.paraphrases import are_listed, everyday_words, phrase_slots
 from feint.text.synonyms import swap, synonyms, tagged
 from feint.text.words import Token, is_content_word, swappable, tokenize
 
@@ -26,17 +26,19 @@ _sentences = lru_cache(maxsize=256)(sentences.split)
 
 @dataclass(frozen=True)
 class Settings:
-    """Chosen on dev rows of SST-2 and Banking77."""
+    """Chosen on 200 dev rows of SST-2."""
 
-    per_word: int = 8
-    proposed: int = 30  # the language model's best, of which those count that are also alike as words
-    likeness: float = 0.45  # the cosine between two words' vectors
-    synonym_rank: int = 300  # a WordNet synonym must be among this many of the model's best
+    per_word: int = 10
+    proposed: int = 10  # the language model's best, of which those count that are also alike as words
+    likeness: float = 0.5  # the cosine between two words' vectors
+    synonym_rank: int = 150  # a WordNet synonym must be among this many of the model's best
     synonym_likeness: float = 0.25
     polarity_shift: float = 0.5
-    fit_drop: float = 3.5  # in nats: how much less likely than the old word the new one may be
-    fit_floor: float = -9.0  # and the least log-probability of the new one, unless the old one's is lower
-    entailment: float = 0.9
+    # Each check has two settings: for any swap, and for one from the list, which is far likelier to be sound.
+    fit_drop: tuple[float, float] = (3.5, 5.5)  # in nats: how much less likely than the old word the new one may be
+    entailment: tuple[float, float] = (0.96, 0.7)
+    unknown: float = -9.0  # the log-probability given to a word that the model spells in pieces
+    reach: int = 3  # words on either side for the entailment check; in a whole sentence, one word hardly counts
 
 
 class Swaps:
@@ -70,18 +72,17 @@ class Swaps:
     def _candidates(self, tokens: Sequence[Token], index: int, penn: str, ranked: list[int]) -> Iterator[str]:
         word, known, settings = tokens[index].text.lower(), self.masked.index, self.settings
         nearby = {token.text.lower() for token in tokens[max(0, index - 3) : index + 4]}
-        # A word that the model spells in pieces is too rare to be a natural choice.
-        yield from (other for other in everyday_words(word, penn) if other in known and other not in nearby)
+        yield from (other for other in everyday_words(word, penn) if other not in nearby)
         if not swappable(tokens, index):
             return
         own = synonyms(word, penn)
-        if word not in known:
-            yield from (other for other in own[:3] if other in known and other not in nearby)
+        if word not in known:  # such a rare word seldom has two senses
+            yield from (other for other in own[:3] if other in known and other not in nearby and other[:4] != word[:4])
             return
         likeness = (self.masked.vectors[ranked] @ self.masked.vectors[known[word]]).tolist()
         for rank, (number, alike) in enumerate(zip(ranked, likeness, strict=True)):
             other = self.masked.words[number]
-            if other in nearby or alike < settings.synonym_likeness:
+            if other in nearby or other[:4] == word[:4] or alike < settings.synonym_likeness:
                 continue
             proposed = rank < settings.proposed and alike >= settings.likeness and _same_form(word, other, penn)
             if (proposed or other in own) and self._keeps_polarity(word, other, other in own):
@@ -98,13 +99,14 @@ class Swaps:
         local = edit._replace(start=edit.start - piece.start, end=edit.end - piece.start)
         if local.end > len(piece.text):
             return False
+        listed = edit.kind == "phrase" or are_listed(text[edit.start : edit.end].lower(), edit.replacement.lower())
         if edit.kind == "swap":
             ((old, new),) = yield Consult(self._fit, [(piece.text, local)])
-            if new < old - self.settings.fit_drop or new < min(old, self.settings.fit_floor):
+            if new < old - self.settings.fit_drop[listed]:
                 return False
-        changed = apply(piece.text, [local])
-        chances = yield Consult(self.entailment.chances, [(piece.text, changed), (changed, piece.text)])
-        return bool(min(chances) >= self.settings.entailment)
+        before, after = _in_context(piece.text, local, self.settings.reach)
+        chances = yield Consult(self.entailment.chances, [(before, after), (after, before)])
+        return bool(min(chances) >= self.settings.entailment[listed])
 
     def _fit(self, swaps: Sequence[tuple[str, Edit]]) -> list[tuple[float, float]]:
         """With the word hidden: the log-probabilities of the old word and of the new one."""
@@ -112,12 +114,20 @@ class Swaps:
 
         def chance(scores: torch.Tensor, word: str) -> float:
             index = self.masked.index.get(word.lower())
-            return self.settings.fit_floor if index is None else float(scores[0, index])
+            return self.settings.unknown if index is None else float(scores[0, index])
 
         return [
             (chance(scores, sentence[edit.start : edit.end]), chance(scores, edit.replacement))
             for (sentence, edit), scores in zip(swaps, self.masked.log_probs(gaps), strict=True)
         ]
+
+
+def _in_context(sentence: str, edit: Edit, reach: int) -> tuple[str, str]:
+    """The old words and the new ones, each between their neighbours."""
+    tokens = tokenize(sentence)
+    start = min([edit.start, *[token.start for token in tokens if token.end <= edit.start][-reach:]])
+    end = max([edit.end, *[token.end for token in tokens if token.start >= edit.end][:reach]])
+    return sentence[start:end], sentence[start : edit.start] + edit.replacement + sentence[edit.end : end]
 
 
 @lru_cache(maxsize=200_000)

@@ -45,17 +45,24 @@ def in_turn(stages: Iterable[tuple[Start, int]], target: Target) -> Steps[tuple[
     return -1, ()
 
 
-def vetted(search: Search, target: Target, fits: Callable[[Edit], Steps[bool]]) -> Search:
+def vetted(start: Callable[[], Search], target: Target, fits: Callable[[Edit], Steps[bool]]) -> Search:
     """A search that never gains from an edit that does not fit.
 
-    The check is dear, so an edit meets it only once it is part of a success, or of the lowest margin so far.
-    The margin of whatever holds a failed edit is infinite.
+    The check is dear, so the search first runs without it, and most texts hold even so. If its success has an edit
+    that does not fit, it runs again, and an edit is checked once it is part of the lowest margin so far. The margin
+    of whatever holds a failed edit is infinite.
     """
     verdicts: dict[Edit, bool] = {}
     lowest = target.margin
 
     def turned_down(edits: Edits) -> bool:
         return not all(verdicts.get(edit, True) for edit in edits)
+
+    def passes(edits: Edits) -> Steps[bool]:
+        for edit in edits:
+            if edit not in verdicts and not turned_down(edits):
+                verdicts[edit] = yield from fits(edit)
+        return not turned_down(edits)
 
     def answer(request: Request) -> Steps[list[Any]]:
         nonlocal lowest
@@ -66,16 +73,18 @@ def vetted(search: Search, target: Target, fits: Callable[[Edit], Steps[bool]]) 
         for edits in sorted(margins, key=margins.__getitem__):
             if margins[edits] > max(lowest, 0) or any(edit.kind == "probe" for edit in edits):
                 continue
-            for edit in edits:
-                if edit not in verdicts and not turned_down(edits):
-                    verdicts[edit] = yield from fits(edit)
-            if not turned_down(edits):
+            if (yield from passes(edits)):
                 lowest = min(lowest, margins[edits])
                 break
         unscored = [index for index, edits in enumerate(request) if edits not in margins and edits in asked]
         return [inf if turned_down(edits) else margins[edits] for edits in request[: min(unscored, default=None)]]
 
-    return intercepted(search, answer)
+    state = target.rng.getstate()
+    found = yield from start()
+    if (yield from passes(found)):
+        return found
+    target.rng.setstate(state)  # so that it starts with the same texts, which cost no query again
+    return (yield from intercepted(start(), answer))
 
 
 def alone(steps: Steps[T]) -> T:
