@@ -42,7 +42,7 @@ def typos(token: Token) -> Iterator[Edit]:
 
 
 def disguises(token: Token) -> Iterator[Edit]:
-    """A look-alike letter, a digit or sign for a letter, or a space, dot, hyphen or invisible character inside the word."""
+    """A look-alike, digit or sign for a letter, or a space, dot, hyphen or invisible character inside the word."""
     for at, letter in enumerate(token.text, token.start):
         if letter in LOOK_ALIKES:
             yield Edit(at, at + 1, LOOK_ALIKES[letter], "look-alike")
