@@ -20,7 +20,7 @@ from feint.data.splits import sample
 
 LABELS = HERE / "data/validity-labels.jsonl"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-SAMPLE, ROWS, SWAP_ROWS = 100, 200, 1300
+SAMPLE, ROWS, SWAP_ROWS = 100, 200, 1200
 CLASSES = {
     "sst2": ["negative", "positive"],
     "trec": ["abbreviation", "description", "entity", "human", "location", "number"],

@@ -27,7 +27,9 @@ from feint.progress import note
 from feint.storage import replacing
 
 SAMPLE_TOKENS = 1000
-MAX_DRIFT = 0.08  # a copy's mean error in the logits, against their mean spread
+# A copy's mean error in the logits, against their mean spread. A search compares small differences, and on SST-2
+# dev a drift of 3% cost it three points of success. So `auto` allows far less than a back end that the user names.
+AUTO_DRIFT, MAX_DRIFT = 0.01, 0.25
 WORTH_IT = 1.15  # times as fast as the best so far
 
 
@@ -45,7 +47,7 @@ class FastCopy:
 
 def checked_copy(model: TransformerClassifier, backend: str, texts: Sequence[Text]) -> FastCopy:
     sample, fast = _sample(model, texts), FastCopy(model, backend)
-    if not (error := drift(model.logits(sample), fast.logits(sample))) <= 3 * MAX_DRIFT:
+    if not (error := drift(model.logits(sample), fast.logits(sample))) <= MAX_DRIFT:
         raise FeintError(f"--backend {backend}: its logits are {error:.0%} off those of {model.name}; choose another")
     return fast
 
@@ -62,7 +64,7 @@ def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCop
         except Exception as error:  # whatever an exporter or a kernel lacks, the model itself still runs
             note(f"back end {backend} is not used: {error!r:.200}")
             continue
-        if own * WORTH_IT < seconds and drift(exact, logits) <= MAX_DRIFT:
+        if own * WORTH_IT < seconds and drift(exact, logits) <= AUTO_DRIFT:
             best, seconds = fast, own
     return best
 
