@@ -17,7 +17,10 @@ from feint.models.transformer_classifier import TransformerClassifier, run_modul
 
 ROWS, LOOP_TEXTS, LOOP_BATCH = 200, 1536, 32
 OURS = {  # each against the TextAttack run of the same model and attack
-    ("distilbert", "pwws"): [*({"search": "frugal", **own} for own in ({}, {"backend": "torch"}, {"backend": "int8"})), {}],
+    ("distilbert", "pwws"): [
+        *({"search": "frugal", **own} for own in ({}, {"backend": "torch"}, {"backend": "int8"})),
+        {},
+    ],
     ("distilbert", "deepwordbug"): [{}],
     ("tfidf", "pwws"): [{}, {"search": "frugal"}],
 }

@@ -1,13 +1,11 @@
-"""Each classifier attack on the SST-2 DistilBERT, on a seeded 500 test rows."""
+"""Three attacks that need no language model, on the SST-2 DistilBERT, on a seeded 500 test rows."""
 
 from functools import partial
 from typing import Any
 
-from common import cell, parser, print_table, without_paths
+from common import SST2_MODEL, cell, parser, print_table, without_paths
 
 import feint
-
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def main() -> None:
@@ -15,8 +13,11 @@ def main() -> None:
     attacks = {"synonym": "synonym", "aside": "aside", "policy": f"policy:{given.work / 'sst2-cnn-0/hard'}"}
 
     def measure(name: str) -> dict[str, Any]:
+        options = {"backend": "torch", "search": "greedy" if name == "synonym" else None}
         out = given.work / f"distilbert-{name}"
-        report = feint.attack(MODEL, given.data / "sst2/test.txt", attack=attacks[name], limit=500, out=out)
+        report = feint.attack(
+            SST2_MODEL, given.data / "sst2/test.txt", attack=attacks[name], limit=500, out=out, **options
+        )
         return without_paths(report.summary)
 
     def with_interval(run: dict[str, Any], key: str) -> str:

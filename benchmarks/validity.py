@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from common import HERE, SST2_MODEL, cell, labelled_rows, print_table
-from peer import Rows, peer_parser, textattack
+from peer import peer_parser, textattack
 
 import feint
 from feint.data.metrics import interval
@@ -29,9 +29,8 @@ SWAPS = {"swap", "phrase", "article"}
 Success = dict[str, Any]
 
 
-def natural(model: str, rows: Rows, asides: Path | None = None) -> dict[str, Any]:
-    loaded = feint.load(model)
-    report = feint.attack(loaded, [(text, loaded.labels[gold]) for text, gold in rows], attack="natural", asides=asides)
+def natural(model: str, data: Path, out: Path, **options: Any) -> dict[str, Any]:
+    loaded, report = feint.load(model), feint.attack(model, data, attack="natural", out=out, **options)
     successes = [
         {
             "original": record["original"],
@@ -63,20 +62,27 @@ def judged(successes: list[Success], labels: dict[tuple[str, str], Success], row
 def main() -> None:
     given = peer_parser(__doc__).parse_args()
     saved, peer = partial(cell, given.results / "validity"), partial(textattack, given.peer_python, "pwws")
-    sst2, trec = (partial(labelled_rows, given.data / name) for name in ("sst2/test.txt", "trec/test.jsonl.gz"))
+    sst2, trec = given.data / "sst2/test.txt", given.data / "trec/test.jsonl.gz"
     own_model = partial(trec_model, given.data, given.work)
     # Swaps succeed rarely and need more rows. Asides come after them, so with a single one they find the same.
     one_aside = given.work / "one-aside.txt"
     one_aside.write_text("before: Hello.\n")
     runs = {
         "sst2": (
-            saved("sst2-natural", lambda: natural(SST2_MODEL, sst2(ROWS))),
-            saved("sst2-swaps", lambda: natural(SST2_MODEL, sst2(SWAP_ROWS), one_aside)),
-            cell(given.results / "textattack", "distilbert-pwws-theirs", lambda: peer(SST2_MODEL, sst2(ROWS))),
+            saved("sst2-natural", lambda: natural(SST2_MODEL, sst2, given.work / "sst2-natural", limit=ROWS)),
+            saved(
+                "sst2-swaps",
+                lambda: natural(SST2_MODEL, sst2, given.work / "sst2-swaps", limit=SWAP_ROWS, asides=one_aside),
+            ),
+            cell(
+                given.results / "textattack",
+                "distilbert-pwws-theirs",
+                lambda: peer(SST2_MODEL, labelled_rows(sst2, ROWS)),
+            ),
         ),
         "trec": (
-            *[saved("trec-natural", lambda: natural(own_model(), trec(None)))] * 2,
-            saved("trec-theirs", lambda: peer(own_model(), trec(ROWS), tokenizer=ENCODER)),
+            *[saved("trec-natural", lambda: natural(own_model(), trec, given.work / "trec-natural"))] * 2,
+            saved("trec-theirs", lambda: peer(own_model(), labelled_rows(trec, ROWS), tokenizer=ENCODER)),
         ),
     }
     groups = {}
