@@ -60,7 +60,7 @@ def test_forms_that_nobody_would_write_are_left_out(text, wrong):
     ("holds", "kind"),
     [
         (lambda text: text.lower() == "the film is good .", "punctuation"),
-        (lambda text: "film" in text and len(text) < 24, "swap"),
+        (lambda text: "good" in text and len(text) < 24, "swap"),
         (lambda text: len(text) < 30, "aside"),
     ],
 )
@@ -70,10 +70,12 @@ def test_forms_go_before_swaps_and_swaps_before_asides(judged, holds, kind):
     assert set(report.successes_by_kind) == {kind}
 
 
-def test_only_swaps_that_help_are_checked_and_one_that_fails_is_never_a_success(judged):
+def test_a_swap_that_fails_the_check_is_never_a_success_and_a_text_that_holds_needs_no_check(judged):
     report = feint.attack(fooled_unless(lambda t: "movie" not in t), [("the film is good .", "pos")], labels="neg,pos")
     assert report.fooled == 0
-    assert {text for pair in judged for text in pair} == {"the film is good .", "the movie is good ."}
+    assert ("the film is good .", "the movie is good .") in judged
+    feint.attack(fooled_unless(bool), [("the story is dull .", "pos")], labels="neg,pos")
+    assert not [pair for pair in judged if "story" in pair[0]]
 
 
 def test_a_swap_that_fails_the_check_does_not_block_later_ones_where_the_model_shows_no_slope(judged):

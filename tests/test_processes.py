@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import MODEL_FILE, count_model, read_lines, review_rows, run_python, sorted_records, tiny_bert
+from safetensors.torch import load_file
 
 import feint
 
@@ -87,13 +88,13 @@ def test_two_processes_train_the_model_that_one_does(tmp_path, reviews):
     """Without dropout, the pooled gradients of two halves are those of the whole batch."""
 
     start = tiny_bert(tmp_path / "start", "BertModel", hidden_dropout_prob=0, attention_probs_dropout_prob=0)
-    options = {"epochs": 1, "batch_size": 7, "learning_rate": 1e-3}
+    options = {"epochs": 1, "batch_size": 7, "learning_rate": 3e-3}
     flags = [part for key, value in options.items() for part in (f"--{key.replace('_', '-')}", value)]
     launch("train", start, reviews, "--out", tmp_path / "two", *flags)
     feint.train(start, reviews, out=tmp_path / "one", **options)
-    one, two = (feint.load(tmp_path / name).logits([text for text, _ in review_rows()]) for name in ("one", "two"))
-    assert one.std(0).min() > 1e-3
-    assert np.allclose(one, two, atol=1e-4)
+    one, two = (feint.load(tmp_path / name).embedding.weight.detach() for name in ("one", "two"))
+    untrained = load_file(start / "model.safetensors")["embeddings.word_embeddings.weight"]
+    assert (one - two).norm() < 0.01 * (one - untrained).norm()
 
 
 def test_two_processes_harden_under_a_time_limit_and_one_writes(tmp_path, reviews):

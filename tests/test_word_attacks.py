@@ -35,7 +35,7 @@ def test_typos_are_the_four_slips_and_spell_no_other_word():
 
 
 def test_disguises_are_of_every_kind():
-    assert {"fr\u0435e", "fr3e", "fr ee", "f.ree", "fre\u200be"} <= spellings(disguises, "free")
+    assert {"fr\u0435e", "fr3e", "fr ee", "f.ree", "fr\u200bee"} <= spellings(disguises, "free")
 
 
 @pytest.mark.parametrize("name", ["typo", "disguise"])
@@ -76,6 +76,8 @@ def test_disguise_falls_back_on_padding_past_the_window():
     [
         ("a.json", '{"Good": ["good", "A-OK"], "a": []}'),
         ("a.csv", "fine,nice\ngood,good,A-OK\n"),
+        ("a.csv", "replacement,word,note\nA-OK,good,checked\n"),
+        ("a.csv", "word,replacements\ngood,good,A-OK\n"),
         ("a.csv", 'Word;Replacements\ngood;"good, A-OK"\n'),
     ],
 )

@@ -4,12 +4,25 @@ from pathlib import Path
 
 from feint.data.formats.json_files import parse_json
 from feint.data.formats.separated import delimited
-from feint.data.tables import read_text, suffix
+from feint.data.tables import Table, read_text, suffix
 from feint.errors import FeintError
 from feint.progress import warn
 from feint.text.words import tokenize
 
 HEADERS = {"word", "replacement", "replacements", "synonym", "synonyms"}
+REPLACEMENTS = ("replacement", "synonym")
+
+
+def _entries(table: Table) -> list[tuple[str, list[str]]]:
+    """Under a header that names the replacements, a column with another name holds none."""
+    key = table.find(("word",)) or table.columns[0]
+    others = [name for name in table.columns if name != key]
+    if any(name.startswith(REPLACEMENTS) for name in others):
+        others = [name for name in others if name.startswith(REPLACEMENTS) or name.isdigit()]
+    return [
+        (row.cells.get(key, ""), [part for name in others for part in row.cells.get(name, "").split(",")])
+        for row in table.rows
+    ]
 
 
 def read_replacements(path: Path) -> dict[str, list[str]]:
@@ -21,8 +34,7 @@ def read_replacements(path: Path) -> dict[str, list[str]]:
             raise FeintError(f'{path}: expected an object such as {{"good": ["fine"]}}')
         entries = list(document.items())
     else:
-        rows = (list(row.cells.values()) for row in delimited(path, text, HEADERS, ragged=True).rows)
-        entries = [(word, [part for cell in cells for part in cell.split(",")]) for word, *cells in rows]
+        entries = _entries(delimited(path, text, HEADERS, ragged=True))
     table: dict[str, list[str]] = {}
     for word, others in entries:
         others = [others] if isinstance(others, str) else others

@@ -67,5 +67,5 @@ class ClassificationTask:
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         several = {"labels": list(outcome.goal.true)} if isinstance(outcome.goal, Evasion) else {}
-        foreign = {"english": False} if outcome.status == "held" and not looks_english(case.text) else {}
+        foreign = {"english": False} if outcome.status in ("held", "fooled") and not looks_english(case.text) else {}
         return {"margin": outcome.goal.margin(outcome.before), **several, **foreign} if outcome.goal else {}
