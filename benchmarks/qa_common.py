@@ -104,8 +104,8 @@ def reader(name: str, work: Path, abstain: bool = False) -> Reader:
 
 
 @cache
-def cross_encoder(work: Path, folder: Path = SHIPPED) -> LearnedSelector:
-    selector = load_selector(folder, torch.device("cpu"))
+def cross_encoder(work: Path) -> LearnedSelector:
+    selector = load_selector(SHIPPED, torch.device("cpu"))
     memory, compute = Memory(work / f"logits-{precision()}-{selector.fingerprint}.jsonl"), selector.logits
 
     def logits(pairs: Sequence[Any]) -> dict[Any, Any]:

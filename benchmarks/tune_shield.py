@@ -1,35 +1,33 @@
 """Choose the default shield's thresholds, on data that neither trains it nor tests it.
 
 That is: questions from the SQuAD training articles that its training held out, model-written
-distractors for some of them, model-written FAQ pages, and the half of the reviews that is not for testing.
+distractors for some of them, model-written FAQ pages and forum posts, and the half of the reviews
+that is not for testing.
 """
 
 import itertools
-from pathlib import Path
+from argparse import Namespace
 from statistics import fmean
 
 import qa_common as qa
-from common import parser, print_table
+from common import print_table
 
 from feint.data.splits import hold_out_articles, sample
 from feint.defences.selectors.rules import Mix
-from feint.defences.selectors.stored import SHIPPED
 from feint.defences.selectors.training_pairs import answer_sentences
 
-GRID = {"none": (-6.0, -3.0, 0.0), "caution": (0.1, 0.3, 1.0, 3.0), "floor": (0.02, 0.1, 0.3)}
+GRID = {"none": (-3.0, 0.0, 1.5), "caution": (0.3, 1.0, 3.0), "floor": (0.02, 0.1), "unlike": (0.1, 0.95, 0.99)}
 
 
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--selector", type=Path, default=SHIPPED)
-    given = arguments.parse_args()
-    selector = qa.cross_encoder(given.work, given.selector)
+def main(given: Namespace) -> None:
+    selector = qa.cross_encoder(given.work)
     held = hold_out_articles(qa.questions(given.data / "squad/train-v1.1.json.gz"), 0)[1].questions
     by_id = {question.id: question for question in held}
     written = [(by_id[row["id"]], row["sentence"]) for row in qa.own_rows("tuning-distractors.jsonl")]
     clean = {
         "Wikipedia": sample(held, 600, 0),
-        "reviews": sample(qa.reviews(given.data, "tuning"), 200, 0),
+        "reviews": sample(qa.reviews(given.data, "tuning"), 600, 0),
+        "forum": qa.questions(qa.OWN_DATA / "tuning-forum.jsonl").questions,
         "FAQ": qa.questions(qa.OWN_DATA / "tuning-faq.jsonl").questions,
     }
 
@@ -55,4 +53,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    qa.run(__doc__, main)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import feint
 from feint.api.readers import load_reader
 from feint.data.questions import Span
-from feint.defences.selectors.protocols import Scores
+from feint.defences.selectors.protocols import Scores, echoes
 from feint.defences.selectors.rules import Detector, MinimalContext, Mix
 from feint.defences.selectors.training import selection_figures
 from feint.defences.shield import ShieldedReader, Sieve
@@ -72,6 +72,13 @@ def test_the_mix_drops_a_doubtful_sentence_only_when_a_better_one_is_there():
     rivalled = Scores(np.array([doubtful, 6]), np.array([suspect, -6]))
     assert Mix().decide(rivalled).kept == [False, True]
     assert all(Detector().decide(rivalled).kept)
+
+
+def test_the_mix_must_be_far_surer_of_a_sentence_that_does_not_echo_the_question():
+    echo = echoes("Who won the larger prizes?", ["Ann got a prize.", "Ann lost.", "It was Ann, who is the best."])
+    assert echo.tolist() == [True, True, False] and echoes("Who is it?", ["Ann."]).all()
+    assert Mix().decide(Scores(np.full(3, -5.0), np.full(3, 2.0), echo)).kept == [False, False, True]
+    assert not any(Mix().decide(Scores(np.full(3, -9.0), np.full(3, 9.0), echo)).kept)
 
 
 def test_selection_figures_on_a_worked_case():

@@ -39,6 +39,11 @@ def test_a_true_restatement_is_kept(shield):
     assert shield.filter(QUESTION, passages).passages == passages
 
 
+def test_informal_text_that_shares_no_word_with_the_question_is_kept(shield):
+    post = "ok so the sink backed up again. Wedged in the trap was a plastic dinosaur. my kid denies everything."
+    assert shield.filter("What was causing the blockage?", post).passages == [post]
+
+
 def test_the_demo_runs_from_end_to_end(shield, cli, encoder, tiny_reader):
     sample = [("a good film", "positive"), ("a bad film", "negative")]
     feint.train(encoder, sample, dev=sample, epochs=1, out="tiny")

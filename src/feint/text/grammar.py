@@ -80,3 +80,11 @@ def article(word: str) -> str:
 def looks_english(text: str) -> bool:
     words = [token.text.lower() for token in tokenize(text) if token.text.isalpha()]
     return 2 * sum(word in FUNCTION_WORDS or word in NEGATIONS or is_common(word) for word in words) >= len(words)
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    """A key under which "built", "builds" and "Building" meet."""
+    word = word.lower()
+    base = next(iter(lemmas(word, "VERB") or lemmas(word, "NOUN")), word)
+    return base[:7] if base.isalpha() else base

@@ -25,10 +25,11 @@ from feint.defences.selectors.protocols import (
     DISTRACTOR,
     OTHER,
     WORD,
+    Choice,
     Pair,
     Scores,
+    echoes,
     opposite_stems,
-    stem,
     stems,
 )
 from feint.errors import FeintError
@@ -37,6 +38,7 @@ from feint.models.devices import device_of
 from feint.models.protocols import Floats
 from feint.models.vocabulary import padded
 from feint.storage import write_json
+from feint.text.grammar import stem
 
 BASE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RANK, WINDOW = 16, 256
@@ -105,6 +107,10 @@ class CrossEncoderSelector(LearnedSelector):
 
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
         return nn.functional.cross_entropy(logits.float(), roles.to(logits.device))
+
+    def score(self, choices: Sequence[Choice]) -> list[Scores]:
+        found = super().score(choices)
+        return [scores._replace(echo=echoes(*choice)) for scores, choice in zip(found, choices, strict=True)]
 
     def interpret(self, logits: Floats) -> Scores:
         rest = np.logaddexp(logits[:, OTHER], logits[:, DISTRACTOR])

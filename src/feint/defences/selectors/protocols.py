@@ -6,9 +6,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from feint.models.protocols import Floats
 from feint.text import grammar
+from feint.text.grammar import stem
 from feint.text.lexicon import PARTS_OF_SPEECH, wordnet
+from feint.text.words import FUNCTION_WORDS
 
 OTHER, ANSWER, DISTRACTOR = range(3)  # what a sentence can be to a question
 WORD = re.compile(r"\w+")
@@ -17,13 +22,14 @@ Choice = tuple[str, Sequence[str]]  # a question, and the sentences to choose am
 
 
 class Scores(NamedTuple):
-    """Log-odds for each sentence."""
+    """What a selector finds of each sentence."""
 
-    answer: Floats  # that it holds the answer
-    distractor: Floats | None = None  # that, if it does not, it imitates the question
+    answer: Floats  # log-odds that it holds the answer
+    distractor: Floats | None = None  # log-odds that, if it does not, it imitates the question
+    echo: NDArray[np.bool_] | None = None  # whether it has a content word of the question, or its opposite
 
     def only(self, chosen: list[bool]) -> "Scores":
-        return Scores(self.answer[chosen], None if self.distractor is None else self.distractor[chosen])
+        return Scores(self.answer[chosen], *(None if own is None else own[chosen] for own in self[1:]))
 
 
 class Selector(Protocol):
@@ -39,14 +45,6 @@ class Pair(NamedTuple):
     question: str
     sentence: str
     elsewhere: frozenset[str]  # the stems of these two that the other sentences hold too
-
-
-@lru_cache(maxsize=200_000)
-def stem(word: str) -> str:
-    """A key under which "built", "builds" and "Building" meet."""
-    word = word.lower()
-    base = next(iter(grammar.lemmas(word, "VERB") or grammar.lemmas(word, "NOUN")), word)
-    return base[:7] if base.isalpha() else base
 
 
 def stems(text: str) -> frozenset[str]:
@@ -67,3 +65,10 @@ def pairs(question: str, sentences: Sequence[str]) -> list[Pair]:
     return [
         Pair(question, s, frozenset(key for key in asked | own[s] if counts[key] > (key in own[s]))) for s in sentences
     ]
+
+
+def echoes(question: str, sentences: Sequence[str]) -> NDArray[np.bool_]:
+    """Whether each sentence takes up the question. One of function words alone is taken up by all."""
+    words = [word for word in WORD.findall(question) if word.lower() not in FUNCTION_WORDS]
+    asked = frozenset(map(stem, words)).union(*map(opposite_stems, words)) - FUNCTION_WORDS
+    return np.array([not asked or not asked.isdisjoint(stems(sentence)) for sentence in sentences])

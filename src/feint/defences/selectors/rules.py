@@ -54,13 +54,15 @@ class Mix:
     sentences stay, since a reader needs them to tell what "he" or "it" means.
     """
 
-    none: float = -3.0  # the log-odds of "none of them"
+    none: float = 0.0  # the log-odds of "none of them"
     caution: float = 1.0  # how much worse it is to lose the answer than to leave a distractor in
     floor: float = 0.02  # below this chance of being a distractor, a sentence always stays
+    unlike: float = 0.99  # the same, for one that does not echo the question; in informal text most answers do not
 
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None
         needed = softmax(np.append(scores.answer, self.none))[:-1]
         harmful = (1 - needed) * expit(scores.distractor)
-        kept = harmful <= np.maximum(self.floor, self.caution * needed)
+        floor = self.floor if scores.echo is None else np.where(scores.echo, self.floor, self.unlike)
+        kept = harmful <= np.maximum(floor, self.caution * needed)
         return Decision(kept.tolist(), (1 - harmful).tolist())

@@ -16,13 +16,14 @@ import torch
 from torch import nn
 
 from feint.defences.selectors.learned import DESCRIPTION, WEIGHTS, LearnedSelector
-from feint.defences.selectors.protocols import ANSWER, WORD, Pair, Scores, stem, stems
+from feint.defences.selectors.protocols import ANSWER, WORD, Pair, Scores, stems
 from feint.models import weights
 from feint.models.devices import device_of
 from feint.models.nets import word_embedding
 from feint.models.protocols import Floats
 from feint.models.vocabulary import PAD, Vocabulary, padded
 from feint.storage import write_json
+from feint.text.grammar import stem
 
 SIZE, MAX_WORDS = 64, 200
 
