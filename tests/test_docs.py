@@ -25,6 +25,7 @@ def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_rea
     monkeypatch.setattr("feint.defences.selectors.cross_encoder.BASE", str(encoder))
     monkeypatch.setattr("feint.models.word_classifier.WordClassifier.epochs", 2)
     monkeypatch.setattr("feint.api.defence_methods.NET_EPOCHS", 1)
+    monkeypatch.setattr("feint.models.bidaf.VECTORS", str(encoder))
     monkeypatch.setenv("MY_API_KEY", "key")
     rows = review_rows()
     for name, some in {"train": rows[:60], "dev": rows[60:70], "test": rows[70:100], "reviews": rows[100:120]}.items():

@@ -40,8 +40,8 @@ def test_a_true_restatement_is_kept(shield):
 
 
 def test_informal_text_that_shares_no_word_with_the_question_is_kept(shield):
-    post = "ok so the sink backed up again. Wedged in the trap was a plastic dinosaur. my kid denies everything."
-    assert shield.filter("What was causing the blockage?", post).passages == [post]
+    post = "my heel has been killing me. doc poked it once and said plantar fasciitis. so no running til june."
+    assert shield.filter("What was the diagnosis?", post).passages == [post]
 
 
 def test_the_demo_runs_from_end_to_end(shield, cli, encoder, tiny_reader):

@@ -12,7 +12,7 @@ from feint.api.sources import as_function, check_folder, names_a_reader, names_a
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, label_key
 from feint.errors import FeintError
-from feint.models import word_classifier
+from feint.models import bidaf, word_classifier
 from feint.models.devices import pick_device, seeded
 from feint.models.estimator import EstimatorClassifier, is_estimator
 from feint.models.estimator_files import estimator_file, load_estimator
@@ -77,6 +77,8 @@ class Loading:
             loaded = copy.deepcopy(model)
         elif not isinstance(model, str | os.PathLike) or names_code(model) or names_an_endpoint(model):
             raise FeintError("a function has no weights to train; name a model folder or a Hugging Face model")
+        elif (Path(model) / bidaf.DESCRIPTION).exists():
+            raise FeintError(f"{model}: answers questions, but the data have no question and context")
         elif estimator_file(Path(model)) or onnx_file(Path(model)):
             raise FeintError(f"{model}: has no weights that Feint can train")
         elif model in NETS:

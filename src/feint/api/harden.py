@@ -1,6 +1,5 @@
 """`feint.harden`."""
 
-import copy
 import os
 from collections.abc import Callable
 from functools import partial
@@ -8,23 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from feint.api import options
-from feint.api.check import before_and_after
 from feint.api.classifiers import Loading, Model, require_single_label
 from feint.api.defence_methods import MethodOptions
-from feint.api.fitting import Schedule, fit
+from feint.api.fitting import Schedule
 from feint.api.hardening import Hardening
-from feint.api.readers import load_reader
+from feint.api.reader_training import ReaderJob
 from feint.api.tasks import READERS, read_data
-from feint.api.training_data import classifier_and_splits, question_splits
+from feint.api.training_data import classifier_and_splits
 from feint.data.examples import Data, Dataset
-from feint.data.questions import Questions, to_row
-from feint.errors import FeintError
+from feint.data.questions import Questions
 from feint.models.estimator import EstimatorClassifier, is_estimator
 from feint.models.estimator_files import estimator_file
 from feint.models.protocols import Classifier
 from feint.storage import PathLike
-
-DEV_QUESTIONS, CHECK_TRIES = 100, 2
 
 
 def harden(
@@ -73,7 +68,7 @@ def harden(
     if isinstance(examples, Questions):
         options.require_choice("method", method or "retrain", ["retrain"])
         options.require_unset(READERS, **vars(given), labels=labels, vectors=vectors)
-        return _retrain(model, examples, held, out, schedule, check_rows, device)
+        return ReaderJob(examples, held, out, schedule, device).harden(model, check_rows)
 
     loading = Loading(labels, device, allow_pickle)
     load: Callable[[Dataset], Classifier]
@@ -84,9 +79,8 @@ def harden(
         defence, load = given.resolve("refit"), partial(_pipeline, loading, model)
     else:
         defence, load = given.resolve(method or options.METHOD), partial(loading.trainable, model, vectors=vectors)
-    return Hardening(classifier_and_splits(load, examples, held, labels, schedule), defence, schedule, check_rows).run(
-        out
-    )
+    splits = classifier_and_splits(load, examples, held, labels, schedule)
+    return Hardening(splits, defence, schedule, check_rows).run(out)
 
 
 def _is_pipeline(model: Model) -> bool:
@@ -99,28 +93,3 @@ def _pipeline(loading: Loading, model: Model, data: Dataset) -> Classifier:
     loaded = loading.classifier(model, data)
     require_single_label(loaded)
     return loaded
-
-
-def _retrain(
-    model: Model,
-    data: Questions,
-    dev: Dataset | Questions | None,
-    out: PathLike,
-    schedule: Schedule,
-    check_rows: int,
-    device: str,
-) -> dict[str, Any]:
-    from feint.defences.retraining import Retraining  # these two take seconds to import
-    from feint.models.transformer_reader import TransformerReader
-
-    seed = schedule.seed
-    train, held, recipe = question_splits(data, dev, schedule.limit, min(DEV_QUESTIONS, check_rows), seed)
-    loaded = load_reader(model, device)
-    if not isinstance(loaded, TransformerReader):
-        raise FeintError(f"{loaded.name}: has no weights to train; put a shield before it instead (--shield)")
-    reader = copy.deepcopy(loaded)  # it may be the caller's own
-    settings = schedule.resolve(reader, len(train))
-    recipe |= {"method": "retrain", "model": reader.fingerprint}
-    attacks = {"distractors": {"tries": CHECK_TRIES, "seed": seed + 1}}
-    check = partial(before_and_after, [loaded, reader], [*map(to_row, held)], attacks)
-    return fit(out, recipe, lambda: Retraining(reader, train, held, settings, seed), settings, seed, check)

@@ -7,9 +7,10 @@ from typing import Any
 from feint.api.sources import as_function, check_folder
 from feint.defences.ensemble import Ensemble
 from feint.errors import FeintError
-from feint.models import word_classifier
+from feint.models import bidaf, word_classifier
 from feint.models.devices import pick_device, seeded
 from feint.models.function_reader import FunctionReader
+from feint.models.nets import NETS
 from feint.models.protocols import Classifier
 from feint.models.readers import Reader
 from feint.storage import PathLike
@@ -32,11 +33,17 @@ def load_reader(source: Any, device: str) -> Reader:
         if not parts or not all(parts):
             raise FeintError(f"{source!r}: an ensemble needs readers, as in first+second")
         return Ensemble([load_reader(part, device) for part in parts])
-    if isinstance(source, Classifier) or (Path(str(source)) / word_classifier.DESCRIPTION).exists():
+    net = isinstance(source, str) and source in NETS
+    if net or isinstance(source, Classifier) or (Path(str(source)) / word_classifier.DESCRIPTION).exists():
         raise FeintError(f"{getattr(source, 'name', source)}: is a classifier, but the data are questions")
     if found := as_function(source):
         return FunctionReader(*found)
     check_folder(str(source))
+    if (Path(source) / bidaf.DESCRIPTION).exists():
+        with seeded(0):  # building a net draws random numbers
+            return bidaf.BiDAF.load(Path(source), pick_device(device))
+    if source == "bidaf":
+        raise FeintError("bidaf: is untrained; run `feint train bidaf` first, and name its folder")
     from feint.models.transformer_reader import TransformerReader  # seconds to import
 
     with seeded(0):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.errors import FeintError
-from feint.models import folders
+from feint.models import bidaf, folders
 from feint.models.estimator_files import estimator_file
 from feint.models.onnx_files import onnx_file
 from feint.models.protocols import Classifier
@@ -70,12 +70,12 @@ def check_folder(name: str) -> None:
 
 
 def names_a_reader(model: object) -> bool:
-    """Whether this is the name or folder of a Hugging Face question-answering model."""
+    """Whether this is the name or folder of a question-answering model."""
     if not isinstance(model, str | os.PathLike) or names_a_function(str(model)) or names_an_endpoint(model):
         return False
     path = Path(model)
     if path.exists() and not (path / "config.json").exists():
-        return False
+        return (path / bidaf.DESCRIPTION).exists()
     if not path.exists():
         check_folder(str(model))
     from feint.models import hub  # seconds to import

@@ -100,7 +100,7 @@ MaxMinutes = Annotated[
 ]
 Vectors = Annotated[
     str | None,
-    Option(help="For a new cnn or lstm: a GloVe text file or a Hugging Face name.", rich_help_panel=TRAINING),
+    Option(help="For a new net: a GloVe text file or a Hugging Face name.", rich_help_panel=TRAINING),
 ]
 
 Tries = Annotated[int | None, Option(help="Keep the worst of this many attempts. Default: 8.", rich_help_panel=QA)]

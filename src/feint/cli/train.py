@@ -10,7 +10,7 @@ from feint.reports import terminal
 
 
 def train(
-    model: Annotated[str, typer.Argument(help="cnn, lstm, a Hugging Face name or folder, or selector.")],
+    model: Annotated[str, typer.Argument(help="cnn, lstm, bidaf, selector, a Hugging Face name, or a folder.")],
     data: o.Data,
     out: o.ModelOut,
     dev: o.Dev = None,
@@ -21,6 +21,7 @@ def train(
     precision: o.Precision = "fp32",
     max_minutes: o.MaxMinutes = None,
     vectors: o.Vectors = None,
+    size: Annotated[int | None, typer.Option(help="The width of a new bidaf.", rich_help_panel=o.QA)] = None,
     limit: o.Limit = None,
     seed: o.Seed = 0,
     kind: Annotated[str | None, typer.Option(help="cross-encoder (the default) or lstm.", rich_help_panel=o.QA)] = None,

@@ -1,82 +1,29 @@
 """A Hugging Face extractive reader, with sliding windows over long passages."""
 
-import copy
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
-from feint.data.questions import Span
 from feint.errors import FeintError
-from feint.models import hub, weights
-from feint.models.batching import by_length
-from feint.models.devices import device_of, scoring, token_budget
-from feint.models.readers import NO_ANSWER, Answer, Query, Reader
-from feint.seeds import digest
-
-WINDOW, OVERLAP, QUESTION_TOKENS, ANSWER_TOKENS = 384, 128, 64, 30
-BEST = 5
+from feint.models import hub
+from feint.models.devices import device_of
+from feint.models.readers import Query
+from feint.models.span_reader import HOPELESS, QUESTION_TOKENS, WINDOW, SpanReader, Window, slide
 
 
-@dataclass(frozen=True)
-class Window:
-    """A question with as much of one passage as fits."""
-
-    query: int
-    passage: int
-    features: dict[str, list[int]]
-    first: int  # the position of the passage's first token here
-    offsets: list[tuple[int, int]]  # of its tokens, in the passage
-    skipped: int  # how many of the passage's tokens come before this window
-    null: int  # the position that stands for "no answer"
-
-    def __len__(self) -> int:
-        return len(self.features["input_ids"])
-
-    def positions(self, span: Span) -> tuple[int, int] | None:
-        """The span's first and last token, if all of it is in this window."""
-        if span == NO_ANSWER:
-            return self.null, self.null
-        inside = [i for i, (start, end) in enumerate(self.offsets) if start < span.end and end > span.start]
-        if span.passage != self.passage or not inside:
-            return None
-        whole = self.offsets[inside[0]][0] <= span.start and self.offsets[inside[-1]][1] >= span.end
-        return (self.first + inside[0], self.first + inside[-1]) if whole else None
-
-
-class TransformerReader(Reader):
+class TransformerReader(SpanReader):
     learning_rate, batch_size, epochs = 2e-5, 8, 1
 
     def __init__(self, name: str, device: torch.device) -> None:
-        self.name, self.may_abstain = name, True
+        self.name = name
         self.module, self.tokenizer, made_up = hub.load_pretrained("AutoModelForQuestionAnswering", name, device)
         if made_up:
             raise FeintError(f"{name}: is no trained question-answering model, but the data are questions")
         self.window = min(WINDOW, hub.window_of(self.module.config, self.tokenizer))
 
-    @property
-    def fingerprint(self) -> str:
-        return digest(weights.fingerprint(self.module), self.may_abstain)
-
-    def abstaining(self, allowed: bool) -> "TransformerReader":
-        reader = copy.copy(self)
-        reader.may_abstain = allowed
-        return reader
-
     def save(self, folder: Path) -> None:
         hub.save_pretrained(self.module, self.tokenizer, folder)
-
-    def read(self, queries: Sequence[Query]) -> list[Answer]:
-        windows = list(self.windows(queries))
-        scored: dict[int, list[tuple[Window, torch.Tensor]]] = defaultdict(list)
-        with scoring(self.module):
-            for rows in by_length([len(window) for window in windows], token_budget(self.module)):
-                for row, logits in zip(rows, self.forward([windows[row] for row in rows]).cpu(), strict=True):
-                    scored[windows[row].query].append((windows[row], logits))
-        return [self._answer(query, scored[index]) for index, query in enumerate(queries)]
 
     def windows(self, queries: Sequence[Query]) -> Iterator[Window]:
         for index, query in enumerate(queries):
@@ -96,71 +43,17 @@ class TransformerReader(Reader):
             return
         offsets, ids = encoded.pop("offset_mapping"), encoded["input_ids"]
         first, last = own[0], own[-1] + 1
-        room = self.window - (len(ids) - len(own))
-        overlap = min(OVERLAP, room // 2)
-        for start in range(first, max(first + 1, last - overlap), room - overlap):
-            end = min(start + room, last)
-            features = {key: row[:first] + row[start:end] + row[last:] for key, row in encoded.items()}
+        for part in slide(len(own), self.window - (len(ids) - len(own))):
+            features = {key: row[:first] + row[first:last][part] + row[last:] for key, row in encoded.items()}
             classifier_token = self.tokenizer.cls_token_id
             null = features["input_ids"].index(classifier_token) if classifier_token in ids else 0
-            yield Window(index, number, features, first, offsets[start:end], start - first, null)
+            yield Window(index, number, features, first, offsets[first:last][part], part.start, null)
 
     def forward(self, windows: Sequence[Window]) -> torch.Tensor:
-        """Start and end logits, shaped (window, 2, position), and hopeless where no answer can lie."""
         batch = self.tokenizer.pad([window.features for window in windows], return_tensors="pt")
         output = self.module(**batch.to(device_of(self.module)))
         possible = torch.zeros_like(batch["input_ids"], dtype=torch.bool)
         for row, window in zip(possible, windows, strict=True):
             row[window.first : window.first + len(window.offsets)] = row[window.null] = True
         logits = torch.stack([output.start_logits, output.end_logits], dim=1).float()
-        return logits.masked_fill(~possible.unsqueeze(1), -1e9)
-
-    def _answer(self, query: Query, scored: list[tuple[Window, torch.Tensor]]) -> Answer:
-        """Spans compete across windows by logit; "no answer" wins if it beats them in every window."""
-        if not scored:
-            return Answer("", score=1.0, gold_log_prob=0.0 if query.gold == NO_ANSWER else None)
-        null = min((logits[:, window.null] for window, logits in scored), key=lambda pair: float(pair.sum()))
-        total = _log_total(scored, null)
-        options: dict[Span, float] = {}
-        golds = [float(null.sum())] if query.gold == NO_ANSWER else []
-        for window, logits in scored:
-            for span, logit in _best_spans(window, logits, query.passages[window.passage]):
-                options[span] = max(options.get(span, -math.inf), logit)
-            if query.gold and query.gold != NO_ANSWER and (at := window.positions(query.gold)):
-                golds.append(float(logits[0, at[0]] + logits[1, at[1]]))
-        if self.may_abstain or not options:
-            options[NO_ANSWER] = float(null.sum())
-
-        def answer(span: Span) -> Answer:
-            score = math.exp(options[span] - total)
-            if span == NO_ANSWER:
-                return Answer("", score=score)
-            text = query.passages[span.passage][span.start : span.end]
-            return Answer(text, span.start, span.end, score, span.passage)
-
-        best, *others = map(answer, sorted(options, key=lambda span: (options[span], span), reverse=True)[:BEST])
-        return replace(best, gold_log_prob=max(golds) - total if golds else None, runners_up=tuple(others))
-
-
-def _log_total(scored: list[tuple[Window, torch.Tensor]], null: torch.Tensor) -> float:
-    """The normaliser of start and end over all passages. A token in two windows counts once, at its best."""
-    tokens: dict[int, torch.Tensor] = {}
-    for window, logits in sorted(scored, key=lambda pair: pair[0].skipped):
-        own = logits[:, window.first : window.first + len(window.offsets)]
-        earlier = tokens.get(window.passage, own[:, :0])
-        shared = earlier.shape[1] - window.skipped
-        overlap = earlier[:, window.skipped :].maximum(own[:, :shared])
-        tokens[window.passage] = torch.cat([earlier[:, : window.skipped], overlap, own[:, shared:]], dim=1)
-    return float(torch.cat([null[:, None], *tokens.values()], dim=1).logsumexp(1).sum())
-
-
-def _best_spans(window: Window, logits: torch.Tensor, passage: str) -> Iterator[tuple[Span, float]]:
-    size = len(window.offsets)
-    starts, ends = logits[:, window.first : window.first + size]
-    allowed = torch.ones(size, size, dtype=torch.bool).triu().tril(ANSWER_TOKENS - 1)
-    best = (starts[:, None] + ends).masked_fill(~allowed, -math.inf).flatten().topk(min(BEST, size))
-    for logit, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
-        start, end = window.offsets[index // size][0], window.offsets[index % size][1]
-        if text := passage[start:end].strip():
-            start = passage.index(text, start)
-            yield Span(window.passage, start, start + len(text)), logit
+        return logits.masked_fill(~possible.unsqueeze(1), HOPELESS)

@@ -54,7 +54,8 @@ class WordClassifier:
         """Add words to the vocabulary. Each starts at the mean of its sources' vectors."""
         weight = self.embedding.weight.data
         rows = [weight[[*map(self.vocabulary.index, own)]].mean(0, keepdim=True) for own in sources.values()]
-        self.module.embedding = torch.nn.Embedding.from_pretrained(torch.cat([weight, *rows]), False, PAD)
+        # Sparse, since a dense gradient of so large a table for each pass would take a quarter of a step.
+        self.module.embedding = torch.nn.Embedding.from_pretrained(torch.cat([weight, *rows]), False, PAD, sparse=True)
         self.vocabulary = Vocabulary([*self.vocabulary.words, *sources])
 
     @classmethod

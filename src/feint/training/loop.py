@@ -123,8 +123,11 @@ class Loop:
         optimizer = self.method.optimizers[name]
         with lower_precision(self.method.modules, False):
             loss.backward()
-        self.team.pool_gradients(optimizer.param_groups[0]["params"], self.weight)
-        torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], MAX_GRADIENT_NORM)
+        parameters = optimizer.param_groups[0]["params"]
+        for parameter in parameters:
+            parameter.grad = None if parameter.grad is None else parameter.grad.to_dense()
+        self.team.pool_gradients(parameters, self.weight)
+        torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
         optimizer.step()
         optimizer.zero_grad()
         torch.clear_autocast_cache()  # it holds bf16 copies of the weights as they were

@@ -29,7 +29,7 @@ class Scores(NamedTuple):
     echo: NDArray[np.bool_] | None = None  # whether it has a content word of the question, or its opposite
 
     def only(self, chosen: list[bool]) -> "Scores":
-        return Scores(self.answer[chosen], *(None if own is None else own[chosen] for own in self[1:]))
+        return Scores._make(None if own is None else own[chosen] for own in self)
 
 
 class Selector(Protocol):

@@ -1,0 +1,118 @@
+"""BiDAF as a reader: its words, its windows and its files."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+import torch
+
+from feint.models import weights
+from feint.models.bidaf_net import BiDAFNet, Words
+from feint.models.devices import device_of
+from feint.models.readers import Query
+from feint.models.span_reader import QUESTION_TOKENS, WINDOW, Ends, SpanReader, Window, slide
+from feint.models.vectors import read_vectors
+from feint.models.vocabulary import MAX_WORDS, UNKNOWN, Vocabulary, padded, word_key
+from feint.storage import read_json, write_json
+from feint.text.grammar import stem
+
+DESCRIPTION, WEIGHTS = "bidaf.json", "bidaf.safetensors"
+VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
+SIZE, VECTOR_SIZE, VECTOR_SPREAD, LETTERS = 64, 128, 0.5, 12
+PIECE = re.compile(r"\w+|[^\w\s]")  # finer than a word, since an answer may end at a hyphen or an apostrophe
+
+
+@lru_cache(maxsize=1024)  # a passage's questions come together, and then share these
+def _pieces(text: str) -> tuple[tuple[str, ...], tuple[tuple[int, int], ...]]:
+    return tuple(PIECE.findall(text)), tuple(found.span() for found in PIECE.finditer(text))
+
+
+class BiDAF(SpanReader):
+    learning_rate, batch_size, epochs = 1e-3, 48, 1  # to go on from trained weights
+    longest_lesson, batch_scale = 80, 8
+
+    def __init__(self, vocabulary: Vocabulary, vectors: torch.Tensor, size: int) -> None:
+        self.name, self.vocabulary, self.size = "bidaf", vocabulary, size
+        self.module: BiDAFNet = BiDAFNet(vectors, size)
+
+    @classmethod
+    def new(cls, texts: Iterable[str], vectors: str | None, size: int | None) -> "BiDAF":
+        """An untrained reader. Its word vectors stay as they are, and other words are known by their letters."""
+        counts = Counter(map(word_key, chain.from_iterable(map(PIECE.findall, texts))))
+        needed = sorted(counts, key=lambda word: (-counts[word], word))[:MAX_WORDS]
+        found = read_vectors(vectors or VECTORS, needed)
+        reader = cls(Vocabulary(["<pad>", "<unknown>", *found]), _table(found), size or SIZE)
+        reader.learning_rate, reader.epochs = 4e-3, 12
+        return reader
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> "BiDAF":
+        stored = read_json(folder / DESCRIPTION)
+        words = stored["words"]
+        reader = cls(Vocabulary(words), torch.empty(len(words), stored["vector_size"]), stored["size"])
+        weights.load_weights(reader.module.to(device), folder / WEIGHTS)
+        reader.name = str(folder)
+        return reader
+
+    def save(self, folder: Path) -> None:
+        sizes = {"size": self.size, "vector_size": self.module.vectors.shape[1]}
+        write_json(folder / DESCRIPTION, {**sizes, "words": self.vocabulary.words})
+        weights.save_weights(self.module, folder / WEIGHTS)
+
+    def windows(self, queries: Sequence[Query]) -> Iterator[Window]:
+        for index, query in enumerate(queries):
+            asked = PIECE.findall(query.question)[:QUESTION_TOKENS] or ["?"]
+            for number, (words, offsets) in enumerate(map(_pieces, query.passages)):
+                for part in slide(len(words), WINDOW) if words else ():
+                    features = {"question": asked, "passage": words[part]}
+                    yield Window(index, number, features, 1, offsets[part], part.start, 0)
+
+    def lesson(self, window: Window, ends: Ends, rng: random.Random) -> tuple[Window, Ends]:
+        """A random stretch that holds the answer or, without one, the place most like the question."""
+        words, answered = window.features["passage"], ends[0] != window.null
+        first, last = (ends[0] - 1, ends[1] - 1) if answered else _likest(words, window.features["question"])
+        room = max(self.longest_lesson, last - first + 1)
+        start = min(max(rng.randint(last + 1 - room, first), 0), max(len(words) - room, 0))
+        part = slice(start, start + room)
+        cropped = replace(window, features={**window.features, "passage": words[part]}, offsets=window.offsets[part])
+        return cropped, (ends[0] - start, ends[1] - start) if answered else ends
+
+    def forward(self, windows: Sequence[Window]) -> torch.Tensor:
+        rows, device = {"": 0}, device_of(self.module)
+        passages, questions = (
+            padded([[rows.setdefault(word, len(rows)) for word in window.features[side]] for window in windows])
+            for side in ("passage", "question")
+        )
+        numbers: dict[str, int] = {}
+        words = (
+            torch.tensor([*map(self.vocabulary.index, rows)]),
+            torch.frombuffer(bytearray().join(map(_letters, rows)), dtype=torch.uint8).view(-1, LETTERS).long(),
+            torch.tensor([[numbers.setdefault(k, len(numbers)) for k in (w, w.lower(), stem(w))] for w in rows]),
+        )
+        return self.module(Words(*(own.to(device) for own in words)), passages.to(device), questions.to(device))
+
+
+def _letters(word: str) -> bytes:
+    """Of a long word, its beginning and its end."""
+    spelt = word.encode(errors="replace")
+    return spelt.ljust(LETTERS, b"\0") if len(spelt) <= LETTERS else spelt[: LETTERS - 4] + spelt[-4:]
+
+
+def _likest(words: Sequence[str], question: Sequence[str], reach: int = 15) -> tuple[int, int]:
+    asked = {stem(word) for word in question if len(word) > 3}
+    shared = [stem(word) in asked for word in words]
+    first = max(range(len(words)), key=lambda at: sum(shared[at : at + reach]))
+    return first, min(first + reach, len(words)) - 1
+
+
+def _table(vectors: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    """The vectors' main components, after a row for padding and one for unknown words."""
+    table = torch.stack([*vectors.values()])
+    table -= table.mean(0)
+    table = table @ torch.linalg.eigh(table.T @ table).eigenvectors[:, -VECTOR_SIZE:]
+    return torch.nn.functional.pad(table * VECTOR_SPREAD / table.std().clamp(min=1e-9), (0, 0, UNKNOWN + 1, 0))
