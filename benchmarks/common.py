@@ -54,10 +54,15 @@ def without_paths(summary: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in summary.items() if key not in ("model", "data", "out", "budget_curve")}
 
 
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(
+        "| " + " | ".join(f"{value:.1f}" if isinstance(value, float) else str(value) for value in row) + " |"
+        for row in (headings, ["---"] * len(headings), *rows)
+    )
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(f"{value:.1f}" if isinstance(value, float) else str(value) for value in row) + " |")
-    print()
+    print(table(headings, rows), end="\n\n")
 
 
 def labelled_rows(path: Path, limit: int | None = None, seed: int = 0) -> list[tuple[str, int]]:

@@ -28,7 +28,7 @@ from feint.models.readers import Reader
 SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
 DEFENCES = ("none", *SELECTORS, "detector", "shield", "retraining", "ensemble", "gold-sentence")
 QUESTIONS, SQUAD_2_QUESTIONS = 150, 500
-LSTM_QUESTIONS, RETRAINING_QUESTIONS, SHORT_PASSAGE = 8000, 800, 70
+RETRAINING_QUESTIONS, SHORT_PASSAGE = 800, 70
 
 
 class Benchmark:
@@ -42,9 +42,7 @@ class Benchmark:
             return CosineSelector(torch.device("cpu"))
         if name == "cross-encoder":
             return qa.cross_encoder(self.work)
-        options = {"kind": "lstm", "word_match": name.endswith("match"), "limit": LSTM_QUESTIONS}
-        feint.train("selector", self.train, out=self.work / name, **options)
-        return load_selector(self.work / name, torch.device("cpu"))
+        return load_selector(qa.lstm_selector(self.data, self.work, name), torch.device("cpu"))
 
     def retrained(self) -> Reader:
         """A few minutes' worth: short training passages, since those are the quickest to learn from."""

@@ -10,7 +10,7 @@ import feint
 
 def main() -> None:
     given = parser(__doc__).parse_args()
-    attacks = {"synonym": "synonym", "aside": "aside", "policy": f"policy:{given.work / 'sst2-cnn-0/hard'}"}
+    attacks = {"synonym": "synonym", "aside": "aside", "policy": f"policy:{given.work / 'sst2-cnn-0/lexicalat'}"}
 
     def measure(name: str) -> dict[str, Any]:
         options = {"backend": "torch", "search": "greedy" if name == "synonym" else None}

@@ -13,6 +13,7 @@ from unittest import mock
 
 import torch
 from common import cell, parser, print_table, without_paths
+from trained import Net
 
 import feint
 from feint.attacks.policy import KEEP, Generator
@@ -28,16 +29,10 @@ DRAWS = 4
 
 class Experiment:
     def __init__(self, data: Path, work: Path, net: str, seed: int) -> None:
-        self.train, self.dev, self.test = (data / f"sst2/{split}.txt" for split in ("train", "dev", "test"))
-        self.net, self.seed = net, seed
-        self.plain, self.hard, self.runs = (work / f"sst2-{net}-{seed}" / n for n in ("plain", "hard", "runs"))
-
-    def _plain(self) -> dict[str, Any]:
-        return feint.train(self.net, self.train, dev=self.dev, out=self.plain, seed=self.seed)
-
-    def _hard(self) -> dict[str, Any]:
-        self._plain()
-        return feint.harden(self.plain, self.train, dev=self.dev, method="lexicalat", out=self.hard, seed=self.seed)
+        own, self.seed = Net(data, work, "sst2", net, seed), seed
+        self.train, self.dev, self.test = map(own.split, ("train", "dev", "test"))
+        self.plain, self.hard, self.runs = map(own.folder, ("plain", "lexicalat", "runs"))
+        self._plain, self._hard = partial(own.training, "plain"), partial(own.training, "lexicalat")
 
     def train_plain(self) -> dict[str, Any]:
         return {**without_paths(self._plain()), "test": feint.evaluate(self.plain, self.test)["accuracy"]}

@@ -36,6 +36,7 @@ from feint.text import sentences
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
 OWN_DATA = Path(__file__).parent / "data"
+LSTM_QUESTIONS = 8000
 
 
 def run(description: str | None, main: Callable[[argparse.Namespace], None]) -> None:
@@ -118,6 +119,13 @@ def cross_encoder(work: Path) -> LearnedSelector:
 
     selector.logits = logits
     return selector
+
+
+def lstm_selector(data: Path, work: Path, name: str) -> Path:
+    """The folder of "two-lstm" or "two-lstm-word-match"."""
+    options = {"kind": "lstm", "word_match": name.endswith("match"), "limit": LSTM_QUESTIONS}
+    feint.train("selector", data / "squad/train-v1.1.json.gz", out=work / name, **options)
+    return work / name
 
 
 def shield_version(work: Path) -> str:

@@ -66,6 +66,8 @@ def test_a_lesson_is_short_and_keeps_what_matters(bidaf, before):
     reader, passage = feint.load(bidaf), FILLER * before + "Emma Adela rescued them. " + FILLER * (40 - before)
     (window,) = reader.windows([Query("Who rescued them?", (passage,))])
     gold = Span(0, passage.index("Emma"), passage.index(" rescued"))
+    assert reader.lesson(window, window.positions(gold), random.Random(0)) == (window, window.positions(gold))
+    reader.longest_lesson = 80  # as for a new one
     for seed in range(20):
         lesson, (first, last) = reader.lesson(window, window.positions(gold), random.Random(seed))
         assert len(lesson.offsets) == reader.longest_lesson

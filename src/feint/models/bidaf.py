@@ -24,6 +24,7 @@ from feint.text.grammar import stem
 DESCRIPTION, WEIGHTS = "bidaf.json", "bidaf.safetensors"
 VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 SIZE, VECTOR_SIZE, VECTOR_SPREAD, LETTERS = 64, 128, 0.5, 12
+FIRST_LESSON = 80  # tokens of a passage that a new reader trains on
 PIECE = re.compile(r"\w+|[^\w\s]")  # finer than a word, since an answer may end at a hyphen or an apostrophe
 
 
@@ -34,7 +35,7 @@ def _pieces(text: str) -> tuple[tuple[str, ...], tuple[tuple[int, int], ...]]:
 
 class BiDAF(SpanReader):
     learning_rate, batch_size, epochs = 1e-3, 48, 1  # to go on from trained weights
-    longest_lesson, batch_scale = 80, 8
+    batch_scale = 8
 
     def __init__(self, vocabulary: Vocabulary, vectors: torch.Tensor, size: int) -> None:
         self.name, self.vocabulary, self.size = "bidaf", vocabulary, size
@@ -47,7 +48,7 @@ class BiDAF(SpanReader):
         needed = sorted(counts, key=lambda word: (-counts[word], word))[:MAX_WORDS]
         found = read_vectors(vectors or VECTORS, needed)
         reader = cls(Vocabulary(["<pad>", "<unknown>", *found]), _table(found), size or SIZE)
-        reader.learning_rate, reader.epochs = 4e-3, 12
+        reader.learning_rate, reader.epochs, reader.longest_lesson = 4e-3, 12, FIRST_LESSON
         return reader
 
     @classmethod

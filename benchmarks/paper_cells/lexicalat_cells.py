@@ -1,0 +1,109 @@
+"""The experiments of the LexicalAT paper (Xu et al. 2019)."""
+
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from common import without_paths
+from trained import Net
+
+import feint
+from feint.attacks.policy import ACTIONS
+from feint.data.splits import sample
+from paper_cells import Cells, Result
+
+NETS, CORPORA, SEEDS = ("lstm", "cnn"), ("sst2", "sst5", "rt"), (0, 1, 2)
+REPEATED, BASELINES = ("plain", "lexicalat", "search"), ("synda", "conda", "vat")
+YELP = {"batch_size": 256, "max_minutes": 10}
+EXAMPLES = 6
+
+
+def scored(net: Net, training: dict[str, Any]) -> Result:
+    return {**without_paths(training), "test": feint.evaluate(training["out"], net.split("test"))["accuracy"]}
+
+
+def accuracy(net: Net, method: str, name: str | None = None, **options: Any) -> Result:
+    return scored(net, net.training(method, name, **options))
+
+
+def rewrites(net: Net, split: str) -> list[dict[str, Any]]:
+    """One of each row, by the generator that was trained together with this net."""
+    return feint.augment(net.split(split), attack=f"policy:{net.model('lexicalat')}")
+
+
+def attack_set(net: Net) -> Result:
+    rows = [(row["text"], row["label"]) for row in rewrites(net, "test")]
+    return {
+        f"{kind}-{method}": feint.evaluate(replace(net, kind=kind).model(method), rows)["accuracy"]
+        for kind in NETS
+        for method in ("plain", "lexicalat")
+    }
+
+
+def augmented(net: Net, policy: str) -> Result:
+    """A new net, on each training text and its rewrite by a frozen generator."""
+    rows = [
+        (row[key], row["label"]) for row in rewrites(replace(net, kind=policy), "train") for key in ("original", "text")
+    ]
+    return scored(net, feint.train(net.kind, rows, dev=net.split("dev"), out=net.folder(f"policy-{policy}")))
+
+
+def examples(net: Net) -> Result:
+    """A seeded few of the short rewrites that turn a right answer of the plain net into a wrong one."""
+    rows = [row for row in rewrites(net, "test") if len(row["original"].split()) <= 12]
+    before, after = (feint.predict(net.model("plain"), [row[key] for row in rows]) for key in ("original", "text"))
+    flipped = [
+        {**row, "said": second["label"]}
+        for row, first, second in zip(rows, before, after, strict=True)
+        if first["label"] == str(row["label"]) != second["label"]
+    ]
+    return {"examples": sample(flipped, EXAMPLES, 0)}
+
+
+def yelp(net: Net, method: str) -> Result:
+    """In a process of its own, so that the peak memory is this run's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_yelp, net, method).result()
+
+
+def _yelp(net: Net, method: str) -> Result:
+    training = net.training("plain", **YELP)
+    if method != "plain":
+        options = {"dev": net.split("dev"), "method": method, "out": net.folder(method), **YELP}
+        training = feint.harden(training["out"], net.split("train"), **options)
+    return {**scored(net, training), "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def cells(data: Path, work: Path) -> Cells:
+    found: Cells = {}
+    net = partial(Net, data, work)
+
+    def add(corpus: str, kinds: tuple[str, ...], methods: tuple[str, ...], seed: int = 0) -> None:
+        for kind in kinds:
+            for method in methods:
+                found[f"{corpus}-{kind}-{method}-{seed}"] = partial(accuracy, net(corpus, kind, seed), method)
+
+    def add_attack_sets(corpus: str) -> None:
+        found.update({f"{corpus}-{kind}-attack-set": partial(attack_set, net(corpus, kind)) for kind in NETS})
+
+    add("sst2", NETS, REPEATED + BASELINES)
+    for seed in SEEDS[1:]:
+        add("sst2", NETS, REPEATED, seed)
+    add_attack_sets("sst2")
+    found |= {f"sst2-{k}-policy-{p}": partial(augmented, net("sst2", k), p) for k in NETS for p in NETS}
+    for corpus in CORPORA[1:]:
+        add(corpus, NETS, ("plain", "lexicalat"))
+        add_attack_sets(corpus)
+    found["sst5-lstm-examples"] = partial(examples, net("sst5", "lstm"))
+    found |= {f"yelp-cnn-{method}-0": partial(yelp, net("yelp", "cnn"), method) for method in ("plain", "lexicalat")}
+    add("sst2", ("distilbert",), ("plain", "lexicalat"))
+    for left in ACTIONS[1:]:
+        name, others = f"without-{left}", [action for action in ACTIONS if action != left]
+        found[f"sst2-cnn-{name}"] = partial(accuracy, net("sst2", "cnn"), "lexicalat", name, actions=others)
+    for corpus in CORPORA:
+        add(corpus, ("bert-large",), ("plain", "lexicalat"))
+    return found

@@ -1,0 +1,41 @@
+"""Both papers' tables. Runs the cells that have no saved result, and writes docs/papers.md after each."""
+
+import json
+from fnmatch import filter as matching
+from pathlib import Path
+from string import Template
+
+from common import HERE, cell, parser
+from paper_cells import lexicalat_cells, lexicalat_tables, selection
+
+from feint.storage import write_text
+
+PAGE = HERE.parent / "docs/papers.md"
+
+
+def page(folder: Path) -> str:
+    results = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("*.json")}
+    template = Template((HERE / "paper_cells/page.md").read_text("utf-8"))
+    return template.substitute(selection.tables(results) | lexicalat_tables.tables(results))
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("cells", nargs="*", help="names or patterns; by default, all but BERT-large's")
+    arguments.add_argument("--list", action="store_true", help="run nothing: show the cells, and write the page")
+    arguments.add_argument("--page", type=Path, default=PAGE, help="where the tables go")
+    given = arguments.parse_intermixed_args()
+    folder = given.results / "papers"
+    cells = selection.cells(given.data, given.work) | lexicalat_cells.cells(given.data, given.work)
+    if unknown := [pattern for pattern in given.cells if not matching(cells, pattern)]:
+        arguments.error(f"no cell is called {unknown[0]}; see --list")
+    usual = [name for name in cells if given.list or "bert-large" not in name]
+    for name in [name for pattern in given.cells for name in matching(cells, pattern)] or usual:
+        if not given.list:
+            cell(folder, name, cells[name])
+        print(name, "done" if (folder / f"{name}.json").exists() else "not run", sep="\t", flush=True)
+        write_text(given.page, page(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""The classifiers that several benchmarks measure. Each is trained once, when one of them first asks for it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import feint
+
+ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
+
+
+@dataclass(frozen=True)
+class Net:
+    data: Path
+    work: Path
+    corpus: str
+    kind: str  # "cnn", "lstm", or a key of ENCODERS
+    seed: int = 0
+
+    def split(self, name: str) -> Path:
+        return self.data / self.corpus / f"{name}.{'jsonl.gz' if self.corpus == 'yelp' else 'txt'}"
+
+    def folder(self, name: str) -> Path:
+        return self.work / f"{self.corpus}-{self.kind}-{self.seed}" / name
+
+    def training(self, method: str, name: str | None = None, **options: Any) -> dict[str, Any]:
+        """`method` is "plain", or one of `feint harden`'s, which goes on from the plain model."""
+        options |= {"dev": self.split("dev"), "out": self.folder(name or method), "seed": self.seed}
+        if method == "plain":
+            return feint.train(ENCODERS.get(self.kind, self.kind), self.split("train"), **options)
+        return feint.harden(self.model("plain"), self.split("train"), method=method, **options)
+
+    def model(self, method: str) -> str:
+        return self.training(method)["out"]
