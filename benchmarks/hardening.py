@@ -5,12 +5,13 @@ The methods are compared on dev rows. The default is then measured on the test s
 
 import gzip
 import json
-import time
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf
+from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf, without_paths
+from trained import Net
 
 import feint
 from feint.storage import write_json
@@ -19,27 +20,35 @@ from feint.text.lexicon import wordnet
 MODELS = ("tfidf", "cnn", "lstm", "distilbert")
 METHODS = ("search", "refit", "lexicalat", "synda", "conda", "vat")
 SAMPLE, SLOW_SAMPLE = 500, 200  # rows for a transformer or a beam; and for attacks that need language models
+COST_ROWS = 640
 
 
 class Experiment:
     def __init__(self, data: Path, work: Path, name: str) -> None:
-        self.data, self.work, self.name = data, work / f"hardening-{name}", name
-        self.train, self.dev, self.test = (data / f"sst2/{split}.txt" for split in ("train", "dev", "test"))
+        self.data, self.name, self.net = data, name, Net(data, work, "sst2", name)
+        self.train, self.dev, self.test = map(self.net.split, ("train", "dev", "test"))
+        self.default = "refit" if name == "tfidf" else "search"
 
     def plain(self) -> Any:
         if self.name in ("cnn", "lstm"):
-            return feint.train(self.name, self.train, dev=self.dev, out=self.work / "plain")["out"]
+            return self.net.model("plain")
         return tfidf(labelled_rows(self.train)) if self.name == "tfidf" else SST2_MODEL
 
     def harden(self, method: str | None = None) -> dict[str, Any]:
         options = {"max_minutes": 15, "precision": "bf16"} if self.name == "distilbert" else {}
-        out = self.work / (method or ("refit" if self.name == "tfidf" else "search"))
-        plain, started = self.plain(), time.monotonic()
-        result = feint.harden(plain, self.train, dev=self.dev, method=method, out=out, **options)
-        return {**result, "seconds": time.monotonic() - started}
+        out = self.net.folder(method or self.default)
+        return feint.harden(self.plain(), self.train, dev=self.dev, method=method, out=out, **options)
 
     def training(self, method: str | None = None) -> dict[str, Any]:
-        return {key: value for key, value in self.harden(method).items() if key != "out"}
+        return without_paths(self.harden(method))
+
+    def cost(self) -> dict[str, float]:
+        """Seconds for one epoch of each kind on the same rows, back to back."""
+        options = {"dev": self.dev, "limit": COST_ROWS, "epochs": 1, "precision": "bf16"}
+        with TemporaryDirectory() as scratch:
+            plain = feint.train(self.plain(), self.train, out=f"{scratch}/plain", **options)
+            hard = feint.harden(self.plain(), self.train, out=f"{scratch}/hard", check_rows=1, **options)
+        return {"plain": minutes(plain) * 60, "search": minutes(hard) * 60}
 
     def accuracy(self, path: Path) -> dict[str, float]:
         models = {"before": self.plain(), "after": self.harden()["out"]}
@@ -59,11 +68,11 @@ class Experiment:
         with gzip.open(self.data / "vectors/counterfitted-neighbors.json.gz") as file:
             table = json.load(file)
         kept = {word: [own for own in others if not in_wordnet(word, own)] for word, others in table.items()}
-        write_json(self.work / "lexicon.json", kept, indent=None)
-        return self.work / "lexicon.json"
+        write_json(path := self.net.folder("lexicon.json"), kept, indent=None)
+        return path
 
     def attacks(self) -> dict[str, Any]:
-        unseen = self.work / ("refit" if self.name == "tfidf" else "search") / "held-out-asides.txt"
+        unseen = self.net.folder(self.default) / "held-out-asides.txt"
         run, synonym = self.attacked, partial(self.attacked, attack="synonym")
         return {
             "synonym": synonym,
@@ -83,6 +92,10 @@ def in_wordnet(word: str, other: str) -> bool:
     return any(synset in near for synset in lexicon.synsets_of(other))
 
 
+def minutes(training: dict[str, Any]) -> float:
+    return sum(row["seconds"] for row in training["history"]) / 60
+
+
 def arrow(before: float, after: float) -> str:
     return f"{100 * before:.1f} → {100 * after:.1f}"
 
@@ -97,22 +110,17 @@ def main() -> None:
         own = Experiment(given.data, given.work, name)
         saved(f"{name}-training", own.training)
         for title, path in (("test", own.test), ("imdb-contrast", given.data / "imdb-contrast/contrast.jsonl.gz")):
-            rows.append(
-                [
-                    name,
-                    f"none, on {title}",
-                    arrow(*map(saved(f"{name}-{title}", partial(own.accuracy, path)).get, ("before", "after"))),
-                    "",
-                    "",
-                    "",
-                ]
-            )
+            clean = saved(f"{name}-{title}", partial(own.accuracy, path))
+            rows.append([name, f"none, on {title}", arrow(clean["before"], clean["after"]), "", "", ""])
         for title, measure in own.attacks().items():
             run = saved(f"{name}-{title}", measure)
             a, b = run["a"], run["b"]
             robust, removed = arrow(a["robust_accuracy"], b["robust_accuracy"]), 1 - b["fooled"] / a["fooled"]
             rows.append([name, title, robust, a["examples"], f"{removed:.0%}", f"{run['robust']['p_value']:.1g}"])
     print_table(["Model", "Attack", "Accuracy, plain → hardened", "Rows", "Successes removed", "p"], rows)
+    if "distilbert" in given.models:
+        cost = saved("distilbert-cost", Experiment(given.data, given.work, "distilbert").cost)
+        print(f"An epoch of `search` on DistilBERT takes {cost['search'] / cost['plain']:.1f} plain ones.\n")
 
     cnn = Experiment(given.data, given.work, "cnn")
     runs = {m: saved("cnn-training" if m == "search" else f"cnn-{m}", partial(cnn.training, m)) for m in given.methods}
@@ -123,7 +131,7 @@ def main() -> None:
                 method,
                 100 * run["dev_accuracy"],
                 arrow(*map(run["check"]["accuracy"]["synonyms"].get, ("before", "after"))),
-                run["seconds"] / 60,
+                minutes(run),
             ]
             for method, run in runs.items()
         ),
