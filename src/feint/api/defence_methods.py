@@ -33,7 +33,7 @@ TAKES = {  # the options that each method has
     **{name: set[str]() for name in BASELINES},
 }
 # For `search`, whose learning rate falls to zero over all its epochs. Chosen on SST-2 dev.
-NET_EPOCHS, NET_RATE, TRANSFORMER_EPOCHS = 8, 5e-4, 2
+NET_EPOCHS, NET_RATES, TRANSFORMER_EPOCHS = 4, {"cnn": 2e-4, "lstm": 1.5e-3}, 2
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,9 @@ class Defence:
     build: Builder
 
     def settings(self, schedule: Schedule, model: Trainable, rows: int) -> plain.Settings:
-        net = isinstance(model, WordClassifier)
+        net = model.kind if isinstance(model, WordClassifier) else None
         if self.name == "search":
             epochs = schedule.epochs or (NET_EPOCHS if net else TRANSFORMER_EPOCHS)
-            rate = schedule.learning_rate or (NET_RATE if net else None)
+            rate = schedule.learning_rate or (NET_RATES[net] if net else None)
             schedule = replace(schedule, epochs=epochs, patience=schedule.patience or epochs, learning_rate=rate)
         return schedule.resolve(model, rows)

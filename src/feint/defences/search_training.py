@@ -39,8 +39,9 @@ class Settings:
 
     strength: float = 1.0  # scales both weights
     word_weight: float = 1.0
+    lstm_word_weight: float = 2.0
     aside_weight: float = 2.0
-    change: float = 0.2  # the share of a text's words that are edited
+    change: float = 0.3  # the share of a text's words that are edited
     open_share: float = 0.8  # of the candidates in each step, so that the same few are not picked every time
     aside_share: float = 0.5  # of a batch's texts
 
@@ -67,6 +68,8 @@ class SearchTraining(plain.Plain):
         if isinstance(model, WordClassifier) and "synonyms" in threats.names:
             model.learn_words(_unknown_synonyms(model, train.texts))
         super().__init__(model, train, dev, training)
+        lstm = isinstance(model, WordClassifier) and model.kind == "lstm"
+        self.word_weight = settings.lstm_word_weight if lstm else settings.word_weight
         self.phases = [Phase("search", training.epochs, training.patience, decay=True)]
         self.asides = threats.remarks(held_out=False) if "asides" in threats.names else None
         self.options, self.pieces = lru_cache(REMEMBERED_ROWS)(self._options), lru_cache(200_000)(model.pieces)
@@ -84,7 +87,7 @@ class SearchTraining(plain.Plain):
             changes = self.estimator.changes(gradient, vectors, [self.options(text).table for text in texts])
             edited = [apply(text, self._worst(text, own)) for text, own in zip(texts, changes, strict=True)]
             losses["edited_loss"] = divergence(logits, model.forward(model.encode(edited)))
-            total = total + settings.strength * settings.word_weight * losses["edited_loss"]
+            total = total + settings.strength * self.word_weight * losses["edited_loss"]
         if self.asides:
             some = rng.sample(range(len(rows)), max(1, round(settings.aside_share * len(rows))))
             added = [self._with_asides(texts[index], rng) for index in some]
