@@ -19,8 +19,9 @@ from feint.text.lexicon import wordnet
 
 MODELS = ("tfidf", "cnn", "lstm", "distilbert")
 METHODS = ("search", "refit", "lexicalat", "synda", "conda", "vat")
-SAMPLE, SLOW_SAMPLE = 500, 200  # rows for a transformer or a beam; and for attacks that need language models
-COST_ROWS = 640
+SAMPLE, SLOW_SAMPLE = 500, 100  # rows, where all of them would take too long
+METHOD_MINUTES = 5  # for each method in the comparison
+COST_ROWS = 320
 
 
 class Experiment:
@@ -36,7 +37,8 @@ class Experiment:
 
     def harden(self, method: str | None = None) -> dict[str, Any]:
         options = {"max_minutes": 15, "precision": "bf16"} if self.name == "distilbert" else {}
-        out = self.net.folder(method or self.default)
+        options |= {"max_minutes": METHOD_MINUTES} if method else {}
+        out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes" if method else self.default)
         return feint.harden(self.plain(), self.train, dev=self.dev, method=method, out=out, **options)
 
     def training(self, method: str | None = None) -> dict[str, Any]:
@@ -74,12 +76,13 @@ class Experiment:
     def attacks(self) -> dict[str, Any]:
         unseen = self.net.folder(self.default) / "held-out-asides.txt"
         run, synonym = self.attacked, partial(self.attacked, attack="synonym")
+        some = SLOW_SAMPLE if self.name == "distilbert" else SAMPLE
         return {
             "synonym": synonym,
-            "unseen-asides": partial(run, attack="aside", asides=unseen, limit=SAMPLE),
-            "other-lexicon": lambda: synonym(lexicon=self.other_lexicon(), limit=SAMPLE),
-            "beam": partial(synonym, search="beam", limit=SAMPLE),
-            "logits-times-100": partial(synonym, scale=100, limit=SAMPLE),
+            "unseen-asides": partial(run, attack="aside", asides=unseen, limit=min(3 * some, SAMPLE)),
+            "other-lexicon": lambda: synonym(lexicon=self.other_lexicon(), limit=some),
+            "beam": partial(synonym, search="beam", limit=some),
+            "logits-times-100": partial(synonym, scale=100, limit=some),
             "natural": partial(run, attack="natural", limit=SLOW_SAMPLE),
             "standard": partial(run, attack="standard", limit=SLOW_SAMPLE),
         }

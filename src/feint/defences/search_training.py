@@ -41,6 +41,9 @@ class Settings:
     word_weight: float = 1.0
     lstm_word_weight: float = 2.0
     aside_weight: float = 2.0
+    # At a transformer's own learning rate, the vector of a rare synonym would hardly move in the few times it is seen.
+    vector_speed: float = 75.0
+    highest_vector_rate: float = 1.5e-3
     change: float = 0.3  # the share of a text's words that are edited
     open_share: float = 0.8  # of the candidates in each step, so that the same few are not picked every time
     aside_share: float = 0.5  # of a batch's texts
@@ -70,6 +73,12 @@ class SearchTraining(plain.Plain):
         super().__init__(model, train, dev, training)
         lstm = isinstance(model, WordClassifier) and model.kind == "lstm"
         self.word_weight = settings.lstm_word_weight if lstm else settings.word_weight
+        if not isinstance(model, WordClassifier):
+            vectors, rate = model.embedding.weight, training.learning_rate
+            rest = [own for own in model.module.parameters() if own.requires_grad and own is not vectors]
+            faster = min(settings.vector_speed * rate, settings.highest_vector_rate)
+            groups = [{"params": rest}, {"params": [vectors], "lr": faster}]
+            self.optimizers = {"classifier": torch.optim.Adam(groups, rate, fused=True)}
         self.phases = [Phase("search", training.epochs, training.patience, decay=True)]
         self.asides = threats.remarks(held_out=False) if "asides" in threats.names else None
         self.options, self.pieces = lru_cache(REMEMBERED_ROWS)(self._options), lru_cache(200_000)(model.pieces)

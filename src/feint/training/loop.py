@@ -47,7 +47,7 @@ class Loop:
     def __init__(self, method: Method, dev_score: DevScore, settings: Settings, seed: int, path: Path) -> None:
         self.method, self.dev_score, self.team = method, dev_score, Team()
         self.settings, self.seed, self.path = settings, seed, path
-        self.rates = {name: o.param_groups[0]["lr"] for name, o in method.optimizers.items()}
+        self.rates = {name: [group["lr"] for group in o.param_groups] for name, o in method.optimizers.items()}
         self.at, self.best = checkpoint.Position(), checkpoint.Weights()
         if self.team.leaders(path.exists()):
             self.at, self.best = checkpoint.restore(path, method)
@@ -115,7 +115,8 @@ class Loop:
     def _set_rates(self, phase: Phase, done: float) -> None:
         scale = min(done / WARM_UP, (1 - done) / (1 - WARM_UP)) if phase.decay else 1.0
         for name, optimizer in self.method.optimizers.items():
-            optimizer.param_groups[0]["lr"] = self.rates[name] * scale
+            for group, rate in zip(optimizer.param_groups, self.rates[name], strict=True):
+                group["lr"] = rate * scale
 
     def _update(self, name: str, loss: torch.Tensor) -> None:
         if not math.isfinite(loss.item()):
@@ -123,7 +124,7 @@ class Loop:
         optimizer = self.method.optimizers[name]
         with lower_precision(self.method.modules, False):
             loss.backward()
-        parameters = optimizer.param_groups[0]["params"]
+        parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         for parameter in parameters:
             parameter.grad = None if parameter.grad is None else parameter.grad.to_dense()
         self.team.pool_gradients(parameters, self.weight)
