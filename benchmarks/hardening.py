@@ -18,7 +18,7 @@ from feint.storage import write_json
 from feint.text.lexicon import wordnet
 
 MODELS = ("tfidf", "cnn", "lstm", "distilbert")
-METHODS = ("search", "refit", "lexicalat", "synda", "conda", "vat")
+METHODS = ("plain", "search", "refit", "lexicalat", "synda", "conda", "vat")
 SAMPLE, SLOW_SAMPLE = 500, 100  # rows, where all of them would take too long
 METHOD_MINUTES = 5  # for each method in the comparison
 COST_ROWS = 320
@@ -41,8 +41,14 @@ class Experiment:
         out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes" if method else self.default)
         return feint.harden(self.plain(), self.train, dev=self.dev, method=method, out=out, **options)
 
-    def training(self, method: str | None = None) -> dict[str, Any]:
-        return without_paths(self.harden(method))
+    def training(self) -> dict[str, Any]:
+        return without_paths(self.harden())
+
+    def on_dev(self, method: str) -> dict[str, float]:
+        own = None if method == self.default else method  # the default ends within the time that the others get
+        training = self.net.training(method) if method == "plain" else self.harden(own)
+        found = feint.attack(training["out"], self.dev, attack="synonym").summary
+        return {"clean": found["clean_accuracy"], "robust": found["robust_accuracy"], "minutes": minutes(training)}
 
     def cost(self) -> dict[str, float]:
         """Seconds for one epoch of each kind on the same rows, back to back."""
@@ -126,18 +132,10 @@ def main() -> None:
         print(f"An epoch of `search` on DistilBERT takes {cost['search'] / cost['plain']:.1f} plain ones.\n")
 
     cnn = Experiment(given.data, given.work, "cnn")
-    runs = {m: saved("cnn-training" if m == "search" else f"cnn-{m}", partial(cnn.training, m)) for m in given.methods}
+    runs = {method: saved(f"cnn-dev-{method}", partial(cnn.on_dev, method)) for method in given.methods}
     print_table(
-        ["Method", "Clean dev accuracy", "Under `synonym`, 200 dev rows", "Minutes"],
-        (
-            [
-                method,
-                100 * run["dev_accuracy"],
-                arrow(*map(run["check"]["accuracy"]["synonyms"].get, ("before", "after"))),
-                minutes(run),
-            ]
-            for method, run in runs.items()
-        ),
+        ["Method", "Clean dev accuracy", "Under `synonym`", "Minutes"],
+        ([method, 100 * run["clean"], 100 * run["robust"], run["minutes"]] for method, run in runs.items()),
     )
 
 
