@@ -10,6 +10,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 import qa_common as qa
+import torch
 from common import cell, print_table, without_paths
 
 import feint
@@ -84,7 +85,7 @@ class Benchmark:
         """The public objects, with nothing remembered, taking turns on the same clean questions."""
         bare = feint.load(qa.DISTILBERT)
         models = {"reader": bare, "shielded": feint.Shield().wrap(bare)}
-        asked = qa.queries(self.clean_set("dev-v1.1", 128))
+        asked = qa.queries(self.clean_set("dev-v1.1", 224))
         seconds = dict.fromkeys(models, 0.0)
         for start in range(0, len(asked), 32):
             for name, model in models.items():
@@ -99,7 +100,8 @@ def main(given: Namespace) -> None:
     saved = partial(cell, given.results / "shield", subject=qa.shield_version(given.work))
     faq = saved("faq", run.faq)
     addsent = {name: saved(f"addsent-{name}", partial(run.addsent, name)) for name in qa.READERS}
-    seconds = saved("time", run.time)
+    with torch.autocast("cpu", enabled=False):  # as the library runs readers
+        seconds = saved("time", run.time)
     two = saved("two-distractors", run.two_distractors)
     clean = {title: saved(f"clean-{own[0]}", partial(run.clean_loss, *own)) for title, own in CLEAN.items()}
     bare = saved("own-attack", partial(run.own_attack, False, 8, 150))
