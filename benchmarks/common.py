@@ -49,6 +49,11 @@ def cell(folder: Path, name: str, measure: Callable[[], dict[str, Any]], subject
     return json.loads(path.read_bytes())
 
 
+def peak_mb(status: Path = Path("/proc/self/status")) -> float:
+    """A process's own peak memory, on Linux. `getrusage` would count that of its parent too."""
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 def without_paths(summary: dict[str, Any]) -> dict[str, Any]:
     """A summary without what depends on where it was run, or repeats its records."""
     return {key: value for key, value in summary.items() if key not in ("model", "data", "out", "budget_curve")}

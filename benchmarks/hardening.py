@@ -124,7 +124,9 @@ def main() -> None:
         for title, measure in own.attacks().items():
             run = saved(f"{name}-{title}", measure)
             a, b = run["a"], run["b"]
-            robust, removed = arrow(a["robust_accuracy"], b["robust_accuracy"]), 1 - b["fooled"] / a["fooled"]
+            robust = arrow(a["robust_accuracy"], b["robust_accuracy"])
+            # As a share of the rows that each has right, since a row that is wrong to begin with cannot be fooled.
+            removed = 1 - (b["fooled"] / b["clean_accuracy"]) / (a["fooled"] / a["clean_accuracy"])
             rows.append([name, title, robust, a["examples"], f"{removed:.0%}", f"{run['robust']['p_value']:.1g}"])
     print_table(["Model", "Attack", "Accuracy, plain → hardened", "Rows", "Successes removed", "p"], rows)
     if "distilbert" in given.models:

@@ -21,16 +21,18 @@ def page(folder: Path) -> str:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("cells", nargs="*", help="names or patterns; by default, all but BERT-large's")
+    arguments.add_argument("cells", nargs="*", help="names or patterns; by default, all but the costliest of Table 5")
     arguments.add_argument("--list", action="store_true", help="run nothing: show the cells, and write the page")
     arguments.add_argument("--page", type=Path, default=PAGE, help="where the tables go")
     given = arguments.parse_intermixed_args()
     folder = given.results / "papers"
-    cells = selection.cells(given.data, given.work) | lexicalat_cells.cells(given.data, given.work)
+    usual = selection.cells(given.data, given.work) | lexicalat_cells.cells(given.data, given.work)
+    cells = usual | lexicalat_cells.rest_of_table_5(given.data, given.work)
     if unknown := [pattern for pattern in given.cells if not matching(cells, pattern)]:
         arguments.error(f"no cell is called {unknown[0]}; see --list")
-    usual = [name for name in cells if given.list or "bert-large" not in name]
-    for name in [name for pattern in given.cells for name in matching(cells, pattern)] or usual:
+    for name in [name for pattern in given.cells for name in matching(cells, pattern)] or (
+        cells if given.list else usual
+    ):
         if not given.list:
             cell(folder, name, cells[name])
         print(name, "done" if (folder / f"{name}.json").exists() else "not run", sep="\t", flush=True)

@@ -4,7 +4,6 @@ The model only counts words, so that what is measured is Feint itself.
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -15,13 +14,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import cell, labelled_rows, parser, print_table
+from common import cell, labelled_rows, parser, peak_mb, print_table
 from playwright.sync_api import sync_playwright
 
 SIZES = (10_000, 100_000)
 MODEL = """
 def predict(texts):
     return [[0.5, sum(word in text for word in ("film", "movie", "good", "story", "funny"))] for text in texts]
+"""
+FEINT = """
+import atexit, runpy, shutil
+atexit.register(shutil.copyfile, "/proc/self/status", "status")
+runpy.run_module("feint", run_name="__main__")
 """
 
 
@@ -31,17 +35,17 @@ def measure(texts: list[str], rows: int) -> dict[str, Any]:
         (folder / "model.py").write_text(MODEL)
         lines = (json.dumps({"text": f"{text} {n}"}) + "\n" for n, text in zip(range(rows), cycle(texts)))
         (folder / "rows.jsonl").write_text("".join(lines))
-        command = "-m feint attack model.py:predict rows.jsonl --attack deepwordbug --max-queries 20 --out run"
+        command = "attack model.py:predict rows.jsonl --attack deepwordbug --max-queries 20 --out run"
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
+        subprocess.run(
+            [sys.executable, "-c", FEINT, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, check=True
+        )
         whole = time.perf_counter() - started
-        assert status == 0
         summary = json.loads((folder / "run/summary.json").read_bytes())
         return {
             **{key: summary[key] for key in ("examples", "fooled", "seconds")},
             "whole_seconds": whole,
-            "peak_mb": usage.ru_maxrss / 1024,
+            "peak_mb": peak_mb(folder / "status"),
             "report_mb": (folder / "run/report.html").stat().st_size / 2**20,
             "report_seconds": opening_time(folder / "run/report.html"),
         }

@@ -75,6 +75,30 @@ def test_a_broken_run_never_passes(model, rows, cause, name):
     assert cause in gate["failures"][0]
 
 
+def test_a_gate_fails_when_the_labels_were_not_found():
+    rows = [{"text": text, "verdict": label} for text, label in ROWS]
+    (failure,) = attack(rows=rows, min_robust_accuracy=0).gate["failures"]
+    assert "stood in for the labels" in failure
+    rows = [{"question": "Who built the red bridge in Paris?", "context": "Ada built it.", "expected": "Ada"}]
+    gate = feint.attack(lambda question, context: context[:3], rows, attack="distractor", min_f1=0).gate
+    assert "stood in for the labels" in gate["failures"][-1]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "attack model.py:predict {} --min-robust-accuracy 0",
+        "compare model.py:predict model.py:predict --data {} --max-drop 0.1",
+    ],
+)
+def test_a_gate_does_not_trust_a_finished_run_of_code(cli, reviews, command):
+    Path("model.py").write_text(MODEL_FILE)
+    arguments = *command.format(reviews).split(), "--labels", "neg,pos", "--attack", "synonym", "--out", "run"
+    assert cli(*arguments)[0] == 0
+    status, _, errors = cli(*arguments)
+    assert status == 2 and "may have changed" in errors
+
+
 def drop(rows, lost, gained, most=0.02):
     test = {"lost": lost, "gained": gained, "change": (gained - lost) / rows}
     return judge_drop({"a": {**SOUND, "examples": rows}, "b": SOUND, "robust": test}, most)
@@ -130,6 +154,18 @@ def test_a_reader_s_failures_replay_too():
     report = feint.attack(first_word, rows)
     assert feint.replay(report, first_word).fooled == report.fooled == 1
     assert feint.replay(report, lambda question, context: "Ada").fooled == 0
+
+
+def test_replay_lets_a_reader_abstain_where_the_run_did(monkeypatch):
+    allowed = []
+    monkeypatch.setattr("feint.models.readers.Reader.abstaining", lambda self, value: allowed.append(value) or self)
+    rows = [{"question": "Who built the red bridge in Paris?", "context": "Ada built it.", "answer": "Ada"}]
+
+    def first_word(question, context):
+        return context.split()[0]
+
+    feint.replay(feint.attack(first_word, rows, abstain=True), first_word)
+    assert allowed == [True, True]
 
 
 def test_text_stays_text_in_markdown_and_csv():

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas
 import pytest
 import torch
 
@@ -176,3 +177,10 @@ def test_an_answer_column_that_nobody_filled_in_means_no_gold(tmp_path):
     (tmp_path / "a.csv").write_text('question,context,answer\nWho?,"[""One."", ""Two.""]",\n')
     (question,) = read(tmp_path / "a.csv").questions
     assert (question.answers, question.passages) == (None, ("One.", "Two."))
+
+
+def test_a_blank_answer_means_no_answer_in_a_frame_as_in_its_file(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("question,context,answer\nWho led?,Rollo led.,Rollo\nWho fled?,Rollo led.,\n")
+    scores = [feint.evaluate(lambda question, context: "Rollo", data)["f1"] for data in (path, pandas.read_csv(path))]
+    assert scores == [50, 50]

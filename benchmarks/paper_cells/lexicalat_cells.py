@@ -1,6 +1,5 @@
 """The experiments of the LexicalAT paper (Xu et al. 2019)."""
 
-import resource
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from common import without_paths
+from common import peak_mb, without_paths
 from trained import Net
 
 import feint
@@ -71,11 +70,12 @@ def yelp(net: Net, method: str) -> Result:
 
 
 def _yelp(net: Net, method: str) -> Result:
-    training = net.training("plain", **YELP)
+    limits = YELP if net.kind in NETS else {}
+    training = net.training("plain", **limits)
     if method != "plain":
-        options = {"dev": net.split("dev"), "method": method, "out": net.folder(method), **YELP}
+        options = {"dev": net.split("dev"), "method": method, "out": net.folder(method), **limits}
         training = feint.harden(training["out"], net.split("train"), **options)
-    return {**scored(net, training), "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+    return {**scored(net, training), "peak_mb": peak_mb()}
 
 
 def cells(data: Path, work: Path) -> Cells:
@@ -104,6 +104,16 @@ def cells(data: Path, work: Path) -> Cells:
     for left in ACTIONS[1:]:
         name, others = f"without-{left}", [action for action in ACTIONS if action != left]
         found[f"sst2-cnn-{name}"] = partial(accuracy, net("sst2", "cnn"), "lexicalat", name, actions=others)
-    for corpus in CORPORA:
-        add(corpus, ("bert-large",), ("plain", "lexicalat"))
     return found
+
+
+def rest_of_table_5(data: Path, work: Path) -> Cells:
+    """Every net, method and corpus. Those that `cells` lacks take hours or a GPU, and run only when named."""
+    return {
+        f"{corpus}-{kind}-{method}-0": partial(
+            yelp if corpus == "yelp" else accuracy, Net(data, work, corpus, kind), method
+        )
+        for corpus in (*CORPORA, "yelp")
+        for kind in (*NETS, "bert-large")
+        for method in ("plain", "lexicalat", *BASELINES * (kind in NETS))
+    }

@@ -80,8 +80,9 @@ def attack(
         }
         options.require_unset(READERS, **vars(shape), **vars(aiming), **foreign)
         distractor = reader_attack(attack, tries, distractors)
-        reader = defence.around(model, may_abstain(examples, abstain), device)
-        plan = plans.reading(reader, sampled(examples, limit, seed), pick_device(device).type == "cuda")
+        abstain = may_abstain(examples, abstain)
+        reader = defence.around(model, abstain, device)
+        plan = plans.reading(reader, sampled(examples, limit, seed), abstain, pick_device(device).type == "cuda")
         return running.run(plan, distractor, query_budget(distractor, max_queries), seed, gate)
 
     foreign = {"abstain": abstain, "tries": tries, "distractors": distractors, "min_f1": min_f1}

@@ -9,6 +9,7 @@ from feint.api.attack import attack
 from feint.api.classifiers import Model
 from feint.api.options import require_explicit, require_share
 from feint.api.report import Report
+from feint.api.running import require_current
 from feint.data.examples import Data
 from feint.errors import FeintError
 from feint.reports import exports, pages
@@ -53,6 +54,8 @@ def compare(
             raise FeintError(f"{side}: is no run folder; to compare models, name the examples with --data")
         if max_drop is not None:
             require_explicit(options.get("attack"))
+            if folder:
+                require_current(side, folder / name)
         return attack(side, data, out=folder and folder / name, **options)
 
     first, second = run(a, "a"), run(b, "b")

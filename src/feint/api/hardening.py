@@ -51,7 +51,7 @@ class Hardening:
         return deliver(out, recipe, self._learn, self._check)
 
     def _learn(self, checkpoints: Path) -> tuple[Callable[[Path], None], History]:
-        (model, train, dev, _), seed, started = self.splits, self.schedule.seed, time.monotonic()
+        (model, train, _, _), seed, started = self.splits, self.schedule.seed, time.monotonic()
         history = self._pretrain(checkpoints) if getattr(model, "fresh", False) else []
         self.before, self.score = copy.deepcopy(model), self._scoring()
         settings = less_time(self.settings, started)
@@ -60,7 +60,7 @@ class Hardening:
             seconds = None if settings.max_minutes is None else 60 * settings.max_minutes
             self.after, own = refit.run(model, self.defence.recipe["rounds"], seconds)
             return partial(self._save, self.after), history + own
-        build = partial(self.defence.build, model, train, dev, settings)
+        build = partial(self.defence.build, model, train, self.score.dev, settings)
         # LexicalAT is scored on its own generator's rewrites, as in the paper.
         score = None if self.defence.name == "lexicalat" else lambda _: self.score(model)
         learner, own = run_loop(build, settings, seed, checkpoints / CHECKPOINT, score)

@@ -62,8 +62,9 @@ def classification(matched: Matched, backend: str) -> Plan:
         "texts": digest([(example.id, example.text, example.other) for example in data.examples]),
         "backend": backend,
     }
-    about = {"model": model.name, "label_mapping": matched.label_mapping, "warnings": matched.warnings}
-    return Plan(job, {**about, "data": data.source}, start, module is not None and device_of(module).type == "cuda")
+    about: dict[str, Any] = {"model": model.name, "label_mapping": matched.label_mapping, "warnings": matched.warnings}
+    about |= {"data": data.source, "labelled": data.labelled}
+    return Plan(job, about, start, module is not None and device_of(module).type == "cuda")
 
 
 def _too_small_to_gain(model: Any, rows: int) -> bool:
@@ -81,9 +82,10 @@ def _fast_copy(model: Any, texts: list[Any], backend: str) -> Any:
     return fast
 
 
-def reading(reader: Reader, data: Questions, gpu: bool) -> Plan:
+def reading(reader: Reader, data: Questions, abstain: bool, gpu: bool) -> Plan:
     job = {"task": "reading", "model": reader.fingerprint, "texts": data.fingerprint}
     unknown = sum(question.answers is None for question in data.questions)
     warning = f"{unknown} question(s) have no gold answers, so the reader's own answers stand in for them"
     about = {"model": reader.name, "warnings": [warning] if unknown else [], "data": data.source}
-    return Plan(job, about, lambda _: (ReadingTask(reader, data.questions), None), gpu)
+    known = {"labelled": 2 * unknown <= len(data.questions), "abstain": abstain}
+    return Plan(job, {**about, **known}, lambda _: (ReadingTask(reader, data.questions), None), gpu)

@@ -49,7 +49,8 @@ def replay(
     if manifest["job"]["task"] == "reading":
         options.require_unset(READERS, labels=labels)
         questions = Questions(str(saved.path), list(map(_question, failures)))
-        plan = plans.reading(defence.around(model, may_abstain(questions, abstain), device), questions, False)
+        abstain = may_abstain(questions, manifest.get("abstain") if abstain is None else abstain)
+        plan = plans.reading(defence.around(model, abstain, device), questions, abstain, False)
     else:
         options.require_unset(CLASSIFIERS, **vars(defence), abstain=abstain)
         data, aiming = _examples(str(saved.path), failures, manifest)

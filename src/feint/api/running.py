@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from feint.api.options import require_positive, require_unset
 from feint.api.plans import Plan
 from feint.api.report import SUMMARY, Report
-from feint.api.sources import names_an_endpoint
+from feint.api.sources import names_an_endpoint, names_code
 from feint.attacks.protocols import Attack
 from feint.errors import FeintError
 from feint.models.remote.settings import read_endpoint
@@ -48,10 +48,8 @@ class Running:
             RunFolder(Path(scratch.name)) if scratch else _folder(str(self.out), f"{attack.name}-{digest(job)[:8]}")
         )
         earlier = folder.earlier(job)
-        if gate and names_an_endpoint(self.model) and (folder.path / SUMMARY).exists():
-            raise FeintError(
-                f"{folder.path}: is finished, and the endpoint may have changed since; give the gate a new --out"
-            )
+        if gate:
+            require_current(self.model, folder.path)
         task, backend = plan.start(earlier.get("backend"))
         driver, rows = self._for_endpoint(Driver(task, attack, max_queries, seed)), len(task.ids)
         alone = self.ray_address is None and (self.workers or 1) == 1
@@ -78,6 +76,12 @@ class Running:
         # Few enough at once that they can finish under the cap, since unfinished rows are paid for again.
         room = read_endpoint(Path(str(self.model))).max_total_queries // driver.max_queries
         return replace(driver, max_jobs=max(1, min(driver.max_jobs, room - 1)))
+
+
+def require_current(model: object, run: Path) -> None:
+    """A gate must not rest on a finished run of a model whose weights Feint cannot see."""
+    if (names_an_endpoint(model) or names_code(model)) and (run / SUMMARY).exists():
+        raise FeintError(f"{run}: is finished, and {model} may have changed since; give the gate a new --out")
 
 
 def _folder(out: str, job_id: str) -> RunFolder:

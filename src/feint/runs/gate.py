@@ -49,6 +49,8 @@ def faults(run: Summary) -> Iterator[str]:
         yield "the model had no row right, so nothing was attacked"
     elif run["coverage"] < LOW_COVERAGE:
         yield f"the attack had something to try on only {run['coverage']:.0%} of the rows"
+    if run.get("labelled") is False:
+        yield "the model's own answers stood in for the labels, so even a wrong model could pass"
 
 
 def judge_drop(comparison: Summary, max_drop: float) -> dict[str, Any]:

@@ -75,6 +75,7 @@ class Summariser:
             "task": job["task"],
             "model": self.manifest["model"],
             "data": self.manifest["data"],
+            "labelled": self.manifest.get("labelled", True),
             "attack": job["attack"],
             **tally.figures(),
             "mean_queries": share(self.queries, tally.right),

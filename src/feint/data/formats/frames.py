@@ -30,7 +30,8 @@ def frame_table(frame: Any) -> Table:
 
 
 def _filled(frame: Any) -> list[dict[str, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    """pandas makes NaN of a blank cell, and a blank answer means "no answer"."""
+    return frame.astype(object).where(frame.notna(), "").to_dict("records")
 
 
 def read_parquet(path: Path) -> Table:
