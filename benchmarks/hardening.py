@@ -17,7 +17,7 @@ import feint
 from feint.storage import write_json
 from feint.text.lexicon import wordnet
 
-MODELS = ("tfidf", "cnn", "lstm", "distilbert")
+MODELS = ("tfidf", "cnn", "lstm", "distilbert", "distilbert-full")  # the last has no time limit
 METHODS = ("plain", "search", "refit", "lexicalat", "synda", "conda", "vat")
 SAMPLE, SLOW_SAMPLE = 500, 100  # rows, where all of them would take too long
 METHOD_MINUTES = 5  # for each method in the comparison
@@ -28,7 +28,7 @@ class Experiment:
     def __init__(self, data: Path, work: Path, name: str) -> None:
         self.data, self.name, self.net = data, name, Net(data, work, "sst2", name)
         self.train, self.dev, self.test = map(self.net.split, ("train", "dev", "test"))
-        self.default = "refit" if name == "tfidf" else "search"
+        self.default, self.slow = "refit" if name == "tfidf" else "search", name.startswith("distilbert")
 
     def plain(self) -> Any:
         if self.name in ("cnn", "lstm"):
@@ -36,7 +36,8 @@ class Experiment:
         return tfidf(labelled_rows(self.train)) if self.name == "tfidf" else SST2_MODEL
 
     def harden(self, method: str | None = None) -> dict[str, Any]:
-        options = {"max_minutes": 15, "precision": "bf16"} if self.name == "distilbert" else {}
+        options: dict[str, Any] = {"precision": "bf16"} if self.slow else {}
+        options |= {"max_minutes": 15} if self.name == "distilbert" else {}
         options |= {"max_minutes": METHOD_MINUTES} if method else {}
         out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes" if method else self.default)
         return feint.harden(self.plain(), self.train, dev=self.dev, method=method, out=out, **options)
@@ -66,7 +67,7 @@ class Experiment:
         models = [feint.load(model) for model in (self.plain(), self.harden()["out"])]
         if scale != 1:
             models = [lambda texts, model=model: scale * model.logits(texts) for model in models]
-        options.setdefault("limit", SAMPLE if self.name == "distilbert" else None)
+        options.setdefault("limit", SAMPLE if self.slow else None)
         both = feint.compare(*models, data=self.test, **options)
         kept = ("examples", "clean_accuracy", "robust_accuracy", "fooled")
         return {**{side: {key: both[side][key] for key in kept} for side in "ab"}, "robust": both["robust"]}
@@ -82,7 +83,7 @@ class Experiment:
     def attacks(self) -> dict[str, Any]:
         unseen = self.net.folder(self.default) / "held-out-asides.txt"
         run, synonym = self.attacked, partial(self.attacked, attack="synonym")
-        some = SLOW_SAMPLE if self.name == "distilbert" else SAMPLE
+        some = SLOW_SAMPLE if self.slow else SAMPLE
         return {
             "synonym": synonym,
             "unseen-asides": partial(run, attack="aside", asides=unseen, limit=min(3 * some, SAMPLE)),
