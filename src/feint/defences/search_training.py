@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -77,7 +77,7 @@ class SearchTraining(plain.Plain):
             vectors, rate = model.embedding.weight, training.learning_rate
             rest = [own for own in model.module.parameters() if own.requires_grad and own is not vectors]
             faster = min(settings.vector_speed * rate, settings.highest_vector_rate)
-            groups = [{"params": rest}, {"params": [vectors], "lr": faster}]
+            groups: list[dict[str, Any]] = [{"params": rest}, {"params": [vectors], "lr": faster}]
             self.optimizers = {"classifier": torch.optim.Adam(groups, rate, fused=True)}
         self.phases = [Phase("search", training.epochs, training.patience, decay=True)]
         self.asides = threats.remarks(held_out=False) if "asides" in threats.names else None
