@@ -30,13 +30,13 @@ def main() -> None:
     cells = usual | lexicalat_cells.rest_of_table_5(given.data, given.work)
     if unknown := [pattern for pattern in given.cells if not matching(cells, pattern)]:
         arguments.error(f"no cell is called {unknown[0]}; see --list")
-    for name in [name for pattern in given.cells for name in matching(cells, pattern)] or (
-        cells if given.list else usual
-    ):
+    named = [name for pattern in given.cells for name in matching(cells, pattern)]
+    write_text(given.page, page(folder))
+    for name in named or (cells if given.list else usual):
         if not given.list:
             cell(folder, name, cells[name])
+            write_text(given.page, page(folder))
         print(name, "done" if (folder / f"{name}.json").exists() else "not run", sep="\t", flush=True)
-        write_text(given.page, page(folder))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import Any
 import feint
 
 ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
+YELP = {"batch_size": 256, "max_minutes": 10}  # for the two small nets
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Net:
     def training(self, method: str, name: str | None = None, **options: Any) -> dict[str, Any]:
         """`method` is "plain", or one of `feint harden`'s, which goes on from the plain model."""
         options |= {"dev": self.split("dev"), "out": self.folder(name or method), "seed": self.seed}
+        if self.corpus == "yelp" and self.kind not in ENCODERS:
+            options |= YELP
         if method == "plain":
             return feint.train(ENCODERS.get(self.kind, self.kind), self.split("train"), **options)
         return feint.harden(self.model("plain"), self.split("train"), method=method, **options)

@@ -17,7 +17,6 @@ from paper_cells import Cells, Result
 
 NETS, CORPORA, SEEDS = ("lstm", "cnn"), ("sst2", "sst5", "rt"), (0, 1, 2)
 REPEATED, BASELINES = ("plain", "lexicalat", "search"), ("synda", "conda", "vat")
-YELP = {"batch_size": 256, "max_minutes": 10}
 EXAMPLES = 6
 
 
@@ -70,12 +69,7 @@ def yelp(net: Net, method: str) -> Result:
 
 
 def _yelp(net: Net, method: str) -> Result:
-    limits = YELP if net.kind in NETS else {}
-    training = net.training("plain", **limits)
-    if method != "plain":
-        options = {"dev": net.split("dev"), "method": method, "out": net.folder(method), **limits}
-        training = feint.harden(training["out"], net.split("train"), **options)
-    return {**scored(net, training), "peak_mb": peak_mb()}
+    return {**accuracy(net, method), "peak_mb": peak_mb()}
 
 
 def cells(data: Path, work: Path) -> Cells:
