@@ -37,7 +37,11 @@ def cell(folder: Path, name: str, measure: Callable[[], dict[str, Any]], subject
     """A saved result, measured first if there is none for this `subject`. Delete its file to measure again."""
     path = folder / f"{name}.json"
     if not path.exists() or json.loads(path.read_bytes()).get("subject") != subject:
-        machine = {"cores": os.cpu_count(), "cpu": torch.backends.cpu.get_cpu_capability()}
+        machine = {
+            "cores": os.cpu_count(),
+            "threads": torch.get_num_threads(),
+            "cpu": torch.backends.cpu.get_cpu_capability(),
+        }
         write_json(
             path,
             {

@@ -36,7 +36,7 @@ class Experiment:
         return tfidf(labelled_rows(self.train)) if self.name == "tfidf" else SST2_MODEL
 
     def harden(self, method: str | None = None) -> dict[str, Any]:
-        options: dict[str, Any] = {"precision": "bf16"} if self.slow else {}
+        options: dict[str, Any] = {"precision": "bf16", "check_rows": 60} if self.slow else {}
         options |= {"max_minutes": 15} if self.name == "distilbert" else {}
         options |= {"max_minutes": METHOD_MINUTES} if method else {}
         out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes" if method else self.default)
@@ -114,6 +114,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--models", nargs="*", default=MODELS, choices=MODELS)
     arguments.add_argument("--methods", nargs="*", default=METHODS, choices=METHODS, help="to compare on the CNN")
+    arguments.add_argument("--attacks", nargs="*", help="to run on the test set; by default, all")
     given = arguments.parse_args()
     saved, rows = partial(cell, given.results / "hardening"), []
     for name in given.models:
@@ -122,8 +123,9 @@ def main() -> None:
         for title, path in (("test", own.test), ("imdb-contrast", given.data / "imdb-contrast/contrast.jsonl.gz")):
             clean = saved(f"{name}-{title}", partial(own.accuracy, path))
             rows.append([name, f"none, on {title}", arrow(clean["before"], clean["after"]), "", "", ""])
-        for title, measure in own.attacks().items():
-            run = saved(f"{name}-{title}", measure)
+        attacks = own.attacks()
+        for title in attacks if given.attacks is None else given.attacks:
+            run = saved(f"{name}-{title}", attacks[title])
             a, b = run["a"], run["b"]
             robust = arrow(a["robust_accuracy"], b["robust_accuracy"])
             # As a share of the rows that each has right, since a row that is wrong to begin with cannot be fooled.

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -11,6 +12,7 @@ from conftest import MODEL_FILE, ROOT, fitted_pipeline, review_rows, run_python
 from skops import io as skops
 
 import feint
+from feint.defences.search_settings import Settings
 from feint.models.remote.settings import read_endpoint
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,7 +26,7 @@ def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_rea
     monkeypatch.setattr("feint.api.shield.SHIPPED", tiny_selector)
     monkeypatch.setattr("feint.defences.selectors.cross_encoder.BASE", str(encoder))
     monkeypatch.setattr("feint.models.word_classifier.WordClassifier.epochs", 2)
-    monkeypatch.setattr("feint.api.defence_methods.NET_EPOCHS", 1)
+    monkeypatch.setattr(Settings, "tuning", lambda settings, _: replace(settings.cnn, epochs=1, learning_rate=None))
     monkeypatch.setattr("feint.models.bidaf.VECTORS", str(encoder))
     monkeypatch.setenv("MY_API_KEY", "key")
     rows = review_rows()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 
 import pytest
 import torch
@@ -11,7 +12,9 @@ import feint
 from feint.api.check import _verdict
 from feint.attacks.asides import read_asides
 from feint.data.examples import read_examples
-from feint.defences.search_training import SearchTraining, Settings
+from feint.defences.anchor import Anchor
+from feint.defences.search_settings import Settings
+from feint.defences.search_training import SearchTraining
 from feint.defences.threats import Threats
 from feint.defences.vat import DISTANCE, VAT
 from feint.models.gradients import forward_with_vectors, intercepting
@@ -66,6 +69,40 @@ def test_search_picks_edits_that_hurt_more_than_random_ones(trained):
     method.step("search", list(range(30)), lambda *_: None)
     hit = [clean.split()[3] not in edited.split() for clean, edited in zip(*seen, strict=True)]
     assert sum(hit) > 22  # the word that carries the label, of the two or so that could be edited
+
+
+def test_a_net_is_trained_on_rare_words_in_the_place_of_others(trained):
+    data = read_examples([*ROWS, ("a zany film", "pos")])
+    for names, expected in ((["synonyms"], True), (["typos"], False)):
+        method = SearchTraining(feint.load(trained("lstm")), data, data, TRAINING, Threats(names), Settings())
+        offered = {own[-1].replacement for text in data.texts[:50] for own in method.options(text).edits}
+        assert ("zany" in offered) == expected
+
+
+def test_the_anchor_pulls_a_model_back_to_its_first_answers_on_long_texts(trained):
+    model = feint.load(trained("cnn"))
+    model.module.eval()
+    anchor = Anchor(model, [*DATA.texts, "zany"] * 3, rare=["zany"])
+    assert anchor.loss(random.Random(0)).item() == pytest.approx(0, abs=1e-6)
+    bias = model.module.head[-1].bias
+    bias.data[0] += 1
+    encode, seen = model.encode, []
+    model.encode = lambda texts: seen.extend(texts) or encode(texts)
+    anchor.loss(random.Random(0)).backward()
+    assert bias.grad[0] > 0 > bias.grad[1]
+    assert all(len(text.split()) > 250 and "zany" not in text for text in seen)
+
+
+def test_asides_do_not_move_a_transformers_word_vectors(trained):
+    model, losses = feint.load(trained("transformer"), backend="torch"), []
+    threats = Threats(["asides"], read_asides(None))
+    SearchTraining(model, DATA, DATA, TRAINING, threats, Settings()).step(
+        "search", [0, 1], lambda _, loss: losses.append(loss)
+    )
+    losses[0].backward()
+    moved = model.embedding.weight.grad.any(1).nonzero().flatten()
+    assert len(moved)
+    assert torch.isin(moved, model.encode(DATA.texts[:2])["input_ids"]).all()
 
 
 def test_held_out_asides_are_never_trained_on(tmp_path, trained, monkeypatch):

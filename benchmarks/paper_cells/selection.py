@@ -14,7 +14,8 @@ from feint.data.questions import to_row
 from feint.data.splits import sample
 from paper_cells import NOT_RUN, Cells, Result, Results, beside
 
-MINUTES, FURTHER_MINUTES, ADDSENT_EPOCHS, SELECTED_QUESTIONS = (10, 60), 10, 5, 2000
+OPTIONS: dict[int, dict[str, Any]] = {10: {}, 60: {"size": 96, "precision": "bf16"}}  # by minutes of training
+FURTHER_MINUTES, ADDSENT_EPOCHS, SELECTED_QUESTIONS = 10, 5, 2000
 READERS = {
     "bidaf": "BiDAF",
     "shield": "With the shield",
@@ -43,15 +44,17 @@ class Experiments:
     def file(self, name: str) -> Path:
         return self.data / f"squad/{name}.json.gz"
 
-    def training(self, minutes: int = MINUTES[-1]) -> dict[str, Any]:
-        return feint.train("bidaf", self.file("train-v1.1"), max_minutes=minutes, out=self.work / f"bidaf-{minutes}")
+    def training(self, minutes: int = max(OPTIONS)) -> dict[str, Any]:
+        out = self.work / f"bidaf-{minutes}"
+        return feint.train("bidaf", self.file("train-v1.1"), max_minutes=minutes, out=out, **OPTIONS[minutes])
 
     def trained(self, minutes: int) -> Result:
         training = self.training(minutes)
         return {**without_paths(training), **without_paths(feint.evaluate(training["out"], self.file("dev-v1.1")))}
 
     def further(self, command: Callable[..., Any], name: str, data: Any, **options: Any) -> str:
-        return command(self.training()["out"], data, out=self.work / f"bidaf-{name}", **options)["out"]
+        out = self.work / f"bidaf-{name}"
+        return command(self.training()["out"], data, out=out, precision="bf16", **options)["out"]
 
     def addsent_parts(self, name: str) -> list[list[dict[str, Any]]]:
         """Training, dev and test rows, 60/20/20. An attacked copy has an id of its own, as in the paper."""
@@ -87,7 +90,7 @@ class Experiments:
 def cells(data: Path, work: Path) -> Cells:
     run = Experiments(data, work)
     return {
-        **{f"bidaf-{minutes}-minutes": partial(run.trained, minutes) for minutes in MINUTES},
+        **{f"bidaf-{minutes}-minutes": partial(run.trained, minutes) for minutes in OPTIONS},
         **{f"{name}-on-{own}": partial(run.scored, name, own) for name in READERS for own in SETS},
     }
 
@@ -104,7 +107,7 @@ def tables(results: Results) -> dict[str, str]:
 
     return {
         "bidaf": table(
-            ["`--max-minutes`", "Epochs begun", "F1", "EM"], ([m, *training(f"bidaf-{m}-minutes")] for m in MINUTES)
+            ["`--max-minutes`", "Epochs begun", "F1", "EM"], ([m, *training(f"bidaf-{m}-minutes")] for m in OPTIONS)
         ),
         "selection": table(
             ["Reader", "Scored on", "Questions", *FIGURES.values()],

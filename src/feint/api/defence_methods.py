@@ -11,14 +11,13 @@ from feint.api.fitting import Learner, Schedule
 from feint.attacks.asides import read_asides
 from feint.attacks.policy import ACTIONS
 from feint.data.examples import Dataset
-from feint.defences import lexicalat, refit, search_training
+from feint.defences import lexicalat, refit, search_settings, search_training
 from feint.defences.conda import ConDA
 from feint.defences.synda import SynDA
 from feint.defences.threats import ATTACKS, Threats
 from feint.defences.vat import VAT
 from feint.errors import FeintError
 from feint.models.protocols import Trainable
-from feint.models.word_classifier import WordClassifier
 from feint.progress import warn
 from feint.seeds import digest
 from feint.storage import PathLike
@@ -32,8 +31,6 @@ TAKES = {  # the options that each method has
     "lexicalat": {"actions", "warm_up_epochs", "fit_context", "skip_easy"},
     **{name: set[str]() for name in BASELINES},
 }
-# For `search`, whose learning rate falls to zero over all its epochs. Chosen on SST-2 dev.
-NET_EPOCHS, NET_RATES, TRANSFORMER_EPOCHS = 4, {"cnn": 2e-4, "lstm": 1.5e-3}, 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class MethodOptions:
         threats = self._threats(["synonyms", "asides"] if "against" in TAKES[name] else ["synonyms"])
         recipe = {"method": name, "against": threats.names, "asides": digest(threats.asides)}
         if name == "search":
-            search = search_training.Settings(self.strength or 1.0)
+            search = search_settings.Settings(self.strength or 1.0)
             return Defence(
                 name,
                 threats,
@@ -107,9 +104,8 @@ class Defence:
     build: Builder
 
     def settings(self, schedule: Schedule, model: Trainable, rows: int) -> plain.Settings:
-        net = model.kind if isinstance(model, WordClassifier) else None
-        if self.name == "search":
-            epochs = schedule.epochs or (NET_EPOCHS if net else TRANSFORMER_EPOCHS)
-            rate = schedule.learning_rate or (NET_RATES[net] if net else None)
+        if self.name == "search":  # its learning rate falls to zero over all its epochs, so it does not stop early
+            tuning = search_settings.Settings().tuning(model)
+            epochs, rate = schedule.epochs or tuning.epochs, schedule.learning_rate or tuning.learning_rate
             schedule = replace(schedule, epochs=epochs, patience=schedule.patience or epochs, learning_rate=rate)
         return schedule.resolve(model, rows)

@@ -8,11 +8,11 @@ text, plus the divergence of the outputs on the clean and the attacked text.
 """
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -21,32 +21,19 @@ from feint.attacks.protocols import Target
 from feint.attacks.referee import seeded_rng
 from feint.attacks.searches.published import UNKNOWN_WORD
 from feint.data.examples import Dataset
+from feint.defences.anchor import Anchor
+from feint.defences.search_settings import Settings
 from feint.defences.threats import Threats
-from feint.models.gradients import SwapEstimator, forward_with_vectors
+from feint.models.gradients import SwapEstimator, forward_with_vectors, intercepting
 from feint.models.protocols import Trainable
 from feint.models.word_classifier import WordClassifier
 from feint.text.edits import Edit, Edits, apply, overlap
-from feint.text.words import changed_words, count_words
+from feint.text.words import changed_words, count_words, tokenize
 from feint.training import plain
-from feint.training.method import Figures, Phase, Update, divergence, step_rng
+from feint.training.method import Figures, Phase, Update, adam, divergence, step_rng
 
 REMEMBERED_ROWS = 20_000  # whose candidates are looked up once
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Chosen on SST-2 dev."""
-
-    strength: float = 1.0  # scales both weights
-    word_weight: float = 1.0
-    lstm_word_weight: float = 2.0
-    aside_weight: float = 2.0
-    # At a transformer's own learning rate, the vector of a rare synonym would hardly move in the few times it is seen.
-    vector_speed: float = 75.0
-    highest_vector_rate: float = 1.5e-3
-    change: float = 0.3  # the share of a text's words that are edited
-    open_share: float = 0.8  # of the candidates in each step, so that the same few are not picked every time
-    aside_share: float = 0.5  # of a batch's texts
+RARE = 2  # times in the training texts, at most
 
 
 class Options(NamedTuple):
@@ -68,17 +55,15 @@ class SearchTraining(plain.Plain):
         settings: Settings,
     ) -> None:
         self.threats, self.settings, self.estimator = threats, settings, SwapEstimator(model)
+        self.tuning, rare = settings.tuning(model), _rare_words(train.texts)
+        self.anchor = Anchor(model, train.texts, rare) if self.tuning.anchor_weight else None
+        self.strangers = rare if self.tuning.strangers and "synonyms" in threats.names else []
         if isinstance(model, WordClassifier) and "synonyms" in threats.names:
             model.learn_words(_unknown_synonyms(model, train.texts))
         super().__init__(model, train, dev, training)
-        lstm = isinstance(model, WordClassifier) and model.kind == "lstm"
-        self.word_weight = settings.lstm_word_weight if lstm else settings.word_weight
         if not isinstance(model, WordClassifier):
-            vectors, rate = model.embedding.weight, training.learning_rate
-            rest = [own for own in model.module.parameters() if own.requires_grad and own is not vectors]
-            faster = min(settings.vector_speed * rate, settings.highest_vector_rate)
-            groups: list[dict[str, Any]] = [{"params": rest}, {"params": [vectors], "lr": faster}]
-            self.optimizers = {"classifier": torch.optim.Adam(groups, rate, fused=True)}
+            faster = min(settings.vector_speed * training.learning_rate, settings.highest_vector_rate)
+            self.optimizers["classifier"] = adam(model.module, training.learning_rate, {model.embedding.weight: faster})
         self.phases = [Phase("search", training.epochs, training.patience, decay=True)]
         self.asides = threats.remarks(held_out=False) if "asides" in threats.names else None
         self.options, self.pieces = lru_cache(REMEMBERED_ROWS)(self._options), lru_cache(200_000)(model.pieces)
@@ -96,21 +81,27 @@ class SearchTraining(plain.Plain):
             changes = self.estimator.changes(gradient, vectors, [self.options(text).table for text in texts])
             edited = [apply(text, self._worst(text, own)) for text, own in zip(texts, changes, strict=True)]
             losses["edited_loss"] = divergence(logits, model.forward(model.encode(edited)))
-            total = total + settings.strength * self.word_weight * losses["edited_loss"]
+            total = total + settings.strength * self.tuning.word_weight * losses["edited_loss"]
         if self.asides:
             some = rng.sample(range(len(rows)), max(1, round(settings.aside_share * len(rows))))
             added = [self._with_asides(texts[index], rng) for index in some]
-            losses["aside_loss"] = divergence(logits[some], model.forward(model.encode(added)))
-            total = total + settings.strength * settings.aside_weight * losses["aside_loss"]
+            losses["aside_loss"] = divergence(logits[some], self._read_asides(added))
+            total = total + settings.strength * self.tuning.aside_weight * losses["aside_loss"]
+        if self.anchor:
+            losses["anchor_loss"] = self.anchor.loss(rng)
+            total = total + self.tuning.anchor_weight * losses["anchor_loss"]
         update("classifier", total)
         return {name: loss.item() for name, loss in losses.items()}
 
     def _options(self, text: str) -> Options:
-        visible = self.model.visible(text)
-        edits = [own for slot in self.threats.slots(Target(text, visible, seeded_rng(0, text, {}))) for own in slot]
+        visible, rng = self.model.visible(text), seeded_rng(0, text, {})
+        edits = [own for slot in self.threats.slots(Target(text, visible, rng)) for own in slot]
         if isinstance(self.model, WordClassifier):  # any other word is unknown to a net, and open to an attacker
             places = dict.fromkeys(own[-1][:2] for own in edits if own[-1].kind == "synonym")
             edits += [(Edit(*place, UNKNOWN_WORD, "unknown"),) for place in places]
+        if self.strangers:
+            words = [token for token in tokenize(text[:visible]) if len(token.text) > 3 and token.text.isalpha()]
+            edits += [(Edit(word.start, word.end, rng.choice(self.strangers), "stranger"),) for word in words]
         table = self.estimator.prepare(text, changed_words(text, [own[-1] for own in edits]), self.pieces)
         return Options(edits, table, max(1, int(self.settings.change * count_words(text[:visible]))))
 
@@ -134,11 +125,21 @@ class SearchTraining(plain.Plain):
             text = apply(text, self.asides.rewrite(Target(text, self.model.visible(text), rng)))
         return text
 
+    def _read_asides(self, texts: list[str]) -> torch.Tensor:
+        """A transformer's fast word vectors would learn these remarks by heart, which is no help against others."""
+        with nullcontext() if isinstance(self.model, WordClassifier) else intercepting(self.model, torch.detach):
+            return self.model.forward(self.model.encode(texts))
+
 
 def _margins(logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
     """Unlike the loss, these keep their gradient where the model is sure."""
     own = nn.functional.one_hot(gold, logits.shape[1]).bool()
     return logits[own] - logits.masked_fill(own, -torch.inf).logsumexp(1)
+
+
+def _rare_words(texts: Sequence[str]) -> list[str]:
+    counts = Counter(token.text.lower() for text in texts for token in tokenize(text) if token.text.isalpha())
+    return [word for word, count in counts.items() if count <= RARE]
 
 
 def _unknown_synonyms(model: WordClassifier, texts: Sequence[str]) -> dict[str, list[str]]:

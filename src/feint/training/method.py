@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import nn
@@ -68,5 +68,7 @@ def divergence(logits: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
     return nn.functional.kl_div(q, p, reduction="batchmean", log_target=True)
 
 
-def adam(module: nn.Module, learning_rate: float) -> torch.optim.Adam:
-    return torch.optim.Adam([p for p in module.parameters() if p.requires_grad], learning_rate, fused=True)
+def adam(module: nn.Module, learning_rate: float, own_rates: Mapping[torch.Tensor, float] = {}) -> torch.optim.Adam:
+    usual = [own for own in module.parameters() if own.requires_grad and own not in own_rates]
+    groups: list[dict[str, Any]] = [{"params": usual}, *({"params": [p], "lr": rate} for p, rate in own_rates.items())]
+    return torch.optim.Adam(groups, learning_rate, fused=True)

@@ -1,0 +1,34 @@
+"""The settings of `search` for each kind of classifier, all chosen on SST-2 dev."""
+
+from dataclasses import dataclass
+
+from feint.models.protocols import Trainable
+from feint.models.word_classifier import WordClassifier
+
+
+@dataclass(frozen=True)
+class Tuning:
+    epochs: int
+    learning_rate: float | None  # by default, the model's own
+    word_weight: float
+    aside_weight: float
+    anchor_weight: float = 0.0
+    # Whether any rare word may replace a word. A net has learnt those by heart, and other lexicons use them.
+    strangers: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    strength: float = 1.0  # scales the weights of words and asides
+    cnn: Tuning = Tuning(7, 4e-4, word_weight=1.25, aside_weight=1.0, anchor_weight=4.0, strangers=True)
+    lstm: Tuning = Tuning(8, 1.5e-3, word_weight=2.0, aside_weight=1.0, strangers=True)
+    transformer: Tuning = Tuning(2, None, word_weight=1.0, aside_weight=2.0)
+    # At a transformer's own learning rate, the vector of a rare synonym would hardly move in the few times it is seen.
+    vector_speed: float = 75.0
+    highest_vector_rate: float = 1.5e-3
+    change: float = 0.3  # the share of a text's words that are edited
+    open_share: float = 0.8  # of the candidates in each step, so that the same few are not picked every time
+    aside_share: float = 0.5  # of a batch's texts
+
+    def tuning(self, model: Trainable) -> Tuning:
+        return getattr(self, model.kind) if isinstance(model, WordClassifier) else self.transformer
