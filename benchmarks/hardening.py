@@ -17,7 +17,7 @@ import feint
 from feint.storage import write_json
 from feint.text.lexicon import wordnet
 
-MODELS = ("tfidf", "cnn", "lstm", "distilbert", "distilbert-full")  # the last has no time limit
+MODELS = ("tfidf", "cnn", "cnn-anchored", "lstm", "distilbert", "distilbert-full")  # the last has no time limit
 METHODS = ("plain", "search", "refit", "lexicalat", "synda", "conda", "vat")
 SAMPLE, SLOW_SAMPLE = 500, 100  # rows, where all of them would take too long
 METHOD_MINUTES = 5  # for each method in the comparison
@@ -26,12 +26,14 @@ COST_ROWS = 320
 
 class Experiment:
     def __init__(self, data: Path, work: Path, name: str) -> None:
-        self.data, self.name, self.net = data, name, Net(data, work, "sst2", name)
+        self.data, self.name, self.net = data, name, Net(data, work, "sst2", name.removesuffix("-anchored"))
+        self.anchor = name.endswith("-anchored")
         self.train, self.dev, self.test = map(self.net.split, ("train", "dev", "test"))
         self.default, self.slow = "refit" if name == "tfidf" else "search", name.startswith("distilbert")
+        self.out = self.net.folder("anchored" if self.anchor else self.default)
 
     def plain(self) -> Any:
-        if self.name in ("cnn", "lstm"):
+        if self.net.kind in ("cnn", "lstm"):
             return self.net.model("plain")
         return tfidf(labelled_rows(self.train)) if self.name == "tfidf" else SST2_MODEL
 
@@ -39,8 +41,10 @@ class Experiment:
         options: dict[str, Any] = {"precision": "bf16", "check_rows": 60} if self.slow else {}
         options |= {"max_minutes": 15} if self.name == "distilbert" else {}
         options |= {"max_minutes": METHOD_MINUTES} if method else {}
-        out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes" if method else self.default)
-        return feint.harden(self.plain(), self.train, dev=self.dev, method=method, out=out, **options)
+        out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes") if method else self.out
+        return feint.harden(
+            self.plain(), self.train, dev=self.dev, method=method, anchor=self.anchor, out=out, **options
+        )
 
     def training(self) -> dict[str, Any]:
         return without_paths(self.harden())
@@ -81,7 +85,7 @@ class Experiment:
         return path
 
     def attacks(self) -> dict[str, Any]:
-        unseen = self.net.folder(self.default) / "held-out-asides.txt"
+        unseen = self.out / "held-out-asides.txt"
         run, synonym = self.attacked, partial(self.attacked, attack="synonym")
         some = SLOW_SAMPLE if self.slow else SAMPLE
         return {

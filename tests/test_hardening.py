@@ -93,6 +93,13 @@ def test_the_anchor_pulls_a_model_back_to_its_first_answers_on_long_texts(traine
     assert all(len(text.split()) > 250 and "zany" not in text for text in seen)
 
 
+def test_anchor_is_an_option_for_the_cnn_alone(tmp_path, trained):
+    result = feint.harden(trained("cnn"), ROWS, out=tmp_path / "m", anchor=True, **QUICK)
+    assert result["history"][0]["anchor_loss"] > 0
+    with pytest.raises(feint.FeintError, match="--anchor is for a cnn, not for this lstm"):
+        feint.harden(trained("lstm"), ROWS, out=tmp_path / "n", anchor=True, **QUICK)
+
+
 def test_asides_do_not_move_a_transformers_word_vectors(trained):
     model, losses = feint.load(trained("transformer"), backend="torch"), []
     threats = Threats(["asides"], read_asides(None))

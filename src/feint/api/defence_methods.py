@@ -26,7 +26,7 @@ from feint.training import plain
 Builder = Callable[[Trainable, Dataset, Dataset, plain.Settings], Learner]
 BASELINES: dict[str, Builder] = {"synda": SynDA, "conda": ConDA, "vat": VAT}
 TAKES = {  # the options that each method has
-    "search": {"against", "asides", "strength"},
+    "search": {"against", "asides", "strength", "anchor"},
     "refit": {"against", "asides", "rounds"},
     "lexicalat": {"actions", "warm_up_epochs", "fit_context", "skip_easy"},
     **{name: set[str]() for name in BASELINES},
@@ -45,6 +45,7 @@ class MethodOptions:
     warm_up_epochs: int | None = None
     fit_context: bool = False
     skip_easy: bool = False
+    anchor: bool = False
 
     def resolve(self, name: str) -> "Defence":
         options.require_choice("method", name, TAKES)
@@ -53,7 +54,7 @@ class MethodOptions:
         threats = self._threats(["synonyms", "asides"] if "against" in TAKES[name] else ["synonyms"])
         recipe = {"method": name, "against": threats.names, "asides": digest(threats.asides)}
         if name == "search":
-            search = search_settings.Settings(self.strength or 1.0)
+            search = search_settings.Settings(self.strength or 1.0, self.anchor)
             return Defence(
                 name,
                 threats,
@@ -105,7 +106,7 @@ class Defence:
 
     def settings(self, schedule: Schedule, model: Trainable, rows: int) -> plain.Settings:
         if self.name == "search":  # its learning rate falls to zero over all its epochs, so it does not stop early
-            tuning = search_settings.Settings().tuning(model)
+            tuning = search_settings.Settings(anchor=self.recipe["anchor"]).tuning(model)
             epochs, rate = schedule.epochs or tuning.epochs, schedule.learning_rate or tuning.learning_rate
             schedule = replace(schedule, epochs=epochs, patience=schedule.patience or epochs, learning_rate=rate)
         return schedule.resolve(model, rows)

@@ -32,6 +32,7 @@ def harden(
     against: options.Names | None = None,
     asides: PathLike | None = None,
     strength: float | None = None,
+    anchor: bool = False,
     rounds: int | None = None,
     actions: options.Names | None = None,
     warm_up_epochs: int | None = None,
@@ -62,7 +63,7 @@ def harden(
     """
     options.require_positive(check_rows=check_rows)
     schedule = Schedule(epochs, patience, batch_size, learning_rate, limit, seed, precision, max_minutes)
-    given = MethodOptions(against, asides, strength, rounds, actions, warm_up_epochs, fit_context, skip_easy)
+    given = MethodOptions(against, asides, strength, rounds, actions, warm_up_epochs, fit_context, skip_easy, anchor)
     examples = read_data(data, text_column, label_column, encoding)
     held = None if dev is None else read_data(dev, text_column, label_column, encoding)
     if isinstance(examples, Questions):

@@ -29,6 +29,9 @@ def harden(
     against: Annotated[str | None, _option("Some of synonyms,asides,typos,disguises. Default: the first two.")] = None,
     asides: Annotated[str | None, _option("Your own asides, one a line.")] = None,
     strength: Annotated[float | None, _option("Above 1 favours robust accuracy, and below 1 clean accuracy.")] = None,
+    anchor: Annotated[
+        bool, _option("For a cnn: keep its answers on long texts, at a price in robust accuracy.")
+    ] = False,
     rounds: Annotated[int | None, _option("Of refit. Default: 4.")] = None,
     actions: Annotated[
         str | None, _option("Some of keep,hypernym,hyponym,synonym,neighbour. Default: all.", panel=LEXICALAT)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from feint.errors import FeintError
 from feint.models.protocols import Trainable
 from feint.models.word_classifier import WordClassifier
 
@@ -20,8 +21,10 @@ class Tuning:
 @dataclass(frozen=True)
 class Settings:
     strength: float = 1.0  # scales the weights of words and asides
-    cnn: Tuning = Tuning(7, 4e-4, word_weight=1.25, aside_weight=1.0, anchor_weight=4.0, strangers=True)
-    lstm: Tuning = Tuning(8, 1.5e-3, word_weight=2.0, aside_weight=1.0, strangers=True)
+    anchor: bool = False
+    cnn: Tuning = Tuning(4, 2e-4, word_weight=1.0, aside_weight=2.0)
+    anchored_cnn: Tuning = Tuning(7, 4e-4, word_weight=1.25, aside_weight=1.0, anchor_weight=4.0, strangers=True)
+    lstm: Tuning = Tuning(8, 1.5e-3, word_weight=2.0, aside_weight=2.0, strangers=True)
     transformer: Tuning = Tuning(2, None, word_weight=1.0, aside_weight=2.0)
     # At a transformer's own learning rate, the vector of a rare synonym would hardly move in the few times it is seen.
     vector_speed: float = 75.0
@@ -31,4 +34,7 @@ class Settings:
     aside_share: float = 0.5  # of a batch's texts
 
     def tuning(self, model: Trainable) -> Tuning:
-        return getattr(self, model.kind) if isinstance(model, WordClassifier) else self.transformer
+        kind = model.kind if isinstance(model, WordClassifier) else "transformer"
+        if self.anchor and kind != "cnn":
+            raise FeintError(f"--anchor is for a cnn, not for this {kind}")
+        return self.anchored_cnn if self.anchor else getattr(self, kind)
