@@ -71,10 +71,10 @@ def test_search_picks_edits_that_hurt_more_than_random_ones(trained):
     assert sum(hit) > 22  # the word that carries the label, of the two or so that could be edited
 
 
-def test_a_net_is_trained_on_rare_words_in_the_place_of_others(trained):
+def test_an_anchored_net_is_trained_on_rare_words_in_the_place_of_others(trained):
     data = read_examples([*ROWS, ("a zany film", "pos")])
     for names, expected in ((["synonyms"], True), (["typos"], False)):
-        method = SearchTraining(feint.load(trained("lstm")), data, data, TRAINING, Threats(names), Settings())
+        method = SearchTraining(feint.load(trained("cnn")), data, data, TRAINING, Threats(names), Settings(anchor=True))
         offered = {own[-1].replacement for text in data.texts[:50] for own in method.options(text).edits}
         assert ("zany" in offered) == expected
 
@@ -98,18 +98,6 @@ def test_anchor_is_an_option_for_the_cnn_alone(tmp_path, trained):
     assert result["history"][0]["anchor_loss"] > 0
     with pytest.raises(feint.FeintError, match="--anchor is for a cnn, not for this lstm"):
         feint.harden(trained("lstm"), ROWS, out=tmp_path / "n", anchor=True, **QUICK)
-
-
-def test_asides_do_not_move_a_transformers_word_vectors(trained):
-    model, losses = feint.load(trained("transformer"), backend="torch"), []
-    threats = Threats(["asides"], read_asides(None))
-    SearchTraining(model, DATA, DATA, TRAINING, threats, Settings()).step(
-        "search", [0, 1], lambda _, loss: losses.append(loss)
-    )
-    losses[0].backward()
-    moved = model.embedding.weight.grad.any(1).nonzero().flatten()
-    assert len(moved)
-    assert torch.isin(moved, model.encode(DATA.texts[:2])["input_ids"]).all()
 
 
 def test_held_out_asides_are_never_trained_on(tmp_path, trained, monkeypatch):

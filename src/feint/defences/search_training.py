@@ -10,7 +10,6 @@ text, plus the divergence of the outputs on the clean and the attacked text.
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from feint.data.examples import Dataset
 from feint.defences.anchor import Anchor
 from feint.defences.search_settings import Settings
 from feint.defences.threats import Threats
-from feint.models.gradients import SwapEstimator, forward_with_vectors, intercepting
+from feint.models.gradients import SwapEstimator, forward_with_vectors
 from feint.models.protocols import Trainable
 from feint.models.word_classifier import WordClassifier
 from feint.text.edits import Edit, Edits, apply, overlap
@@ -85,7 +84,7 @@ class SearchTraining(plain.Plain):
         if self.asides:
             some = rng.sample(range(len(rows)), max(1, round(settings.aside_share * len(rows))))
             added = [self._with_asides(texts[index], rng) for index in some]
-            losses["aside_loss"] = divergence(logits[some], self._read_asides(added))
+            losses["aside_loss"] = divergence(logits[some], model.forward(model.encode(added)))
             total = total + settings.strength * self.tuning.aside_weight * losses["aside_loss"]
         if self.anchor:
             losses["anchor_loss"] = self.anchor.loss(rng)
@@ -124,11 +123,6 @@ class SearchTraining(plain.Plain):
         for _ in range(rng.randint(1, 2)):
             text = apply(text, self.asides.rewrite(Target(text, self.model.visible(text), rng)))
         return text
-
-    def _read_asides(self, texts: list[str]) -> torch.Tensor:
-        """A transformer's fast word vectors would learn these remarks by heart, which is no help against others."""
-        with nullcontext() if isinstance(self.model, WordClassifier) else intercepting(self.model, torch.detach):
-            return self.model.forward(self.model.encode(texts))
 
 
 def _margins(logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
