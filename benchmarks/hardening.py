@@ -17,7 +17,8 @@ import feint
 from feint.storage import write_json
 from feint.text.lexicon import wordnet
 
-MODELS = ("tfidf", "cnn", "cnn-anchored", "lstm", "distilbert", "distilbert-full")  # the last has no time limit
+MODELS = ("tfidf", "cnn", "cnn-anchored", "lstm", "distilbert")
+ATTACKS = ("synonym", "unseen-asides", "other-lexicon", "beam", "logits-times-100", "natural", "standard")
 METHODS = ("plain", "search", "refit", "lexicalat", "synda", "conda", "vat")
 SAMPLE, SLOW_SAMPLE = 500, 100  # rows, where all of them would take too long
 METHOD_MINUTES = 5  # for each method in the comparison
@@ -29,7 +30,7 @@ class Experiment:
         self.data, self.name, self.net = data, name, Net(data, work, "sst2", name.removesuffix("-anchored"))
         self.anchor = name.endswith("-anchored")
         self.train, self.dev, self.test = map(self.net.split, ("train", "dev", "test"))
-        self.default, self.slow = "refit" if name == "tfidf" else "search", name.startswith("distilbert")
+        self.default, self.slow = "refit" if name == "tfidf" else "search", name == "distilbert"
         self.out = self.net.folder("anchored" if self.anchor else self.default)
 
     def plain(self) -> Any:
@@ -38,8 +39,7 @@ class Experiment:
         return tfidf(labelled_rows(self.train)) if self.name == "tfidf" else SST2_MODEL
 
     def harden(self, method: str | None = None) -> dict[str, Any]:
-        options: dict[str, Any] = {"precision": "bf16", "check_rows": 60} if self.slow else {}
-        options |= {"max_minutes": 15} if self.name == "distilbert" else {}
+        options: dict[str, Any] = {"precision": "bf16", "max_minutes": 15} if self.slow else {}
         options |= {"max_minutes": METHOD_MINUTES} if method else {}
         out = self.net.folder(f"{method}-in-{METHOD_MINUTES}-minutes") if method else self.out
         return feint.harden(
@@ -118,7 +118,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--models", nargs="*", default=MODELS, choices=MODELS)
     arguments.add_argument("--methods", nargs="*", default=METHODS, choices=METHODS, help="to compare on the CNN")
-    arguments.add_argument("--attacks", nargs="*", help="to run on the test set; by default, all")
+    arguments.add_argument("--attacks", nargs="*", default=ATTACKS, choices=ATTACKS, help="to run on the test set")
     given = arguments.parse_args()
     saved, rows = partial(cell, given.results / "hardening"), []
     for name in given.models:
@@ -128,7 +128,7 @@ def main() -> None:
             clean = saved(f"{name}-{title}", partial(own.accuracy, path))
             rows.append([name, f"none, on {title}", arrow(clean["before"], clean["after"]), "", "", ""])
         attacks = own.attacks()
-        for title in attacks if given.attacks is None else given.attacks:
+        for title in given.attacks:
             run = saved(f"{name}-{title}", attacks[title])
             a, b = run["a"], run["b"]
             robust = arrow(a["robust_accuracy"], b["robust_accuracy"])

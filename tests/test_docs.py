@@ -26,7 +26,8 @@ def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_rea
     monkeypatch.setattr("feint.api.shield.SHIPPED", tiny_selector)
     monkeypatch.setattr("feint.defences.selectors.cross_encoder.BASE", str(encoder))
     monkeypatch.setattr("feint.models.word_classifier.WordClassifier.epochs", 2)
-    monkeypatch.setattr(Settings, "tuning", lambda settings, _: replace(settings.cnn, epochs=1, learning_rate=None))
+    tuning = Settings.tuning
+    monkeypatch.setattr(Settings, "tuning", lambda settings, model: replace(tuning(settings, model), epochs=1))
     monkeypatch.setattr("feint.models.bidaf.VECTORS", str(encoder))
     monkeypatch.setenv("MY_API_KEY", "key")
     rows = review_rows()

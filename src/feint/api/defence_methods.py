@@ -55,12 +55,8 @@ class MethodOptions:
         recipe = {"method": name, "against": threats.names, "asides": digest(threats.asides)}
         if name == "search":
             search = search_settings.Settings(self.strength or 1.0, self.anchor)
-            return Defence(
-                name,
-                threats,
-                recipe | asdict(search),
-                partial(search_training.SearchTraining, threats=threats, settings=search),
-            )
+            build = partial(search_training.SearchTraining, threats=threats, settings=search)
+            return Defence(name, threats, recipe | asdict(search), build, search)
         if name == "lexicalat":
             own = self._lexicalat()
             return Defence(name, threats, recipe | asdict(own), partial(lexicalat.LexicalAT, settings=own))
@@ -103,10 +99,11 @@ class Defence:
     threats: Threats
     recipe: dict[str, Any]
     build: Builder
+    search: search_settings.Settings | None = None
 
     def settings(self, schedule: Schedule, model: Trainable, rows: int) -> plain.Settings:
-        if self.name == "search":  # its learning rate falls to zero over all its epochs, so it does not stop early
-            tuning = search_settings.Settings(anchor=self.recipe["anchor"]).tuning(model)
+        if self.search:  # its learning rate falls to zero over all its epochs, so it does not stop early
+            tuning = self.search.tuning(model)
             epochs, rate = schedule.epochs or tuning.epochs, schedule.learning_rate or tuning.learning_rate
             schedule = replace(schedule, epochs=epochs, patience=schedule.patience or epochs, learning_rate=rate)
         return schedule.resolve(model, rows)

@@ -26,7 +26,9 @@ def demo(
     note(f"== Attack {model}")
     before = attack(model, test, out=folder / "before", device=device)
     note("== Harden it")
-    training = harden(model, train, dev=dev, out=folder / "hardened", batch_size=16, check_rows=16, device=device)
+    training = harden(
+        model, train, dev=dev, out=folder / "hardened", epochs=2, batch_size=16, check_rows=16, device=device
+    )
     note("== Attack the hardened model afresh, and compare")
     after = attack(folder / "hardened", test, out=folder / "after", device=device)
     comparison = compare(before, after, out=folder / "compare")

@@ -14,9 +14,6 @@ class Tuning:
     word_weight: float
     aside_weight: float
     anchor_weight: float = 0.0
-    # Whether any rare word may replace a word. A net has learnt those by heart, and other lexicons use them.
-    # It costs robust accuracy under synonyms, and leaves an LSTM weaker against asides than it was before hardening.
-    strangers: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,9 +21,9 @@ class Settings:
     strength: float = 1.0  # scales the weights of words and asides
     anchor: bool = False
     cnn: Tuning = Tuning(4, 2e-4, word_weight=1.0, aside_weight=2.0)
-    anchored_cnn: Tuning = Tuning(7, 4e-4, word_weight=1.25, aside_weight=1.0, anchor_weight=4.0, strangers=True)
+    anchored_cnn: Tuning = Tuning(7, 4e-4, word_weight=1.25, aside_weight=1.0, anchor_weight=4.0)
     lstm: Tuning = Tuning(4, 1.5e-3, word_weight=2.0, aside_weight=2.0)
-    transformer: Tuning = Tuning(2, None, word_weight=1.0, aside_weight=2.0)
+    transformer: Tuning = Tuning(1, None, word_weight=1.0, aside_weight=2.0)
     # At a transformer's own learning rate, the vector of a rare synonym would hardly move in the few times it is seen.
     vector_speed: float = 75.0
     highest_vector_rate: float = 1.5e-3

@@ -54,9 +54,11 @@ class SearchTraining(plain.Plain):
         settings: Settings,
     ) -> None:
         self.threats, self.settings, self.estimator = threats, settings, SwapEstimator(model)
-        self.tuning, rare = settings.tuning(model), _rare_words(train.texts)
-        self.anchor = Anchor(model, train.texts, rare) if self.tuning.anchor_weight else None
-        self.strangers = rare if self.tuning.strangers and "synonyms" in threats.names else []
+        self.tuning, rare = settings.tuning(model), _rare_words(train.texts) if settings.anchor else []
+        self.anchor = Anchor(model, train.texts, rare) if settings.anchor else None
+        # With the anchor, any rare word may replace a word: a net has learnt those by heart, and other lexicons use
+        # them. It costs robust accuracy under synonyms, and would leave an LSTM weaker against asides than before.
+        self.strangers = rare if "synonyms" in threats.names else []
         if isinstance(model, WordClassifier) and "synonyms" in threats.names:
             model.learn_words(_unknown_synonyms(model, train.texts))
         super().__init__(model, train, dev, training)
