@@ -24,10 +24,11 @@ def main() -> None:
     arguments.add_argument("cells", nargs="*", help="names or patterns; by default, all but the costliest of Table 5")
     arguments.add_argument("--list", action="store_true", help="run nothing: show the cells, and write the page")
     arguments.add_argument("--page", type=Path, default=PAGE, help="where the tables go")
+    arguments.add_argument("--precision", choices=("fp32", "bf16"), default="fp32", help="to train classifiers in")
     given = arguments.parse_intermixed_args()
     folder = given.results / "papers"
-    usual = selection.cells(given.data, given.work) | lexicalat_cells.cells(given.data, given.work)
-    cells = usual | lexicalat_cells.rest_of_table_5(given.data, given.work)
+    usual = selection.cells(given.data, given.work) | lexicalat_cells.cells(given.data, given.work, given.precision)
+    cells = usual | lexicalat_cells.rest_of_table_5(given.data, given.work, given.precision)
     if unknown := [pattern for pattern in given.cells if not matching(cells, pattern)]:
         arguments.error(f"no cell is called {unknown[0]}; see --list")
     named = [name for pattern in given.cells for name in matching(cells, pattern)]

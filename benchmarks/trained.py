@@ -8,6 +8,7 @@ import feint
 
 ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
 YELP = {"batch_size": 256, "max_minutes": 10}  # for the two small nets
+DISTILBERT_MINUTES = {"plain": 10, "lexicalat": 15}
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Net:
     corpus: str
     kind: str  # "cnn", "lstm", or a key of ENCODERS
     seed: int = 0
+    precision: str = "fp32"
 
     def split(self, name: str) -> Path:
         return self.data / self.corpus / f"{name}.{'jsonl.gz' if self.corpus == 'yelp' else 'txt'}"
@@ -24,9 +26,14 @@ class Net:
     def folder(self, name: str) -> Path:
         return self.work / f"{self.corpus}-{self.kind}-{self.seed}" / name
 
+    def options(self, name: str) -> dict[str, Any]:
+        return {"dev": self.split("dev"), "out": self.folder(name), "seed": self.seed, "precision": self.precision}
+
     def training(self, method: str, name: str | None = None, **options: Any) -> dict[str, Any]:
         """`method` is "plain", or one of `feint harden`'s, which goes on from the plain model."""
-        options |= {"dev": self.split("dev"), "out": self.folder(name or method), "seed": self.seed}
+        options |= self.options(name or method)
+        if self.kind == "distilbert":
+            options["max_minutes"] = DISTILBERT_MINUTES[method]
         if self.corpus == "yelp" and self.kind not in ENCODERS:
             options |= YELP
         if method == "plain":
@@ -34,4 +41,5 @@ class Net:
         return feint.harden(self.model("plain"), self.split("train"), method=method, **options)
 
     def model(self, method: str) -> str:
-        return self.training(method)["out"]
+        """In whichever precision it was first trained. A folder appears only when it is whole."""
+        return str(self.folder(method)) if self.folder(method).exists() else self.training(method)["out"]

@@ -21,7 +21,8 @@ EXAMPLES = 6
 
 
 def scored(net: Net, training: dict[str, Any]) -> Result:
-    return {**without_paths(training), "test": feint.evaluate(training["out"], net.split("test"))["accuracy"]}
+    test = feint.evaluate(training["out"], net.split("test"))["accuracy"]
+    return {**without_paths(training), "trained_in": net.precision, "test": test}
 
 
 def accuracy(net: Net, method: str, name: str | None = None, **options: Any) -> Result:
@@ -47,7 +48,7 @@ def augmented(net: Net, policy: str) -> Result:
     rows = [
         (row[key], row["label"]) for row in rewrites(replace(net, kind=policy), "train") for key in ("original", "text")
     ]
-    return scored(net, feint.train(net.kind, rows, dev=net.split("dev"), out=net.folder(f"policy-{policy}")))
+    return scored(net, feint.train(net.kind, rows, **net.options(f"policy-{policy}")))
 
 
 def examples(net: Net) -> Result:
@@ -72,9 +73,9 @@ def _yelp(net: Net, method: str) -> Result:
     return {**accuracy(net, method), "peak_mb": peak_mb()}
 
 
-def cells(data: Path, work: Path) -> Cells:
+def cells(data: Path, work: Path, precision: str) -> Cells:
     found: Cells = {}
-    net = partial(Net, data, work)
+    net = partial(Net, data, work, precision=precision)
 
     def add(corpus: str, kinds: tuple[str, ...], methods: tuple[str, ...], seed: int = 0) -> None:
         for kind in kinds:
@@ -101,11 +102,11 @@ def cells(data: Path, work: Path) -> Cells:
     return found
 
 
-def rest_of_table_5(data: Path, work: Path) -> Cells:
+def rest_of_table_5(data: Path, work: Path, precision: str) -> Cells:
     """Every net, method and corpus. Those that `cells` lacks take hours or a GPU, and run only when named."""
     return {
         f"{corpus}-{kind}-{method}-0": partial(
-            yelp if corpus == "yelp" else accuracy, Net(data, work, corpus, kind), method
+            yelp if corpus == "yelp" else accuracy, Net(data, work, corpus, kind, precision=precision), method
         )
         for corpus in (*CORPORA, "yelp")
         for kind in (*NETS, "bert-large")
