@@ -1,4 +1,4 @@
-"""LexicalAT on SST-2, for the paper's two nets: accuracy, the attack set, a fresh search, and cost."""
+"""What the LexicalAT paper does not measure, on SST-2: a fresh search, random actions, and cost."""
 
 import random
 import time
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
@@ -18,41 +17,29 @@ from trained import Net
 import feint
 from feint.attacks.policy import KEEP, Generator
 from feint.data.examples import read_examples
-from feint.data.metrics import paired_test
 from feint.models.vocabulary import PAD
 from feint.models.word_classifier import WordClassifier
 from feint.training.loop import Loop
 
-PAPER = {"cnn": ((80.62, 81.58), (68.04, 76.28)), "lstm": ((80.61, 81.60), (69.91, 76.44))}
+NETS = ("cnn", "lstm")
 DRAWS = 4
 
 
 class Experiment:
     def __init__(self, data: Path, work: Path, net: str, seed: int) -> None:
-        own, self.seed = Net(data, work, "sst2", net, seed), seed
-        self.train, self.dev, self.test = map(own.split, ("train", "dev", "test"))
-        self.plain, self.hard, self.runs = map(own.folder, ("plain", "lexicalat", "runs"))
-        self._plain, self._hard = partial(own.training, "plain"), partial(own.training, "lexicalat")
+        self.net, self.seed = Net(data, work, "sst2", net, seed), seed
+        self.train, self.dev, self.test = map(self.net.split, ("train", "dev", "test"))
 
-    def train_plain(self) -> dict[str, Any]:
-        return {**without_paths(self._plain()), "test": feint.evaluate(self.plain, self.test)["accuracy"]}
+    @property
+    def plain(self) -> str:
+        return self.net.model("plain")
 
-    def harden(self) -> dict[str, Any]:
-        return {**without_paths(self._hard()), "test": feint.evaluate(self.hard, self.test)["accuracy"]}
-
-    def attack_set(self) -> dict[str, Any]:
-        """The co-trained generator's rewrite of each test sentence, scored on both models."""
-        self._hard()
-        rows = feint.augment(self.test, attack=f"policy:{self.hard}", seed=self.seed)
-        plain, hard = (
-            [said["label"] == str(row["label"]) for said, row in zip(feint.predict(model, rows), rows, strict=True)]
-            for model in (self.plain, self.hard)
-        )
-        return {"plain": fmean(plain), "hard": fmean(hard), **paired_test(plain, hard)}
+    @property
+    def hard(self) -> str:
+        return self.net.model("lexicalat")
 
     def random_actions(self) -> dict[str, Any]:
         """The generator against random actions on as many words of each sentence, over a few draws."""
-        self._hard()
         generator, test = Generator.load(self.hard), read_examples(self.test)
         models = {"plain": feint.load(self.plain), "hard": feint.load(self.hard)}
         torch.manual_seed(self.seed)
@@ -76,13 +63,12 @@ class Experiment:
         return {**scores, "tokens_changed": changed / tokens}
 
     def fresh_search(self) -> dict[str, Any]:
-        self._hard()
-        both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", search="greedy", out=self.runs)
+        out = self.net.folder("runs")
+        both = feint.compare(self.plain, self.hard, data=self.test, attack="synonym", search="greedy", out=out)
         return {**both, "a": without_paths(both["a"]), "b": without_paths(both["b"])}
 
     def cost(self) -> dict[str, Any]:
         """One epoch of each kind, back to back, and the share of LexicalAT's spent outside the networks."""
-        self._plain()
         with TemporaryDirectory() as scratch:
             once = {"dev": self.dev, "epochs": 1}
             plain = feint.train(self.plain, self.train, out=f"{scratch}/plain", **once)
@@ -124,11 +110,11 @@ def stopwatch() -> Iterator[dict[str, float]]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--nets", nargs="+", default=list(PAPER), choices=list(PAPER))
+    arguments.add_argument("--nets", nargs="+", default=NETS, choices=NETS)
     arguments.add_argument("--seed", type=int, default=0)
     given = arguments.parse_args()
     saved = partial(cell, given.results / "lexicalat")
-    steps = ("train_plain", "harden", "attack_set", "random_actions", "fresh_search", "cost")
+    steps = ("random_actions", "fresh_search", "cost")
     experiments = {net: Experiment(given.data, given.work, net, given.seed) for net in given.nets}
     found = {
         (net, step): saved(f"{net}-seed{given.seed}-{step}", getattr(experiment, step))
@@ -137,17 +123,16 @@ def main() -> None:
     }
 
     def column(net: str) -> dict[str, str]:
-        plain, hard, attacked, drawn, fresh, cost = (found[net, step] for step in steps)
+        drawn, fresh, cost = (found[net, step] for step in steps)
 
         def arrow(first: float, second: float) -> str:
             return f"{100 * first:.1f} → {100 * second:.1f}"
 
-        clean, attack_set = (f" (paper: {first:.1f} → {second:.1f})" for first, second in PAPER[net])
         epochs = cost["lexicalat"] / cost["plain"]
         return {
-            "Test accuracy, plain → LexicalAT": arrow(plain["test"], hard["test"]) + clean,
-            "Attack set, plain → LexicalAT": arrow(attacked["plain"], attacked["hard"]) + attack_set,
-            "Robust accuracy, fresh `synonym` search": arrow(*(fresh[side]["robust_accuracy"] for side in "ab")),
+            "Robust accuracy under `synonym`, plain → LexicalAT": arrow(
+                *(fresh[side]["robust_accuracy"] for side in "ab")
+            ),
             "Success rate of that search": arrow(*(fresh[side]["success_rate"] for side in "ab")),
             "Plain net, random actions → the generator's": arrow(drawn["plain_random"], drawn["plain_learned"]),
             "LexicalAT net, random actions → the generator's": arrow(drawn["hard_random"], drawn["hard_learned"]),
