@@ -17,7 +17,7 @@ from paper_cells import Cells, Result
 
 NETS, CORPORA, SEEDS = ("lstm", "cnn"), ("sst2", "sst5", "rt"), (0, 1, 2)
 REPEATED, BASELINES = ("plain", "lexicalat", "search"), ("synda", "conda", "vat")
-EXAMPLES = 6
+EXAMPLES, TABLE_8_SEED = 6, 1
 
 
 def scored(net: Net, training: dict[str, Any]) -> Result:
@@ -89,7 +89,8 @@ def cells(data: Path, work: Path, precision: str) -> Cells:
     for seed in SEEDS[1:]:
         add("sst2", NETS, REPEATED, seed)
     add_attack_sets("sst2")
-    found |= {f"sst2-{k}-policy-{p}": partial(augmented, net("sst2", k), p) for k in NETS for p in NETS}
+    for kind in NETS:
+        found |= {f"sst2-{kind}-policy-{p}": partial(augmented, net("sst2", kind, TABLE_8_SEED), p) for p in NETS}
     for corpus in CORPORA[1:]:
         add(corpus, NETS, ("plain", "lexicalat"))
         add_attack_sets(corpus)

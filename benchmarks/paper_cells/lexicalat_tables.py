@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 from common import table
 
 from paper_cells import NOT_RUN, Results, beside
-from paper_cells.lexicalat_cells import CORPORA, NETS, SEEDS
+from paper_cells.lexicalat_cells import CORPORA, NETS, SEEDS, TABLE_8_SEED
 
 TITLES = {
     **{"sst2": "SST-2", "sst5": "SST-5", "rt": "RT", "yelp": "Yelp"},
@@ -85,7 +85,7 @@ def table_7(results: Results) -> str:
 
 def table_8(results: Results) -> str:
     def row(policy: str) -> list[str]:
-        cells = (f"sst2-{kind}-" + ("plain-0" if policy == "none" else f"policy-{policy}") for kind in NETS)
+        cells = (f"sst2-{kind}-" + (f"plain-{TABLE_8_SEED}" if policy == "none" else f"policy-{policy}") for kind in NETS)
         return [beside(percent(results, cell), paper) for cell, paper in zip(cells, TABLE_8[policy], strict=True)]
 
     return table(["Generator", *map(TITLES.get, NETS)], ([TITLES.get(p, "None"), *row(p)] for p in TABLE_8))
