@@ -85,7 +85,9 @@ def table_7(results: Results) -> str:
 
 def table_8(results: Results) -> str:
     def row(policy: str) -> list[str]:
-        cells = (f"sst2-{kind}-" + (f"plain-{TABLE_8_SEED}" if policy == "none" else f"policy-{policy}") for kind in NETS)
+        cells = (
+            f"sst2-{kind}-" + (f"plain-{TABLE_8_SEED}" if policy == "none" else f"policy-{policy}") for kind in NETS
+        )
         return [beside(percent(results, cell), paper) for cell, paper in zip(cells, TABLE_8[policy], strict=True)]
 
     return table(["Generator", *map(TITLES.get, NETS)], ([TITLES.get(p, "None"), *row(p)] for p in TABLE_8))
