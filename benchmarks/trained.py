@@ -7,7 +7,7 @@ from typing import Any
 import feint
 
 ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
-YELP = {"batch_size": 256, "max_minutes": 10}  # for the two small nets
+YELP_MINUTES = 20  # for the two small nets
 DISTILBERT_MINUTES = {"plain": 10, "lexicalat": 15}
 
 
@@ -35,7 +35,7 @@ class Net:
         if self.kind == "distilbert":
             options["max_minutes"] = DISTILBERT_MINUTES[method]
         if self.corpus == "yelp" and self.kind not in ENCODERS:
-            options |= YELP
+            options["max_minutes"] = YELP_MINUTES
         if method == "plain":
             return feint.train(ENCODERS.get(self.kind, self.kind), self.split("train"), **options)
         return feint.harden(self.model("plain"), self.split("train"), method=method, **options)
