@@ -191,6 +191,17 @@ def test_a_time_limit_counts_dev_scoring_and_still_runs_the_learning_rate_down(t
     assert rates[-1] < 0.2 * max(rates)
 
 
+def test_lexicalat_scores_no_more_dev_texts_in_all_than_a_time_limit_affords(tmp_path, trained, monkeypatch):
+    start, afforded, scored, accuracy = trained("cnn"), 64, [], plain.accuracy
+    monkeypatch.setattr("feint.api.hardening.affordable_texts", lambda *_: afforded)
+    monkeypatch.setattr(
+        plain, "accuracy", lambda model, texts, gold: scored.extend(texts) or accuracy(model, texts, gold)
+    )
+    options = {"method": "lexicalat", "warm_up_epochs": 1, "max_minutes": 5, **QUICK}
+    feint.harden(start, ROWS, dev=ROWS, out=tmp_path / "m", **options)
+    assert 0 < len(scored) <= afforded < len(ROWS)
+
+
 @pytest.mark.parametrize(
     ("clean", "synonyms", "said"),
     [

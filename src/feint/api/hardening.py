@@ -83,7 +83,9 @@ class Hardening:
         if minutes := self.schedule.max_minutes:
             texts = affordable_texts(model, dev.texts, minutes / self.defence.recipe.get("rounds", 1))
             rows = min(rows, max(FEWEST_ROWS, texts // (queries * len(threats.names))))
-            dev = dev.having(sample(dev.examples, max(rows, texts // 2), self.schedule.seed))
+            # LexicalAT scores two phases, and runs its generator and a second query on every row.
+            clean = texts // (8 if self.defence.name == "lexicalat" else 2)
+            dev = dev.having(sample(dev.examples, max(rows, clean), self.schedule.seed))
         return RobustScore(threats, dev, rows, queries, self.schedule.seed)
 
     def _fit_again(self, checkpoints: Path, rows: Dataset, number: int, seconds: float | None) -> Any:
