@@ -7,11 +7,13 @@ import random
 import shutil
 import subprocess
 import sys
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import cached_assets_path
 from hypothesis import settings
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -130,7 +132,7 @@ def no_downloads(monkeypatch, tiny_language_models, shared):
     """Tiny models stand in for those of `natural`, and exports go to a cache of the tests' own."""
     monkeypatch.setattr("feint.models.language_models.MASKED_MODEL", tiny_language_models[0])
     monkeypatch.setattr("feint.models.language_models.ENTAILMENT_MODEL", tiny_language_models[1])
-    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(shared / "assets"))
+    monkeypatch.setattr("feint.models.backends.cached_assets_path", partial(cached_assets_path, assets_dir=shared))
 
 
 @pytest.fixture(scope="session")

@@ -52,11 +52,12 @@ def test_an_onnx_pipeline_takes_texts(tmp_path):
 
 
 @pytest.mark.parametrize("backend", ["bf16", "onnx", "int8"])
-def test_successes_found_on_a_faster_copy_fool_the_model_itself(trained, backend):
+def test_successes_found_on_a_faster_copy_fool_the_model_itself(trained, backend, caplog):
     report = feint.attack(trained("transformer"), ROWS, attack="synonym", backend=backend)
     fooled = [record for record in report.results() if record["status"] == "fooled"]
     said = feint.predict(trained("transformer"), [record["attacked"] for record in fooled])
     assert report.backend == backend
+    assert not [record for record in caplog.records if record.name == "root"]
     assert [row["label"] for row in said] == [record["after"] for record in fooled]
 
 

@@ -124,9 +124,10 @@ def _export(model: TransformerClassifier, path: Path) -> None:
 def _quantise(source: Path, path: Path) -> None:
     with needs_extra("onnx", "--backend int8"):
         import onnx
-        from onnxruntime.quantization import quantize_dynamic
+        from onnxruntime.quantization import quant_utils, quantize_dynamic
     graph = onnx.load(source)
     del graph.graph.value_info[:]  # the quantiser transposes weights, and trips over their recorded shapes
+    quant_utils.add_pre_process_metadata(graph)  # the exporter has optimised it; unmarked, the root logger says so
     # Without reduce_range, a CPU that lacks VNNI overflows, and gets half the labels wrong in silence.
     quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
 
