@@ -27,9 +27,8 @@ TAGS = (
     "**{sentence}**",
 )
 FORMS = ("sentence", "clause", "bracket", *LINES, "markup")
-# This stop closes a sentence and nothing else, unlike that of "U.S." or "Inc.".
-_FINAL_STOP = re.compile(r"""(?:\b[a-z]{2}|\w{3}[a-z]|\d|[%)\]"”])\.$""")
-_STOP_LOOKBEHIND = 6  # The pattern above needs no more characters than this.
+# The stop of such a word must stay with it.
+_ABBREVIATION = re.compile(r"(?:\b[A-Za-z]|\b(?:Inc|Ltd|Co|Corp|[JS]r|St|etc)|\.)\.$")
 
 
 def in_form(passage: str, place: int, sentence: str, form: str, kind: str = "distractor") -> Edit:
@@ -63,12 +62,8 @@ def in_form(passage: str, place: int, sentence: str, form: str, kind: str = "dis
 
 def _stop_before(passage: str, place: int) -> int | None:
     """The offset of the full stop that ends the sentence just before this place, on the same line."""
-    end = len(passage[:place].rstrip(" "))
-    return (
-        end - 1
-        if _FINAL_STOP.search(passage, max(0, end - _STOP_LOOKBEHIND), end) and passage[end - 1] == "."
-        else None
-    )
+    before = passage[:place].rstrip(" ")
+    return len(before) - 1 if before.endswith(".") and not _ABBREVIATION.search(before) else None
 
 
 def _mid_sentence(text: str) -> str:
