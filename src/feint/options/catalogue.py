@@ -12,7 +12,7 @@ from feint.options.declaring import Option
 from feint.storage import PathLike
 
 DATA, ATTACK, TRAINING, QA, GATE = "Reading the data", "The attack", "Training", "Question answering", "The gate"
-HARDENING = "The hardening method"
+HARDENING, SHIELD = "The hardening method", "The shield"
 
 # These are the defaults of options that some attacks or methods have and others do not.
 MAX_QUERIES, PUBLISHED_QUERIES, MAX_CHANGE = 500, 10_000, 0.2
@@ -110,7 +110,24 @@ Threshold = Annotated[
 ]
 Field = Annotated[str, Option("Which text of a pair is edited. Default: the second.", ATTACK)]
 
-Shield = Annotated[bool, Option("Drop distracting sentences before the reader sees them.", QA)]
+Shield = Annotated[
+    bool, Option("Repair each text before a classifier reads it, or drop the sentences that distract a reader.", SHIELD)
+]
+Watch = Annotated[
+    object,
+    Option(
+        "Shield a classifier, and let this label's worst score count over the raw text, its repairs and their windows.",
+        SHIELD,
+    ),
+]
+Vocabulary = Annotated[
+    PathLike | Iterable[Any],
+    Option(
+        "Shield a classifier, with the words of these texts taken as rightly spelt. With labels, they also keep the "
+        "watched label's false alarms where they were.",
+        SHIELD,
+    ),
+]
 Selector = Annotated[
     Extension,
     Option(

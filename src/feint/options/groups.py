@@ -55,6 +55,8 @@ class GoalOptions:
 @dataclass(frozen=True)
 class ShieldOptions:
     shield: option.Shield = False
+    watch: option.Watch | None = None
+    vocabulary: option.Vocabulary | None = None
     selector: option.Selector | None = None
     keep: option.Keep | None = None
     confidence: option.Confidence | None = None
