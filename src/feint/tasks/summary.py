@@ -15,6 +15,7 @@ Interval = list[float] | None  # The bounds of a 95% interval.
 LOW_COVERAGE = 0.5
 MAX_ERRORS = 0.05  # With a larger share of errors, no gate passes.
 MANY = 0.25
+MARKED_INVALID = "marked invalid"  # It stands in `stopped` where a reviewer has ruled a failure out.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,7 @@ class Summary(Accuracies):
     per_class: dict[str, Accuracies]
     stages: list[Stage]
     warnings: list[str]
+    invalid: int = 0  # The failures that were marked invalid, and count as held.
     seconds: float = 0.0
     gate: GateResult | None = None
 
@@ -185,6 +187,7 @@ class Summariser(ABC):
             errors=self.statuses["error"],
             truncated=self.truncated,
             refused=self.refused,
+            invalid=self.stops[MARKED_INVALID],
             budget_curve=list(self._budget_curve()),
             per_class={name: self.by_class[name].accuracies() for name in sorted(self.by_class)},
             stages=list(self._stages()),
@@ -218,6 +221,8 @@ class Summariser(ABC):
             )
         if self.stops[BUDGET] > right * MANY:
             yield f"{self.stops[BUDGET]} of {right} searches ran out of queries; a higher --max-queries may fool more"
+        if invalid := self.stops[MARKED_INVALID]:
+            yield f"{invalid} failure(s) are marked invalid and count as held, though a longer search might fool them"
         if self.refused:
             yield f"the endpoint refused {self.refused} edited text(s), which were passed over"
         if self.truncated:

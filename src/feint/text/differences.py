@@ -6,10 +6,10 @@ A user's own attack returns whole rewritten texts, while Feint's diffs, limits a
 import re
 from itertools import accumulate, groupby
 
-from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Indel, LCSseq, Levenshtein, Postfix, Prefix
 
 from feint.text.edits import Edit, Edits
-from feint.text.words import changed_words, count_words
+from feint.text.words import changed_words, count_words, tokenize
 
 _WORD_OR_CHARACTER = re.compile(r"\w+|\W")
 LARGEST_TABLE = 10**8
@@ -47,3 +47,22 @@ def count_changed_words(text: str, edits: Edits) -> int:
     """The words that the edits replace, remove or add."""
     words = changed_words(text, edits)
     return sum(max(count_words(text[word.start : word.end]), count_words(word.replacement)) for word in words)
+
+
+def share_of_words_lost(text: str, rewrite: str) -> float:
+    """The share of a text's words that its rewrite replaced or removed. What it added does not count."""
+    old_words, new_words = _words(text), _words(rewrite)
+    return 1 - LCSseq.similarity(old_words, new_words) / len(old_words) if old_words else 0.0
+
+
+def count_added_words(text: str, edits: Edits) -> int:
+    """The words that take no word's place. Letters put into a word come without a space, and are not new words."""
+    return sum(
+        count_words(edit.replacement)
+        for edit in edits
+        if not count_words(text[edit.start : edit.end]) and any(map(str.isspace, edit.replacement))
+    )
+
+
+def _words(text: str) -> list[str]:
+    return [token.text for token in tokenize(text) if any(map(str.isalnum, token.text))]

@@ -12,7 +12,10 @@ ASIDES_SHOWN = 3
 
 
 def figures(summary: ClassifierSummary) -> list[say.Figure]:
-    return [say.Figure("words changed", say.percent(summary.words_changed))]
+    return [
+        say.Figure("words changed", say.percent(summary.original_words_changed)),
+        say.Figure("words added", say.number(summary.words_added)),
+    ]
 
 
 def compared_figures(summary: ClassifierSummary) -> list[say.Figure]:

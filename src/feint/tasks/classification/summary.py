@@ -10,8 +10,8 @@ from feint.attacks.recipes.aside import Damage, Survey, damage
 from feint.data.labels import mapping_warning
 from feint.data.metrics import share
 from feint.tasks.manifest import Manifest
-from feint.tasks.summary import Summariser, Summary
-from feint.text.differences import count_changed_words
+from feint.tasks.summary import MARKED_INVALID, Summariser, Summary
+from feint.text.differences import count_added_words, count_changed_words, share_of_words_lost
 from feint.text.words import changed_words, count_words
 
 WEAK_WORDS, REPLACEMENTS_SHOWN = 20, 3
@@ -28,13 +28,15 @@ class WeakWord:
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifierSummary(Summary):
-    words_changed: float | None  # The mean share of a text's words that a success changed.
+    words_changed: float | None  # The words that a success changed or added, as a mean share of the text's words.
     label_mapping: dict[str, str]
     successes_by_kind: dict[str, int]
     weak_words: list[WeakWord]
     asides: list[Damage]
     backend: str | None
     constant_output: str | None  # The one label that the model gave to every text, if it did.
+    original_words_changed: float | None = None  # The mean share of a text's own words that a success changed.
+    words_added: float | None = None  # The mean number of words that a success added.
 
     def faults(self) -> Iterator[str]:
         if self.constant_output:
@@ -52,6 +54,8 @@ class ClassifierSummariser(Summariser):
         self.kinds: Counter[str] = Counter()
         self.surveys: list[Survey] = []
         self.changed_shares = 0.0
+        self.lost_shares = 0.0
+        self.added_words = 0
         self.golds: set[str | None] = set()
 
     @staticmethod
@@ -83,6 +87,8 @@ class ClassifierSummariser(Summariser):
         changed = sum(max(1, count_words(edit.replacement)) for edit in edits if edit.kind != "rewrite")
         changed += count_changed_words(record.original, tuple(edit for edit in edits if edit.kind == "rewrite"))
         self.changed_shares += changed / max(1, count_words(record.original))
+        self.lost_shares += share_of_words_lost(record.original, str(record.attacked))
+        self.added_words += count_added_words(record.original, edits)
         self.kinds.update({edit.kind for edit in edits})
         for word in changed_words(record.original, edits):
             if (old := record.original[word.start : word.end].lower()) and word.kind != "case":
@@ -92,6 +98,8 @@ class ClassifierSummariser(Summariser):
         weakest = sorted(self.replacements.items(), key=lambda item: (-item[1].total(), item[0]))[:WEAK_WORDS]
         return {
             "words_changed": share(self.changed_shares, self.tally.fooled),
+            "original_words_changed": share(self.lost_shares, self.tally.fooled),
+            "words_added": share(self.added_words, self.tally.fooled),
             "label_mapping": self.manifest.label_mapping,
             "successes_by_kind": dict(sorted(self.kinds.items())),
             "weak_words": [WeakWord(word, counts.total(), _commonest(counts)) for word, counts in weakest],
@@ -107,7 +115,8 @@ class ClassifierSummariser(Summariser):
 
     def _constant_output(self) -> str | None:
         predicted = {before for _, before in self.confusion}
-        is_constant = len(predicted) == 1 and not self.tally.fooled and self.tally.examples > 1
+        has_changed = self.tally.fooled or self.stops[MARKED_INVALID]
+        is_constant = len(predicted) == 1 and not has_changed and self.tally.examples > 1
         is_evident = not self._has_one_class or self.manifest.other_rows_alike
         return predicted.pop() if is_constant and is_evident else None
 
