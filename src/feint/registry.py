@@ -64,6 +64,16 @@ def construct(found: Any, offered: Mapping[str, Any], used: set[str]) -> Any:
         raise FeintError(f"{found.__name__}: cannot be made from the options given: {error!r}") from error
 
 
+# The kinds of honest variation, which `feint scan` tries. Each is an attack too.
+VARIATIONS = Registry(
+    "attack",
+    {
+        "capitals": "feint.attacks.variations.capitals:Capitals",
+        "greeting": "feint.attacks.variations.greetings:Greetings",
+        "sign-off": "feint.attacks.variations.sign_offs:SignOffs",
+        "signature": "feint.attacks.variations.signatures:Signatures",
+    },
+)
 ATTACKS = Registry(
     "attack",
     {
@@ -73,6 +83,8 @@ ATTACKS = Registry(
         "typo": "feint.attacks.variations.typos:Typos",
         "disguise": "feint.attacks.recipes.disguise:DisguiseAttack",
         "aside": "feint.attacks.recipes.aside:AsideAttack",
+        # As attacks, `typo` and `aside` have the recipes above.
+        **{name: place for name, place in VARIATIONS.built_in.items() if name not in ("typo", "aside")},
         "pwws": "feint.attacks.recipes.pwws:PWWS",
         "deepwordbug": "feint.attacks.recipes.deepwordbug:DeepWordBug",
         "policy:FOLDER": "feint.attacks.recipes.policy:PolicyAttack",

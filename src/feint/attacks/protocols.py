@@ -44,6 +44,11 @@ class Target:
     chance: Callable[[Edits], float] = lambda edits: 1.0
 
 
+class LabelledText(NamedTuple):
+    text: str
+    labels: tuple[str, ...]  # These are the data's own names. A row without a label has none.
+
+
 class Slopes(NamedTuple):
     """A request for the gradient's estimate of what each of these one-word changes does to the margin."""
 
@@ -93,9 +98,14 @@ class Candidates(ABC):
     task = "classification"
     any_language = False  # Its edits make sense in texts that are not English.
     whole_context = False  # It may edit any of a question's passages, and not just the one with the answer.
+    example: tuple[str, str] | None = None  # A text and its rewrite, for `feint list-attacks`.
 
     @abstractmethod
     def for_target(self, target: Target) -> Iterable[Slot]: ...
+
+    def typical(self, target: Target, max_change: float) -> Edits | None:
+        """What one writer would do to the text. None leaves it to the attack, which picks among the slots."""
+        return None
 
     def config(self) -> dict[str, Any]:
         """Whatever decides its edits, as JSON values. A run resumes only while this stays the same."""
@@ -164,6 +174,10 @@ class Attack(ABC):
     def word_limit(self) -> float:
         """The share of a text's words that it may change."""
         return 1.0
+
+    def read_rows(self, rows: Iterable[LabelledText]) -> None:
+        """Take in all of the user's rows, also those that will not be attacked. It is called before any other use."""
+        return
 
     def survey(self, target: Target) -> Searching:
         return self.run(target)

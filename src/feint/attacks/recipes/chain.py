@@ -1,9 +1,20 @@
 """`--attack a,b`: several attacks in turn, each on the examples that survive the ones before it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from feint.attacks.protocols import UNTRIED, Attack, Findings, Request, Searching, Start, Steps, Target, is_attempt
+from feint.attacks.protocols import (
+    UNTRIED,
+    Attack,
+    Findings,
+    LabelledText,
+    Request,
+    Searching,
+    Start,
+    Steps,
+    Target,
+    is_attempt,
+)
 from feint.attacks.searches.wrappers import capped, intercepted
 from feint.text.edits import Edits
 
@@ -24,6 +35,11 @@ class Chain(Attack):
 
     def config(self) -> dict[str, Any]:
         return {"stages": self.stages, "attacks": [attack.config() for attack in self.attacks]}
+
+    def read_rows(self, rows: Iterable[LabelledText]) -> None:
+        rows = list(rows)
+        for attack in self.attacks:
+            attack.read_rows(rows)
 
     def run(self, target: Target) -> Searching:
         return self._in_turn([attack.run for attack in self.attacks], target)

@@ -7,7 +7,7 @@ from typing import Any
 
 from feint.attacks.protocols import Attack, Candidates, Search, Searching, Slot, Target
 from feint.attacks.searches.frugal import frugal
-from feint.attacks.searches.steps import changes_a_word
+from feint.attacks.searches.steps import changes_a_word, joined
 from feint.code_fingerprints import code_fingerprint
 from feint.errors import FeintError
 from feint.options import catalogue as option
@@ -94,10 +94,18 @@ class VariationAttack(Attack):
         return [allowed for slot in slots if (allowed := [edits for edits in slot if edits and is_allowed(edits)])]
 
     def rewrite(self, target: Target) -> Edits:
-        slots = self.allowed(target, self._slots(target))
+        """The typical draw of each variation that has one, and random edits from the slots of the others."""
+        made: Edits = ()
+        offered: list[Slot] = []
+        for variation in self.variations:
+            typical = variation.typical(target, self.max_change)
+            if typical is None:
+                offered += variation.for_target(target)
+            elif not overlap(made, typical):
+                made += joined(slot[0] for slot in self.allowed(target, [[(edit,)] for edit in typical]))
+        slots = self.allowed(target, offered)
         word_slots = [slot for slot in slots if changes_a_word(slot[0])]
         count = min(len(word_slots), allowed_changes(target.text, self.max_change))
-        made: Edits = ()
         for slot in [*(slot for slot in slots if not changes_a_word(slot[0])), *target.rng.sample(word_slots, count)]:
             edits = target.rng.choice(slot)
             made += () if overlap(made, edits) else edits

@@ -13,6 +13,7 @@ from feint.text.edits import Edit, Edits, overlap
 from feint.text.words import changed_words
 
 UNKNOWN_WORD = "\u2370"  # Hardly any vocabulary has this sign.
+UNCOUNTED_KINDS = ("aside", "rewrite", "greeting", "sign-off", "signature", "emoji", "link", "handle", "ticket")
 
 
 class Scored(NamedTuple):
@@ -21,8 +22,8 @@ class Scored(NamedTuple):
 
 
 def changes_a_word(edits: Edits) -> bool:
-    """Whether these edits count against the limit on changed words. An aside and a whole rewrite do not."""
-    return edits[-1].kind not in ("aside", "rewrite")
+    """Whether these edits count against the limit on changed words. An addition and a whole rewrite do not."""
+    return edits[-1].kind not in UNCOUNTED_KINDS
 
 
 def joined(groups: Iterable[Edits]) -> Edits:

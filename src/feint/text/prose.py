@@ -1,0 +1,82 @@
+"""Finding the prose in a text, as against its links, codes and names, and writing in that text's own style.
+
+Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?". The helpers here serve those too.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+
+from feint.text import grammar
+from feint.text.words import Token, swappable, tokenize
+
+_WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*")
+_STANDS_ALONE = re.compile(r"(?<![^\s(\"“‘'*…,;!?.])[^\W\d_]+(?:[-'’][^\W\d_]+)*(?![^\s)\"”’'*…,;:!?.])")
+
+
+def is_word(token: Token) -> bool:
+    """Whether a token is a word in any alphabet, and no mark, number, link or code."""
+    return bool(_WORD.fullmatch(token.text))
+
+
+def prose_words(text: str) -> list[Token]:
+    """The words that stand alone. Those in a path, a setting or another run of signs, as in `mode=fast`, do not."""
+    return [token for token in tokenize(text) if _stands_alone(text, token)]
+
+
+def ordinary_words(text: str) -> Iterator[Token]:
+    """The content words that a dictionary has. That keeps out most names, even where a text has no capitals."""
+    tokens = tokenize(text)
+    for index, token in enumerate(tokens):
+        word = token.text.lower()
+        is_acronym = token.text.isupper() and len(word) < 5 and not text.isupper()
+        is_plain = swappable(tokens, index) and _stands_alone(text, token) and not is_acronym
+        if is_plain and grammar.is_common(word) and not _is_in_a_name(tokens, index):
+            yield token
+
+
+def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The matches that begin where a word of prose begins, and end where a token ends."""
+    starts, ends = {token.start for token in prose_words(text)}, {token.end for token in tokenize(text)}
+    return (found for found in pattern.finditer(text) if found.start() in starts and found.end() in ends)
+
+
+def any_of(phrases: Sequence[str]) -> re.Pattern[str]:
+    """A pattern for these phrases as whole words, in any letter case, and not before an ending such as "'s"."""
+    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
+    return re.compile(rf"\b(?ai:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
+
+
+def in_style(addition: str, text: str) -> str:
+    """The addition in lower case, if the text is so."""
+    return addition.lower() if text.islower() else addition
+
+
+def ends_open(text: str) -> bool:
+    """Whether the text ends without a mark."""
+    return text.rstrip()[-1:].isalnum()
+
+
+@cache
+def word_lists(name: str) -> dict[str, tuple[str, ...]]:
+    """The sections of a file in `resources/variations`. Each starts with `[title]`, and has entries between commas."""
+    text = re.sub(r"(?m)^#.*", "", (files("feint") / f"resources/variations/{name}.txt").read_text("utf-8"))
+    sections = re.findall(r"(?m)^\[(.+)\]$([^\[]*)", text)
+    return {title: tuple(" ".join(entry.split()) for entry in body.split(",")) for title, body in sections}
+
+
+@cache
+def first_names() -> frozenset[str]:
+    """The listed first names, in lower case."""
+    return frozenset(name.lower() for names in word_lists("names").values() for name in names)
+
+
+def _stands_alone(text: str, token: Token) -> bool:
+    found = _STANDS_ALONE.match(text, token.start)
+    return found is not None and found.end() == token.end
+
+
+def _is_in_a_name(tokens: Sequence[Token], index: int) -> bool:
+    """Whether it is a first name, or follows one, as "stone" does in "oliver stone"."""
+    return any(token.text.lower() in first_names() for token in tokens[max(0, index - 1) : index + 1])
