@@ -22,6 +22,7 @@ from feint.tasks.summary import GateResult, Summary
 
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"
 SUMMARY = "summary.json"  # It is written last, and so marks a run as finished.
+SCAN = "scan"  # A scan's manifest has this in the place of an attack's name.
 
 
 class RunFolder:
@@ -46,6 +47,11 @@ class RunFolder:
             return msgspec.convert(stored, Manifest[job_type], strict=False)  # A budget may be stored as 1000.0.
         except (KeyError, TypeError, msgspec.ValidationError) as error:
             raise FeintError(f"{self.path / MANIFEST}: damaged ({error})") from error
+
+    @property
+    def is_scan(self) -> bool:
+        """A scan's records are its failures, of which one row may have several."""
+        return self.exists and self.manifest.job.attack == SCAN and "kinds" in self.manifest.job.attack_options
 
     @property
     def task(self) -> type[Task]:
@@ -81,6 +87,8 @@ class RunFolder:
 
     def summary(self) -> Summary:
         """The figures, worked out from the records, with the time and the verdict that were stored."""
+        if self.is_scan:
+            raise FeintError(f"{self.path}: holds a scan, and this needs a run of `feint attack`")
         summary = self.task.summariser(self.manifest).summarise(self.records())
         stored = read_json(self.path / SUMMARY) if (self.path / SUMMARY).exists() else {}
         gate = msgspec.convert(stored.get("gate"), GateResult | None)
