@@ -42,6 +42,7 @@ class Answer:
     gold_log_prob: float | None = field(default=None, repr=False)  # This is the log-probability of `Query.gold`.
     gold_dropped: bool = field(default=False, repr=False)  # Whether a shield dropped `Query.gold`.
     runners_up: tuple["Answer", ...] = field(default=(), repr=False)
+    drop_reasons: tuple[str, ...] = ()  # There is one for each of `dropped`, such as "distractor".
 
 
 class Reader(Model):

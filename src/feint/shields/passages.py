@@ -17,12 +17,23 @@ from feint.text.sentences import Piece
 REMEMBERED_QUERIES = 10_000
 
 
-class Sentence(NamedTuple):
+class _Values(NamedTuple):
     passage: int
     start: int
     end: int
     text: str
     score: float  # From 0 to 1: how much the shield wants it kept.
+
+
+class Sentence(_Values):
+    """A sentence, clause or line that a shield judged. It unpacks as five values, and a dropped one has a `reason`."""
+
+    reason: str | None = None
+
+    def because(self, reason: str) -> "Sentence":
+        dropped = Sentence(*self)
+        dropped.reason = reason
+        return dropped
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,8 @@ def _applied(
     kept: list[Sentence] = []
     dropped_by_passage: list[list[Piece]] = [[] for _ in passages]
     for (index, piece), stays, score in zip(pieces, decision.kept, decision.scores, strict=True):
-        (kept if stays else dropped).append(Sentence(index, piece.start, piece.end, piece.text, score))
+        sentence = Sentence(index, piece.start, piece.end, piece.text, score)
+        (kept if stays else dropped).append(sentence if stays else sentence.because("not selected"))
         dropped_by_passage[index] += [] if stays else [piece]
     deletions = list(map(sentences.removal, passages, dropped_by_passage))
     return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
@@ -113,6 +125,7 @@ class ShieldedReader(WrappingReader):
             else replace(
                 _restored(answer, query.passages, deletions),
                 dropped=tuple(Span(sentence.passage, sentence.start, sentence.end) for sentence in filtered.dropped),
+                drop_reasons=tuple(str(sentence.reason) for sentence in filtered.dropped),
                 gold_dropped=query.gold is not None and short.gold is None,
             )
             for query, short, (filtered, deletions), answer in zip(
