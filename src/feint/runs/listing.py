@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from feint.attacks.building import task_of
-from feint.attacks.protocols import Attack
+from feint.attacks.protocols import Attack, Candidates
 from feint.registry import ATTACKS
 from feint.tasks.choosing import TASKS
 from feint.text.edits import apply
@@ -24,7 +24,7 @@ def listed_attacks() -> Iterator[ListedAttack]:
     for name in ATTACKS.built_in:
         found = ATTACKS.find(name)
         task = TASKS[task_of(found) or Attack.task].sample()
-        example = found.example if inspect.isclass(found) and issubclass(found, Attack) else None
+        example = found.example if inspect.isclass(found) and issubclass(found, Attack | Candidates) else None
         if example is None:
             attack = task.build_attack(name)
             target = next(task.rewritables(attack)).target

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 from feint.attacks.building import AttackBuilder
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.protocols import Attack, Target
+from feint.data.groups import Groups
 from feint.errors import FeintError
 from feint.models.protocols import Model
 from feint.options.checks import refuse
@@ -50,6 +51,16 @@ class Setup(ABC):
         return label
 
 
+@dataclass(frozen=True)
+class RowScore:
+    """How the model did on one labelled row. Only a reader has an exact match and an F1."""
+
+    id: str
+    right: bool
+    exact_match: float | None = None
+    f1: float | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """A model's figures on the data as they are. Each task adds its own."""
@@ -61,6 +72,7 @@ class Evaluation:
     skipped: int
     errors: int
     warnings: list[str]
+    scores: list[RowScore] = field(default_factory=list)  # `--by` splits these.
 
 
 class Rewritable(NamedTuple):
@@ -89,6 +101,7 @@ class Task(ABC):
         refuse(options.given(*self.foreign_options), self.subject)
         self.data = data
         self.options = options
+        self.groups: Groups | None = None  # The group of each row, where `--by` names a column.
 
     @classmethod
     @abstractmethod

@@ -1,0 +1,36 @@
+"""The options of `scan`, and `--by`, which `attack` and `evaluate` take too."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from feint.options.catalogue import DATA, GATE
+from feint.options.checks import Names, positive, share
+from feint.options.declaring import Option
+from feint.storage import PathLike
+
+SCAN = "The scan"
+
+By = Annotated[str, Option("Also give the figures for each value of this column, such as a language.", DATA)]
+Budget = Annotated[
+    int,
+    Option(
+        "The most texts that the model is asked about, in all. The default depends on the kind of model.",
+        SCAN,
+        positive,
+    ),
+]
+Skip = Annotated[
+    Names, Option("The kinds to leave out, such as those that change your labels, as in number,place.", SCAN)
+]
+Train = Annotated[
+    PathLike | Iterable[Any], Option("The classifier's training rows, to show where it learned a cause.", SCAN)
+]
+Pairs = Annotated[
+    PathLike | Iterable[Any],
+    Option(
+        "Your own rewrites, scored as one more kind: a file with the columns before and after, or with a list under "
+        "texts, the original first. In Python also a list of (before, after) pairs.",
+        SCAN,
+    ),
+]
+MaxRate = Annotated[float, Option("Fail the gate if any finding's typical rate is above this share.", GATE, share)]

@@ -1,0 +1,52 @@
+"""`--by`: reading a task together with the group of each row, and an evaluation's figures for each group."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from feint.data import columns, questions
+from feint.data.examples import Data, Dataset
+from feint.data.formats import as_table
+from feint.data.formats.nested_questions import flattened, is_nested
+from feint.data.groups import Groups, to_groups
+from feint.data.metrics import interval, share
+from feint.options.groups import Options
+from feint.tasks.answering.evaluation import mean_with_interval
+from feint.tasks.base import Evaluation, RowScore, Task
+from feint.tasks.choosing import read_task
+
+
+def read_grouped_task(data: Data, options: Options, by: str | None) -> Task:
+    """As `read_task`. With `by`, the task also has the `groups` of that column."""
+    if by is None:
+        return read_task(data, options)
+    data = list(data) if isinstance(data, Iterator) else data  # The rows are read twice.
+    task = read_task(data, options)
+    headers = (*columns.HEADERS, *questions.HEADERS, *columns.chosen_names(options.text_column, options.label_column))
+    table = as_table(data, headers, options.encoding, options.label_column, options.no_labels)
+    if isinstance(task.data, Dataset):
+        ids = [example.id for example in task.data.examples]
+    else:
+        ids = [question.id for question in task.data.questions]
+        table = flattened(table) if is_nested(table) else table
+    task.groups = to_groups(table, by, ids)
+    return task
+
+
+def evaluation_json(evaluation: Evaluation, groups: Groups | None) -> dict[str, Any]:
+    """What `evaluate` returns: the figures, and those of each group, without the scores of single rows."""
+    figures = asdict(replace(evaluation, scores=[]))
+    del figures["scores"]
+    if groups is None:
+        return figures
+    by_group = groups.split(evaluation.scores, lambda score: score.id)
+    return {**figures, "by_column": groups.column, "by": {name: _figures(rows) for name, rows in by_group.items()}}
+
+
+def _figures(scores: Sequence[RowScore]) -> dict[str, Any]:
+    right, total = sum(score.right for score in scores), len(scores)
+    figures = {"examples": total, "accuracy": share(right, total), "accuracy_interval": interval(right, total)}
+    if f1_scores := [score.f1 for score in scores if score.f1 is not None]:
+        figures |= mean_with_interval("exact_match", [score.exact_match or 0.0 for score in scores])
+        figures |= mean_with_interval("f1", f1_scores)
+    return figures
