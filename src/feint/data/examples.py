@@ -74,11 +74,16 @@ class Dataset:
         swapped = [replace(example, text=str(example.other), other=example.text) for example in self.examples]
         return replace(self, examples=swapped, side=1 - self.side)
 
+    @property
+    def multi_label(self) -> bool:
+        """Whether a row lists several labels, or says that none applies."""
+        return bool(self.several_at) or any(example.no_class_applies for example in self.examples)
+
     def require_single_labels(self) -> None:
         if self.several_at:
             raise FeintError(
                 f"{self.source}, {self.several_at}: expected one label, found several; "
-                "only `feint attack` takes those, with a multi-label model or --threshold"
+                "those need a multi-label model, or --threshold in `feint attack`"
             )
 
     @property
@@ -139,15 +144,15 @@ class Dataset:
 
     def with_labels_only(self) -> "Dataset":
         """The rows that can be trained on. The others are named in a warning."""
-        self.require_single_labels()
-        usable = (example for example in self.examples if example.label is not None and not example.fault)
+        rows = [replace(example, label="") if example.no_class_applies else example for example in self.examples]
+        usable = (example for example in rows if example.label is not None and not example.fault)
         # A placeholder that is still a label now stays one, so that matching never leaves a row without.
         kept = self.having(
             replace(example, placeholder=False) if example.placeholder else example for example in usable
         )
         if not kept.examples:
             raise FeintError(f"{self.source}: no labels found; name their column with --label-column")
-        if message := self.unlabelled_warning():
+        if message := self.having(rows).unlabelled_warning():
             warn(message)
         if faulty := [example for example in self.examples if example.fault]:
             warn(f"{self.source}: skipped {len(faulty)} row(s) ({_places(faulty)}): {faulty[0].fault}")

@@ -18,7 +18,8 @@ FIRST_WORDS_ADVICE = "Each line's first word was taken for its label; if it belo
 def class_names(data: Dataset) -> list[str]:
     """The classes that a new model needs for these data: numbers in order, then names."""
     labelled = [example for example in data.examples if example.label is not None]
-    found = {name for example in labelled for name in (example.several if data.several_at else [str(example.label)])}
+    multi_label = data.multi_label
+    found = {name for example in labelled for name in (example.several if multi_label else [str(example.label)])}
     spellings: dict[str, str] = {}
     for label in sorted(found):
         spellings.setdefault(label_key(label), label)

@@ -38,6 +38,7 @@ from feint.storage import checksum
 
 Loaded = TypeVar("Loaded", bound=Classifier)
 NEW_NETS = ("cnn", "lstm")
+SINGLE_TEXTS = "reads single texts, not pairs; choose one with --text-column"
 NOT_A_CLASSIFIER = "answers questions, but the data have no question and context"
 
 
@@ -69,7 +70,7 @@ def load_classifier(model: Any, options: ModelOptions, data: Dataset | None = No
     if loaded.fresh:
         raise FeintError(f"{loaded.name}: has no trained classification head; `feint train` gives it one")
     if pairs and not loaded.reads_pairs:
-        raise FeintError(f"{loaded.name}: reads single texts, not pairs; choose one with --text-column")
+        raise FeintError(f"{loaded.name}: {SINGLE_TEXTS}")
     return _renamed(loaded, names) if names else loaded
 
 
@@ -104,20 +105,23 @@ def load_trainable(
     elif new_net:
         from feint.models.word_classifier import WordClassifier
 
-        loaded = WordClassifier.new(model, data.texts, classes, vectors, options.device)
+        loaded = WordClassifier.new(model, data.inputs, classes, vectors, options.device)
+        loaded.multi_label = data.multi_label
     else:
         check_folder(str(model))
         loaded = _load_torch_classifier(str(model), options)
         other_classes = {*map(label_key, classes)} != {*map(label_key, loaded.labels)}
-        if loaded.fresh or (new_head and other_classes):
-            loaded = _load_torch_classifier(str(model), options, classes)
-    return single_label(_renamed(loaded, names) if names else loaded)
+        if loaded.fresh or (new_head and (other_classes or (data.multi_label and not loaded.multi_label))):
+            loaded = _load_torch_classifier(str(model), options, classes, data.multi_label)
+    if len(data.fields) == 2 and not loaded.reads_pairs:
+        raise FeintError(f"{loaded.name}: {SINGLE_TEXTS}")
+    return _renamed(loaded, names) if names else loaded
 
 
 def single_label(model: Loaded) -> Loaded:
     """The same model, or a refusal if it can give a text several labels."""
     if model.multi_label:
-        raise FeintError(f"{model.name}: is a multi-label model, which only `feint attack` takes")
+        raise FeintError(f"{model.name}: is a multi-label model, which only `feint attack`, `train` and `harden` take")
     return model
 
 
@@ -179,7 +183,9 @@ def _has_unknown_output(model: Any) -> bool:
     return not (isinstance(model, ClassifierLike) or is_estimator(model))
 
 
-def _load_torch_classifier(name: str, options: ModelOptions, new_labels: Sequence[str] | None = None) -> Trainable:
+def _load_torch_classifier(
+    name: str, options: ModelOptions, new_labels: Sequence[str] | None = None, multi_label: bool = False
+) -> Trainable:
     """One of Feint's word-level nets, or a Hugging Face classifier."""
     from feint.models.devices import pick_device, seeded
     from feint.models.word_classifier import WordClassifier
@@ -189,7 +195,7 @@ def _load_torch_classifier(name: str, options: ModelOptions, new_labels: Sequenc
             return WordClassifier.load(Path(name), pick_device(options.device))
     from feint.models.transformer_classifier import TransformerClassifier
 
-    return TransformerClassifier(name, pick_device(options.device), new_labels, options.revision)
+    return TransformerClassifier(name, pick_device(options.device), new_labels, options.revision, multi_label)
 
 
 def _renamed(model: Loaded, names: list[str]) -> Loaded:

@@ -33,15 +33,20 @@ class TransformerClassifier(TokenClassifier, Trainable):
     learning_rate, batch_size, epochs = 2e-5, 32, 3
 
     def __init__(
-        self, name: str, device: torch.device, new_labels: Sequence[str] | None = None, revision: str | None = None
+        self,
+        name: str,
+        device: torch.device,
+        new_labels: Sequence[str] | None = None,
+        revision: str | None = None,
+        multi_label: bool = False,
     ) -> None:
-        """Load a model; with `new_labels`, give it a head for those classes."""
+        """Load a model; with `new_labels`, give it a head for those classes, which is `multi_label` or not."""
         changes: dict[str, Any] = {}
         if new_labels:
             changes = {
                 "id2label": dict(enumerate(new_labels)),
                 "label2id": {label: index for index, label in enumerate(new_labels)},
-                "problem_type": "single_label_classification",
+                "problem_type": "multi_label_classification" if multi_label else "single_label_classification",
             }
         self.commit = hub.commit_of(name, revision)
         self.module, tokenizer, has_random_weights = hub.load_pretrained(

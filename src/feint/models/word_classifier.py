@@ -11,7 +11,7 @@ from feint.models import folders, weights
 from feint.models.batching import by_length
 from feint.models.devices import device_of, pick_device, scoring, token_budget
 from feint.models.nets import NETS, SIZE
-from feint.models.protocols import Batch, Floats, Rewrites, Trainable
+from feint.models.protocols import Batch, Floats, Rewrites, Text, Trainable
 from feint.models.vectors import read_vectors
 from feint.models.vocabulary import PAD, UNKNOWN, Vocabulary, padded
 from feint.seeds import digest
@@ -20,6 +20,7 @@ from feint.text.words import tokenize
 
 WEIGHTS = "net.safetensors"
 WINDOW = 1000  # The net reads this many tokens of a text.
+SEPARATOR = "<then>"  # A net reads a pair as one text, with this token between the two.
 VECTOR_SPREAD = 0.3  # Pretrained vectors are scaled to this standard deviation, whatever their source.
 
 
@@ -40,13 +41,14 @@ class WordClassifier(Trainable):
         self.fresh = True
 
     @classmethod
-    def new(cls, kind: str, texts: Sequence[str], labels: Sequence[str], source: Any, device: str) -> "WordClassifier":
+    def new(cls, kind: str, texts: Sequence[Text], labels: Sequence[str], source: Any, device: str) -> "WordClassifier":
         """An untrained net that knows the words of these texts, and any that have a pretrained vector in `source`."""
-        words = Vocabulary.from_texts(texts)
+        words = Vocabulary.from_texts(map(_joined, texts))
         if source is None:
             model = cls(kind, words, labels, SIZE, SIZE)
         else:
             model = cls._with_vectors(kind, words, labels, read_vectors(source, words.words[UNKNOWN + 1 :]))
+        model.reads_pairs = not all(isinstance(text, str) for text in texts)
         model.module.to(pick_device(device))
         return model
 
@@ -79,10 +81,13 @@ class WordClassifier(Trainable):
         weights.load_weights(model.module.to(device), folder / WEIGHTS)
         model.name = str(folder)
         model.fresh = False
+        model.reads_pairs = stored.get("pairs", False)
+        model.multi_label = stored.get("multi_label", False)
         return model
 
     def save(self, folder: Path) -> None:
         design = {"kind": self.kind, "size": self.size, "vector_size": self.embedding.embedding_dim}
+        design |= {"pairs": self.reads_pairs, "multi_label": self.multi_label}
         write_json(folder / folders.NET, {**design, "labels": self.labels, "words": self.vocabulary.words})
         weights.save_weights(self.module, folder / WEIGHTS)
 
@@ -90,30 +95,35 @@ class WordClassifier(Trainable):
     def fingerprint(self) -> str:
         return digest(weights.fingerprint(self.module), self.vocabulary.words)
 
-    def logits(self, texts: Sequence[str]) -> Floats:
-        rows = [self.vocabulary.encode(text) for text in texts]
+    def logits(self, texts: Sequence[Text]) -> Floats:
+        rows = [self.vocabulary.encode(_joined(text)) for text in texts]
         result = np.empty((len(rows), len(self.labels)))
         with scoring(self.module):
             for batch in by_length([len(row) for row in rows], 2 * token_budget(self.module)):
                 result[batch] = self.forward({"words": padded([rows[i] for i in batch])}).cpu().numpy()
         return result
 
-    def visible(self, text: str, side: int = 0) -> int:
-        tokens = tokenize(text)
-        return tokens[WINDOW - 1].end if len(tokens) > WINDOW else len(text)
+    def visible(self, text: Text, side: int = 0) -> int:
+        spans = self.spans(text, side)
+        part = text if isinstance(text, str) else text[side]
+        last_read = max((end for _, end in spans), default=0)
+        return last_read if len(spans) == WINDOW and part[last_read:].strip() else len(part)
 
     @property
     def embedding(self) -> torch.nn.Embedding:
         return cast(torch.nn.Embedding, self.module.embedding)
 
-    def spans(self, text: str, side: int = 0) -> list[tuple[int, int]]:
-        return [(token.start, token.end) for token in tokenize(text)[:WINDOW]]
+    def spans(self, text: Text, side: int = 0) -> list[tuple[int, int]]:
+        if isinstance(text, str):
+            return [(token.start, token.end) for token in tokenize(text)[:WINDOW]]
+        edited, other = self.spans(text[side]), [(0, 0)] * (len(tokenize(text[1 - side])) + 1)
+        return (other + edited if side else edited + other)[:WINDOW]
 
     def pieces(self, word: str) -> list[int]:
         return self.vocabulary.encode(word)
 
-    def encode(self, texts: Sequence[str]) -> Batch:
-        return {"words": padded([self.vocabulary.encode(text) for text in texts])}
+    def encode(self, texts: Sequence[Text]) -> Batch:
+        return {"words": padded([self.vocabulary.encode(_joined(text)) for text in texts])}
 
     def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
         net_indices = torch.tensor([PAD, UNKNOWN, *map(self.vocabulary.index, words[UNKNOWN + 1 :])])
@@ -124,3 +134,7 @@ class WordClassifier(Trainable):
 
     def knows(self, word: str) -> bool:
         return self.vocabulary.index(word) != UNKNOWN
+
+
+def _joined(text: Text) -> str:
+    return text if isinstance(text, str) else f" {SEPARATOR} ".join(text)
