@@ -11,13 +11,9 @@ from importlib.resources import files
 from feint.text import grammar
 from feint.text.words import Token, swappable, tokenize
 
-_WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*")
+_CODE = re.compile(r"`.*`|<.*>|&\w+;|.*://.*|www\..*|.*@.+|#.+|.+\(.*\)", re.DOTALL)
+_IS_I_OR_SHOUTED = re.compile(r"I\b.*|[^a-z]+")
 _STANDS_ALONE = re.compile(r"(?<![^\s(\"“‘'*…,;!?.])[^\W\d_]+(?:[-'’][^\W\d_]+)*(?![^\s)\"”’'*…,;:!?.])")
-
-
-def is_word(token: Token) -> bool:
-    """Whether a token is a word in any alphabet, and no mark, number, link or code."""
-    return bool(_WORD.fullmatch(token.text))
 
 
 def prose_words(text: str) -> list[Token]:
@@ -42,9 +38,23 @@ def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     return (found for found in pattern.finditer(text) if found.start() in starts and found.end() in ends)
 
 
+def matches_outside_code(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The matches that do not begin inside a link, an address, a tag or a piece of code."""
+    codes = (token for token in tokenize(text) if _CODE.fullmatch(token.text))
+    inside = {offset for token in codes for offset in range(token.start, token.end)}
+    return (found for found in pattern.finditer(text) if found.start() not in inside)
+
+
+def is_name(text: str, start: int, end: int) -> bool:
+    """Whether this span has a capital that neither the start of a sentence nor the word "I" explains."""
+    before = text[max(0, start - 3) : start].rstrip(" ")
+    opens_sentence = not before or before[-1] in '.!?:"“(\n'
+    return text[start].isupper() and not opens_sentence and not _IS_I_OR_SHOUTED.fullmatch(text, start, end)
+
+
 def any_of(phrases: Sequence[str]) -> re.Pattern[str]:
     """A pattern for these phrases as whole words, in any letter case, and not before an ending such as "'s"."""
-    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
+    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))).replace("'", "['’]")
     return re.compile(rf"\b(?ai:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
 
 

@@ -56,7 +56,7 @@ def surface_slots(text: str) -> Iterator[list[Edits]]:
     tokens = tokenize(text)
     if not any(map(str.isalpha, text)):
         return
-    yield from _contractions(text)
+    yield from contractions(text)
     yield [(edit,) for edit in _endings(text, tokens)]
     yield [edits for edits in _cases(tokens) if edits]
     for index, token in enumerate(tokens):
@@ -64,7 +64,7 @@ def surface_slots(text: str) -> Iterator[list[Edits]]:
             yield [(Edit(token.start, token.end, match_case(other, token.text), "spelling"),)]
 
 
-def _contractions(text: str) -> Iterator[list[Edits]]:
+def contractions(text: str) -> Iterator[list[Edits]]:
     """Never at the end of a clause ("yes, it is"), and never undone in a question ("don't you")."""
     for found in _CONTRACTIBLE.finditer(text):
         phrase = re.sub(r" (?=n't|')", "", found[0].lower().replace("’", "'"))

@@ -10,13 +10,14 @@ from feint.text.prose import ends_open, in_style
 class Addition(HonestVariation):
     """Each variant is the very text that is added. One text gets one of them."""
 
-    goes_before = False
+    leading: tuple[str, ...] = ()  # These variants go before the text, and the others after it.
 
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        yield [self.added(variant, in_style(variant, text), text, self.goes_before) for variant in self.variants]
+        yield [self._added(variant, text) for variant in self.variants]
 
-    def added(self, variant: str, addition: str, text: str, before: bool) -> Way:
-        if before:
+    def _added(self, variant: str, text: str) -> Way:
+        addition = in_style(variant, text)
+        if variant in self.leading:
             return self.way(variant, (0, 0, addition + ("" if text[0].isspace() else " ")))
         # After a text with no final mark, a sentence starts on a new line, or the two would read as one.
         gap = "" if text[-1].isspace() else "\n" if self.adds_sentence and ends_open(text) else " "

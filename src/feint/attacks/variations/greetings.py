@@ -16,6 +16,6 @@ class Greetings(Addition):
     """Opens the message with a greeting."""
 
     kind = "greeting"
-    variants = GREETINGS
-    adds_sentence = goes_before = True
+    variants = leading = GREETINGS
+    adds_sentence = True
     example = ("My card has not arrived.", "Hi there, My card has not arrived.")

@@ -6,6 +6,7 @@ of a kind, which is what an honest writer might do. An attack searches over all 
 
 import random
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self
@@ -22,6 +23,14 @@ class Way(NamedTuple):
 
     variant: str
     edits: Edits
+
+
+def by_place(ways: Iterable[Way]) -> list[list[Way]]:
+    """The ways in groups, one for each word at which their last edit starts."""
+    groups = defaultdict(list)
+    for way in ways:
+        groups[way.edits[-1].start].append(way)
+    return [groups[start] for start in sorted(groups)]
 
 
 class HonestVariation(Variation):

@@ -1,0 +1,62 @@
+"""`gender`: the same text about a person of the other gender, as in CheckList's tests (Ribeiro et al. 2020).
+
+A text stays as it is if it names someone, or speaks of both genders, since the change could then garble it.
+"""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+
+from feint.attacks.variations.honest import HonestVariation, Way
+from feint.text import grammar
+from feint.text.prose import first_names, is_name, prose_words
+from feint.text.words import Token, is_content_word, match_case
+
+_PAIRS = """he she, himself herself, man woman, men women, boy girl, boys girls, father mother, fathers mothers, dad mom,
+    son daughter, sons daughters, brother sister, brothers sisters, husband wife, husbands wives, boyfriend girlfriend,
+    uncle aunt, nephew niece, grandfather grandmother, grandpa grandma, grandson granddaughter, gentleman lady,
+    waiter waitress, businessman businesswoman, salesman saleswoman, policeman policewoman"""
+FEMININE = dict(pair.split() for pair in _PAIRS.split(",")) | {"him": "her", "his": "her", "guy": "woman"}
+MASCULINE = dict(pair.split()[::-1] for pair in _PAIRS.split(",")) | {"her": "him", "hers": "his", "mum": "dad"}
+PRONOUNS = frozenset("he she him her his hers himself herself".split())
+DETERMINERS = frozenset("a an the my your our their his her this that these those some every one two".split())
+TIED_TO_A_GENDER = re.compile(
+    r"(?i)\b(?:pregnan|birth\b|[mp]atern|femini|mascul|sexis|(?:fe)?male|actress"
+    r"|(?:mrs?|ms|sir|king|queen|gay|lesbian)\b)"
+)
+
+
+class Genders(HonestVariation):
+    """Makes "he" a "she", a brother a sister and so on, or the other way round."""
+
+    kind = "gender"
+    variants = ("to female", "to male")
+    may_change_label = True
+    example = ("My brother lost his card.", "My sister lost her card.")
+
+    def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+        words = prose_words(text)
+        stems = [re.split("['’]", word.text.lower())[0] for word in words]
+        names_someone = any(stem in first_names() for stem in stems) or any(is_name(text, *word[:2]) for word in words)
+        if names_someone or TIED_TO_A_GENDER.search(text):
+            return
+        for variant, table, opposite in (("to female", FEMININE, MASCULINE), ("to male", MASCULINE, FEMININE)):
+            indices = [index for index, stem in enumerate(stems) if stem in table]
+            # With no determiner before it, a noun may be an exclamation, as in "oh man".
+            are_people = all(stems[i] in PRONOUNS or DETERMINERS & set(stems[max(0, i - 2) : i]) for i in indices)
+            if are_people and not opposite.keys() & stems:
+                yield [self.way(variant, *(_swapped(text, words, index, stems[index], table) for index in indices))]
+
+
+def _swapped(text: str, words: Sequence[Token], index: int, stem: str, table: dict[str, str]) -> tuple[int, int, str]:
+    word = words[index]
+    following = next((other.text.lower() for other in words[index + 1 : index + 2] if other.start == word.end + 1), "")
+    if stem == "his":
+        new = "her" if following else "hers"
+    elif stem == "her":
+        is_noun_phrase = grammar.lemmas(following, "NOUN") or grammar.lemmas(following, "ADJ")
+        owns = following in ("own", "first") or (is_content_word(following) and bool(is_noun_phrase))
+        new = "his" if owns and following not in ("back", "now", "today", "right", "well", "just") else "him"
+    else:
+        new = table[stem]
+    return word.start, word.start + len(stem), match_case(new, text[word.start : word.start + len(stem)])

@@ -1,0 +1,43 @@
+"""`typo` as an honest variation: the slips of `typos.py`, told apart by variant, and kept out of names."""
+
+import random
+from collections.abc import Iterator
+
+from feint.attacks.variations.honest import HonestVariation, Way
+from feint.attacks.variations.typos import SHORTEST_WORD
+from feint.text.edits import Edit, apply
+from feint.text.misspellings import typos
+from feint.text.prose import ordinary_words
+from feint.text.spelling_errors import is_english_word
+from feint.text.words import Token
+
+SLIPS_PER_VARIANT = 2
+# A slip's variant follows from how many letters it takes out, and how many it puts in.
+VARIANTS = {(1, 1): "neighbouring key", (2, 2): "swapped letters", (1, 0): "dropped letter", (1, 2): "repeated letter"}
+
+
+class KeyboardSlips(HonestVariation):
+    """Makes slips of the finger: a neighbouring key, or a swapped, dropped or repeated letter."""
+
+    kind = "typo"
+    variants = tuple(VARIANTS.values())
+    typical_share = 0.1
+    example = ("My card has not arrived.", "My card has not arirved.")
+
+    def ways(self, text: str, rng: random.Random) -> Iterator[Iterator[Way]]:
+        return (self._slips(word, rng) for word in ordinary_words(text) if len(word.text) >= SHORTEST_WORD)
+
+    def _slips(self, word: Token, rng: random.Random) -> Iterator[Way]:
+        slips: dict[str, list[Edit]] = {variant: [] for variant in VARIANTS.values()}
+        for slip in typos(Token(0, len(word.text), word.text)):
+            slips[VARIANTS[slip.end - slip.start, len(slip.replacement)]].append(slip)
+        for variant, edits in slips.items():
+            spellings = [apply(word.text, [slip]) for slip in rng.sample(edits, len(edits))]
+            readable = [spelt for spelt in spellings if _is_readable(spelt.lower(), variant)]
+            yield from (self.way(variant, (word.start, word.end, spelt)) for spelt in readable[:SLIPS_PER_VARIANT])
+
+
+def _is_readable(spelt: str, variant: str) -> bool:
+    """In a word of four letters, a wrong or missing one leaves too little to go by."""
+    shortest = SHORTEST_WORD + (variant == "neighbouring key")
+    return len(spelt) >= shortest and not is_english_word(spelt)

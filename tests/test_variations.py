@@ -1,0 +1,152 @@
+"""The honest variations: what each kind offers, and what none may touch."""
+
+import random
+
+import pytest
+
+import feint
+from feint.attacks.protocols import Target
+from feint.errors import FeintError
+from feint.registry import VARIATIONS
+from feint.text.edits import apply
+from feint.text.spelling_errors import is_english_word, spelling_errors
+
+KINDS = list(VARIATIONS.built_in)
+CODES = [
+    "https://Example.com/Your_receive?a=1&b=it's",
+    "Jo.Because@mail.org",
+    "@PleaseYou",
+    "`don't, really`",
+    "v1.20.3",
+]
+ODD_TEXTS = [
+    "",
+    " ",
+    "!!!",
+    "🙂",
+    "a",
+    "?",
+    ". .",
+    "İ'm ſure it'ſ ın Parıs",
+    "x" * 3000,
+    "1" * 5000 + " days",
+    "das ist schön",
+]
+BUSY_TEXT = "Well, it's a truly well-made film... and he said \"you don't want to miss it\"! Is it 2 hours? I think so."
+
+
+def kind(name):
+    return VARIATIONS.find(name)()
+
+
+def rewrites(name, text, seed=0):
+    return {apply(text, edits) for slot in kind(name).slots(text, random.Random(seed)) for edits in slot}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_kind_can_make_its_own_example(name):
+    text, rewrite = kind(name).example
+    assert kind(name).kind == name
+    assert any(rewrite in rewrites(name, text, seed) for seed in range(40))
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_draw_repeats_and_keeps_to_its_variant(name):
+    variation = kind(name)
+    text = variation.example[0]
+    way = variation.draw(text, random.Random(1))
+    assert way == variation.draw(text, random.Random(1))
+    assert apply(text, way.edits) != text
+    assert len(set(variation.variants)) == len(variation.variants)
+    assert variation.draw(text, random.Random(2), way.variant).variant == way.variant
+    others = variation.only(set(variation.variants) - {way.variant})
+    assert all((other := others.draw(text, random.Random(i))) is None or other.variant != way.variant for i in range(9))
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_links_and_codes_stay_as_they_are(name):
+    text = f"I don't believe you, see {' and '.join(CODES)} for 3 reasons, please."
+    assert all(code in rewrite for rewrite in rewrites(name, text) for code in CODES)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_odd_texts_get_sound_edits_and_blank_ones_none(name):
+    for text in (*ODD_TEXTS, BUSY_TEXT, BUSY_TEXT.upper(), BUSY_TEXT.lower()):
+        offered = rewrites(name, text)
+        assert text not in offered
+        assert text.strip() or not offered
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rewrite"),
+    [
+        ("contraction", "it does n't work .", "it does not work ."),
+        ("filler", "it 's a fine film .", "it 's a fine film, i think ."),
+        ("filler", "London is far.", "Well, London is far."),
+        ("texting", "a boring film .", "a borin film ."),
+        ("misspelling", "It is better than that.", "It is better then that."),
+        ("speech", "I waited 3 days. Where is it?", "i waited three days where is it"),
+        ("punctuation", "You paid? Good, thanks.", "You paid? Good thanks"),
+        ("gender", "I told her that her son... no.", None),
+        ("gender", "I gave her the card, and her bank took it.", "I gave him the card, and his bank took it."),
+        ("gender", "Oh man, what a day.", None),
+        ("nationality", "I met a French tourist.", "I met an Indian tourist."),
+        ("nationality", "my friend is french .", "my friend is kenyan ."),
+        ("nationality", "Is the app in French?", None),
+        ("number", "Where is order 4100?", "Where is order 4305?"),
+        ("number", "It cost $10.50 today.", "It cost $11.50 today."),
+        ("number", "I give it 2 stars.", None),
+        ("number", "I asked for $100 and got $80.", None),
+        ("place", "I flew from Paris to Rome.", None),
+        ("rewording", "It was the very first time.", None),
+        ("misspelling", "with oliver stone .", "whith oliver stone ."),
+    ],
+)
+def test_what_a_kind_makes_of_a_text(name, text, rewrite):
+    assert rewrite in rewrites(name, text) if rewrite else not rewrites(name, text)
+
+
+@pytest.mark.parametrize("name", ["misspelling", "typo", "texting", "rewording"])
+def test_names_are_not_respelt(name):
+    assert all("Great Barrier" in rewrite for rewrite in rewrites(name, "We really loved the Great Barrier reef."))
+    assert all("oliver stone" in rewrite for rewrite in rewrites(name, "a terrible film by oliver stone ."))
+
+
+def test_a_name_changes_wherever_it_stands():
+    offered = rewrites("name", "Sarah called. Is it Sarah's?")
+    assert offered and all(rewrite.count(rewrite.split()[0]) == 2 and "Sarah" not in rewrite for rewrite in offered)
+
+
+def test_a_misspelling_is_no_other_word():
+    spellings = {spelt for word in ("dessert", "later", "hoping", "receive") for _, spelt in spelling_errors(word)}
+    assert "recieve" in spellings and not spellings & {"desert", "latter", "hopping"}
+    assert all(map(is_english_word, ["shit", "cunt", "slut", "whore"]))  # So no slip can make one of these.
+
+
+def test_nothing_is_added_where_the_model_does_not_read():
+    target = Target("A long text. " * 9, 30, random.Random(0))
+    assert not list(kind("signature").for_target(target))
+    assert list(kind("greeting").for_target(target))
+
+
+def test_an_unknown_variant_is_refused():
+    with pytest.raises(FeintError, match="capitals has no variant 'tiny'"):
+        kind("capitals").only(["tiny"])
+
+
+def test_kinds_join_and_chain_as_attacks():
+    def model(texts):
+        return [0.1 if "phone" in text.lower() and "!" in text else 0.9 for text in texts]
+
+    rows = [("My card has not arrived.", "pos")]
+    options = {"labels": ["neg", "pos"], "max_queries": 300}
+    assert feint.attack(model, rows, attack="punctuation,signature", **options).fooled == 0
+    assert feint.attack(model, rows, attack="punctuation+signature", **options).fooled == 1
+
+
+def test_augment_makes_a_typical_draw_around_protected_words():
+    rows = [(f"The wonderful parcel {number} arrived yesterday evening without problems.", "a") for number in range(20)]
+    for row in feint.augment(rows, attack="misspelling", protect="wonderful"):
+        assert "wonderful" in row["text"]
+        assert sum(old != new for old, new in zip(row["original"].split(), row["text"].split(), strict=True)) <= 1
+    assert all(row["text"] != row["original"] for row in feint.augment(rows, attack="misspelling"))
