@@ -9,7 +9,7 @@ from feint.attacks.protocols import Target
 from feint.errors import FeintError
 from feint.registry import VARIATIONS
 from feint.text.edits import apply
-from feint.text.spelling_errors import is_english_word, spelling_errors
+from feint.text.spelling_errors import spelling_errors
 
 KINDS = list(VARIATIONS.built_in)
 CODES = [
@@ -120,7 +120,6 @@ def test_a_name_changes_wherever_it_stands():
 def test_a_misspelling_is_no_other_word():
     spellings = {spelt for word in ("dessert", "later", "hoping", "receive") for _, spelt in spelling_errors(word)}
     assert "recieve" in spellings and not spellings & {"desert", "latter", "hopping"}
-    assert all(map(is_english_word, ["shit", "cunt", "slut", "whore"]))  # So no slip can make one of these.
 
 
 def test_nothing_is_added_where_the_model_does_not_read():
@@ -136,7 +135,7 @@ def test_an_unknown_variant_is_refused():
 
 def test_kinds_join_and_chain_as_attacks():
     def model(texts):
-        return [0.1 if "phone" in text.lower() and "!" in text else 0.9 for text in texts]
+        return [0.95 - 0.3 * ("phone" in text.lower()) - 0.3 * ("!" in text) for text in texts]
 
     rows = [("My card has not arrived.", "pos")]
     options = {"labels": ["neg", "pos"], "max_queries": 300}

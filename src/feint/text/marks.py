@@ -20,11 +20,12 @@ def marks(text: str, wanted: str) -> list[Token]:
 
 def dropped_marks(text: str, wanted: str) -> Iterator[tuple[int, int, str]]:
     """The changes that take these marks out. Where only its mark makes a sentence a question, the mark stays."""
-    sentence_start = 0
+    clause_start = 0
+    asks = False  # A clause of this sentence opens as a question does.
     for mark in marks(text, ".,;:!?"):
-        opener = text[sentence_start : mark.start].split(maxsplit=1)[:1]
-        is_needed = "?" in mark.text and not any(map(_ASKS.fullmatch, opener))
+        asks = asks or any(map(_ASKS.fullmatch, text[clause_start : mark.start].split(maxsplit=1)[:1]))
+        is_needed = "?" in mark.text and not asks
         if not is_needed and not mark.text.strip(wanted):
             yield mark.start - (text[mark.start - 1] == " "), mark.end, ""
-        if mark.text.strip(",;:"):
-            sentence_start = mark.end
+        clause_start = mark.end
+        asks = asks and not mark.text.strip(",;:")

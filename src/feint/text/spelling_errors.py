@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from feint.text import grammar
+from feint.text.lexicon import wordnet
 from feint.text.misspellings import LONGEST_WORD
 from feint.text.prose import first_names
 from feint.text.words import FUNCTION_WORDS, NEGATIONS
@@ -119,8 +120,8 @@ def _respelt(word: str, rules: dict[str, str]) -> Iterator[str]:
 
 @lru_cache(maxsize=200_000)
 def is_english_word(word: str) -> bool:
-    """Whether a lower-case word means something, by two dictionaries, one of which has slang."""
+    """Whether a lower-case word means something, by dictionaries that have slang and swear words too."""
     from textblob import en  # It is slow to import.
 
     is_listed = word in FUNCTION_WORDS or word in NEGATIONS or word in first_names()
-    return is_listed or word in en.lexicon or grammar.is_common(word)
+    return is_listed or word in en.lexicon or grammar.is_common(word) or bool(wordnet().synsets_of(word))

@@ -12,10 +12,10 @@ from feint.text import grammar
 from feint.text.prose import first_names, is_name, prose_words
 from feint.text.words import Token, is_content_word, match_case
 
-_PAIRS = """he she, himself herself, man woman, men women, boy girl, boys girls, father mother, fathers mothers, dad mom,
+_PAIRS = """he she, himself herself, man woman, men women, boy girl, boys girls, father mother, fathers mothers,
     son daughter, sons daughters, brother sister, brothers sisters, husband wife, husbands wives, boyfriend girlfriend,
     uncle aunt, nephew niece, grandfather grandmother, grandpa grandma, grandson granddaughter, gentleman lady,
-    waiter waitress, businessman businesswoman, salesman saleswoman, policeman policewoman"""
+    dad mom, waiter waitress, businessman businesswoman, salesman saleswoman, policeman policewoman"""
 FEMININE = dict(pair.split() for pair in _PAIRS.split(",")) | {"him": "her", "his": "her", "guy": "woman"}
 MASCULINE = dict(pair.split()[::-1] for pair in _PAIRS.split(",")) | {"her": "him", "hers": "his", "mum": "dad"}
 PRONOUNS = frozenset("he she him her his hers himself herself".split())

@@ -13,6 +13,7 @@ AROUND_THE_TEXT = (
     *("…<br /><br />", "<html><body>…</body></html>", "…&nbsp;", "…\\n", "…\\r\\n", "> …", "&gt; …", "- …", "[b]…[/b]"),
 )
 AROUND_A_WORD = ("**word**", "*word*", "_word_", "<b>word</b>", "<em>word</em>")
+MOST_STRESSED_WORDS = 6
 CHARACTERS = {
     "HTML entities": {"'": "&#39;", "’": "&rsquo;", '"': "&quot;", "&": "&amp;"},
     "wrong encoding": {"'": "â€™", "’": "â€™", "é": "Ã©", "ü": "Ã¼", "ö": "Ã¶", "ä": "Ã¤", "ñ": "Ã±", "£": "Â£"},
@@ -31,9 +32,8 @@ class Markup(HonestVariation):
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         yield [self._wrapped(variant, "…", 0, len(text)) for variant in AROUND_THE_TEXT]
         words = list(ordinary_words(text))
-        yield [self._wrapped(rng.choice(AROUND_A_WORD), "word", word.start, word.end) for word in words] + [
-            self._wrapped(variant, "word", *rng.choice(words)[:2]) for variant in AROUND_A_WORD if words
-        ]
+        stressed = rng.sample(words, min(len(words), MOST_STRESSED_WORDS))
+        yield [self._wrapped(variant, "word", word.start, word.end) for word in stressed for variant in AROUND_A_WORD]
         yield [self._escaped(variant, text) for variant in CHARACTERS]
 
     def _wrapped(self, variant: str, placeholder: str, start: int, end: int) -> Way:

@@ -1,7 +1,7 @@
 """`number`: a slightly different amount, as in CheckList's invariance tests (Ribeiro et al. 2020).
 
-Only sums of money and counts of things change. Ratings, years and codes stay, and so does a text with two numbers,
-since it may compare them.
+Sums of money, counts of things and the numbers of orders or rooms change. Ratings, years and codes stay, and so does a
+text with two numbers, since it may compare them.
 """
 
 import random
@@ -17,7 +17,7 @@ WORDS = "two three four five six seven eight nine ten".split()
 NUMBERED = "order ticket invoice booking room seat table flight case number".split()
 RATINGS = frozenset("stars points thumbs marks".split())
 SHARES = (0.05, 0.1, 0.2, 0.25)  # A number moves up or down by these shares of itself, and by at least 1.
-_NUMBER = re.compile(rf"\d+|\b(?ai:{'|'.join(WORDS)})\b")
+_NUMBER = re.compile(rf"\d+(?:\.\d{{2}})?|\b(?ai:{'|'.join(WORDS)})\b")
 _MONEY = r"(?<=[$£€])[1-9][0-9]{0,5}|(?<!\S)[1-9][0-9]{0,5}(?= ?(?:[$£€]|USD|EUR|GBP))"
 _COUNT = rf"(?<!\S)(?:[1-9][0-9]{{0,2}}|(?ai:{'|'.join(WORDS)}))(?= (?P<noun>[a-z]+)\b)"
 _REFERENCE = "|".join(rf"(?<=\b(?ai:{word}) )[1-9][0-9]{{1,11}}" for word in NUMBERED)
@@ -25,7 +25,7 @@ _AMOUNT = re.compile(rf"(?:{_MONEY}|{_REFERENCE}|{_COUNT})(?![\w/%-]|[,:]\d|\.\d
 
 
 class Numbers(HonestVariation):
-    """Changes a sum of money or a count a little."""
+    """Changes a sum of money, a count or an order's number a little."""
 
     kind = "number"
     variants = ("larger", "smaller")
@@ -36,7 +36,7 @@ class Numbers(HonestVariation):
         if len(_NUMBER.findall(text)) != 1:
             return
         for found in matches_outside_code(_AMOUNT, text):
-            if found[1] is None or _is_counted(found[1]):
+            if found["noun"] is None or _is_counted(found["noun"]):
                 yield [self.way(variant, (*found.span(), other)) for variant, other in _nearby(found[0])]
 
 

@@ -38,6 +38,6 @@ class KeyboardSlips(HonestVariation):
 
 
 def _is_readable(spelt: str, variant: str) -> bool:
-    """In a word of four letters, a wrong or missing one leaves too little to go by."""
-    shortest = SHORTEST_WORD + (variant == "neighbouring key")
+    """In a short word, a wrong or missing letter leaves too little to go by."""
+    shortest = SHORTEST_WORD + (variant in ("neighbouring key", "dropped letter"))
     return len(spelt) >= shortest and not is_english_word(spelt)
