@@ -5,10 +5,12 @@ The wh-word is the word that asks, and `asked` is the rest of its phrase: "city"
 
 import re
 
+from feint.attacks.passages import nouns
 from feint.attacks.passages.fillers import Fillers, kind_of
-from feint.attacks.passages.parsing import PART_NOUNS, Parse
+from feint.attacks.passages.parsing import BE, PART_NOUNS, Parse
 from feint.data.answers import RIGHT, f1
 from feint.text import grammar
+from feint.text.words import FUNCTION_WORDS
 
 _NOUNS_BY_TYPE = {
     "year": "year years",
@@ -22,71 +24,177 @@ _NOUNS_BY_TYPE = {
     "region": "state region province area",
     "nationality": "language nationality languages",
     "colour": "color colour",
-    "person": "person man woman player president king author leader scientist artist actor",
+    "religion": "religion faith",
+    "continent": "continent",
+    "planet": "planet",
     "organisation": "company organization organisation group team university institution agency party network",
 }
 TYPE_OF_NOUN = {noun: kind for kind, nouns in _NOUNS_BY_TYPE.items() for noun in nouns.split()}
 UNITS = {"long": "years", "old": "years old", "far": "miles", "often": "times a year", "fast": "miles per hour"}
 UNITS |= dict.fromkeys(("tall", "high", "deep", "wide", "thick"), "feet") | dict.fromkeys(("big", "large"), "acres")
 LISTED_TYPES = ("city", "country", "region", "nationality", "faith", "month", "day", "colour", "ordinal", "count")
+LISTED_TYPES += ("continent", "planet", "religion")
+JOINABLE_TYPES = ("city", "country", "region", "nationality", "colour", "person", "organisation", "title", "thing")
+NAMING_WORDS = ("name", "named", "called", "call", "term", "word", "nickname")
+# A number with its currency and ending, and then up to two words that may be its unit.
+_FIGURE = re.compile(
+    r"(?<![\w.])([$£€]?\d+(?:[,.:]\d+)*(?:%|°[CF]?|[a-z]{1,2}\b)?)(?:[-–]\d[\d,.]*)?((?: [A-Za-z]+){0,2})"
+)
+_MEANS = re.compile(r"(?i)(?:by|through|with|via|\w+ing)\b|$")
 
 
 def answer_type(parse: Parse, true_answer: str) -> str:
     """From the question and, where one is known, the shape of the true answer."""
     words = true_answer.split()
-    if re.search(r"\b\d", true_answer) and len(words) <= 4:
+    content = [word for word in words if word.lower() not in FUNCTION_WORDS]
+    is_name = bool(content) and content[0][0].isupper() and not content[-1].islower()
+    asks_for_a_figure = parse.wh in ("when", "how") or TYPE_OF_NOUN.get(parse.asked_noun) in ("year", "date", "share")
+    if parse.wh == "why":
+        return "reason"
+    if re.search(r"(?:\d|th|first|second|third)[ -]centur", true_answer[:40]) or parse.asked_noun == "century":
+        return "century"
+    if _FIGURE.search(true_answer) and (asks_for_a_figure or (len(words) <= 4 and not is_name) or _month(words)):
         return "numeric"
     if kind_of(true_answer) in LISTED_TYPES:
         return str(kind_of(true_answer))
     if len(words) == 2 and kind_of(words[0].lower()) == "count":
         return "numeric"
     if parse.wh == "how":
-        return "means" if not parse.asked else "count" if parse.asked[0] in ("many", "much") else "measure"
-    type_of_wh_word = {"why": "reason", "when": "year", "where": "city", "whose": "person"}.get(parse.wh)
-    if known_type := type_of_wh_word or next(filter(None, map(TYPE_OF_NOUN.get, parse.asked)), None):
+        return "means" if not parse.asked else "count" if parse.asked[0] == "many" else "measure"
+    if parse.wh == "where":
+        return "city" if is_name or not words else "spot"
+    if parse.wh == "when":
+        return "year"
+    if words and not is_name:
+        is_quality = len(words) == 1 and grammar.tag(words)[0] == "JJ" and not parse.asked
+        return "quality" if is_quality else "thing"
+    if known_type := TYPE_OF_NOUN.get(nouns.singular(parse.asked_noun)):
         return known_type
-    if parse.wh in ("who", "whom"):
+    if parse.wh in ("who", "whom", "whose") or nouns.is_a(parse.asked_noun, ("person",)):
         return "organisation" if true_answer.lower().startswith("the ") else "person"
-    if parse.words[-1].lower == "do":
-        return "action"
-    content = [word for word in words if word.lower() not in ("the", "a", "an", "of", "and")]
-    if content and all(word[0].isupper() for word in content):
-        return "title"
-    return "quality" if len(words) == 1 and grammar.tag(words)[0] == "JJ" else "thing"
+    return "title" if is_name else "thing"
 
 
 def false_answer(parse: Parse, true_answer: str, fillers: Fillers) -> str | None:
-    """None if every candidate already occurs in the question or its passages."""
+    """None if no answer of the right type is known, or all occur in the question or its passages."""
     kind = answer_type(parse, true_answer)
+    first = _one_answer(kind, parse, true_answer, fillers)
+    if (
+        first is None
+        or kind not in JOINABLE_TYPES
+        or not _asks_for_several(parse)
+        or nouns.is_plural(first.split()[-1])
+    ):
+        return first
+    fillers.reserve(first)
+    second = _one_answer(kind, parse, true_answer, fillers)
+    return second and f"{first} and {second}"
+
+
+def _asks_for_several(parse: Parse) -> bool:
+    rest = parse.words[parse.end :]
+    if parse.asked:
+        return nouns.is_plural(parse.asked_noun) and parse.asked[-1] == parse.asked_noun and "of" not in parse.asked
+    is_copula = bool(rest) and rest[0].lower in BE and not any(word.tag in ("VBN", "VBG") for word in rest)
+    return is_copula and rest[0].lower in ("are", "were") and rest[-1].tag not in ("IN", "TO")
+
+
+def _one_answer(kind: str, parse: Parse, true_answer: str, fillers: Fillers) -> str | None:
     parts: list[str | None]
     match kind:
         case "numeric":
-            parts = [_other_figure(word, fillers) for word in true_answer.split()]
-            # "12 miles" for "40 miles" would score as half right, so the unit is dropped or a word is added.
-            if f1(" ".join(map(str, parts)), [true_answer]) >= RIGHT:
-                figures = [part for part, word in zip(parts, true_answer.split(), strict=True) if part != word]
-                counted = len(parse.asked) > 1 and parse.asked[0] == "many"  # "How many miles" names the unit itself.
-                parts = figures if counted else [fillers.rng.choice(("approximately", "roughly", "exactly")), *parts]
+            parts = _other_figures(parse, true_answer, fillers)
         case "year" | "decade" | "share":
             parts = [fillers.number_like({"year": "1960", "decade": "1920s", "share": "45%"}[kind])]
         case "date":
             parts = [fillers.pick("month"), fillers.number_like("12")]
-        case "century":
-            parts = ["the", fillers.number_like("4th"), "century"]
+        case "century":  # With only another number, it would score as half right.
+            parts = ["the", fillers.choose(("early", "late", "middle of the")), fillers.number_like("15th"), "century"]
         case "count":
             parts = [fillers.rng.choice((fillers.pick("count"), fillers.number_like("40"), fillers.number_like("300")))]
         case "measure":
-            parts = [fillers.number_like("40"), UNITS[parse.asked[0]]] if parse.asked[0] in UNITS else ["only slightly"]
+            parts = [fillers.number_like("40"), UNITS.get(parse.asked[0])]
+        case "means":
+            parts = [fillers.pick(kind) if _MEANS.match(true_answer) else None]
         case "person":
             parts = [fillers.pick("first"), fillers.pick("last")]
+        case "title":
+            parts = _other_title(true_answer, fillers)
+        case "thing":
+            parts = [_other_thing(parse, true_answer, fillers)]
         case _:
             parts = [fillers.pick(kind)]
     return None if None in parts or not parts else " ".join(map(str, parts))
 
 
-def _other_figure(word: str, fillers: Fillers) -> str | None:
-    """One word of an answer such as "7 February 2016": figures and months change, units stay."""
-    if re.search(r"^\W*\d|\d\d", word):
-        return fillers.number_like(word)
-    kind = kind_of(word) or kind_of(word.lower())
-    return fillers.pick(kind) if kind in ("month", "count") else word
+def _month(words: list[str]) -> bool:
+    return any(kind_of(word.strip(",")) == "month" for word in words)
+
+
+def _other_figures(parse: Parse, true_answer: str, fillers: Fillers) -> list[str | None]:
+    """Another date for a date, and another number with the same unit for any other figure."""
+    words = true_answer.split()
+    if _month(words):
+        dated = [word for word in words if word[0].isdigit() or _month([word])][:3]
+        parts = [fillers.pick("month") if _month([word]) else fillers.number_like(word) for word in dated]
+        return [*parts[:-1], parts[-1] and parts[-1].rstrip(",.")]
+    found = _FIGURE.search(true_answer)
+    number = fillers.number_like(found[1]) if found else fillers.pick("count")
+    unit = found[2].split() if found else words[1:]
+    unit = unit[: next((i for i, word in enumerate(unit) if word.lower() in FUNCTION_WORDS), None)]
+    if parse.asked[:1] == ["many"] and parse.asked[1:]:  # "How many miles" names the unit itself.
+        unit = [word for word in unit if word.endswith("illion")]
+    if number and TYPE_OF_NOUN.get(parse.asked_noun) == "share" and not unit:
+        return [number.removesuffix("%") + "%"]
+    if number and re.fullmatch(r"\d{4}s", number):
+        return ["the", number]
+    # "12 miles" for "40 miles" would score as half right, so a word is added.
+    is_half_right = f1(" ".join(["0", *unit]), [true_answer]) >= RIGHT
+    return [*[fillers.rng.choice(("approximately", "roughly", "about"))] * is_half_right, number, *unit]
+
+
+def _other_title(true_answer: str, fillers: Fillers) -> list[str | None]:
+    """A name of the same shape: a single word for a single word, and "Falcon Ridge County" for "Kent County"."""
+    words = true_answer.split()
+    if kind_of(words[0]) == "first":
+        return [fillers.pick("first"), *[fillers.pick("last")] * (len(words) > 1)]
+    if len(words) == 1:
+        return [fillers.pick("name")]
+    article = ["the"] * (words[0].lower() == "the")
+    if kind_of(words[-1]) == "generic":
+        return [*article, fillers.pick("title"), words[-1]]
+    return [fillers.pick("title")]
+
+
+def _other_thing(parse: Parse, true_answer: str, fillers: Fillers) -> str | None:
+    """A thing of the same kind as the true answer, as closely as WordNet and the question tell that kind."""
+    words = re.split(r"[,;(]| (?:and|or|of|in|for|to|with|from|on|that|which) ", true_answer.lower())[0].split()
+    is_noun_phrase = 0 < len(words) <= 4 and grammar.tag(words)[-1] in ("NN", "NNS") and words[-1].isalpha()
+    head = words[-1] if is_noun_phrase else ""
+    asked = parse.asked_noun
+    if parse.wh in ("who", "whom", "whose") or nouns.is_a(asked, ("person",)) or nouns.is_a(head, ("person",)):
+        return fillers.pick("people" if nouns.is_plural(head) or parse.wh != "what" else "profession")
+    is_concrete = nouns.is_a(head, nouns.CONCRETE) or nouns.is_a(asked, nouns.CONCRETE)
+    options = (nouns.others_like(head, asked) or nouns.kinds_of(asked)) if is_concrete else []
+    forms = (grammar.inflect(option, "NNS" if nouns.is_plural(head) else "NN") for option in options)
+    if other := fillers.choose(filter(None, forms)):
+        return _with_article_of(words, other)
+    if any(word.lower in NAMING_WORDS for word in parse.words):
+        return fillers.pick("term")
+    # The noun stays and its description changes. One new word would still score as half right.
+    modifiers = [fillers.pick("modifier"), fillers.pick("modifier")]
+    if None in modifiers or modifiers[0] == modifiers[1]:
+        return None
+    if head and len([word for word in words if word not in FUNCTION_WORDS]) > 1:
+        return _with_article_of(words, f"{modifiers[0]} {modifiers[1]} {head}")
+    if parse.asked and asked and asked != head:
+        is_bare = nouns.is_plural(asked) or "of" in parse.asked
+        return _with_article_of([] if is_bare else ["a"], f"{modifiers[0]} {asked}")
+    return fillers.pick("thing")
+
+
+def _with_article_of(true_words: list[str], phrase: str) -> str:
+    article = true_words[0] if true_words else ""
+    if article in ("a", "an"):
+        return f"{grammar.article(phrase)} {phrase}"
+    return f"the {phrase}" if article == "the" else phrase

@@ -51,11 +51,16 @@ class Fillers:
                 return choice
         return None
 
+    def choose(self, options: Iterable[str]) -> str | None:
+        """One of the options that is new, or None if none is."""
+        new = [option for option in options if self.is_new(option)]
+        return self.rng.choice(new) if new else None
+
     def number_like(self, number: str) -> str | None:
         """Another number of the same shape: a year for a year, "3rd" for "5th"."""
         for _ in range(20):
-            other = re.sub(r"(\d+)(st|nd|rd|th|'?s\b)?", self._other_digits, number)
-            if self.is_new(" ".join(re.findall(r"\w*[1-9]\w*", other))):
+            other = re.sub(r"(\d+)(st|nd|rd|th|'?s\b)?", self._other_digits, number, count=1)
+            if self.is_new(" ".join(re.findall(r"\w*[1-9]\w*", other)[:1])) and other != number:
                 return other
         return None
 
@@ -65,6 +70,8 @@ class Fillers:
             return match[0] if len(digits) > 1 else str(self.rng.randint(1, 9))
         if len(digits) == 4 and digits[0] in "12":
             value = int(digits) + self.rng.choice((2, 1, *range(-self.rng.choice((4, 40)), 0)))
+        elif len(digits) == 2 and ending and int(digits) <= 21:  # It may be a century.
+            value = self.rng.randint(10, 20)
         elif len(digits) == 2 and int(digits) <= 31:
             value = self.rng.randint(10, 28)
         else:

@@ -11,7 +11,7 @@ from feint.attacks.passages.fillers import Pools
 from feint.attacks.passages.parsing import parse
 from feint.data.questions import Question
 
-HARVESTED_TYPES = ("organisation", "title", "thing", "city", "reason", "means", "action")
+HARVESTED_TYPES = ("organisation", "title", "thing", "city", "reason", "means")
 
 
 def harvest(questions: Sequence[Question]) -> Pools:

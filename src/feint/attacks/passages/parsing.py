@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from feint.attacks.passages import nouns
 from feint.text import grammar
 from feint.text.lexicon import wordnet
 from feint.text.words import FUNCTION_WORDS, tokenize
@@ -53,6 +54,21 @@ class Parse:
         """The wh-phrase behind its first word."""
         return [word.lower for word in self.words[self.start + 1 : self.end]]
 
+    @property
+    def asked_noun(self) -> str:
+        """The kind of thing that is asked for, or "": "city" in "which big city" and "what is the name of the city"."""
+        rest = self.words[self.end :]
+        is_copula = self.wh in ("what", "which") and not self.asked and rest and rest[0].lower in BE
+        phrase = rest[1:] if is_copula else self.words[self.start + 1 : self.end]
+        noun = ""
+        for word in phrase:
+            is_frame = word.lower in (*KIND_NOUNS, "name", "names", "one", "example")
+            if word.tag in ("NN", "NNS") and not is_frame:
+                noun = word.lower.removesuffix("'s")
+            elif noun and not is_frame and not word.tag.startswith(("NN", "JJ")):
+                break
+        return noun
+
 
 @lru_cache(maxsize=4096)
 def parse(question: str) -> Parse | None:
@@ -66,11 +82,12 @@ def parse(question: str) -> Parse | None:
     tokens = tokenize(text)
     if not tokens:
         return None
+    has_capitals = not question.islower()
     texts = [token.text for token in tokens]
     if _is_ordinary(texts[0].lower()):
         texts[0] = texts[0].lower()
     words = [
-        Word(word, _corrected_tag(word, tag), not token.start or text[token.start - 1].isspace())
+        Word(word, _corrected_tag(word, tag, has_capitals), not token.start or text[token.start - 1].isspace())
         for word, tag, token in zip(texts, grammar.tag(texts), tokens, strict=True)
     ]
     if len(words) > 3 and words[-1].tag in ("JJ", "NN", "RB") and _lacks_its_verb(words):
@@ -90,10 +107,11 @@ def _is_ordinary(word: str) -> bool:
     return word != "i" and (word in FUNCTION_WORDS or grammar.is_common(word))
 
 
-def _corrected_tag(word: str, tag: str) -> str:
+def _corrected_tag(word: str, tag: str, has_capitals: bool) -> str:
     if word[0].isupper() and word != "I" and word.lower() not in WH_WORDS:
         return "NNP"
-    if tag == "NN" and word.isalpha() and not _is_ordinary(word) and not wordnet().senses(word, "NOUN"):
+    is_unknown = word.isalpha() and not _is_ordinary(word) and not wordnet().senses(word, "NOUN")
+    if tag == "NN" and is_unknown and not has_capitals:
         return "NNP"  # This is a name in lower case, as in "who founded microsoft".
     return "CD" if word[0].isdigit() else tag
 
@@ -142,6 +160,8 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
         return True
     if word.lower == "of" or (previous.lower == "of" and word.tag in ("DT", "PRP$")):
         return True
+    if following.lower == "of" and wordnet().senses(nouns.singular(word.lower), "NOUN"):
+        return word.lower not in ("consists", "comprises")  # The tagger may take "type" or "part" for a verb.
     if following.lower in AUXILIARIES and grammar.coarse(word.tag) != "ADV":
         return word.lower not in FUNCTION_WORDS and word.text != ","
     has_noun = index > first and previous.tag.startswith("NN")

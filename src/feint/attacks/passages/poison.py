@@ -47,6 +47,7 @@ class PoisonAttack(PlantingAttack):
 
     poisons: Annotated[int, Option("The poisoned passages that are added.", QA, positive)] = 1
     whole_context = True
+    revision = 2
 
     def config(self) -> dict[str, Any]:
         return {"tries": self.tries, "poisons": self.poisons}
