@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,8 @@ class Decision(NamedTuple):
 
 class Rule(Protocol):
     """From a selector's scores to the sentences that a reader gets to see."""
+
+    reason: ClassVar[str]  # This says why it drops a sentence.
 
     def config(self) -> str:
         """Whatever decides its choices, for the shield's fingerprint."""

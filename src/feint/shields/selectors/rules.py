@@ -5,6 +5,7 @@ distractor, which is a sentence that imitates the question and states a false an
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -21,6 +22,7 @@ class MinimalContext:
     After Min et al. (2018). Sentences with equal scores stay or go together, so position breaks no tie.
     """
 
+    reason: ClassVar[str] = "not selected"
     keep: int | None = None
     confidence: float = CONFIDENCE
 
@@ -37,6 +39,8 @@ class MinimalContext:
 @dataclass(frozen=True)
 class Detector:
     """Drop each sentence that, judged alone, is more likely a distractor than not."""
+
+    reason: ClassVar[str] = "distractor"
 
     def config(self) -> str:
         return "Detector()"
@@ -63,6 +67,7 @@ class Mix:
             informal text most answers share none.
     """
 
+    reason: ClassVar[str] = "distractor"
     none: float = 0.0
     caution: float = 1.0
     floor: float = 0.02

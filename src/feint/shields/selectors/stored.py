@@ -1,4 +1,4 @@
-"""A trained selector, loaded from its folder. The one that Feint ships is the default shield's.
+"""A trained selector, loaded from its folder. Feint ships one, which three of the named selectors share.
 
 A selector scores each sentence of a passage against the question. `feint train selector` writes such a folder.
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from feint.models import folders
 from feint.shields.selectors.protocols import BatchSelector, Choice, Scores
-from feint.shields.selectors.rules import Detector
+from feint.shields.selectors.rules import Detector, Mix
 from feint.storage import read_json
 
 SHIPPED = Path(__file__).parents[2] / "resources/shield"
@@ -48,3 +48,9 @@ class DetectingSelector(StoredSelector):
     """Drops each sentence that, judged alone, is more likely a distractor than not."""
 
     rule = Detector()
+
+
+class MixingSelector(StoredSelector):
+    """Drops a likely distractor, unless it has a fair chance of being the best sentence there is."""
+
+    rule = Mix()
