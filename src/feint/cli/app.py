@@ -15,7 +15,7 @@ from feint.escaping import printable
 
 def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
     app = typer.Typer(
-        help="Find where a text model breaks, then fix it: attack, measure, harden.",
+        help="Find where a text model breaks, then fix it: scan, attack, harden.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

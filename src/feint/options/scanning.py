@@ -1,11 +1,13 @@
 """The options of `scan`, and `--by`, which `attack` and `evaluate` take too."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from feint.options.catalogue import DATA, GATE
 from feint.options.checks import Names, positive, share
-from feint.options.declaring import Option
+from feint.options.declaring import Option, declared_options
+from feint.options.marks import MarksFile
 from feint.storage import PathLike
 
 SCAN = "The scan"
@@ -34,3 +36,20 @@ Pairs = Annotated[
     ),
 ]
 MaxRate = Annotated[float, Option("Fail the gate if any finding's typical rate is above this share.", GATE, share)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions:
+    """The options of one scan that `Options` does not hold, checked."""
+
+    budget: Budget | None = None
+    skip: Skip | None = None
+    train: Train | None = None
+    pairs: Pairs | None = None
+    by: By | None = None
+    marks: MarksFile | None = None
+    max_rate: MaxRate | None = None
+
+    def __post_init__(self) -> None:
+        for declared in declared_options(ScanOptions):
+            declared.check(vars(self)[declared.name])

@@ -9,13 +9,23 @@ from rich.table import Table
 
 from feint.escaping import printable
 from feint.hardening.check import Check
+from feint.reports import scan_wording
 from feint.reports import wording as say
 from feint.reports.views import view_of
 from feint.runs.comparison import Comparison
+from feint.runs.scan.summary import ScanSummary
 from feint.tasks.choosing import TASKS, summary_from_json
 from feint.tasks.summary import GateResult
 
 Result = dict[str, Any]  # What the command prints with `--json`.
+GROUP_FIGURES = {
+    "accuracy": "accuracy",
+    "exact_match": "exact match",
+    "f1": "F1",
+    "clean_accuracy": "clean",
+    "robust_accuracy": "robust",
+    "robust_f1": "robust F1",
+}
 console = Console(markup=False, highlight=False, emoji=False)
 
 
@@ -42,6 +52,41 @@ def _ending(warnings: list[str], out: str | None = None, gate: GateResult | None
         _lines("; ".join([say.gate(gate), *gate.failures]), style="bold" if gate.passed else "bold red")
 
 
+def show_scan(result: Result) -> None:
+    summary = ScanSummary.from_json(result)
+    _lines(f"scan of {summary.model}", style="bold")
+    _lines(scan_wording.scope(summary), "")
+    _lines(scan_wording.conclusion(summary), style="bold")
+    if summary.findings:
+        _table(scan_wording.findings_table(summary))
+        _lines(*scan_wording.legend(summary), "")
+    for number, finding in enumerate(summary.findings[: scan_wording.TOLD_IN_FULL], 1):
+        _lines(f"{number}. {finding.title}", style="bold")
+        _lines(*(f"   {line}" for line in scan_wording.details(finding, summary)), "")
+    if summary.by:
+        _table(scan_wording.groups_table(summary))
+    _lines(*scan_wording.other_kinds(summary))
+    _ending(summary.warnings, result["out"], summary.gate)
+    _lines("", f"Next: {summary.next_reason}")
+    _lines(f"  {summary.next_command}", style="bold")
+
+
+def _groups(column: str | None, figures_by_group: dict[str, dict[str, Any]]) -> None:
+    """The main figures for each value of the `--by` column."""
+    if figures_by_group:
+        shown = {key: title for key, title in GROUP_FIGURES.items() if key in next(iter(figures_by_group.values()))}
+        rows = [
+            (name, figures["examples"], *(_group_figure(key, figures) for key in shown))
+            for name, figures in figures_by_group.items()
+        ]
+        _table(say.Table((printable(column), "examples", *shown.values()), rows))
+
+
+def _group_figure(key: str, figures: dict[str, Any]) -> say.Figure:
+    figure = say.share_figure if key.endswith("accuracy") else say.score_figure
+    return figure(key, figures[key], figures[f"{key}_interval"])
+
+
 def show_attack(result: Result) -> None:
     summary = summary_from_json(result)
     view = view_of(summary.task)
@@ -62,6 +107,7 @@ def show_attack(result: Result) -> None:
             for stage in stages
         ]
         _table(say.Table(("after", "fooled", "robust", "95% interval"), rows))
+    _groups(result.get("by_column"), result.get("by", {}))
     _lines(*view.findings(summary))
     _lines(", ".join(f"{result[key]} {key}" for key in ("fooled", "held", "wrong", "skipped", "errors", "truncated")))
     _ending(summary.warnings, result["out"], summary.gate)
@@ -74,6 +120,7 @@ def show_evaluation(result: Result) -> None:
     _lines(*view.heading_lines(evaluation))
     table, lines = view.evaluation(evaluation)
     _table(table)
+    _groups(result.get("by_column"), result.get("by", {}))
     _lines(*lines)
     _ending(evaluation.warnings)
 

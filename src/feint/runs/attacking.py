@@ -34,7 +34,7 @@ def run_attack(task: Task, model: Any, publish: Publish = lambda run, summary: N
     if options.attack is None and options.given(GateOptions):
         raise FeintError("a gate needs an explicit --attack, so that a new default can never move it")
     attack = task.build_attack(task.default_attack if options.attack is None else options.attack)
-    return carry_out(task.prepare(model, attack), attack, options, publish)
+    return carry_out(task.prepare(model, attack), attack, options, publish, groups=task.groups)
 
 
 def runs_to_compare(
@@ -76,6 +76,10 @@ def _refuse_attack_options(options: Options, data: Any, run: RunFolder) -> None:
 
 def run_replay(saved: RunFolder, model: Any, options: Options, publish: Publish) -> RunFolder:
     failures = [record for record in saved.records() if record.status == "fooled"]
+    if saved.is_scan:
+        # A replay has one record for each row, and edits a reader's passages.
+        first_of_row = {record.id: record for record in reversed(failures) if "passages" not in record.inputs}
+        failures = list(first_of_row.values())
     if not failures:
         raise FeintError(f"{saved.path}: holds no failure to replay")
     failures.sort(key=lambda record: (len(record.id), record.id))

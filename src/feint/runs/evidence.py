@@ -13,6 +13,7 @@ from feint.attacks.engine.referee import Case
 from feint.attacks.engine.scheduler import score_all
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.models.protocols import Model
 from feint.progress import note, warn
 from feint.runs.folder import RunFolder
 from feint.tasks.base import Setup
@@ -27,8 +28,7 @@ Reading = tuple[list[str], float]
 def records_count(run: RunFolder, setup: Setup, gated: bool, finished: bool) -> bool:
     """Whether the run's records may be used. Those of another model are refused, and False means "start again"."""
     model, earlier = setup.model, run.manifest
-    if earlier.checksum and model.checksum and earlier.checksum != model.checksum:
-        raise FeintError(f"{run.path}: was made with another model: the file {model.name} has changed. {OTHER_OUT}")
+    require_same_file(run, model)
     if not model.weights_are_hidden and (earlier.checksum or not model.checksum):
         if gated and finished and _has_user_code(earlier.job.attack_options):
             note(f"{run.path}: attacking every row again, since a gate cannot tell whether the attack has changed")
@@ -45,6 +45,11 @@ def records_count(run: RunFolder, setup: Setup, gated: bool, finished: bool) -> 
         note(f"{run.path}: attacking every row again, since a gate cannot tell whether {model.name} has changed")
         return False
     return True
+
+
+def require_same_file(run: RunFolder, model: Model) -> None:
+    if run.manifest.checksum and model.checksum and run.manifest.checksum != model.checksum:
+        raise FeintError(f"{run.path}: was made with another model: the file {model.name} has changed. {OTHER_OUT}")
 
 
 def _has_user_code(config: object) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import count
@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from feint.attacks.engine.records import Record
+from feint.data.groups import Groups
 from feint.errors import FeintError
 from feint.storage import naming_faults, read_json, read_versioned, replacing, require_same, require_unused, write_json
 from feint.tasks.base import Task
@@ -22,6 +23,8 @@ from feint.tasks.summary import GateResult, Summary
 
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"
 SUMMARY = "summary.json"  # It is written last, and so marks a run as finished.
+GROUPS = "groups.json"
+GROUP_COUNTS = ("examples", "fooled", "held", "wrong", "skipped", "errors", "coverage", "mean_queries")
 SCAN = "scan"  # A scan's manifest has this in the place of an attack's name.
 
 
@@ -58,13 +61,17 @@ class RunFolder:
         return TASKS[self.manifest.job.task]
 
     def records(self) -> Iterator[Record]:
-        """The finished records. A last line that a kill cut short is not one."""
-        if not (self.path / RESULTS).exists():
+        """The finished records."""
+        return (self._parse(number, line) for number, line in self.lines(RESULTS))
+
+    def lines(self, name: str) -> Iterator[tuple[int, bytes]]:
+        """The numbered lines of one of its files. A last line that a kill cut short is not one."""
+        if not (self.path / name).exists():
             return
-        with (self.path / RESULTS).open("rb") as lines:
+        with (self.path / name).open("rb") as lines:
             for number, line in enumerate(lines, 1):
                 if line.endswith(b"\n") and line.strip():
-                    yield self._parse(number, line)
+                    yield number, line
 
     def _parse(self, number: int, line: bytes) -> Record:
         try:
@@ -92,7 +99,40 @@ class RunFolder:
         summary = self.task.summariser(self.manifest).summarise(self.records())
         stored = read_json(self.path / SUMMARY) if (self.path / SUMMARY).exists() else {}
         gate = msgspec.convert(stored.get("gate"), GateResult | None)
-        return replace(summary, seconds=stored.get("seconds", 0.0), gate=gate)
+        if groups := self.groups:
+            by_group = groups.split(self.records(), lambda record: record.id)
+            by = {name: self._figures(records) for name, records in by_group.items()}
+            summary = replace(summary, by_column=groups.column, by=by)
+        return replace(summary, seconds=self.stored_seconds, gate=gate)
+
+    def _figures(self, records: Iterable[Record]) -> dict[str, Any]:
+        """The counts, shares and intervals of some of the records, under the keys that the whole run's have."""
+        figures = asdict(self.task.summariser(self.manifest).summarise(records))
+        return {
+            key: value
+            for key, value in figures.items()
+            if key.endswith("_interval") or f"{key}_interval" in figures or key in GROUP_COUNTS
+        }
+
+    @property
+    def groups(self) -> Groups | None:
+        """The group of each row, if the last command on this folder had `--by`."""
+        if not (self.path / GROUPS).exists():
+            return None
+        try:
+            return msgspec.convert(read_json(self.path / GROUPS), Groups)
+        except msgspec.ValidationError as error:
+            raise FeintError(f"{self.path / GROUPS}: damaged ({error})") from error
+
+    def store_groups(self, groups: Groups | None) -> None:
+        if groups:
+            write_json(self.path / GROUPS, asdict(groups), indent=None)
+        else:
+            (self.path / GROUPS).unlink(missing_ok=True)
+
+    @property
+    def stored_seconds(self) -> float:
+        return read_json(self.path / SUMMARY).get("seconds", 0.0) if (self.path / SUMMARY).exists() else 0.0
 
     def earlier_manifest(self, job: Job) -> Manifest[Job] | None:
         """The manifest of an earlier start of this job; None if the folder is new. Any other job is refused."""
@@ -118,27 +158,30 @@ class RunFolder:
         """Take out the records of the rows that ended in an error, so that those are attacked again."""
         if self.has_errors:
             (self.path / SUMMARY).unlink(missing_ok=True)
-            with replacing(self.path / RESULTS) as scratch, scratch.open("wb") as kept:
-                kept.writelines(_line(record) for record in self.records() if record.status != "error")
+            self.write_records(record for record in self.records() if record.status != "error")
+
+    def write_records(self, records: Iterable[Record]) -> None:
+        """Replace all records at once."""
+        with replacing(self.path / RESULTS) as scratch, scratch.open("wb") as lines:
+            lines.writelines(json_line(record.to_json()) for record in records)
 
     @contextmanager
-    def appending(self) -> Iterator[Callable[[Record], None]]:
-        """Yield a function that adds a record. A line that a kill cut short is removed first."""
-        with (self.path / RESULTS).open("a+b") as results:
-            results.seek(0)
-            results.truncate(sum(len(line) for line in results if line.endswith(b"\n")))
+    def appending(self, name: str) -> Iterator[Callable[[bytes], None]]:
+        """Yield a function that adds lines to one of its files. A line that a kill cut short is removed first."""
+        with (self.path / name).open("a+b") as file:
+            file.seek(0)
+            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
-            def append(record: Record) -> None:
-                line = _line(record)
-                with naming_faults(self.path / RESULTS):
-                    while line:
-                        line = line[os.write(results.fileno(), line) :]
+            def append(lines: bytes) -> None:
+                with naming_faults(self.path / name):
+                    while lines:
+                        lines = lines[os.write(file.fileno(), lines) :]
 
             yield append
 
 
-def _line(record: Record) -> bytes:
-    return json.dumps(record.to_json(), default=_plain).encode() + b"\n"
+def json_line(value: object) -> bytes:
+    return json.dumps(value, default=_plain).encode() + b"\n"
 
 
 def _plain(value: Any) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.attacks.protocols import Attack
+from feint.data.groups import Groups
 from feint.errors import FeintError
 from feint.options.checks import refuse
 from feint.options.groups import GateOptions, Options
@@ -17,7 +18,7 @@ from feint.progress import note, progress, warn
 from feint.runs.driver import Driver
 from feint.runs.estimate import queries_if_robust
 from feint.runs.evidence import records_count
-from feint.runs.folder import SUMMARY, RunFolder
+from feint.runs.folder import RESULTS, SUMMARY, RunFolder, json_line
 from feint.runs.gate import Gate
 from feint.runs.workers import spreading
 from feint.seeds import digest
@@ -30,13 +31,20 @@ PACKAGES = ("feint", "torch", "transformers")
 Publish = Callable[[RunFolder, Summary], None]  # This writes the pages and exports that people read.
 
 
-def carry_out(setup: Setup, attack: Attack, options: Options, publish: Publish, caveat: str | None = None) -> RunFolder:
+def carry_out(
+    setup: Setup,
+    attack: Attack,
+    options: Options,
+    publish: Publish,
+    caveat: str | None = None,
+    groups: Groups | None = None,
+) -> RunFolder:
     """Attack every row that the folder has no record of. A `caveat` becomes the run's first warning."""
     options.require_all_taken(f"--attack {attack.name}")
     gate = Gate.of(options, setup)
     driver = _driver(setup, attack, options)
     manifest = _manifest(driver, caveat)
-    run = _folder(options, manifest.job)
+    run = folder_for(options, manifest.job)
     earlier = run.earlier_manifest(manifest.job)
     manifest = replace(manifest, backend=setup.start(earlier.backend if earlier else None))
     if setup.model.max_total_queries:
@@ -48,11 +56,12 @@ def carry_out(setup: Setup, attack: Attack, options: Options, publish: Publish, 
         if done := run.count_records():
             note(f"{run.path}: {done} of {manifest.rows} examples are done already")
         started = time.monotonic()
-        with run.appending() as append, progress(f"attack {attack.name}", manifest.rows, done) as advance:
+        with run.appending(RESULTS) as append, progress(f"attack {attack.name}", manifest.rows, done) as advance:
             for record in driver.records(run.records(), spread):
-                append(record)
+                append(json_line(record.to_json()))
                 advance(1)
         seconds = time.monotonic() - started
+        run.store_groups(groups)
         summary = run.summary()
         summary = replace(summary, seconds=summary.seconds + seconds, gate=gate.check(summary) if gate else None)
         publish(run, summary)
@@ -103,7 +112,7 @@ def _stored_config(attack: Attack) -> dict[str, Any]:
     return config
 
 
-def _folder(options: Options, job: Job) -> RunFolder:
+def folder_for(options: Options, job: Job) -> RunFolder:
     """With `{id}` in its name, an unfinished run is resumed and a finished one is made anew beside the last.
 
     A fingerprint cannot see everything that a function depends on, so old figures are never passed off as new ones

@@ -53,10 +53,12 @@ class GroupRate:
     """A finding's rates among the rows that have one value in the `--by` column."""
 
     rows: int
-    failures: int
-    rate: float
-    rate_interval: Interval
-    worst_rate: float
+    failures: int = 0
+    rate: float = 0.0
+    rate_interval: Interval = None
+    worst_rows: int = 0
+    worst_failures: int = 0
+    worst_rate: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,20 +69,20 @@ class Finding:
     kind: str
     variant: str | None  # None stands for all of the kind's variants that have no finding of their own.
     title: str  # What is done to a text, in plain words. It may quote the user's own text.
-    rate: float  # The typical rate: `failures` of `rows` right answers were turned wrong by one seeded draw.
-    rate_interval: Interval
-    failures: int
+    rate: float = 0.0  # The typical rate: `failures` of `rows` right answers were turned wrong by one seeded draw.
+    rate_interval: Interval = None
+    failures: int = 0
     rows: int
     changed: int  # The draw changed so many of the rows. It had nothing to change in the others.
-    worst_rate: float  # The share of right answers that any try turned wrong. A longer search may find more.
-    worst_failures: int
+    worst_rate: float = 0.0  # The share of right answers that any try turned wrong. A longer search may find more.
+    worst_failures: int = 0
     worst_rows: int
     adds_sentence: bool
     may_change_label: bool
-    moves: list[Move]  # The commonest come first. A reader has no classes, and so no moves.
+    moves: list[Move] = field(default_factory=list)  # The commonest come first. A reader has none.
     cause: str | None  # The words that matter, if a control has confirmed them.
     evidence: Evidence | None
-    examples: list[Record]
+    examples: list[Record] = field(default_factory=list)
     by: dict[str, GroupRate] = field(default_factory=dict)
 
 
@@ -92,9 +94,9 @@ class TriedKind:
     description: str
     rows: int
     changed: int
-    failures: int
-    rate: float | None
-    rate_interval: Interval
+    failures: int = 0
+    rate: float | None = None
+    rate_interval: Interval = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,24 +114,27 @@ class ScanSummary:
     model: str
     data: str
     labelled: bool
+    has_classes: bool = True  # A reader has none.
     findings: list[Finding]  # The highest typical rate comes first.
-    next_command: str
-    next_reason: str  # What that command is for, as one sentence.
+    next_command: str = ""
+    next_reason: str = ""  # What that command is for, as one sentence.
     examples: int  # The rows that were scored, of the `rows_in_data`.
     rows_in_data: int
     right: int  # The model had so many of them right, and only those are varied.
-    broken: int  # So many of those have a failure.
+    broken: int = 0  # So many of those have a failure.
     errors: int
     clean_accuracy: float | None  # It is None without labels.
     clean_accuracy_interval: Interval
     kinds: list[TriedKind]
     skipped_kinds: dict[str, str]  # The kinds that were not tried, each with the reason.
-    marked_invalid: int  # So many failures are left out of every figure, since `--marks` names them.
+    marked_invalid: int = 0  # So many failures are left out of every figure, since `--marks` names them.
     by_column: str | None
     by: dict[str, GroupAccuracy]
     queries: int
     budget: int
     warnings: list[str]
+    faults: list[str] = field(default_factory=list)  # With any of these warnings, no gate passes.
+    max_rate: float | None = None
     seconds: float = 0.0
     gate: GateResult | None = None
 

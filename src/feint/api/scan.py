@@ -1,0 +1,86 @@
+"""`feint.scan`."""
+
+from feint.api.report import Report
+from feint.options import catalogue as option
+from feint.options import scanning
+from feint.options.declaring import documented
+from feint.options.groups import Options
+from feint.options.marks import MarksFile
+from feint.options.scanning import ScanOptions
+from feint.runs.folder import RunFolder
+from feint.runs.scan.running import run_scan
+from feint.runs.scan.summary import read_scan
+
+
+class ScanReport(Report):
+    """The outcome of a scan. Every key of its `summary` is also an attribute, as in `report.findings`."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+        self._scan = read_scan(run.path)
+        self.folder = run.path
+        self.summary = self._scan.to_json()
+
+    def __repr__(self) -> str:
+        findings = (f"{finding.title!r}: {finding.rate:.3f}" for finding in self._scan.findings[:3])
+        return f"ScanReport({len(self._scan.findings)} findings, first={{{', '.join(findings)}}})"
+
+
+@documented
+def scan(
+    model: option.Model,
+    data: option.Data,
+    *,
+    out: option.RunOut | None = None,
+    budget: scanning.Budget | None = None,
+    skip: scanning.Skip | None = None,
+    train: scanning.Train | None = None,
+    pairs: scanning.Pairs | None = None,
+    by: scanning.By | None = None,
+    marks: MarksFile | None = None,
+    max_rate: scanning.MaxRate | None = None,
+    limit: option.Limit | None = None,
+    seed: option.Seed = Options.seed,
+    asides: option.Asides | None = None,
+    only_label: option.OnlyLabel | None = None,
+    threshold: option.Threshold | None = None,
+    field: option.Field | None = None,
+    shield: option.Shield = False,
+    watch: option.Watch | None = None,
+    vocabulary: option.Vocabulary | None = None,
+    selector: option.Selector | None = None,
+    keep: option.Keep | None = None,
+    confidence: option.Confidence | None = None,
+    abstain: option.Abstain | None = None,
+    vote: option.Vote = False,
+    prompt: option.Prompt | None = None,
+    match: option.Match | None = None,
+    judge: option.Judge | None = None,
+    labels: option.Labels | None = None,
+    output: option.Output | None = None,
+    text_column: option.TextColumn | None = None,
+    label_column: option.LabelColumn | None = None,
+    no_labels: option.NoLabels = False,
+    encoding: option.Encoding | None = None,
+    revision: option.Revision | None = None,
+    device: option.Device = Options.device,
+    allow_pickle: option.AllowPickle = False,
+    retry_errors: option.RetryErrors = False,
+    **others: option.Others,
+) -> ScanReport:
+    """Say what breaks a model, how often its users will meet that, and why. Start here.
+
+    It tries many kinds of honest variation, such as misspellings, emoji and signatures. Without labels, a changed
+    answer counts as a failure. With `out`, results go to that folder as they come, and the same call resumes the scan.
+
+    Returns:
+        A report. Its `findings` stand commonest first, each with its `kind`, typical `rate`, `worst_rate`, `cause`
+        and `examples`. With `max_rate`, `report.gate` says whether the model passed.
+
+    Example:
+        >>> report = feint.scan(pipeline, "reviews.csv", budget=1000)
+        >>> [(finding["title"], finding["rate"]) for finding in report.findings]
+    """
+    options = Options.of(locals())
+    own_options = ScanOptions(budget=budget, skip=skip, train=train, pairs=pairs, by=by, marks=marks, max_rate=max_rate)
+    return ScanReport(run_scan(model, data, options, own_options, lambda run, summary: None))

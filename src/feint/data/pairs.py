@@ -1,0 +1,88 @@
+"""`--pairs`: the user's own texts with their rewrites, such as real evasions or the invariance tests of CheckList."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from feint.data.cells import as_text, encodable, listed_texts
+from feint.data.columns import LABEL_COLUMNS
+from feint.data.formats import Data, as_table
+from feint.data.formats.frames import is_frame
+from feint.data.label_cells import label_cells, row_labels
+from feint.data.limits import length_fault
+from feint.data.tables import Row, Table, listing
+from feint.errors import FeintError
+
+BEFORE_COLUMNS = ("before", "original", "original_text", "source", "clean", "text")
+AFTER_COLUMNS = (
+    "after", "attacked", "perturbed", "perturbed_text", "perturbations", "rewrite", "rewrites", "edited", "evasion",
+    "variant", "variants",
+)  # fmt: skip
+LIST_COLUMNS = ("texts", "data", "examples")  # One of these holds the original, and then its rewrites.
+TEST_COLUMNS = ("test", "test_name", "kind", "name", "functionality")
+HEADERS = (*BEFORE_COLUMNS, *AFTER_COLUMNS, *LIST_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A text, with all the rewrites of it that belong to one test."""
+
+    id: str
+    place: str  # Where it first stands, for messages.
+    test: str | None
+    before: str
+    labels: tuple[str, ...]
+    afters: list[str] = field(default_factory=list)
+
+
+def read_pairs(data: Data) -> list[Pair]:
+    """The pairs in a file, a data frame or a list. A line on standard error says which columns were used."""
+    if isinstance(data, Iterable) and not isinstance(data, str | os.PathLike | Mapping) and not is_frame(data):
+        data = [{"texts": item} if isinstance(item, list | tuple) else item for item in data]
+    table = as_table(data, HEADERS)
+    text_columns = _text_columns(table)
+    test_column, label_column = table.find(TEST_COLUMNS), table.find(LABEL_COLUMNS)
+    label_columns = [label_column] if label_column else []
+    labels = row_labels(label_cells(table, label_columns))
+    pairs: dict[tuple[str | None, str], Pair] = {}
+    for number, (row, label) in enumerate(zip(table.rows, labels, strict=True), 1):
+        place = f"{table.source}, {row.place}"
+        try:
+            before, *afters = _texts(row, text_columns)
+            test = encodable(as_text(row.cells.get(test_column or ""))).strip() or None
+        except ValueError as error:
+            raise FeintError(f"{place}: {error}") from None
+        known_labels = () if label.placeholder else label.several
+        pair = pairs.setdefault((test, before), Pair(f"pair {number}", place, test, before, known_labels))
+        pair.afters.extend(after for after in dict.fromkeys(afters) if after not in pair.afters)
+    table.announce({"pairs": text_columns, "test": [test_column] if test_column else [], "label": label_columns})
+    return list(pairs.values())
+
+
+def _text_columns(table: Table) -> list[str]:
+    """The column of the original and that of its rewrite, or one column that lists them all."""
+    before, after = table.find(BEFORE_COLUMNS), table.find(AFTER_COLUMNS)
+    if before and after:
+        return [before, after]
+    if listed := table.find(LIST_COLUMNS):
+        return [listed]
+    raise FeintError(
+        f"{table.source}: --pairs needs the columns before and after, or a list under texts with the original first; "
+        f"it has {listing(table.columns)}"
+    )
+
+
+def _texts(row: Row, columns: list[str]) -> list[str]:
+    cells: list[Any] = [row.cells.get(column) for column in columns]
+    last = cells.pop()
+    listed = listed_texts(last) if isinstance(last, str) else last
+    try:
+        texts = [encodable(as_text(cell)) for cell in [*cells, *(listed if isinstance(listed, list) else [last])]]
+    except ValueError as error:
+        raise ValueError(f"expected a text, {error}") from None
+    if len(texts) < 2 or not all(text.strip() for text in texts):
+        raise ValueError("expected a text and at least one rewrite of it, none of them empty")
+    if fault := length_fault(max(texts, key=len)):
+        raise ValueError(fault)
+    return texts

@@ -1,0 +1,135 @@
+"""The cause of a finding: the words that its failures need.
+
+A few failures are shrunk, piece by piece, to an edit from which nothing more can go. What most of those share is the
+suspect. It is named only after a control on other rows, which get the same draw without it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from feint.attacks.protocols import Steps
+from feint.data.metrics import paired_test
+from feint.runs.scan.arms import Arm
+from feint.runs.scan.experiment import Experiment
+from feint.runs.scan.rows import Change, Trial
+from feint.runs.scan.summary import Evidence
+from feint.text.edits import Edit, Edits
+from feint.text.words import changed_words, tokenize
+
+SHRUNK = 5  # So many failures are shrunk, at most.
+MOST_PIECES = 24  # Only an edit of up to so many pieces is shrunk.
+CONTROL_FAILURES = 24  # The control takes rows until it has so many failures.
+CONFIRMED_P = 0.01
+NEUTRAL = "etc"  # It takes the place of an addition that is nothing but the suspect.
+
+
+class Ingredient(NamedTuple):
+    text: str
+    added: bool  # An edit brings it into the text. Otherwise it is a word that an edit changes.
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One word or sign of an addition, or one whole edit of any other sort."""
+
+    edit: Edit
+    ingredients: tuple[Ingredient, ...]
+
+
+def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
+    """Give the arm its `cause` and `evidence`, if so many queries can confirm one."""
+    end = experiment.ledger.spent + queries
+    failures = [trial for trial in arm.draws if trial.failed]
+    suggesting = {trial.row: pieces_of(trial.change) for trial in failures[: min(SHRUNK, len(failures) // 3)]}
+    cost = sum(map(len, suggesting.values()))
+    # Where the failures share nothing to begin with, shrinking them would be a waste.
+    if not _shared(list(suggesting.values())) or cost > min(queries, MOST_PIECES * len(suggesting)):
+        return
+    suspect = _shared(experiment.drive((row, _shrunk(pieces)) for row, pieces in suggesting.items()))
+    fresh = _up_to_enough_failures([trial for trial in arm.changed if trial.row not in suggesting])
+    controls = [_without(suspect, trial.change) for trial in fresh]
+    results = experiment.ledger.trials(controls, max(0, end - experiment.ledger.spent)) if suspect else []
+    whole = [trial.failed for trial in fresh[: len(results)]]
+    control = [trial.failed or trial.reading.error is not None for trial in results]
+    if any(whole) and 2 * sum(control) <= sum(whole) and (p_value := paired_test(whole, control).p_value) < CONFIRMED_P:
+        arm.cause = " ".join(ingredient.text for ingredient in suspect)
+        arm.evidence = Evidence(
+            added=suspect[0].added,
+            rows=len(results),
+            failures=sum(whole),
+            control_failures=sum(control),
+            p_value=p_value,
+        )
+
+
+def pieces_of(change: Change) -> list[Piece]:
+    text, pieces = change.row.text, []
+    for edit, word in zip(change.edits, changed_words(text, change.edits), strict=True):
+        if edit.start == edit.end == word.start == word.end and (tokens := tokenize(edit.replacement)):
+            pieces += _addition_pieces(edit, [token.start for token in tokens])
+            continue
+        old, new = text[word.start : word.end].strip().lower(), word.replacement.strip().lower()
+        signs = re.findall(r"[^\w\s]", edit.replacement)
+        found = [Ingredient(part, True) for part in (*signs, new) if part not in old.split()]
+        found += [Ingredient(old, False)]
+        pieces.append(Piece(edit, tuple(item for item in dict.fromkeys(found) if item.text)))
+    return pieces
+
+
+def _addition_pieces(addition: Edit, starts: Sequence[int]) -> list[Piece]:
+    """Each word keeps the space after it. A space that opens the addition is a piece of its own, and always stays."""
+    bounds = sorted({0, *starts, len(addition.replacement)})
+    parts = (addition.replacement[start:end] for start, end in zip(bounds, bounds[1:], strict=False))  # noqa: RUF007
+    return [
+        Piece(addition._replace(replacement=part), (Ingredient(part.strip().lower(), True),) if part.strip() else ())
+        for part in parts
+    ]
+
+
+def _edits(pieces: Sequence[Piece]) -> Edits:
+    return tuple(piece.edit for piece in pieces) if any(piece.ingredients for piece in pieces) else ()
+
+
+def _shrunk(pieces: list[Piece]) -> Steps[list[Piece]]:
+    """Leave out each piece without which the row still fails. Short ones go first, as they say least."""
+    for piece in sorted(
+        (piece for piece in pieces if piece.ingredients), key=lambda piece: len(piece.edit.replacement)
+    ):
+        rest = [other for other in pieces if other is not piece]
+        margins = yield [_edits(rest)]
+        if margins and margins[0] < 0:
+            pieces = rest
+    return pieces
+
+
+def _shared(edits: Sequence[Sequence[Piece]]) -> list[Ingredient]:
+    """The ingredient that most of the edits have, with any that always come with it. None if no such one exists."""
+    ingredients = [dict.fromkeys(item for piece in pieces for item in piece.ingredients) for pieces in edits]
+    counts = Counter(item for found in ingredients for item in found)
+    commonest = max(counts, key=lambda item: (counts[item], item.added), default=None)
+    if commonest is None or 2 * counts[commonest] <= len(edits):
+        return []
+    having = [found for found in ingredients if commonest in found]
+    return [item for item in having[0] if item.added == commonest.added and all(item in found for found in having)]
+
+
+def _up_to_enough_failures(trials: Sequence[Trial]) -> Sequence[Trial]:
+    failed_at = [index for index, trial in enumerate(trials) if trial.failed]
+    return trials[: failed_at[CONTROL_FAILURES - 1] + 1] if len(failed_at) > CONTROL_FAILURES else trials
+
+
+def _without(suspect: Sequence[Ingredient], change: Change) -> Change:
+    """The control for one draw. A model may fail on any addition at all, so one is never left out altogether."""
+    pieces = pieces_of(change)
+    rest = [piece for piece in pieces if not set(piece.ingredients) & set(suspect)]
+    if len(rest) == len(pieces):
+        return change
+    first = next(piece.edit for piece in pieces if piece not in rest)
+    is_addition = first.start == first.end and any(map(str.isspace, "".join(e.replacement for e in change.edits)))
+    if is_addition and not _edits(rest):
+        neutral = first._replace(replacement=re.sub(r"\S+", NEUTRAL, first.replacement))
+        return Change(change.row, (*(piece.edit for piece in rest), neutral))
+    return Change(change.row, _edits(rest))
