@@ -1,14 +1,19 @@
-"""`feint.Report`."""
+"""`feint.Report` and `feint.report`."""
 
-import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from feint.attacks.engine.records import Record
+from feint.data.marks import read_marks
 from feint.errors import FeintError
+from feint.options.declaring import Option, documented
+from feint.options.marks import MarksFile
+from feint.reports.notebook import frame, run_html
+from feint.reports.republishing import copy_run, republish
 from feint.runs.folder import MANIFEST, RunFolder
-from feint.storage import LOCK, PathLike, require_unused
+from feint.storage import PathLike
 
 
 class Report:
@@ -46,6 +51,17 @@ class Report:
         """
         return (record.to_json() for record in self._run.records())
 
+    def _repr_html_(self) -> str:
+        return run_html(self._run)
+
+    def to_frame(self) -> Any:
+        """Put what became of each example into a data frame. This needs pandas.
+
+        Returns:
+            One row for each line of `results.jsonl`, with its keys as columns.
+        """
+        return frame(self.results(), [field.name for field in fields(Record)])
+
     def save(self, folder: PathLike) -> Path:
         """Copy the run, with its `report.html`, to another folder.
 
@@ -55,8 +71,26 @@ class Report:
         Returns:
             That folder.
         """
-        target = Path(folder)
-        if target.resolve() != self.folder.resolve():
-            require_unused(target)
-            shutil.copytree(self.folder, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
-        return target
+        return copy_run(self._run, Path(folder)).path
+
+
+Run = Annotated[PathLike | Report, Option("The folder or report of an attack or a scan.", positional=True)]
+Out = Annotated[PathLike, Option("A new folder for a copy of the run, which then stays as it is.")]
+
+
+@documented
+def report(run: Run, *, marks: MarksFile | None = None, out: Out | None = None) -> Report:
+    """Write a stored run's page and exports anew, with no model and no queries.
+
+    With `marks`, the figures are counted again without the pairs that are marked invalid. Those marks take the place
+    of any earlier ones, and no failure is lost: a file that marks nothing brings them all back.
+
+    Returns:
+        The run's report.
+
+    Example:
+        >>> feint.report("runs/before").robust_accuracy
+    """
+    stored = run._run if isinstance(run, Report) else RunFolder(Path(run))
+    invalid = None if marks is None else read_marks(marks)
+    return Report(republish(stored, invalid, None if out is None else Path(out)))

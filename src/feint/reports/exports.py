@@ -37,6 +37,11 @@ def _notices(gate: GateResult | None, warnings: Iterable[str]) -> list[str]:
     return [*verdict, *(f"> Warning: {literal(message)}" for message in warnings)]
 
 
+def _by_table(summary: Summary) -> str:
+    (column, *headings), rows = say.groups(summary)
+    return _table((literal(column), *headings), ((literal(value), *figures) for value, *figures in rows))
+
+
 def write_attack_summary(path: Path, summary: Summary, records: Iterable[Record]) -> None:
     view = view_of(summary.task)
     figures = [*say.accuracies(summary), *view.compared_figures(summary)]
@@ -58,6 +63,7 @@ def write_attack_summary(path: Path, summary: Summary, records: Iterable[Record]
                 for name, row in classes
             ),
         ),
+        _by_table(summary) if summary.by else "",
         _table(("Output", "Input", "Attack"), failures) if failures else "",
     ]
     write_text(path, "\n\n".join(filter(None, parts)) + "\n")

@@ -1,63 +1,104 @@
-"""Self-contained HTML pages. Users' text reaches them only escaped, or as JSON that a script shows as text."""
+"""The page in a trained model's folder: the verdict on a hardening, and the learning curves."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import msgspec
 
-from feint.attacks.engine.records import Record
-from feint.reports import wording
-from feint.reports.charts import budget_chart, line_chart
-from feint.reports.views import view_of
-from feint.runs.comparison import Comparison
-from feint.storage import write_text
-from feint.tasks.choosing import TASKS
-from feint.tasks.summary import Summary
+from feint.hardening.check import Check
+from feint.reports import wording as say
+from feint.reports.charts import Chart, line_chart
+from feint.reports.opening import Conclusion, Step, Tone
+from feint.reports.rendering import write_page
 
-CURVES = (  # Each chart has a title, whether its figures are shares, and a test for their names.
-    ("Dev figures", True, lambda name: name.startswith("dev_") and not name.endswith("loss")),
-    ("Loss and reward", False, lambda name: name.endswith(("loss", "reward"))),
-    ("The generator's mix of actions", True, lambda name: name.startswith("action_")),
+History = Sequence[Mapping[str, Any]]  # One row of figures for each epoch.
+CURVES = (  # Each chart has a title, its meaning, whether its figures are shares, and a test for their names.
+    (
+        "Dev figures",
+        "How the model did on rows kept out of training, after each epoch: one pass over the training rows.",
+        True,
+        lambda name: name.startswith("dev_") and not name.endswith("loss"),
+    ),
+    (
+        "Loss and reward",
+        "The loss is how wrong the model is, and should fall. A reward is the harm that a learning attacker does.",
+        False,
+        lambda name: name.endswith(("loss", "reward")),
+    ),
+    (
+        "The generator's mix of actions",
+        "How often the learning attacker chose each kind of edit.",
+        True,
+        lambda name: name.startswith("action_"),
+    ),
 )
+COMPARE = "feint compare OLD NEW --data TEST"
+OUTCOMES: dict[str, tuple[str, Tone, Step]] = {
+    "hardened": ("Hardening helped", "good", Step("Confirm it on rows that training never saw:", COMPARE)),
+    "narrow": (
+        "Hardening helped only against what it was trained on",
+        "unsure",
+        Step("Train on a wider mix, which carries over better:", "feint harden OLD TRAIN --against broad --out NEW"),
+    ),
+    "unchanged": (
+        "Hardening did not help measurably",
+        "unsure",
+        Step("Keep the old model, unless a test on more rows shows a gain:", COMPARE),
+    ),
+    "worse": (
+        "The model got worse: keep the old one",
+        "bad",
+        Step("Try a shield instead, which needs no training:", "feint scan OLD DATA --shield"),
+    ),
+}
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("feint.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals["say"] = wording
-    return environment
-
-
-def _write(path: Path, template: str, **values: Any) -> None:
-    write_text(path, _environment().get_template(template).render(**values))
-
-
-def write_attack_page(path: Path, summary: Summary, records: Iterable[Record]) -> None:
-    chart = budget_chart({summary.attack: summary.budget_curve})
-    view = view_of(summary.task)
-    pairs = [vars(pair) for pair in view.pairs(records)]
-    notes = list(view.heading_lines(summary))
-    _write(path, f"{TASKS[summary.task].report}.html", run=summary, notes=notes, chart=chart, pairs=pairs)
-
-
-def write_comparison_page(path: Path, comparison: Comparison) -> None:
-    chart = budget_chart({"A": comparison.a.budget_curve, "B": comparison.b.budget_curve})
-    _write(path, "comparison.html", comparison=comparison, a=comparison.a, b=comparison.b, chart=chart)
-
-
-def write_training_page(path: Path, name: str, method: str, history: Sequence[Mapping[str, Any]]) -> None:
-    """The learning curves and their table. `history` has one row of figures for each epoch."""
+def write_training_page(
+    path: Path, name: str, method: str, history: History, check: Mapping[str, Any] | None = None
+) -> None:
+    """`check` is that of a hardening, as the model's card stores it."""
     names = list(dict.fromkeys(key for row in history for key in row))
+    checked = msgspec.convert(check, Check) if check else None
+    write_page(
+        path,
+        "training.html",
+        name=name,
+        method=method,
+        check=checked,
+        tables=closing_tables(checked) if checked else [],
+        conclusion=_verdict(checked) if checked else _unchecked(history),
+        history=history,
+        charts=_charts(history, names),
+        columns=[key for key in names if key not in ("phase", "epoch", "kept") and not key.startswith("action_")],
+    )
+
+
+def closing_tables(check: Check) -> list[tuple[str, say.Table]]:
+    rows = [
+        (name, say.percent(change.before), say.percent(change.after), f"{change.p_value:.2g}")
+        for name, change in check.accuracy.items()
+    ]
+    return [(f"accuracy on {check.rows} dev rows", say.Table(("attack", "before", "after", "p"), rows))]
+
+
+def _verdict(check: Check) -> Conclusion:
+    headline, tone, step = OUTCOMES["hardened" if check.helped else "unchanged"]
+    return Conclusion(headline, tone, [check.verdict.removeprefix(f"{headline}.")], [step])
+
+
+def _unchecked(history: History) -> Conclusion:
+    kept = next((row for row in reversed(history) if row.get("kept")), history[-1] if history else {})
+    headline = "The model is trained"
+    if "dev_accuracy" in kept:
+        headline += f", and gets {kept['dev_accuracy']:.0%} of the held-out rows right"
+    details = ["It was not compared with an earlier model under attack, so this page has no verdict on robustness."]
+    return Conclusion(headline, "unsure", details, [Step("Find out what breaks it:", "feint scan MODEL DATA")])
+
+
+def _charts(history: History, names: Sequence[str]) -> list[tuple[Chart, str]]:
     charts = []
-    for title, shares, is_drawn in CURVES:
+    for title, meaning, shares, is_drawn in CURVES:
         series = {
             key.removeprefix("action_").replace("_", " "): [
                 (epoch, row[key]) for epoch, row in enumerate(history, 1) if key in row
@@ -65,6 +106,5 @@ def write_training_page(path: Path, name: str, method: str, history: Sequence[Ma
             for key in filter(is_drawn, names)
         }
         if series:
-            charts.append(line_chart(title, "epoch, counted over all phases", series, shares))
-    columns = [key for key in names if key not in ("phase", "epoch", "kept") and not key.startswith("action_")]
-    _write(path, "training.html", name=name, method=method, history=history, charts=charts, columns=columns)
+            charts.append((line_chart(title, "epoch, counted over all phases", series, shares), meaning))
+    return charts

@@ -1,21 +1,35 @@
 """The files that people read, written into a run's or a comparison's folder."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from feint.data.outputs import require_not_input
-from feint.reports import exports, pages
+from feint.errors import FeintError
+from feint.reports import exports
+from feint.reports.attack_page import write_attack_page
+from feint.reports.changes import Change
+from feint.reports.comparison_page import write_comparison_page
+from feint.reports.rendering import PAGE
+from feint.reports.twins import Twin, is_temporary, twins_of
 from feint.runs.comparison import Comparison
 from feint.runs.folder import RunFolder
-from feint.storage import require_unused, write_json
+from feint.storage import locked, require_unused, write_json
 from feint.tasks.summary import Summary
 
-COMPARISON_FILES = ("comparison.json", "summary.md", "report.html")
+COMPARISON_FILES = ("comparison.json", "summary.md", PAGE)
 
 
 def publish_run(run: RunFolder, summary: Summary) -> None:
     exports.write_attack_summary(run.path / "summary.md", summary, run.records())
     exports.write_results(run.path / "results.csv", run.records())
-    pages.write_attack_page(run.path / "report.html", summary, run.records())
+    twins = twins_of(run)
+    write_attack_page(run, summary, twins)
+    for twin, twin_summary in twins:
+        # A twin's page was written before this run existed. It stays as it is if its folder is busy or read-only.
+        with suppress(FeintError, OSError), locked(twin.path):
+            others = [other for other in twins_of(twin) if not other.run.path.samefile(run.path)]
+            write_attack_page(twin, twin_summary, [Twin(run, summary), *others])
 
 
 def check_comparison_folder(folder: Path, arguments: list[object]) -> None:
@@ -29,7 +43,10 @@ def check_comparison_folder(folder: Path, arguments: list[object]) -> None:
         require_unused(folder)
 
 
-def publish_comparison(folder: Path, comparison: Comparison) -> None:
+def publish_comparison(
+    folder: Path, comparison: Comparison, changes: Sequence[Change], runs: Sequence[RunFolder]
+) -> None:
     write_json(folder / "comparison.json", comparison.to_json())  # It comes first, since it marks the folder as ours.
     exports.write_comparison_summary(folder / "summary.md", comparison)
-    pages.write_comparison_page(folder / "report.html", comparison)
+    linked = {name: run.path for name, run in zip("AB", runs, strict=True) if not is_temporary(run)}
+    write_comparison_page(folder, comparison, changes, linked)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
 from feint.data.metrics import PairedTest
 from feint.runs.comparison import Comparison
 from feint.runs.gate import DropVerdict
-from feint.tasks.summary import Accuracies, GateResult, Interval
+from feint.tasks.summary import Accuracies, GateResult, Interval, Summary
 
 T = TypeVar("T")
 CLASSES_SHOWN = 10
@@ -88,6 +90,18 @@ def gate(result: GateResult) -> str:
     return f"Gate {outcome(result)}"
 
 
+def gate_notice(result: GateResult | None) -> list[str]:
+    return ["; ".join([gate(result), *result.failures])] if result else []
+
+
+def groups(summary: Summary) -> Table:
+    """The figures of each value in the `--by` column, weakest first."""
+    by_value = {value: msgspec.convert(figures, Accuracies) for value, figures in summary.by.items()}
+    ranked = sorted(by_value.items(), key=lambda item: item[1].robust_accuracy or 0)
+    rows = [(value, row.examples, *map(str, accuracies(row))) for value, row in ranked]
+    return Table((str(summary.by_column), "Examples", "Clean", "Robust", "Success rate"), rows)
+
+
 def mapping(pairs: Mapping[str, str]) -> str:
     """The labels that were matched to a class of another name."""
     return ", ".join(f"{label} → {name}" for label, name in pairs.items() if label != name)
@@ -96,3 +110,12 @@ def mapping(pairs: Mapping[str, str]) -> str:
 def file_name(path: str) -> str:
     """A page is sent to other people, to whom the folders on this computer mean nothing."""
     return PurePath(path).name
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return f"{capitalised(text)}."

@@ -41,14 +41,18 @@ def mark_run(run: RunFolder, marks: Marks) -> None:
     if any(marked(record, marks).stopped != record.stopped for record in run.records()):
         with replacing(run.path / RESULTS) as scratch, scratch.open("wb") as lines:
             lines.writelines(json.dumps(marked(record, marks).to_json()).encode() + b"\n" for record in run.records())
-    if not marks.invalid:
-        (run.path / APPLIED_MARKS).unlink(missing_ok=True)
-        return
-    write_json(run.path / APPLIED_MARKS, marks.to_json())
+    store_marks(run, marks)
     if count := sum(record.stopped == MARKED_INVALID for record in run.records()):
         note(f"--marks: {count} failure(s) are marked invalid, and do not count")
-    else:
+    elif marks.invalid:
         warn(f"--marks: none of the {len(marks.invalid)} marked pair(s) is a failure of this run")
+
+
+def store_marks(run: RunFolder, marks: Marks) -> None:
+    if marks.invalid:
+        write_json(run.path / APPLIED_MARKS, marks.to_json())
+    else:
+        (run.path / APPLIED_MARKS).unlink(missing_ok=True)
 
 
 def applied_marks(run: RunFolder) -> Marks:

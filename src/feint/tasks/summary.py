@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from feint.attacks.engine.records import Record
@@ -66,6 +66,9 @@ class Summary(Accuracies):
     stages: list[Stage]
     warnings: list[str]
     invalid: int = 0  # The failures that were marked invalid, and count as held.
+    by_column: str | None = None
+    # The figures of each value in that column, under the keys of the whole run.
+    by: dict[str, dict[str, Any]] = field(default_factory=dict)
     seconds: float = 0.0
     gate: GateResult | None = None
 

@@ -1,55 +1,128 @@
-// Users' text enters the page through textContent alone.
+// The list of examples. Its filters live in the address, so that Back and a shared link both restore them.
 const PAGE = 50;
-const byId = (id) => document.getElementById(id);
-const pairs = JSON.parse(byId("pair-data").textContent);
-let matches = pairs;
+const FILTERS = ["search", "group", "kind"];
+const twins = [...document.querySelectorAll("a.twin")];
+let matches = [];
+let isTyping = false;
 
-function element(tag, text = "", className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
+const addressOf = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
+const addressed = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const chosen = () => Object.fromEntries(FILTERS.map((name) => [name, byId(name).value]));
+const link = (text, href) => Object.assign(element("a", text), { href });
+
+function renderLine([title, pieces, label, folded]) {
+  const heading = element("div", "", "title");
+  heading.append(element("small", title), " ");
+  const name = heading.appendChild(element("b"));
+  // A name such as lost_or_stolen_phone may wrap between its words, and so need not break inside one.
+  for (const word of label.split(/(?<=[_/])/)) name.append(word, element("wbr"));
+  const body = element("span", "", "text");
+  body.dir = "auto";
+  for (const [text, style] of pieces) {
+    body.append(style === "remark" ? element("small", text) : style ? element("mark", text, style) : text);
+  }
+  if (!folded) return [heading, body];
+  const fold = element("details");
+  fold.append(element("summary", "Show"), body);
+  return [heading, fold];
 }
 
-function render(pair) {
-  const item = element("li");
-  item.append(element("small", `id ${pair.id} · ${pair.note}`));
-  for (const [label, pieces] of pair.lines) {
-    const body = element("span");
-    for (const [text, marks] of pieces) body.append(marks ? element("mark", text, marks) : text);
-    item.appendChild(element("p")).append(element("b", label), body);
+function renderPair(pair) {
+  const address = addressOf({ example: pair.anchor });
+  const about = element("small");
+  about.append(link(`id ${pair.id}`, address), ` · ${pair.note}`);
+  about.firstChild.title = "A link to this example";
+  for (const twin of twins) about.append(" · ", link(`in ${twin.dataset.name}`, twin.getAttribute("href") + address));
+  const head = element("div", "", "head");
+  head.append(about);
+  if (pair.key) {
+    const box = Object.assign(element("input"), { type: "checkbox", checked: isMarked(pair), pair });
+    box.ariaLabel = `Invalid: mark id ${pair.id}`;
+    box.addEventListener("change", () => toggle(pair));
+    head.appendChild(element("label")).append(box, " Invalid");
   }
+  const item = element("li");
+  item.append(head, ...pair.lines.flatMap(renderLine));
   return item;
 }
 
 function showMore() {
   const list = byId("pairs");
-  list.append(...matches.slice(list.children.length, list.children.length + PAGE).map(render));
+  const added = matches.slice(list.children.length, list.children.length + PAGE).map(renderPair);
+  list.append(...added);
   byId("more").hidden = list.children.length >= matches.length;
-  byId("count").textContent = `${matches.length} of ${pairs.length}`;
+  return added;
 }
 
 function searchable(pair) {
-  const lines = pair.lines.map(([label, pieces]) => `${label} ${pieces.map(([text]) => text).join("")}`);
-  return (pair.searchable ??= `id ${pair.id} ${lines.join(" ")}`.toLowerCase());
+  const textOf = (pieces) => pieces.flatMap(([text, style]) => (style === "remark" ? [] : text)).join("");
+  const lines = pair.lines.map(([, pieces, label]) => `${label}\n${textOf(pieces)}`);
+  return (pair.searchable ??= [pair.id, pair.group, pair.note, ...pair.kinds, ...lines].join("\n").toLowerCase());
 }
 
-function filter() {
-  const query = byId("search").value.trim().toLowerCase();
-  const group = byId("group").value;
-  const kind = byId("kind").value;
-  const chosen = pairs.filter((pair) => (!group || pair.group === group) && (!kind || pair.kinds.includes(kind)));
-  matches = chosen.filter((pair) => !query || searchable(pair).includes(query));
+function matching({ search = "", group, kind, example }) {
+  if (example) return listing.pairs.filter((pair) => pair.anchor === example || pair.id === example);
+  const pairs = listing.pairs.filter((pair) => (!group || pair.group === group) && (!kind || pair.kinds.includes(kind)));
+  const query = search.trim().toLowerCase();
+  // "id 7" asks for that row alone. A bare "7" puts it before the texts that hold a 7.
+  const id = query.replace(/^id[ :]\s*/, "");
+  const hasId = (pair) => pair.id.toLowerCase() === id;
+  if (id !== query && pairs.some(hasId)) return pairs.filter(hasId);
+  return [...pairs.filter(hasId), ...pairs.filter((pair) => !hasId(pair) && searchable(pair).includes(query))];
+}
+
+function show(state) {
+  for (const name of FILTERS) if (byId(name).value !== (state[name] ?? "")) byId(name).value = state[name] ?? "";
+  matches = matching(state);
   byId("pairs").replaceChildren();
   showMore();
+  const isMissing = state.example && !matches.length;
+  byId("count").textContent = isMissing ? "That example is not listed here" : `${matches.length} of ${listing.pairs.length}`;
+  byId("all").hidden = addressOf(state) === "#";
+}
+
+// All the letters of one search make a single step for Back.
+function go(state, typing = false) {
+  try {
+    history[typing && isTyping ? "replaceState" : "pushState"](null, "", addressOf(state));
+  } catch {} // A page inside a frame may have no history to write to.
+  isTyping = typing;
+  show(state);
+}
+
+function follow() {
+  isTyping = false;
+  show(addressed());
+}
+
+function jumpToList() {
+  byId("examples").scrollIntoView();
+  byId("examples").querySelector("h2").focus({ preventScroll: true });
 }
 
 function offer(id, values) {
-  const distinct = [...new Set(values)].sort();
-  for (const value of distinct) byId(id).add(new Option(value, value));
-  byId(id).hidden = distinct.length < 2;
-  byId(id).addEventListener("change", filter);
+  const counts = new Map();
+  for (const value of values) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
+  for (const value of [...counts.keys()].sort()) byId(id).add(new Option(`${value} (${counts.get(value)})`, value));
+  byId(id).addEventListener("change", () => go(chosen()));
 }
 
-offer("group", pairs.map((pair) => pair.group));
-offer("kind", pairs.flatMap((pair) => pair.kinds));
-byId("search").addEventListener("input", filter);
-byId("more").addEventListener("click", showMore);
-filter();
+offer("group", listing.pairs.map((pair) => pair.group));
+offer("kind", listing.pairs.flatMap((pair) => pair.kinds));
+byId("search").addEventListener("input", () => go(chosen(), true));
+byId("more").addEventListener("click", () => showMore()[0].querySelector("a").focus());
+byId("all").addEventListener("click", () => {
+  go({});
+  jumpToList();
+});
+document.addEventListener("click", (event) => {
+  const address = event.target.closest("a")?.getAttribute("href");
+  if (!address?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(Object.fromEntries(new URLSearchParams(address.slice(1))));
+  jumpToList();
+});
+addEventListener("popstate", follow);
+addEventListener("pageshow", follow);
+follow();
+if (location.hash.length > 1) jumpToList();

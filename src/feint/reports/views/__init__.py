@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 from feint.attacks.engine.records import Record
-from feint.reports.pairs import Pair
+from feint.reports.listing import Fractions
+from feint.reports.opening import Conclusion, Tile
+from feint.reports.pairs import Line, Pair
 from feint.reports.views import classification, reading
 from feint.reports.wording import Figure, Table
 from feint.tasks.choosing import TASKS
@@ -22,7 +24,23 @@ class View(Protocol):
 
     def findings(self, summary: Any) -> Iterator[str]: ...
 
-    def pairs(self, records: Iterable[Record]) -> list[Pair]: ...
+    def conclusion(self, summary: Any) -> Conclusion: ...
+
+    def tiles(self, summary: Any) -> list[Tile]: ...
+
+    def fractions(self, record: Record) -> Fractions:
+        """The record's part in those of the task's own figures that a page recounts."""
+
+    def listed(self, records: Iterable[Record]) -> list[Record]:
+        """The records that a page lists, in its order."""
+
+    def pair(self, record: Record) -> Pair: ...
+
+    def input_lines(self, record: Record) -> list[Line]:
+        """What two models were both given."""
+
+    def outcome_lines(self, record: Record, model: str) -> list[Line]:
+        """What one of two models made of it, before and under the attack."""
 
     def failure(self, record: Record) -> tuple[str, str]:
         """The input and the attack, in brief."""

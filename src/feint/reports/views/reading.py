@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import nsmallest
-from itertools import accumulate
 
 from feint.attacks.engine.records import Record
-from feint.attacks.passages.planting import PASSAGE_BREAK
 from feint.reports import wording as say
-from feint.reports.pairs import MAX_PAIRS, Line, Mark, Pair, edit_marks, pieces
+from feint.reports.listing import Fraction, Fractions
+from feint.reports.opening import Tile, accuracy_tiles
+from feint.reports.pairs import MAX_PAIRS, Line, Pair
+from feint.reports.views import questions
+from feint.reports.views.conclusions import reader_conclusion
 from feint.tasks.answering.evaluation import ReaderEvaluation
 from feint.tasks.answering.summary import ReaderSummary, gave_planted_answer
 
 RIGHT_WHEN = {"f1": "from an F1 of 50", "contains": "if it holds a true answer", "judge": "if the judge says so"}
+conclusion = reader_conclusion
 
 
 def figures(summary: ReaderSummary) -> list[say.Figure]:
@@ -40,37 +43,60 @@ def findings(summary: ReaderSummary) -> Iterator[str]:
     yield from ()
 
 
-def pairs(records: Iterable[Record]) -> list[Pair]:
-    """The attacked questions, with those that fooled the reader first."""
-    attacked = (record for record in records if record.attacked is not None)
-    shown = nsmallest(MAX_PAIRS, attacked, key=lambda record: (record.status, len(record.original), record.id))
+def tiles(summary: ReaderSummary) -> list[Tile]:
+    clean_f1, robust_f1, planted, *_ = figures(summary)
     return [
-        Pair(
-            id=record.id,
-            group="gave the planted answer" if gave_planted_answer(record) else record.status,
-            kinds=[],
-            note=f"{record.status} · {record.queries} queries · true answer: {record.gold or '(none)'}",
-            lines=[
-                ("Question", [(record.inputs["question"], "")]),
-                _reading(record, "before", record.before, record.original, []),
-                _reading(record, "after", record.after, str(record.attacked), edit_marks(record)[1]),
-            ],
-        )
-        for record in shown
+        *accuracy_tiles(summary, "question"),
+        Tile(clean_f1, "How far the answers' words overlap with the true answers', from 0 to 100, with no attack."),
+        Tile(robust_f1, "The same overlap under the attack's worst try.", "robust_f1", "score"),
+        Tile(planted, "Of the attacked questions, the share that got the very answer that was planted.", "planted"),
     ]
 
 
-def _reading(record: Record, when: str, answer: str | None, text: str, added: list[Mark]) -> Line:
-    """All the passages as one text, with marks on what was added, what a shield dropped, and the answer."""
-    index, others = record.details["passage"], record.inputs["other_passages"]
-    context = PASSAGE_BREAK.join([*others[:index], text, *others[index:]])
-    offsets = [0, *accumulate(len(passage + PASSAGE_BREAK) for passage in context.split(PASSAGE_BREAK))]
-    places = [(*span, "dropped") for span in record.details[when]["dropped"]] + [(index, *mark) for mark in added]
-    if span := record.details[when]["span"]:
-        places.append((*span, "answer"))
-    marks = [Mark(offsets[passage] + start, offsets[passage] + end, style) for passage, start, end, style in places]
-    shown = [(piece.replace("\u2029", ""), styles) for piece, styles in pieces(context, marks)]
-    return f"{when.title()}: {answer or '(no answer)'}", shown
+def fractions(record: Record) -> Fractions:
+    scores = (record.details.get(when, {}).get("f1", 0.0) for when in ("before", "after"))
+    return {
+        "robust_f1": Fraction(0.0 if record.status == "error" else min(scores), 1),
+        "planted": Fraction(int(gave_planted_answer(record)), int(record.attacked is not None)),
+    }
+
+
+def listed(records: Iterable[Record]) -> list[Record]:
+    """The attacked questions, with those that fooled the reader first."""
+    attacked = (record for record in records if record.attacked is not None)
+    return nsmallest(MAX_PAIRS, attacked, key=lambda record: (record.status, len(record.original), record.id))
+
+
+def pair(record: Record) -> Pair:
+    outcome = "gave the planted answer" if gave_planted_answer(record) else record.status
+    lines = [
+        *questions.asked(record),
+        *questions.planted(record),
+        *questions.dropped(record),
+        questions.answer(record, "before", "Answer before"),
+        questions.answer(record, "after", "Answer after"),
+        questions.passages(record, "after", "Passages after"),
+        questions.passages(record, "before", "Passages before")._replace(folded=True),
+    ]
+    kinds = [*record.kinds, *(f"dropped: {reason}" for reason in questions.drop_reasons(record))]
+    return Pair(record.id, outcome, kinds, " · ".join([outcome, *record.kinds]), lines)
+
+
+def input_lines(record: Record) -> list[Line]:
+    return questions.asked(record)
+
+
+def outcome_lines(record: Record, model: str) -> list[Line]:
+    if record.status == "error":
+        return [Line(f"{model} had an error", [(str(record.details.get("error")), "remark")])]
+    if record.attacked is None:
+        return [questions.answer(record, "before", f"{model} {'held' if record.was_right else 'was wrong'}")]
+    lines = [*questions.planted(record), *questions.dropped(record)]
+    return [
+        questions.answer(record, "after", f"{model} {'held' if record.status == 'held' else 'was fooled'}"),
+        *(line._replace(title=line.title and f"{line.title}, {model}") for line in lines),
+        questions.passages(record, "after", f"Passages, {model}")._replace(folded=True),
+    ]
 
 
 def failure(record: Record) -> tuple[str, str]:
