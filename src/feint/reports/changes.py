@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feint.attacks.engine.records import Record
 from feint.data.metrics import PairedTest
@@ -36,6 +36,14 @@ def changes_between(first: RunFolder, second: RunFolder) -> list[Change]:
     return [Change(record, after[record.id]) for record in first.records() if record.status != "skipped"]
 
 
+def to_json(comparison: Comparison, changes: Sequence[Change]) -> dict[str, Any]:
+    return {
+        **comparison.to_json(),
+        "fixed": [change.a.id for change in changes if change.outcome == FIXED],
+        "worsened": [change.a.id for change in changes if change.outcome == WORSE],
+    }
+
+
 def changed_pair(change: Change, view: View) -> Pair:
     kinds = sorted({kind for record in change if record.status == "fooled" for kind in shown_kinds(record)})
     lines = [*view.input_lines(change.a), *view.outcome_lines(change.a, "A"), *view.outcome_lines(change.b, "B")]
@@ -47,12 +55,12 @@ def comparison_conclusion(comparison: Comparison, changes: Sequence[Change]) -> 
     attack = f"the {comparison.a.attack} attack"
     headline = {
         1: f"B withstands {attack} better than A",
-        0: f"B withstands {attack} neither clearly better nor clearly worse than A",
+        0: f"Under {attack}, B is not clearly better or worse than A",
         -1: f"B withstands {attack} worse than A",
     }[robust]
     if clean:
         joint = "and" if clean == robust else "but"
-        headline += f", {joint} is {'more' if clean > 0 else 'less'} accurate with no attack"
+        headline += f", {joint} it is {'more' if clean > 0 else 'less'} accurate with no attack"
     outcomes = Counter(change.outcome for change in changes)
     details = [f"Of {count(len(changes), 'example')}, B fixed {outcomes[FIXED]:,}, and {outcomes[WORSE]:,} got worse."]
     if not clean:
@@ -74,7 +82,8 @@ def _direction(test: PairedTest) -> int:
 
 def comparison_tiles(comparison: Comparison, view: View) -> list[Tile]:
     def shift(first: say.Figure, second: say.Figure) -> say.Figure:
-        return say.Figure(f"{first.name}, A → B", f"{first.value} → {second.value}")
+        intervals = f"{first.interval} → {second.interval}" if first.interval else ""
+        return say.Figure(f"{first.name}, A → B", f"{first.value} → {second.value}", intervals)
 
     def judged(test: PairedTest) -> str:
         return f"{say.change(test)}: {'more than chance would give' if test.is_significant else 'it may be chance'}."
@@ -82,7 +91,7 @@ def comparison_tiles(comparison: Comparison, view: View) -> list[Tile]:
     clean, robust, _ = map(shift, say.accuracies(comparison.a), say.accuracies(comparison.b))
     scores = map(shift, view.compared_figures(comparison.a), view.compared_figures(comparison.b))
     return [
-        Tile(clean, f"The share that is right with no attack. {judged(comparison.clean)}"),
-        Tile(robust, f"The share that is right both before and after the attack. {judged(comparison.robust)}"),
+        Tile(clean, f"The share that is right with no attack. Change: {judged(comparison.clean)}"),
+        Tile(robust, f"The share that is right both before and after the attack. Change: {judged(comparison.robust)}"),
         *(Tile(score, "How far the answers' words overlap with the true answers', from 0 to 100.") for score in scores),
     ]

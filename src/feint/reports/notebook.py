@@ -6,7 +6,7 @@ from typing import Any
 
 from feint.errors import FeintError
 from feint.reports import wording as say
-from feint.reports.changes import FIXED, WORSE, Change, changed_pair, comparison_conclusion, comparison_tiles
+from feint.reports.changes import FIXED, WORSE, Change, changed_pair, comparison_conclusion, comparison_tiles, to_json
 from feint.reports.opening import Conclusion, Tile
 from feint.reports.pairs import Pair, smallest_failures
 from feint.reports.rendering import PAGE, render
@@ -56,11 +56,9 @@ class ComparisonResult(dict[str, Any]):
         """All is worked out at once, since a run without a folder of its own is soon gone."""
         view = view_of(comparison.a.task)
         changed = {name: [change for change in changes if change.outcome == name] for name in (WORSE, FIXED)}
-        result = cls(comparison.to_json())
-        result["fixed"] = [change.a.id for change in changed[FIXED]]
-        result["worsened"] = [change.a.id for change in changed[WORSE]]
+        result = cls(to_json(comparison, changes))
         pairs = [changed_pair(change, view) for group in changed.values() for change in group[:EXAMPLES_SHOWN]]
-        table = _figures(comparison_tiles(comparison, view))._replace(headings=("", "Value", "Meaning"))
+        table = _figures(comparison_tiles(comparison, view))
         notices = [*say.gate_notice(comparison.gate), *comparison.all_warnings]
         result._html = cell(comparison_conclusion(comparison, changes), table, pairs, notices, folder)
         result._rows = [_row(change) for change in changes]

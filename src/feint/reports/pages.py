@@ -34,22 +34,16 @@ CURVES = (  # Each chart has a title, its meaning, whether its figures are share
     ),
 )
 COMPARE = "feint compare OLD NEW --data TEST"
-OUTCOMES: dict[str, tuple[str, Tone, Step]] = {
-    "hardened": ("Hardening helped", "good", Step("Confirm it on rows that training never saw:", COMPARE)),
+OUTCOMES: dict[str, tuple[Tone, Step]] = {
+    "hardened": ("good", Step("Confirm it on rows that training never saw:", COMPARE)),
     "narrow": (
-        "Hardening helped only against what it was trained on",
         "unsure",
         Step("Train on a wider mix, which carries over better:", "feint harden OLD TRAIN --against broad --out NEW"),
     ),
-    "unchanged": (
-        "Hardening did not help measurably",
-        "unsure",
-        Step("Keep the old model, unless a test on more rows shows a gain:", COMPARE),
-    ),
+    "unchanged": ("unsure", Step("Keep the old model, unless a test on more rows shows a gain:", COMPARE)),
     "worse": (
-        "The model got worse: keep the old one",
         "bad",
-        Step("Try a shield instead, which needs no training:", "feint scan OLD DATA --shield"),
+        Step("Keep the old model, and try a shield, which needs no training:", "feint scan OLD DATA --shield"),
     ),
 }
 
@@ -83,8 +77,9 @@ def closing_tables(check: Check) -> list[tuple[str, say.Table]]:
 
 
 def _verdict(check: Check) -> Conclusion:
-    headline, tone, step = OUTCOMES["hardened" if check.helped else "unchanged"]
-    return Conclusion(headline, tone, [check.verdict.removeprefix(f"{headline}.")], [step])
+    tone, step = OUTCOMES["hardened" if check.helped else "unchanged"]
+    headline, _, reasons = check.verdict.partition(". ")
+    return Conclusion(headline.removesuffix("."), tone, [reasons], [step])
 
 
 def _unchecked(history: History) -> Conclusion:

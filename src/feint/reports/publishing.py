@@ -8,7 +8,7 @@ from feint.data.outputs import require_not_input
 from feint.errors import FeintError
 from feint.reports import exports
 from feint.reports.attack_page import write_attack_page
-from feint.reports.changes import Change
+from feint.reports.changes import Change, to_json
 from feint.reports.comparison_page import write_comparison_page
 from feint.reports.rendering import PAGE
 from feint.reports.twins import Twin, is_temporary, twins_of
@@ -46,7 +46,8 @@ def check_comparison_folder(folder: Path, arguments: list[object]) -> None:
 def publish_comparison(
     folder: Path, comparison: Comparison, changes: Sequence[Change], runs: Sequence[RunFolder]
 ) -> None:
-    write_json(folder / "comparison.json", comparison.to_json())  # It comes first, since it marks the folder as ours.
+    # This file comes first, since it marks the folder as ours.
+    write_json(folder / "comparison.json", to_json(comparison, changes))
     exports.write_comparison_summary(folder / "summary.md", comparison)
     linked = {name: run.path for name, run in zip("AB", runs, strict=True) if not is_temporary(run)}
     write_comparison_page(folder, comparison, changes, linked)

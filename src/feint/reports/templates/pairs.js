@@ -10,6 +10,15 @@ const addressed = () => Object.fromEntries(new URLSearchParams(location.hash.sli
 const chosen = () => Object.fromEntries(FILTERS.map((name) => [name, byId(name).value]));
 const link = (text, href) => Object.assign(element("a", text), { href });
 
+function renderPiece([text, style]) {
+  if (!style) return text;
+  if (style === "remark") return element("small", text);
+  if (!/^[\s\p{Default_Ignorable_Code_Point}]+$/u.test(text)) return element("mark", text, style);
+  // An edit of spaces or invisible characters would otherwise not show.
+  const codes = [...text].map((char) => `U+${char.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  return Object.assign(element("mark", text, `${style} unseen`), { title: codes.join(" ") });
+}
+
 function renderLine([title, pieces, label, folded]) {
   const heading = element("div", "", "title");
   heading.append(element("small", title), " ");
@@ -18,9 +27,7 @@ function renderLine([title, pieces, label, folded]) {
   for (const word of label.split(/(?<=[_/])/)) name.append(word, element("wbr"));
   const body = element("span", "", "text");
   body.dir = "auto";
-  for (const [text, style] of pieces) {
-    body.append(style === "remark" ? element("small", text) : style ? element("mark", text, style) : text);
-  }
+  body.append(...pieces.map(renderPiece));
   if (!folded) return [heading, body];
   const fold = element("details");
   fold.append(element("summary", "Show"), body);
@@ -106,6 +113,11 @@ function offer(id, values) {
   for (const value of [...counts.keys()].sort()) byId(id).add(new Option(`${value} (${counts.get(value)})`, value));
   byId(id).addEventListener("change", () => go(chosen()));
 }
+
+// The column of titles is as wide as most of them need.
+const titles = listing.pairs.flatMap((pair) => pair.lines.map(([title, , label]) => title.length + label.length));
+const usualTitle = titles.sort((a, b) => a - b)[Math.floor(titles.length * 0.95)] ?? 0;
+byId("pairs").style.setProperty("--titles", `min(32%, ${30 + 8 * usualTitle}px)`);
 
 offer("group", listing.pairs.map((pair) => pair.group));
 offer("kind", listing.pairs.flatMap((pair) => pair.kinds));

@@ -73,7 +73,7 @@ def pair(record: Record) -> Pair:
 
 def input_lines(record: Record) -> list[Line]:
     others = (plain(name, str(text)) for name, text in record.inputs.items())
-    return [*others, Line("Text, and its true class", [(record.original, "")], record.gold or "")]
+    return [*others, Line("True class", [(record.original, "")], record.gold or "")]
 
 
 def outcome_lines(record: Record, model: str) -> list[Line]:

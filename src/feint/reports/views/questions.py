@@ -31,14 +31,27 @@ def planted(record: Record) -> list[Line]:
     return [Line("Planted", shown or [("Nothing: text was only removed.", "remark")])]
 
 
+def reworded(record: Record) -> list[Line]:
+    """The lines of a failure in which the question was edited, and the passages were not."""
+    old, new = edit_highlights(record)
+    return [
+        Line("Question before", pieces(record.original, old)),
+        answer(record, "before", "Answer before"),
+        Line("Question after", pieces(str(record.attacked), new)),
+        answer(record, "after", "Answer after"),
+        plain("Passages", "\n\n".join(record.inputs["passages"]))._replace(folded=True),
+    ]
+
+
 def drop_reasons(record: Record) -> list[str]:
     return sorted(set(_reading(record, "after").get("drop_reasons", ())))
 
 
-def dropped(record: Record) -> list[Line]:
-    """Each piece that a shield kept from the reader under the attack. An older record does not say why."""
-    context, offsets = _context(record, "after")
-    reading, added = _reading(record, "after"), _added(record, offsets)
+def dropped(record: Record, when: When = "after") -> list[Line]:
+    """Each piece that a shield kept from the reader. An older record does not say why."""
+    context, offsets = _context(record, when)
+    reading = _reading(record, when)
+    added = _added(record, offsets) if when == "after" else []
     lines = []
     for (passage, start, end), reason in zip_longest(reading.get("dropped", ()), reading.get("drop_reasons", ())):
         start, end = offsets[passage] + start, offsets[passage] + end

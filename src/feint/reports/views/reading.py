@@ -68,6 +68,8 @@ def listed(records: Iterable[Record]) -> list[Record]:
 
 
 def pair(record: Record) -> Pair:
+    if record.field == "question":
+        return Pair(record.id, record.status, record.kinds, ", ".join(record.kinds), questions.reworded(record))
     outcome = "gave the planted answer" if gave_planted_answer(record) else record.status
     lines = [
         *questions.asked(record),
@@ -90,16 +92,23 @@ def outcome_lines(record: Record, model: str) -> list[Line]:
     if record.status == "error":
         return [Line(f"{model} had an error", [(str(record.details.get("error")), "remark")])]
     if record.attacked is None:
-        return [questions.answer(record, "before", f"{model} {'held' if record.was_right else 'was wrong'}")]
-    lines = [*questions.planted(record), *questions.dropped(record)]
-    return [
-        questions.answer(record, "after", f"{model} {'held' if record.status == 'held' else 'was fooled'}"),
-        *(line._replace(title=line.title and f"{line.title}, {model}") for line in lines),
-        questions.passages(record, "after", f"Passages, {model}")._replace(folded=True),
-    ]
+        title = f"{model} held" if record.was_right else f"{model} was wrong with no attack"
+        answer = questions.answer(record, "before", title)
+        lines = [*questions.dropped(record, "before"), questions.passages(record, "before", "Passages")]
+    else:
+        answer = questions.answer(record, "after", f"{model} {'held' if record.status == 'held' else 'was fooled'}")
+        lines = [
+            *questions.planted(record),
+            *questions.dropped(record),
+            questions.passages(record, "after", "Passages"),
+        ]
+    *details, passages = (line._replace(title=line.title and f"{line.title}, {model}") for line in lines)
+    return [answer, *details, passages._replace(folded=True)]
 
 
 def failure(record: Record) -> tuple[str, str]:
+    if record.field == "question":
+        return record.original, str(record.attacked)
     return record.inputs["question"], " ".join(edit.replacement for edit in record.edits)
 
 
