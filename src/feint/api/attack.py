@@ -4,9 +4,11 @@ from feint.api.report import Report
 from feint.options import catalogue as option
 from feint.options.declaring import documented
 from feint.options.groups import Options
+from feint.options.marks import MarksFile
+from feint.options.scanning import By
 from feint.reports.publishing import publish_run
 from feint.runs.attacking import run_attack
-from feint.tasks.choosing import read_task
+from feint.tasks.grouping import read_grouped_task
 
 
 @documented
@@ -18,6 +20,7 @@ def attack(
     out: option.RunOut | None = None,
     limit: option.Limit | None = None,
     seed: option.Seed = Options.seed,
+    by: By | None = None,
     search: option.Search | None = None,
     gradients: option.Gradients = False,
     max_queries: option.MaxQueries | None = None,
@@ -37,6 +40,7 @@ def attack(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    pipeline: option.Pipeline = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,
     judge: option.Judge | None = None,
@@ -56,6 +60,7 @@ def attack(
     workers: option.Workers | None = None,
     ray_address: option.RayAddress | None = None,
     retry_errors: option.RetryErrors = False,
+    marks: MarksFile | None = None,
     **others: option.Others,
 ) -> Report:
     """Search for small changes that fool a model.
@@ -71,4 +76,4 @@ def attack(
         >>> report.robust_accuracy
     """
     options = Options.of(locals())
-    return Report(run_attack(read_task(data, options), model, publish_run))
+    return Report(run_attack(read_grouped_task(data, options, by), model, publish_run))

@@ -1,6 +1,5 @@
 """`feint.evaluate`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +7,9 @@ from feint.data.outputs import require_not_input
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
+from feint.options.scanning import By
 from feint.storage import PathLike, write_json
-from feint.tasks.choosing import read_task
+from feint.tasks.grouping import evaluation_json, read_grouped_task
 
 Predictions = Annotated[PathLike, Option("Write each id with the model's answer to this JSON file.")]
 
@@ -22,12 +22,14 @@ def evaluate(
     predictions: Predictions | None = None,
     limit: option.Limit | None = None,
     seed: option.Seed = Options.seed,
+    by: By | None = None,
     shield: option.Shield = False,
     selector: option.Selector | None = None,
     keep: option.Keep | None = None,
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    pipeline: option.Pipeline = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,
     judge: option.Judge | None = None,
@@ -52,7 +54,8 @@ def evaluate(
     options = Options.of(locals())
     if predictions is not None:
         require_not_input(Path(predictions), [model, data, *options.inputs()])
-    figures, answers = read_task(data, options).evaluate(model)
+    task = read_grouped_task(data, options, by)
+    figures, answers = task.evaluate(model)
     if predictions is not None:
         write_json(Path(predictions), answers)
-    return asdict(figures)
+    return evaluation_json(figures, task.groups)

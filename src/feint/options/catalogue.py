@@ -145,6 +145,9 @@ Abstain = Annotated[
     Option('Let the reader say "no answer". It may unless every question in the data has one.', QA, negatable=True),
 ]
 Vote = Annotated[bool, Option("Read each passage alone, and give the answer that most of them support.", QA)]
+Pipeline = Annotated[
+    bool, Option("The model is your whole pipeline: a function of the question and the planted documents.", QA)
+]
 Prompt = Annotated[
     PathLike, Option("A generative reader's prompt, with {question} and {context} in it, or a file that holds it.", QA)
 ]

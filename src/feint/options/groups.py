@@ -8,6 +8,7 @@ from typing import Any, Self
 from feint.options import catalogue as option
 from feint.options.checks import refuse
 from feint.options.declaring import declared_options
+from feint.options.marks import MarksFile
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class ModelOptions:
     device: option.Device = "auto"
     allow_pickle: option.AllowPickle = False
     prompt: option.Prompt | None = None
+    pipeline: option.Pipeline = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class RunOptions:
     max_queries: option.MaxQueries | None = None
     backend: option.Backend = "auto"
     retry_errors: option.RetryErrors = False
+    marks: MarksFile | None = None
     workers: option.Workers | None = None
     ray_address: option.RayAddress | None = None
 

@@ -13,7 +13,7 @@ from feint.data.metrics import interval, share
 from feint.models.protocols import Classifier, Text
 from feint.progress import warn
 from feint.tasks import scoring
-from feint.tasks.base import Evaluation, Row
+from feint.tasks.base import Evaluation, Row, RowScore
 from feint.tasks.classification.setup import ClassifierSetup, checked_logits
 from feint.tasks.summary import Interval
 
@@ -48,6 +48,11 @@ def evaluate_classifier(setup: ClassifierSetup) -> tuple[ClassifierEvaluation, d
         model=model.name,
         data=data.source,
         per_class={label: _accuracy(right_by_class[label]) for label in sorted(right_by_class)},
+        scores=[
+            RowScore(row.id, row.label == label)
+            for row, label in zip(data.examples, said, strict=True)
+            if row.label is not None
+        ],
         skipped=len(said) - len(pairs),
         errors=said.count(None),
         truncated=sum(_is_cut(model, text) for text, label in zip(data.inputs, said, strict=True) if label is not None),

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import seeded_rng
-from feint.attacks.protocols import Attack, Target
+from feint.attacks.protocols import Attack, LabelledText, Target
 from feint.data.examples import Dataset, Example
 from feint.data.splits import sample
 from feint.errors import FeintError
@@ -84,6 +84,13 @@ class Classification(Task):
         # The failures may lack some classes, which a model that returns bare labels needs to be told of.
         every_class = data.having(Example("", "", in_data[name]) for name in job.labels)
         return matched(load_classifier(model, options, every_class), data, options, mapping)
+
+    def build_attack(self, wanted: object) -> Attack:
+        """The attack is shown every row, also those that `--only-label` and `--limit` leave out."""
+        attack = super().build_attack(wanted)
+        rows = (row for row in self.data.editing(self.options.field).examples if not row.fault)
+        attack.read_rows(LabelledText(row.text, (row.several or (row.label,)) if row.label else ()) for row in rows)
+        return attack
 
     def prepare(self, model: Any, attack: Attack) -> Setup:
         options = self.options
