@@ -141,6 +141,7 @@ SELECTORS = Registry(
         "cosine": "feint.shields.selectors.cosine:CosineSelector",
         "cross-encoder": "feint.shields.selectors.stored:StoredSelector",
         "detector": "feint.shields.selectors.stored:DetectingSelector",
+        "mix": "feint.shields.selectors.stored:MixingSelector",
     },
 )
 # What `feint train` runs. The task names one, by the model that is asked for.
