@@ -1,16 +1,15 @@
 """`feint.Report` and `feint.report`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from feint.attacks.engine.records import Record
 from feint.data.marks import read_marks
 from feint.errors import FeintError
 from feint.options.declaring import Option, documented
 from feint.options.marks import MarksFile
-from feint.reports.notebook import frame, run_html
+from feint.reports.notebook import records_frame, run_html
 from feint.reports.republishing import copy_run, republish
 from feint.runs.folder import MANIFEST, RunFolder
 from feint.storage import PathLike
@@ -60,7 +59,7 @@ class Report:
         Returns:
             One row for each line of `results.jsonl`, with its keys as columns.
         """
-        return frame(self.results(), [field.name for field in fields(Record)])
+        return records_frame(self.results())
 
     def save(self, folder: PathLike) -> Path:
         """Copy the run, with its `report.html`, to another folder.
@@ -93,4 +92,9 @@ def report(run: Run, *, marks: MarksFile | None = None, out: Out | None = None) 
     """
     stored = run._run if isinstance(run, Report) else RunFolder(Path(run))
     invalid = None if marks is None else read_marks(marks)
-    return Report(republish(stored, invalid, None if out is None else Path(out)))
+    written = republish(stored, invalid, None if out is None else Path(out))
+    if written.is_scan:
+        from feint.api.scan import ScanReport  # That module imports this one.
+
+        return ScanReport(written)
+    return Report(written)

@@ -8,10 +8,12 @@ from typing import Any
 from feint.attacks.engine.records import Record
 from feint.data.writing import write_csv
 from feint.escaping import printable
+from feint.reports import scan_wording
 from feint.reports import wording as say
 from feint.reports.pairs import smallest_failures
 from feint.reports.views import view_of
 from feint.runs.comparison import Comparison
+from feint.runs.scan.summary import ScanSummary
 from feint.storage import write_text
 from feint.tasks.summary import GateResult, Summary
 
@@ -82,10 +84,37 @@ def write_comparison_summary(path: Path, comparison: Comparison) -> None:
     write_text(path, "\n\n".join(parts) + "\n")
 
 
-def write_results(path: Path, records: Iterable[Record]) -> None:
+def write_scan_summary(path: Path, summary: ScanSummary) -> None:
+    view = view_of(summary.task)
+    headings, rows = scan_wording.findings_table(summary)
+    findings = [(literal(title), *rates, cause and literal(cause)) for title, *rates, cause in rows]
+    failures = [
+        [literal(cell) for cell in (f"{record.before} → {record.after}", *view.failure(record))]
+        for finding in summary.findings[:FAILURES_SHOWN]
+        for record in finding.examples[:1]
+    ]
+    tables = [
+        _table([say.capitalised(heading) for heading in headings], findings),
+        "\n".join(f"- {line}" for line in scan_wording.legend(summary)),
+        _table(("Output", "Input", "Change"), failures),
+    ]
+    parts = [
+        f"### Feint: scan of {literal(summary.model)}, {scan_wording.scope(summary)}",
+        literal(scan_wording.conclusion(summary)),
+        *_notices(summary.gate, summary.warnings),
+        *(tables if findings else ()),
+        "\n".join(f"- {literal(line)}" for line in scan_wording.other_kinds(summary)),
+        f"{summary.next_reason}: {literal(summary.next_command)}",
+    ]
+    write_text(path, "\n\n".join(filter(None, parts)) + "\n")
+
+
+def write_results(path: Path, records: Iterable[Record], details: Sequence[str] = ()) -> None:
+    """`details` names the entries of each record's details that get a column too."""
+
     def row(record: Record) -> dict[str, Any]:
         other_text = next(iter(record.inputs.values()), None)  # This is a question, or the other text of a pair.
-        cells = {name: vars(record)[name] for name in COLUMNS}
+        cells = {name: vars(record)[name] for name in COLUMNS} | {name: record.details.get(name) for name in details}
         return {**cells, "kinds": ", ".join(record.kinds), "other_text": other_text}
 
-    write_csv(path, [*COLUMNS, "kinds", "other_text"], map(row, records))
+    write_csv(path, [*COLUMNS, "kinds", "other_text", *details], map(row, records))

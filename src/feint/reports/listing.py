@@ -28,6 +28,20 @@ class Entry:
     effect: Fractions = field(default_factory=dict)  # What marking it adds to the figures.
 
 
+@dataclass(frozen=True)
+class WorstCase:
+    """A fraction that counts rows, each of which is broken until all of its failures are marked."""
+
+    name: str
+    at_least: str  # The name of a fraction that this one is never shown to be below.
+    rows: list[list[str]]  # The keys of each broken row's failures.
+
+
+def mark_key(original: str, attacked: str | None) -> str:
+    """Pairs with the same two texts share one mark."""
+    return digest(original, attacked)
+
+
 def total(rows: Iterable[Fractions]) -> Fractions:
     sums: dict[str, Fraction] = {}
     for row in rows:
@@ -45,17 +59,25 @@ def difference(after: Fractions, before: Fractions) -> Fractions:
     }
 
 
-def listing(title: str, entries: Sequence[Entry], figures: Fractions, marks: Marks) -> dict[str, Any]:
+def listing(
+    title: str, entries: Sequence[Entry], figures: Fractions, marks: Marks, worst_cases: Sequence[WorstCase] = ()
+) -> dict[str, Any]:
     """The page's JSON. `figures` are counted under `marks`, which the page starts with and exports again."""
     pairs = [{**vars(entry.pair), "anchor": entry.anchor, **_markable(entry)} for entry in entries]
-    stored = {digest(mark.original, mark.attacked): asdict(mark) for mark in marks.invalid}
+    stored = {mark_key(mark.original, mark.attacked): asdict(mark) for mark in marks.invalid}
     # The browser remembers new marks under this name, which no other page has.
     name = digest(title, [pair.get("key") for pair in pairs], sorted(stored))
-    return {"pairs": pairs, "figures": figures, "marks": stored, "name": name}
+    return {
+        "pairs": pairs,
+        "figures": figures,
+        "worstCases": [*map(asdict, worst_cases)],
+        "marks": stored,
+        "name": name,
+    }
 
 
 def _markable(entry: Entry) -> dict[str, Any]:
     if (failure := entry.failure) is None:
         return {}
     mark = InvalidPair(id=failure.id, original=failure.original, attacked=str(failure.attacked))
-    return {"key": digest(mark.original, mark.attacked), "mark": asdict(mark), "effect": entry.effect}
+    return {"key": mark_key(mark.original, mark.attacked), "mark": asdict(mark), "effect": entry.effect}

@@ -1,9 +1,11 @@
 """Results as a notebook shows them: a short summary without scripts, and data frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from feint.attacks.engine.records import Record
 from feint.errors import FeintError
 from feint.reports import wording as say
 from feint.reports.changes import FIXED, WORSE, Change, changed_pair, comparison_conclusion, comparison_tiles, to_json
@@ -25,11 +27,23 @@ def frame(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = Non
     return pandas.DataFrame(list(rows), columns=columns)
 
 
+def records_frame(records: Iterable[Mapping[str, Any]]) -> Any:
+    return frame(records, [field.name for field in fields(Record)])
+
+
 def cell(
-    conclusion: Conclusion, table: say.Table | None, pairs: Iterable[Pair], warnings: Sequence[str], folder: Path | None
+    conclusion: Conclusion,
+    table: say.Table,
+    pairs: Iterable[Pair],
+    warnings: Sequence[str],
+    folder: Path | None,
+    legend: Iterable[str] = (),
 ) -> str:
+    """`folder` holds the whole report, if there is one."""
     page = folder and folder / PAGE
-    return render("notebook.html", conclusion=conclusion, table=table, pairs=pairs, warnings=warnings, page=page)
+    return render(
+        "notebook.html", conclusion=conclusion, table=table, legend=legend, pairs=pairs, warnings=warnings, page=page
+    )
 
 
 def _figures(tiles: Iterable[Tile]) -> say.Table:

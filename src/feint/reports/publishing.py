@@ -11,9 +11,11 @@ from feint.reports.attack_page import write_attack_page
 from feint.reports.changes import Change, to_json
 from feint.reports.comparison_page import write_comparison_page
 from feint.reports.rendering import PAGE
+from feint.reports.scan_page import write_scan_page
 from feint.reports.twins import Twin, is_temporary, twins_of
 from feint.runs.comparison import Comparison
 from feint.runs.folder import RunFolder
+from feint.runs.scan.summary import ScanSummary
 from feint.storage import locked, require_unused, write_json
 from feint.tasks.summary import Summary
 
@@ -30,6 +32,12 @@ def publish_run(run: RunFolder, summary: Summary) -> None:
         with suppress(FeintError, OSError), locked(twin.path):
             others = [other for other in twins_of(twin) if not other.run.path.samefile(run.path)]
             write_attack_page(twin, twin_summary, [Twin(run, summary), *others])
+
+
+def publish_scan(run: RunFolder, summary: ScanSummary) -> None:
+    exports.write_scan_summary(run.path / "summary.md", summary)
+    exports.write_results(run.path / "results.csv", run.records(), ("finding", "typical", "group"))
+    write_scan_page(run, summary)
 
 
 def check_comparison_folder(folder: Path, arguments: list[object]) -> None:

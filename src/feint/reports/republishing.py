@@ -7,9 +7,11 @@ from pathlib import Path
 from feint.data.marks import Marks
 from feint.errors import FeintError
 from feint.progress import note
-from feint.reports.publishing import publish_run
+from feint.reports.publishing import publish_run, publish_scan
 from feint.runs.folder import MANIFEST, SUMMARY, RunFolder
 from feint.runs.marking import mark_run
+from feint.runs.scan.counting import recount
+from feint.runs.scan.summary import read_scan
 from feint.storage import LOCK, locked, require_unused, write_json
 
 
@@ -27,7 +29,10 @@ def republish(run: RunFolder, marks: Marks | None, out: Path | None) -> RunFolde
         shutil.copytree(run.path, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
         run = RunFolder(out)
     with locked(run.path):
-        _republish_attack(run, marks)
+        if run.is_scan:
+            publish_scan(run, read_scan(run.path) if marks is None else recount(run, marks))
+        else:
+            _republish_attack(run, marks)
     return run
 
 

@@ -5,7 +5,8 @@ const Z = 1.959964; // This many standard deviations make a 95% interval.
 
 // The keys of the pairs whose mark differs from the one that the page was written with.
 const toggled = new Set(recall());
-const isMarked = (pair) => pair.key in listing.marks !== toggled.has(pair.key);
+const wasMarked = (key) => key in listing.marks;
+const isMarked = ({ key }) => wasMarked(key) !== toggled.has(key);
 
 // A browser may forbid storage. The marks then last until the page is closed.
 function recall() {
@@ -46,6 +47,14 @@ function changedFractions() {
       const [part, whole] = fractions.get(name) ?? listing.figures[name];
       fractions.set(name, [part + sign * effect[0], whole + sign * effect[1]]);
     }
+  }
+  for (const { name, at_least, rows } of listing.worstCases) {
+    const cleared = (test) => rows.filter((keys) => keys.every(test)).length;
+    const [part, whole] = listing.figures[name];
+    const worst = [part + cleared(wasMarked) - cleared((key) => isMarked({ key })), whole];
+    const least = fractions.get(at_least) ?? listing.figures[at_least];
+    if (worst[0] === part && !fractions.has(at_least)) continue;
+    fractions.set(name, !whole || least[0] / least[1] > worst[0] / whole ? least : worst);
   }
   return fractions;
 }

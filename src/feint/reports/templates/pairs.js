@@ -107,20 +107,20 @@ function jumpToList() {
   byId("examples").querySelector("h2").focus({ preventScroll: true });
 }
 
-function offer(id, values) {
+function offer(id, values, sorted) {
   const counts = new Map();
   for (const value of values) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
-  for (const value of [...counts.keys()].sort()) byId(id).add(new Option(`${value} (${counts.get(value)})`, value));
+  for (const value of sorted ? [...counts.keys()].sort() : counts.keys()) byId(id).add(new Option(`${value} (${counts.get(value)})`, value));
   byId(id).addEventListener("change", () => go(chosen()));
 }
 
 // The column of titles is as wide as most of them need.
 const titles = listing.pairs.flatMap((pair) => pair.lines.map(([title, , label]) => title.length + label.length));
 const usualTitle = titles.sort((a, b) => a - b)[Math.floor(titles.length * 0.95)] ?? 0;
-byId("pairs").style.setProperty("--titles", `min(32%, ${30 + 8 * usualTitle}px)`);
+document.body.style.setProperty("--titles", `min(32%, ${30 + 8 * usualTitle}px)`);
 
-offer("group", listing.pairs.map((pair) => pair.group));
-offer("kind", listing.pairs.flatMap((pair) => pair.kinds));
+offer("group", listing.pairs.map((pair) => pair.group), !byId("findings")); // Findings keep their rank.
+offer("kind", listing.pairs.flatMap((pair) => pair.kinds), true);
 byId("search").addEventListener("input", () => go(chosen(), true));
 byId("more").addEventListener("click", () => showMore()[0].querySelector("a").focus());
 byId("all").addEventListener("click", () => {
