@@ -11,7 +11,7 @@ from feint.runs.scan.kinds import Kind
 from feint.runs.scan.measuring import measure, measure_further
 from feint.runs.scan.pairs import PairsKind, score_pairs
 from feint.runs.scan.rows import Row
-from feint.runs.scan.screening import stands_out, suspects
+from feint.runs.scan.screening import may_stand_out, stands_out, suspects
 from feint.runs.scan.searching import search
 
 REVISION = 1  # It rises whenever a scan's choices change.
@@ -19,9 +19,10 @@ QUERIES_A_ROW, QUERIES_A_ROW_IF_FEW, FEW_ROWS = 40, 16, 60
 FIRST_ROWS = 24  # Every kind gets so many rows before anything is shown.
 SCREENING_ROWS, MOST_SCREENING_ROWS = 0.25, 200
 # These are shares of the budget. The user's pairs take theirs first, and the others are of what that leaves.
-PAIRS, FIRST_LOOK, SCREENING, SUSPECTS, RATES, CAUSES = 0.5, 0.5, 0.17, 0.06, 0.24, 0.04
+PAIRS, FIRST_LOOK = 0.5, 0.5
+KIND_RATES, SCREENING, SUSPECTS, RATES, CAUSES = 0.13, 0.15, 0.04, 0.13, 0.03
 SUSPECT_ROWS = 32  # A suspect gets so many fresh rows, and more only if it then looks likely to stand out.
-LIKELY_P = 0.2
+QUIET_KINDS = 2  # Where no more kinds than this fail, searches will need little, and the screening gets twice its share.
 
 
 class Schedule:
@@ -66,12 +67,13 @@ class Schedule:
     def _measure(self, budget: int) -> None:
         experiment = self.experiment
         cut = min(MOST_SCREENING_ROWS, int(SCREENING_ROWS * len(self.rows)))
-        entrants = suspects(experiment, self.wholes, self.rows[:cut], int(SCREENING * budget))
+        measure(experiment, self.wholes, int(KIND_RATES * budget))
+        is_quiet = sum(whole.failures > 0 for whole in self.wholes) <= QUIET_KINDS
+        entrants = suspects(experiment, self.wholes, self.rows[:cut], int(SCREENING * (1 + is_quiet) * budget))
         affordable = max(1, int(SUSPECTS * budget) // SUSPECT_ROWS)
-        whole_of = {one.whole.of_variant(one.variant, self.rows[cut:]): one.whole for one in entrants[:affordable]}
+        whole_of = {one.on_fresh_rows(self.rows[cut:]): one.whole for one in entrants[:affordable]}
         experiment.extend(list(whole_of), SUSPECT_ROWS)
-        # A rare failure may well not show on so few rows, and where nothing else fails there are queries to spare.
-        likely = [arm for arm, whole in whole_of.items() if not whole.failures or stands_out(arm, whole, LIKELY_P)]
+        likely = [arm for arm, whole in whole_of.items() if may_stand_out(arm, whole)]
         measure(experiment, [*likely, *self.wholes], int(RATES * budget))
         self.arms = []
         for whole in self.wholes:
