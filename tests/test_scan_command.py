@@ -1,0 +1,156 @@
+"""The scan as a command: its output, gate and folder, and the user's own evidence."""
+
+import json
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+from conftest import read_lines, run_cli
+from remote_mocks import ROWS, serving
+from scanning import TEXTS, only, scan_of
+
+import feint
+
+MODEL = """
+import os, signal
+
+def predict(texts):
+    if os.path.exists("fuse") and os.path.exists("seen.txt") and len(open("seen.txt").readlines()) > 300:
+        os.kill(os.getpid(), signal.SIGKILL)
+    with open("seen.txt", "a") as seen:
+        seen.writelines(repr(text) + "\\n" for text in texts)
+    return [[0, 3] if "my phone" in text and "card" in text else [3, 0] for text in texts]
+"""
+SKIP = ",".join(only("signature", "link"))
+
+
+@pytest.fixture
+def command(cli):
+    Path("model.py").write_text(MODEL)
+    channels = ("chat" if "card" in text else "mail" for text in TEXTS)
+    Path("rows.csv").write_text("text,label,channel\n" + "".join(map("{},fine,{}\n".format, TEXTS, channels)))
+    return ["scan", "model.py:predict", "rows.csv", "--labels", "fine,broken", "--skip", SKIP, "--budget", 2000]
+
+
+def test_the_terminal_says_what_breaks_and_why_and_ends_with_a_command_that_runs(cli, command):
+    status, out, errors = cli(*command, "--train", "rows.csv", "--by", "channel")
+    assert status == 0
+    assert 'The commonest failure: adding "Sent from my phone." turns' in out
+    assert 'Cause: "my phone"' in out
+    assert "(switched off with --skip)" in out
+    assert "so far, after" in errors
+    assert cli(*shlex.split(out.splitlines()[-1])[1:])[0] == 0
+
+
+def test_json_groups_the_gate_and_marks(cli, command):
+    status, out, _ = cli(*command, "--out", "run", "--json", "--by", "channel", "--max-rate", 0.1)
+    result = json.loads(out)
+    (finding,) = result["findings"]
+    assert status == 1
+    assert finding.keys() >= {"kind", "rate", "worst_rate", "cause", "examples"}
+    assert {name: group["rate"] for name, group in finding["by"].items()} == {"chat": 1, "mail": 0}
+    assert {name: group["examples"] for name, group in result["by"].items()} == {"chat": 36, "mail": 72}
+    failures = read_lines(Path("run/results.jsonl"))
+    assert finding["examples"][0] in failures
+    assert sum(record["details"]["typical"] for record in failures) == finding["failures"]
+
+    Path("marks.json").write_text(json.dumps({"format": 1, "invalid": failures}))
+    status, out, _ = cli(*command, "--out", "run", "--json", "--max-rate", 0.1, "--marks", "marks.json")
+    assert (status, json.loads(out)["findings"], json.loads(out)["marked_invalid"]) == (0, [], len(failures))
+    assert json.loads(cli(*command, "--out", "run", "--json")[1])["findings"][0]["rate"] == finding["rate"]
+
+
+def test_a_scan_killed_mid_line_resumes_without_repeating_queries(cli, command):
+    Path("fuse").touch()
+    assert run_cli(*command, "--out", "run").wait() == -signal.SIGKILL
+    before = Path("seen.txt").read_text().splitlines()
+    with Path("run/scores.jsonl").open("a") as scores:
+        scores.write('["abc", {"mar')
+    Path("fuse").unlink()
+    Path("seen.txt").unlink()
+    assert cli(*command, "--out", "run")[0] == 0
+    assert len(set(before) & set(Path("seen.txt").read_text().splitlines())) == 4  # These are the sample texts.
+    cli(*command, "--out", "unbroken")
+    assert Path("run/results.jsonl").read_text() == Path("unbroken/results.jsonl").read_text() != ""
+
+
+def test_a_folder_refuses_another_job_or_model_and_is_no_attacks_run(tmp_path):
+    answers = {"is_broken": str.isupper}
+
+    def scanned(**options):
+        return scan_of(lambda text: answers["is_broken"](text), only("capitals"), TEXTS[:20], out=tmp_path, **options)
+
+    scanned()
+    with pytest.raises(feint.FeintError, match="seed: was 0, now 1"):
+        scanned(seed=1)
+    with pytest.raises(feint.FeintError, match="holds a scan"):
+        feint.compare(tmp_path, tmp_path)
+    answers["is_broken"] = lambda text: False
+    with pytest.raises(feint.FeintError, match="made with another model"):
+        scanned()
+    assert scanned(max_rate=0).gate["passed"]
+
+
+def test_an_endpoints_cap_bounds_the_default_budget(tmp_path, monkeypatch):
+    with serving(tmp_path, monkeypatch) as server:
+        report = feint.scan(server.described(max_total_queries=80), ROWS, labels="neg,pos", skip=only("filler"))
+        assert report.budget == 80
+        assert report.queries <= sum(len(body["inputs"]) for body in server.bodies) <= 80
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("pairs.csv", "before,after,test\nWin now,W1n now,digits\nWin big,Win big!,digits\nHello,Hello!,marks\n"),
+        (
+            "checklist.jsonl",
+            '{"test": "digits", "texts": ["Win now", "W1n now"]}\n{"test": "digits", "texts": ["Win big", "Win big!"]}\n'
+            '{"test": "marks", "texts": ["Hello", "Hello!", "Hello?"]}\n',
+        ),
+    ],
+)
+def test_the_users_pairs_are_a_kind_with_a_finding_for_each_test(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    (finding,) = scan_of(lambda text: "W1n" in text, only(), pairs=tmp_path / name).findings
+    assert (finding["kind"], finding["variant"], finding["rate"], finding["rows"]) == ("pairs", "digits", 0.5, 2)
+    assert finding["examples"][0]["attacked"] == "W1n now"
+
+
+def test_a_pair_that_the_model_has_wrong_to_begin_with_is_no_failure():
+    pairs = [{"before": "a", "after": "A", "label": "broken"}, {"before": "b", "after": "B", "label": "fine"}]
+    assert [record["original"] for record in scan_of(str.isupper, only(), pairs=pairs).results()] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"skip": "emojis"}, "--skip emojis: choose from .*emoji"),
+        ({"skip": only()}, "leaves no kind"),
+        ({"budget": 3}, "--budget 3: is too small"),
+        ({"max_rate": 5}, "--max-rate is a share"),
+        ({"by": "language"}, "no column 'language'; choose --by from text"),
+        ({"pairs": [("a", "b"), ("c", "")]}, "item 2: expected a text and at least one rewrite"),
+        ({"pairs": [{"left": "a"}]}, "needs the columns before and after"),
+        ({"pairs": [{"before": "a", "after": "b", "label": "odd"}]}, "item 1: label 'odd' is none of"),
+        ({"train": TEXTS}, "--train needs labels"),
+        ({"tries": 3}, "--tries does not apply to a scan"),
+    ],
+)
+def test_bad_options_are_refused_by_name(options, message):
+    with pytest.raises(feint.FeintError, match=message):
+        scan_of(str.isupper, **{"skip": None, **options})
+
+
+def test_by_splits_the_figures_of_attack_and_evaluate(cli, command):
+    def signed(text):
+        return f"{text} From my phone."
+
+    report = feint.attack("model.py:predict", "rows.csv", labels="fine,broken", attack=signed, by="channel", out="run")
+    assert {name: group["robust_accuracy"] for name, group in report.by.items()} == {"chat": 0, "mail": 1}
+    assert feint.Report("run").by == report.by
+    Path("rows.csv").write_text("text,label,channel\na,fine,chat\nb,broken,chat\nc,fine,\n")
+    _, out, _ = cli("evaluate", *command[1:5], "--by", "channel")
+    assert "chat" in out
+    figures = feint.evaluate("model.py:predict", "rows.csv", labels="fine,broken", by="channel")["by"]
+    assert {name: group["accuracy"] for name, group in figures.items()} == {"(blank)": 1, "chat": 0.5}
