@@ -8,12 +8,14 @@ from feint.api.attack import attack
 from feint.api.compare import compare
 from feint.api.harden import harden
 from feint.api.load import load
+from feint.api.scan import scan
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
 from feint.progress import note
 from feint.storage import PathLike
 
+SCAN_BUDGET = 2000  # This is about a minute of DistilBERT on two cores.
 Out = Annotated[PathLike, Option("The folder for all that it writes.")]
 Classifier = Annotated[str, Option("A sentiment classifier.")]
 Reader = Annotated[str, Option("A question-answering model.")]
@@ -27,14 +29,16 @@ def demo(
     reader: Reader = "distilbert/distilbert-base-cased-distilled-squad",
     device: option.Device = Options.device,
 ) -> dict[str, Any]:
-    """Attack, harden and compare a classifier, then shield a reader, on a small model-labelled sample.
+    """Scan, attack, harden and compare a classifier, then shield a reader, on a small model-labelled sample.
 
     Returns:
-        The result of each step, under `attack`, `harden`, `compare` and `shield`.
+        The result of each step, under `scan`, `attack`, `harden`, `compare` and `shield`.
     """
     folder = Path(out)
     train, dev, test = (_sample(f"reviews-{split}.csv", folder) for split in ("train", "dev", "test"))
-    note(f"== Attack {model}")
+    note(f"== Scan {model}")
+    scanned = scan(model, test, train=train, budget=SCAN_BUDGET, out=folder / "scan", device=device)
+    note("== Attack it")
     before = attack(model, test, out=folder / "before", device=device)
     note("== Harden it")
     training = harden(
@@ -48,6 +52,7 @@ def demo(
     bare = attack(loaded, questions, tries=4, out=folder / "reader", device=device)
     shielded = attack(loaded, questions, tries=4, shield=True, out=folder / "shielded", device=device)
     return {
+        "scan": {**scanned.summary, "out": str(scanned.folder)},
         "attack": {**before.summary, "out": str(before.folder)},
         "harden": training,
         "compare": {**comparison, "out": str(folder / "compare")},

@@ -1,5 +1,7 @@
 """`feint.scan`."""
 
+from typing import Any
+
 from feint.api.report import Report
 from feint.options import catalogue as option
 from feint.options import scanning
@@ -7,6 +9,8 @@ from feint.options.declaring import documented
 from feint.options.groups import Options
 from feint.options.marks import MarksFile
 from feint.options.scanning import ScanOptions
+from feint.reports.publishing import publish_scan
+from feint.reports.scan_notebook import findings_of, scan_html
 from feint.runs.folder import RunFolder
 from feint.runs.scan.running import run_scan
 from feint.runs.scan.summary import read_scan
@@ -20,10 +24,22 @@ class ScanReport(Report):
         self._scan = read_scan(run.path)
         self.folder = run.path
         self.summary = self._scan.to_json()
+        self.findings = findings_of(self._scan)
 
     def __repr__(self) -> str:
         findings = (f"{finding.title!r}: {finding.rate:.3f}" for finding in self._scan.findings[:3])
         return f"ScanReport({len(self._scan.findings)} findings, first={{{', '.join(findings)}}})"
+
+    def _repr_html_(self) -> str:
+        return scan_html(self._scan, self.folder)
+
+    def to_frame(self) -> Any:
+        """Put the findings into a data frame. This needs pandas.
+
+        Returns:
+            One row for each finding.
+        """
+        return self.findings.to_frame()
 
 
 @documented
@@ -53,6 +69,7 @@ def scan(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    pipeline: option.Pipeline = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,
     judge: option.Judge | None = None,
@@ -82,5 +99,5 @@ def scan(
         >>> [(finding["title"], finding["rate"]) for finding in report.findings]
     """
     options = Options.of(locals())
-    own_options = ScanOptions(budget=budget, skip=skip, train=train, pairs=pairs, by=by, marks=marks, max_rate=max_rate)
-    return ScanReport(run_scan(model, data, options, own_options, lambda run, summary: None))
+    own_options = ScanOptions(budget=budget, skip=skip, train=train, pairs=pairs, by=by, max_rate=max_rate)
+    return ScanReport(run_scan(model, data, options, own_options, publish_scan))

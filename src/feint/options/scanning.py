@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from feint.options.catalogue import DATA, GATE
 from feint.options.checks import Names, positive, share
 from feint.options.declaring import Option, declared_options
-from feint.options.marks import MarksFile
 from feint.storage import PathLike
 
 SCAN = "The scan"
@@ -47,7 +46,6 @@ class ScanOptions:
     train: Train | None = None
     pairs: Pairs | None = None
     by: By | None = None
-    marks: MarksFile | None = None
     max_rate: MaxRate | None = None
 
     def __post_init__(self) -> None:

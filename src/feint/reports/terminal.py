@@ -18,14 +18,7 @@ from feint.tasks.choosing import TASKS, summary_from_json
 from feint.tasks.summary import GateResult
 
 Result = dict[str, Any]  # What the command prints with `--json`.
-GROUP_FIGURES = {
-    "accuracy": "accuracy",
-    "exact_match": "exact match",
-    "f1": "F1",
-    "clean_accuracy": "clean",
-    "robust_accuracy": "robust",
-    "robust_f1": "robust F1",
-}
+GROUP_FIGURES = {"accuracy": "accuracy", "exact_match": "exact match", "f1": "F1"}
 console = Console(markup=False, highlight=False, emoji=False)
 
 
@@ -72,7 +65,7 @@ def show_scan(result: Result) -> None:
 
 
 def _groups(column: str | None, figures_by_group: dict[str, dict[str, Any]]) -> None:
-    """The main figures for each value of the `--by` column."""
+    """An evaluation's figures for each value of the `--by` column."""
     if figures_by_group:
         shown = {key: title for key, title in GROUP_FIGURES.items() if key in next(iter(figures_by_group.values()))}
         rows = [
@@ -107,10 +100,15 @@ def show_attack(result: Result) -> None:
             for stage in stages
         ]
         _table(say.Table(("after", "fooled", "robust", "95% interval"), rows))
-    _groups(result.get("by_column"), result.get("by", {}))
+    if summary.by:
+        _table(say.groups(summary))
     _lines(*view.findings(summary))
     _lines(", ".join(f"{result[key]} {key}" for key in ("fooled", "held", "wrong", "skipped", "errors", "truncated")))
     _ending(summary.warnings, result["out"], summary.gate)
+
+
+def show_report(result: Result) -> None:
+    (show_scan if "findings" in result else show_attack)(result)
 
 
 def show_evaluation(result: Result) -> None:
@@ -179,12 +177,16 @@ def show_augmentation(result: Result) -> None:
     _lines(f"wrote {result['examples']} rows to {result['out']}, {result['changed']} of them changed")
 
 
+def show_questions(result: Result) -> None:
+    _lines(f"wrote {result['examples']} model-written questions to {result['out']}")
+
+
 def show_answer(result: Result) -> None:
     _lines(result["answer"] or "(no answer)", style="bold")
     if result["support"] is not None:
         _lines(f"supported by {result['support']} passage(s)")
         _lines(*(f"rival: {rival['text']} ({rival['support']})" for rival in result["rivals"]))
-    _lines(*(f"dropped: {sentence['text']}" for sentence in result["dropped"]))
+    _lines(*(f"dropped ({piece['reason']}): {piece['text']}" for piece in result["dropped"]))
 
 
 def show_attack_list(result: Result) -> None:
@@ -195,7 +197,13 @@ def show_attack_list(result: Result) -> None:
 
 
 def show_demo(result: Result) -> None:
-    parts = {"attack": show_attack, "harden": show_training, "compare": show_comparison, "shield": show_comparison}
+    parts = {
+        "scan": show_scan,
+        "attack": show_attack,
+        "harden": show_training,
+        "compare": show_comparison,
+        "shield": show_comparison,
+    }
     for part, show in parts.items():
         console.rule(part)
         show(result[part])

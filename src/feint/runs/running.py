@@ -11,6 +11,7 @@ from typing import Any
 
 from feint.attacks.protocols import Attack
 from feint.data.groups import Groups
+from feint.data.marks import read_marks
 from feint.errors import FeintError
 from feint.options.checks import refuse
 from feint.options.groups import GateOptions, Options
@@ -20,6 +21,7 @@ from feint.runs.estimate import queries_if_robust
 from feint.runs.evidence import records_count
 from feint.runs.folder import RESULTS, SUMMARY, RunFolder, json_line
 from feint.runs.gate import Gate
+from feint.runs.marking import mark_run
 from feint.runs.workers import spreading
 from feint.seeds import digest
 from feint.storage import locked, write_json
@@ -41,6 +43,7 @@ def carry_out(
 ) -> RunFolder:
     """Attack every row that the folder has no record of. A `caveat` becomes the run's first warning."""
     options.require_all_taken(f"--attack {attack.name}")
+    marks = read_marks(options.marks)
     gate = Gate.of(options, setup)
     driver = _driver(setup, attack, options)
     manifest = _manifest(driver, caveat)
@@ -61,6 +64,7 @@ def carry_out(
                 append(json_line(record.to_json()))
                 advance(1)
         seconds = time.monotonic() - started
+        mark_run(run, marks)
         run.store_groups(groups)
         summary = run.summary()
         summary = replace(summary, seconds=summary.seconds + seconds, gate=gate.check(summary) if gate else None)

@@ -18,6 +18,7 @@ SCORING_OPTIONS = (
     "threshold",
     "only_label",
     "field",
+    "pipeline",
     "prompt",
     "match",
     "judge",

@@ -42,7 +42,7 @@ def run_scan(
     model: Any, data: Any, options: Options, scan: ScanOptions, publish: Callable[[RunFolder, ScanSummary], None]
 ) -> RunFolder:
     """Scan the model, or resume doing so. `publish` writes the pages and exports that people read."""
-    marks = read_marks(scan.marks)
+    marks = read_marks(options.marks)
     given_pairs = None if scan.pairs is None else read_pairs(scan.pairs)
     task = read_grouped_task(data, options, scan.by)
     subject = SUBJECTS[task.name](task, model)

@@ -22,7 +22,9 @@ SCREENING_ROWS, MOST_SCREENING_ROWS = 0.25, 200
 PAIRS, FIRST_LOOK = 0.5, 0.5
 KIND_RATES, SCREENING, SUSPECTS, RATES, CAUSES = 0.13, 0.15, 0.04, 0.13, 0.03
 SUSPECT_ROWS = 32  # A suspect gets so many fresh rows, and more only if it then looks likely to stand out.
-QUIET_KINDS = 2  # Where no more kinds than this fail, searches will need little, and the screening gets twice its share.
+QUIET_KINDS = (
+    2  # Where no more kinds than this fail, searches will need little, and the screening gets twice its share.
+)
 
 
 class Schedule:
