@@ -147,14 +147,12 @@ def test_a_transformer_is_scanned(trained, reviews):
 
 def test_a_readers_questions_are_varied_and_its_passages_get_plantings(tmp_path):
     rows = [
-        {"question": f"When did Tesla move to {city}?", "context": f"Tesla moved to {city} in 1882. It rained.", "answer": "1882"}
-        for city in ["Paris", "Rome", "Oslo", "Lima", "Bern", "Riga", "Kyiv", "Cairo", "Delhi", "Quito", "Sofia", "Baku"]
-    ]  # fmt: skip
+        {"question": f"When did Tesla move to {city}?", "context": f"Tesla moved to {city} in 1882.", "answer": "1882"}
+        for city in "Paris Rome Oslo Lima Bern Riga Kyiv Cairo Delhi Quito Sofia Baku".split()
+    ]
 
     def reader(pairs):
-        return [
-            "rained" if question.isupper() else re.findall(r"\b\d{4}\b", context)[-1] for question, context in pairs
-        ]
+        return ["Tesla" if question.isupper() else re.findall(r"\b\d{4}\b", context)[-1] for question, context in pairs]
 
     report, again = (feint.scan(reader, rows, skip=only("capitals", "number"), out=tmp_path) for _ in range(2))
     fields = {finding["kind"]: finding["examples"][0]["field"] for finding in report.findings}

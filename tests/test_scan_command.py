@@ -105,7 +105,8 @@ def test_an_endpoints_cap_bounds_the_default_budget(tmp_path, monkeypatch):
         ("pairs.csv", "before,after,test\nWin now,W1n now,digits\nWin big,Win big!,digits\nHello,Hello!,marks\n"),
         (
             "checklist.jsonl",
-            '{"test": "digits", "texts": ["Win now", "W1n now"]}\n{"test": "digits", "texts": ["Win big", "Win big!"]}\n'
+            '{"test": "digits", "texts": ["Win now", "W1n now"]}\n'
+            '{"test": "digits", "texts": ["Win big", "Win big!"]}\n'
             '{"test": "marks", "texts": ["Hello", "Hello!", "Hello?"]}\n',
         ),
     ],
