@@ -35,6 +35,8 @@ def attack(
     tries: option.Tries | None = None,
     distractors: option.Distractors | None = None,
     shield: option.Shield = False,
+    watch: option.Watch | None = None,
+    vocabulary: option.Vocabulary | None = None,
     selector: option.Selector | None = None,
     keep: option.Keep | None = None,
     confidence: option.Confidence | None = None,

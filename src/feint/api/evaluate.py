@@ -24,6 +24,8 @@ def evaluate(
     seed: option.Seed = Options.seed,
     by: By | None = None,
     shield: option.Shield = False,
+    watch: option.Watch | None = None,
+    vocabulary: option.Vocabulary | None = None,
     selector: option.Selector | None = None,
     keep: option.Keep | None = None,
     confidence: option.Confidence | None = None,

@@ -13,6 +13,7 @@ from feint.options.declaring import Option, documented
 from feint.options.groups import Options
 from feint.storage import PathLike
 from feint.tasks.classification.evaluation import predictions
+from feint.tasks.classification.shielding import shielded
 
 Text = Annotated[str | Iterable[str], Option("A text, or several, in the place of the data.", repeatable=True)]
 Out = Annotated[PathLike, Option("Write the predictions to this .jsonl, .json, .csv or .tsv file.")]
@@ -25,6 +26,9 @@ def predict(
     *,
     text: Text | None = None,
     out: Out | None = None,
+    shield: option.Shield = False,
+    watch: option.Watch | None = None,
+    vocabulary: option.Vocabulary | None = None,
     labels: option.Labels | None = None,
     output: option.Output | None = None,
     text_column: option.TextColumn | None = None,
@@ -37,7 +41,8 @@ def predict(
     """Label each text.
 
     Returns:
-        For each text, its `id`, the `text`, the predicted `label` and that label's `probability`.
+        For each text, its `id`, the `text`, the predicted `label` and that label's `probability`. Behind a shield,
+        also the text as it was `read_as`, and the `changes` that were made.
 
     Example:
         >>> feint.predict("models/plain", text="a fine film")[0]["label"]
@@ -49,7 +54,7 @@ def predict(
     if out is not None:
         check_target(Path(out), [model, data, *options.inputs()])
     examples = read_examples(texts, text_column, None, encoding, no_labels)
-    rows = predictions(single_label(load_classifier(model, options, examples)), examples)
+    rows = predictions(shielded(single_label(load_classifier(model, options, examples)), options), examples)
     if out is not None:
         write_rows(Path(out), rows)
     return rows

@@ -7,11 +7,11 @@ from functools import partial
 from scipy.special import logit
 
 from feint.attacks.engine.goals import Evasion, FalseAlarm, Goal, TargetLabel, Thresholds, WrongLabel
+from feint.data.class_options import named_class, named_classes
 from feint.data.examples import Dataset, Example
-from feint.data.labels import label_key
 from feint.errors import FeintError
 from feint.models.protocols import Classifier, Floats
-from feint.options.checks import flag, per_label, refuse, require_choice
+from feint.options.checks import flag, per_label, refuse
 from feint.options.groups import GoalOptions
 from feint.progress import note
 
@@ -44,7 +44,7 @@ def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Ma
     for name, value in (("only_label", options.only_label), ("target", options.target)):
         if value is not None and not data.labelled:
             raise FeintError(f"{flag(name)} needs labels, and {data.source} has none")
-    only = [named("only_label", name) for name in _listed(options.only_label, [*model.labels, *mapping])]
+    only = named_classes("only_label", options.only_label, model.labels, mapping)
     target = None if options.target is None else named("target", options.target)
     rows = [row for row in data.examples if (not only or set(only) & set(row.several)) and target not in row.several]
     if not rows:
@@ -61,19 +61,7 @@ def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Ma
 
 def class_named(option: str, name: object, model: Classifier, mapping: Mapping[str, str]) -> str:
     """The model's class, for a label as the data or the model spell it."""
-    if str(name) in model.labels and str(name) not in mapping:
-        return str(name)
-    known = {label_key(label): label for label in model.labels}
-    known |= {label_key(label): meant for label, meant in mapping.items()}
-    require_choice(option, label_key(name), known)
-    return known[label_key(name)]
-
-
-def _listed(names: object, known: list[str]) -> list[object]:
-    """One label or several. A string is split at commas unless it is a label as it stands."""
-    if isinstance(names, str) and label_key(names) not in map(label_key, known):
-        return list(names.split(","))
-    return list(names) if isinstance(names, list | tuple | set) else [] if names is None else [names]
+    return named_class(option, name, model.labels, mapping)
 
 
 def _thresholds(model: Classifier, given: Mapping[str | None, float], only: list[str]) -> Thresholds:

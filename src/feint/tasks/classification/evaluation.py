@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from scipy.special import softmax
 
 from feint.data.examples import Dataset
 from feint.data.labels import first_words_warning, mapping_warning
 from feint.data.metrics import interval, share
-from feint.models.protocols import Classifier, Text
-from feint.progress import warn
+from feint.models.protocols import Classifier, Floats, Text
+from feint.progress import note, warn
+from feint.shields.texts.classifier import Explanation, ShieldedClassifier
 from feint.tasks import scoring
 from feint.tasks.base import Evaluation, Row, RowScore
-from feint.tasks.classification.setup import ClassifierSetup, checked_logits
+from feint.tasks.classification.setup import ClassifierSetup, checked, checked_logits
 from feint.tasks.summary import Interval
 
 
@@ -30,12 +32,13 @@ class ClassifierEvaluation(Evaluation, Accuracy):
     per_class: dict[str, Accuracy]
     truncated: int
     label_mapping: dict[str, str]
+    repaired: int = 0  # The texts that a shield changed.
 
 
 def evaluate_classifier(setup: ClassifierSetup) -> tuple[ClassifierEvaluation, dict[str, str | None]]:
     """Rows without a label stay out, and an error counts as wrong."""
     model, data = setup.model, setup.data
-    outputs = scoring.outputs(data.inputs, partial(checked_logits, model), [example.fault for example in data.examples])
+    outputs, explanations = _outputs(model, data)
     said = [None if isinstance(logits, Exception) else model.labels[logits.argmax()] for logits in outputs]
     pairs = [(row.label, label) for row, label in zip(data.examples, said, strict=True) if row.label is not None]
     right_by_class: dict[str, list[bool]] = defaultdict(list)
@@ -56,10 +59,30 @@ def evaluate_classifier(setup: ClassifierSetup) -> tuple[ClassifierEvaluation, d
         skipped=len(said) - len(pairs),
         errors=said.count(None),
         truncated=sum(_is_cut(model, text) for text, label in zip(data.inputs, said, strict=True) if label is not None),
+        repaired=_count_repaired(explanations),
         label_mapping=setup.label_mapping,
         warnings=[*setup.warnings, *filter(None, [wrong_mapping]), *scoring.error_warnings(setup.ids, outputs)],
     )
     return evaluation, dict(zip(setup.ids, said, strict=True))
+
+
+def _outputs(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception], list[Explanation | None]]:
+    """The model's output for each row, and a shield's account of it if there is one."""
+    faults = [example.fault for example in data.examples]
+    if not isinstance(model, ShieldedClassifier):
+        return scoring.outputs(data.inputs, partial(checked_logits, model), faults), [None] * len(faults)
+    found = scoring.outputs(data.inputs, model.explanations, faults)
+    outputs = [item if isinstance(item, Exception) else checked(np.array(item.logits)) for item in found]
+    return outputs, [None if isinstance(item, Exception) else item for item in found]
+
+
+def _count_repaired(explanations: Sequence[Explanation | None]) -> int:
+    kinds_by_text = [{kind for _, _, kind in found.changes} for found in explanations if found and found.changes]
+    if kinds_by_text:
+        counts = Counter(kind for kinds in kinds_by_text for kind in sorted(kinds))
+        listed = ", ".join(f"{kind} {count}" for kind, count in counts.most_common())
+        note(f"the shield changed {len(kinds_by_text)} of {len(explanations)} texts ({listed})")
+    return len(kinds_by_text)
 
 
 def _accuracy(right: Sequence[bool]) -> Accuracy:
@@ -75,7 +98,7 @@ def _is_cut(model: Classifier, text: Text) -> bool:
 def predictions(model: Classifier, data: Dataset) -> list[Row]:
     if message := first_words_warning(data, model.labels):
         warn(message)
-    outputs = scoring.outputs(data.inputs, partial(checked_logits, model), [example.fault for example in data.examples])
+    outputs, explanations = _outputs(model, data)
     for message in scoring.error_warnings([example.id for example in data.examples], outputs):
         warn(message)
     return [
@@ -83,8 +106,20 @@ def predictions(model: Classifier, data: Dataset) -> list[Row]:
             "id": example.id,
             **data.other_fields(example),
             data.field: example.text,
+            **(_shield_fields(explanation) if isinstance(model, ShieldedClassifier) else {}),
             "label": None if isinstance(logits, Exception) else model.labels[logits.argmax()],
             "probability": None if isinstance(logits, Exception) else float(softmax(logits).max()),
         }
-        for example, logits in zip(data.examples, outputs, strict=True)
+        for example, logits, explanation in zip(data.examples, outputs, explanations, strict=True)
     ]
+
+
+def _shield_fields(explanation: Explanation | None) -> Row:
+    """Both are plain text, so that they fit a cell of a table."""
+    if explanation is None:
+        return {"read_as": "", "changes": ""}
+    read_as = explanation.read_as
+    return {
+        "read_as": read_as if isinstance(read_as, str) else " | ".join(read_as),
+        "changes": "; ".join(f"{kind}: {old!r} → {new!r}" for old, new, kind in explanation.changes),
+    }

@@ -21,6 +21,7 @@ from feint.progress import note
 from feint.seeds import digest
 from feint.tasks.base import Setup
 from feint.tasks.classification.aims import Aim, class_named, take_aim
+from feint.tasks.classification.shielding import shielded
 from feint.tasks.manifest import Job, Manifest
 from feint.text.grammar import looks_english, polarity
 from feint.text.synonyms import synonym_slots
@@ -46,12 +47,13 @@ class ClassificationJob(Job):
 
 def checked_logits(model: Scorer, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
     """The model's outputs, with an error in the place of each that is not finite."""
-    return [
-        row
-        if isinstance(row, Exception) or np.isfinite(row).all()
-        else ValueError(f"the model's output is not finite: {row.tolist()!r:.200}")
-        for row in model.outputs(texts)
-    ]
+    return [checked(row) for row in model.outputs(texts)]
+
+
+def checked(row: Floats | Exception) -> Floats | Exception:
+    if isinstance(row, Exception) or np.isfinite(row).all():
+        return row
+    return ValueError(f"the model's output is not finite: {row.tolist()!r:.200}")
 
 
 @dataclass
@@ -156,7 +158,7 @@ class ClassifierSetup(Setup):
 
 
 def matched(model: Classifier, data: Dataset, options: Options, other_labels: Iterable[str] = ()) -> ClassifierSetup:
-    """The model with a sample of the rows that the options aim at, under the model's own class names.
+    """The model, shielded if they ask for it, with a sample of the rows that the options aim at, under its class names.
 
     `other_labels` are those of a file that these rows came from, so that they are matched as they were there.
     """
@@ -171,6 +173,7 @@ def matched(model: Classifier, data: Dataset, options: Options, other_labels: It
         data, mapping = match_labels(data, model.labels, other_labels, ordered=model.ordered)
     all_rows = data
     aim, data = take_aim(options, model, data, mapping)
+    model = shielded(model, options, mapping, aim.thresholds)
     # These few queries are spared only where they cost money and no gate needs them.
     may_ask = model.max_total_queries is None or bool(options.given(GateOptions))
     is_alike = may_ask and _gives_other_rows_the_same_label(model, aim, data, all_rows)

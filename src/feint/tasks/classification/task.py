@@ -13,7 +13,8 @@ from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.models.loading import is_refittable, load_classifier, single_label
 from feint.models.protocols import Trainable
-from feint.options.groups import GateOptions, MatchOptions, Options, ShieldOptions
+from feint.options.checks import refuse
+from feint.options.groups import GateOptions, MatchOptions, Options
 from feint.tasks.base import Evaluation, Rewritable, Row, Setup, Task, as_texts
 from feint.tasks.classification.evaluation import ClassifierEvaluation, evaluate_classifier
 from feint.tasks.classification.setup import ClassificationJob, matched
@@ -26,7 +27,11 @@ class Classification(Task):
     name = "classification"
     subject = "classifiers"
     foreign_options = (
-        ShieldOptions,
+        "selector",
+        "keep",
+        "confidence",
+        "abstain",
+        "vote",
         MatchOptions,
         "prompt",
         "tries",
@@ -96,6 +101,8 @@ class Classification(Task):
         options = self.options
         if attack.fixed_budget and options.backend not in ("auto", "torch"):
             raise FeintError(f"--backend {options.backend}: `standard` always runs at the model's own precision")
+        if options.given("shield", "watch", "vocabulary"):
+            refuse(options.given("gradients"), "a shielded model, whose repairs have none")
         classifier = load_classifier(model, options, self.data)
         if options.gradients and isinstance(classifier, Trainable):
             classifier.require_gradients()

@@ -1,0 +1,145 @@
+"""A classifier behind a shield, which is itself a classifier."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from feint.models.protocols import Classifier, Floats, Scorer, Text
+from feint.seeds import digest
+from feint.shields.texts.calibration import Penalties
+from feint.shields.texts.repair import Repairer
+from feint.shields.texts.watching import Effort, Readings, Scores, Watched, sure_readings, worst_readings
+
+BATCH = 256  # The readings of so many texts are held at once.
+
+
+@dataclass(frozen=True)
+class Watch:
+    watched: Watched
+    effort: Effort
+    penalties: Penalties
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a shielded classifier says of one text, and why."""
+
+    label: str  # The label with the highest score.
+    logits: list[float]
+    read_as: Text  # The reading whose score counted: the raw text, a repaired one, or a window of either.
+    changes: list[tuple[str, str, str]]  # For each repair: what stood there, what stands there now, and its kind.
+
+
+class ShieldedClassifier(Classifier):
+    """Reads each text as repaired. A watched label gets its worst score over all the readings."""
+
+    def __init__(self, model: Classifier, repairer: Repairer, watch: Watch | None) -> None:
+        self.model = model
+        self.scorer: Scorer = model  # In a search, this may be a faster copy of the model.
+        self.repairer = repairer
+        self.watch = watch
+        self.name = f"{model.name} (shielded)"
+        self.labels = model.labels
+        self.multi_label = model.multi_label
+        self.ordered = model.ordered
+        self.steady = model.steady
+        self.reads_pairs = model.reads_pairs
+        self.fast = model.fast
+        self.window = model.window
+        self.max_total_queries = model.max_total_queries
+        self.may_change_unseen = model.may_change_unseen
+        self.weights_are_hidden = model.weights_are_hidden
+        self.checksum = model.checksum
+        self.commit = model.commit
+
+    @property
+    def fingerprint(self) -> str:
+        watch = None
+        if self.watch:
+            # The last digits of a penalty depend on how texts were batched.
+            penalties = self.watch.penalties
+            rounded = replace(penalties, whole=round(penalties.whole, 3), window=round(penalties.window, 3))
+            watch = (self.watch.watched.indices, self.watch.effort.guesses, asdict(rounded))
+        return digest(self.model.fingerprint, "shielded", self.repairer.speller.dictionary.counts, watch)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.model.on_gpu
+
+    def logits(self, texts: Sequence[Any]) -> Floats:
+        return np.array([explanation.logits for explanation in self.explain(texts)]).reshape(-1, len(self.labels))
+
+    def outputs(self, texts: Sequence[Any]) -> list[Floats | Exception]:
+        return [found if isinstance(found, Exception) else np.array(found.logits) for found in self.explanations(texts)]
+
+    def explain(self, texts: Sequence[Any]) -> list[Explanation]:
+        """For each text: its `label` and `logits`, the `changes` that were made, and the text as it was `read_as`."""
+        explanations = []
+        for found in self.explanations([texts] if isinstance(texts, str) else texts):
+            if isinstance(found, Exception):
+                raise found
+            explanations.append(found)
+        return explanations
+
+    def explanations(self, texts: Sequence[Text]) -> list[Explanation | Exception]:
+        """As `explain`, but with the error in the place of a text on which the model failed."""
+        texts = list(texts)
+        return [found for start in range(0, len(texts), BATCH) for found in self._batch(texts[start : start + BATCH])]
+
+    def _batch(self, texts: Sequence[Text]) -> list[Explanation | Exception]:
+        scores, watch = Scores(self.scorer, {}), self.watch
+        if watch:
+            all_readings = worst_readings(texts, self.repairer, watch.watched, watch.effort, scores)
+            groups = [[*found.whole, *found.windows(watch.penalties.windows)] for found in all_readings]
+        else:
+            all_readings = [sure_readings(text, self.repairer) for text in texts]
+            groups = [[found.sure] for found in all_readings]
+        scores.ask(text for group in groups for text in group)
+        results: list[Explanation | Exception] = []
+        for readings, group in zip(all_readings, groups, strict=True):
+            try:
+                logits = scores.of(group)
+            except Exception as error:  # It is the model's own error for one of the readings.
+                results.append(error)
+            else:
+                results.append(self._explained(readings, group, logits))
+        return results
+
+    def _explained(self, readings: Readings, group: Sequence[Text], logits: Floats) -> Explanation:
+        """All labels are scored on the surely repaired text, and then each watched one is moved to its worst lead."""
+        result, deciding = logits[0].astype(np.float64), 0
+        if self.watch:
+            watched, penalties = self.watch.watched, self.watch.penalties
+            leads = watched.leads(logits)
+            is_whole = np.arange(len(group)) < len(readings.whole)
+            lowered = leads - np.where(is_whole, penalties.whole, penalties.window)[:, None]
+            result[watched.indices] += lowered.max(axis=0) - leads[0]
+            deciding = int(lowered.max(axis=1).argmax())
+        changes = [change for repaired in readings.repairs for change in repaired.changes]
+        return Explanation(self.labels[int(result.argmax())], result.tolist(), group[deciding], changes)
+
+    def visible(self, text: Any, side: int = 0) -> int:
+        """Windows bring all of a single text into view."""
+        return len(text) if self.watch and isinstance(text, str) else self.model.visible(text, side)
+
+    def with_thresholds(self, several_labels: bool) -> Classifier:
+        shielded = copy.copy(self)
+        shielded.model = shielded.scorer = model = self.model.with_thresholds(several_labels)
+        shielded.multi_label = model.multi_label
+        if self.watch:
+            shielded.watch = replace(self.watch, watched=replace(self.watch.watched, multi_label=model.multi_label))
+        return shielded
+
+    def choose_backend(self, wanted: str, rows: int) -> str:
+        return self.model.choose_backend(wanted, rows)
+
+    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, Scorer | None]:
+        name, fast_copy = self.model.on_backend(backend, texts)
+        if fast_copy is None:
+            return name, None
+        shielded = copy.copy(self)
+        shielded.scorer = fast_copy
+        return name, shielded

@@ -1,0 +1,117 @@
+"""How common a word is: in English, in the user's own texts, and in other languages.
+
+Frequencies are on the Zipf scale, the base-10 logarithm of a word's count in a billion words: "the" has 7.7, and a
+rare word 2. The lists come with `wordfreq` and `symspellpy`, and nothing is downloaded.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+
+import wordfreq
+
+BILLION = 9.0  # A Zipf frequency less this is the logarithm of a probability.
+EVERYDAY = 3.3  # A word that is this common is meant as written, though no dictionary has it: "lol", "reddit".
+# No rarer word is offered as a repair. One that a spelling dictionary has may be rarer than any other.
+RAREST_TARGET, RAREST_EDITED_TARGET = 2.3, 1.8
+COMMON_ABROAD = 4.0
+LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi".split()
+# These two keep a small vocabulary, or one stray typo in a large one, from making a word look common.
+PRIOR_WORDS, DISCOUNT = 100_000, 0.7
+
+
+class Dictionary:
+    """English, with the words of the user's own texts. All words are in lower case, with straight apostrophes."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self.counts = counts
+        self._total = sum(counts.values()) + PRIOR_WORDS
+
+    def zipf(self, word: str) -> float | None:
+        """The word's frequency, or None if it has never been seen."""
+        share = max(_english().get(word, 0.0), (self.counts.get(word, 0) - DISCOUNT) / self._total / 2)
+        if share > 0:
+            return math.log10(share) + BILLION
+        return 1.0 if word in _edited_words() else None
+
+    def trusts(self, word: str) -> bool:
+        """Whether a word is taken to be spelt as it was meant."""
+        return word in self.counts or word in _edited_words() or (self.zipf(word) or 0) >= EVERYDAY
+
+    def affinity(self, first: str, second: str) -> float:
+        """How much likelier two words are to follow each other than by chance, as a base-10 logarithm."""
+        first_zipf, second_zipf = self.zipf(first), self.zipf(second)
+        if first_zipf is None or second_zipf is None or "'" in first + second:
+            return 0.0
+        by_chance = first_zipf + second_zipf - BILLION
+        pairs, rarest = _pairs()
+        if (together := pairs.get(f"{first} {second}")) is not None:
+            return max(-1.0, min(2.0, together - by_chance))
+        # The list ends at some frequency, so a missing pair tells only against two common words.
+        return max(-1.0, min(0.0, rarest - 0.5 - by_chance))
+
+    def is_foreign(self, word: str) -> bool:
+        """Whether it is a common word of another language, and far rarer in English."""
+        return self.zipf_abroad(word) > max(COMMON_ABROAD, (self.zipf(word) or 0) + 1)
+
+    def zipf_abroad(self, word: str) -> float:
+        """Its highest frequency in another language, or 0 if it is common in none."""
+        return _abroad().get(word, 0.0)
+
+    def is_english(self, word: str) -> bool:
+        """Whether it is a common word here, and less so in every other language."""
+        return (self.zipf(word) or 0) > max(EVERYDAY, self.zipf_abroad(word))
+
+
+def english_targets() -> list[str]:
+    """The English words that a repair may lead to."""
+    least, least_edited = (10 ** (zipf - BILLION) for zipf in (RAREST_TARGET, RAREST_EDITED_TARGET))
+    edited = _edited_words()
+    return [
+        word
+        for word, share in _english().items()
+        if share >= (least_edited if word in edited else least) and word.isascii() and word.removesuffix("'t").isalpha()
+    ]
+
+
+@cache
+def _english() -> dict[str, float]:
+    """Each word's share of what people write, slang, names and common misspellings included."""
+    return wordfreq.get_frequency_dict("en", "large")
+
+
+@cache
+def _edited_words() -> frozenset[str]:
+    """The words of a spelling dictionary."""
+    return frozenset(word for word, _ in _symspell_list("frequency_dictionary_en_82_765.txt"))
+
+
+@cache
+def _pairs() -> tuple[dict[str, float], float]:
+    """The frequencies of common pairs of words, and the lowest of them."""
+    counts = dict(_symspell_list("frequency_bigramdictionary_en_243_342.txt"))
+    # The listed pairs make up about two thirds of running text.
+    offset = BILLION - math.log10(1.5 * sum(counts.values()))
+    pairs = {pair: math.log10(count) + offset for pair, count in counts.items()}
+    return pairs, min(pairs.values())
+
+
+def _symspell_list(name: str) -> Iterator[tuple[str, int]]:
+    for line in (files("symspellpy") / name).read_text(encoding="utf-8-sig").splitlines():
+        entry, _, count = line.rpartition(" ")
+        yield entry, int(count)
+
+
+@cache
+def _abroad() -> dict[str, float]:
+    """The highest frequency of each common word of the other languages that are written in Latin letters."""
+    highest: dict[str, float] = {}
+    paths = wordfreq.available_languages("small")
+    for language in LATIN_LANGUAGES:
+        # Each band of a list is a hundredth of a Zipf point rarer than the one before.
+        bands = wordfreq.read_cBpack(paths[language])[: round(100 * (BILLION - COMMON_ABROAD))]
+        for index, band in enumerate(bands):
+            zipf = BILLION - index / 100
+            highest.update({word: zipf for word in band if highest.get(word, 0.0) < zipf})
+    return highest

@@ -1,0 +1,33 @@
+"""Stretches of a text that are scored alone, so that what surrounds them cannot outvote them."""
+
+import re
+from dataclasses import dataclass
+
+from feint.text import sentences
+
+_WORD = re.compile(r"\w{1,30}(?:['’]\w{1,3})?")
+_TOKEN = re.compile(r"\w{1,12}|\S")
+_FLOOD = re.compile(r"\W{12,}")  # So many marks in a row could push the words out of a model's window.
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Each sentence, and each run of `words` words, of the texts that have more than `shortest` tokens."""
+
+    words: int = 24
+    shortest: int = 0
+
+    def of(self, text: str) -> list[str]:
+        if self.shortest and len(_TOKEN.findall(text)) <= self.shortest:
+            return []
+        windows = [piece.text for piece in sentences.split(text)]
+        spans = [word.span() for word in _WORD.finditer(text)]
+        last_start = max(0, len(spans) - self.words)
+        # The smaller a window, the more it matters just where it starts.
+        step = self.words // 2 if self.words > 16 else max(1, self.words // 4)
+        if len(spans) > self.words or (spans and _FLOOD.search(text)):
+            for first in (*range(0, last_start, step), last_start):
+                last = min(first + self.words, len(spans)) - 1
+                windows.append(text[spans[first][0] : spans[last][1]])
+        shortened = (_FLOOD.sub(" ", window) for window in windows if _WORD.search(window))
+        return [window for window in dict.fromkeys(shortened) if window != text.strip()]
