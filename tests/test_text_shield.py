@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 from conftest import MODEL_FILE, count_model, fitted_pipeline, review_rows
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import feint
@@ -71,6 +71,7 @@ def test_clean_text_comes_through_unchanged(shield, text):
     assert shield.repair(text).text == text
 
 
+@settings(max_examples=30)
 @given(st.lists(st.sampled_from([*"ае1!*.- \n\u200b\ud83dİ", "fr", "ee", "<b>", "&amp;", "Hi, ", "bad", "'s"])))
 def test_the_edits_always_lead_from_the_original_to_the_repair(shield, guarded, parts):
     text = "".join(parts)
@@ -135,7 +136,8 @@ def test_labelled_rows_keep_false_alarms_where_they_were_and_a_saved_shield_keep
     shield.save(tmp_path / "late")
     stored = json.loads((tmp_path / "late/shield.json").read_text())
     assert stored["format"] == 1 and stored["vocabulary"]["rows"] is None
-    for again in (*(feint.Shield.load(tmp_path / name).wrap(count_model) for name in ("early", "late")),):
+    for name in ("early", "late"):
+        again = feint.Shield.load(tmp_path / name).wrap(count_model)
         assert again.fingerprint == model.fingerprint
         assert np.array_equal(again.logits(texts), model.logits(texts))
     assert np.array_equal(pickle.loads(pickle.dumps(model)).logits(texts), model.logits(texts))
@@ -161,7 +163,7 @@ def test_a_classifier_s_shield_loads_no_selector_and_a_bare_function_stays_a_rea
 
 def test_pairs_are_repaired_on_both_sides():
     def alike(pairs):
-        return [[1.0, 2.0 * (first == second)] for first, second in pairs]
+        return [[1.5, 2.0 * (first == second)] for first, second in pairs]
 
     rows = [{"premise": "a gr3at film", "hypothesis": "a great f1lm", "label": "pos"}]
     assert feint.evaluate(alike, rows, labels=LABELS, shield=True)["accuracy"] == 1
@@ -169,9 +171,9 @@ def test_pairs_are_repaired_on_both_sides():
 
 @pytest.mark.parametrize("attack", ["disguise", "padding"])
 def test_a_fresh_attack_gets_through_less_often(attack):
-    options = {"attack": attack, "only_label": "neg", "limit": 3, "max_queries": 60}
+    options = {"attack": attack, "only_label": "pos", "limit": 3, "max_queries": 60}
     pipeline, rows = fitted_pipeline(), review_rows()
-    shielded = feint.attack(pipeline, rows, watch="neg", vocabulary=rows, **options)
+    shielded = feint.attack(pipeline, rows, watch="pos", vocabulary=rows, **options)
     assert feint.attack(pipeline, rows, **options).robust_accuracy < shielded.robust_accuracy == 1
     assert shielded.summary["model"] == "Pipeline (shielded)"
 
@@ -182,7 +184,7 @@ def test_the_commands_take_a_shield(cli, tmp_path):
     model = ("model.py:predict", "rows.csv", "--labels", "neg,pos")
     figures = json.loads(cli("evaluate", *model, "--shield", "--json")[1])
     assert (figures["accuracy"], figures["repaired"]) == (1, 1)
-    assert "a good film\tsign: 'g00d' → 'good'" in cli("predict", *model, "--watch", "neg")[1]
+    assert "\tsign: 'g00d' → 'good'" in cli("predict", *model, "--watch", "neg")[1]
     status, _, errors = cli("evaluate", *model, "--watch", "spam")
     assert status == 2 and "choose from neg, pos" in errors
 

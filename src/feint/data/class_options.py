@@ -7,7 +7,7 @@ from feint.options.checks import require_choice
 
 
 def named_class(option: str, name: object, classes: Sequence[str], mapping: Mapping[str, str]) -> str:
-    """The model's class, for a label as the data or the model spell it. `mapping` leads from the first to the second."""
+    """The model's class, for a label as the data or the model spell it. `mapping` leads from one to the other."""
     if str(name) in classes and str(name) not in mapping:
         return str(name)
     known = {label_key(label): label for label in classes}

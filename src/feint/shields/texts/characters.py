@@ -68,9 +68,11 @@ def _imitates(word: str, plain: str, nearby: Sequence[str], dictionary: Dictiona
         # One such letter alone is a symbol or an emoji.
         return sum(bool(_STYLED.search(other)) for other in nearby) > 1 or len(word) > 1
     if regex.search(r"\p{Greek}", word) and len(word) <= SHORTEST_ALONE:
-        # Units and symbols such as "μm" and "α" are written so.
+        # Units and symbols such as that of the micrometre are written so.
         return len(word) > 1 and word[0] not in "μΩΔ" and dictionary.is_english(plain.lower()) and _is_mixed(word)
-    has_own_script_nearby = any(not _is_latin("".join(map(_strictly_latin, other))) for other in nearby if other != word)
+    has_own_script_nearby = any(
+        not _is_latin("".join(map(_strictly_latin, other))) for other in nearby if other != word
+    )
     if _is_mixed(word):
         is_strict = plain == "".join(map(_strictly_latin, word))
         return (is_strict and not has_own_script_nearby) or dictionary.trusts(plain.lower())

@@ -12,11 +12,15 @@ from feint.text.edits import Edit
 _BLOCKS = "p|br|div|li|ul|ol|tr|td|th|table|tbody|hr|h[1-6]|blockquote|html|body|head|pre|center|img"
 _INLINE = "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|code|mark|wbr|o:p"
 _ATTRIBUTES = r"""(?:\s{1,9}[\w:-]{1,40}=(?:"[^"<>]{0,500}"|'[^'<>]{0,500}'|[^\s<>"']{1,500})){0,20}\s{0,9}/?"""
-_TAG = rf"</?(?:{_BLOCKS}|{_INLINE}){_ATTRIBUTES}>|\[/?(?:b|i|u|quote|url|color|size)(?:=[^\]\s]{{1,200}})?\]|<!--\s*-->"
+_TAG = (
+    rf"</?(?:{_BLOCKS}|{_INLINE}){_ATTRIBUTES}>|\[/?(?:b|i|u|quote|url|color|size)(?:=[^\]\s]{{1,200}})?\]|<!--\s*-->"
+)
 _TAGS = re.compile(rf"(?i)[ ]?(?:(?:{_TAG})[ ]?)+")
 _BREAKS_A_LINE = re.compile(rf"(?i)</?(?:{_BLOCKS})\b")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,7}|#[xX][\da-fA-F]{2,6});")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*\*|__)(?=\w)(?:[^*_\n]{0,300} [^*_\n]{0,300}|(?<=\*)\w{1,40})(?<=\S)(\1)(?![\w*])")
+_EMPHASIS = re.compile(
+    r"(?<![\w*])(\*\*|__)(?=\w)(?:[^*_\n]{0,300} [^*_\n]{0,300}|(?<=\*)\w{1,40})(?<=\S)(\1)(?![\w*])"
+)
 _QUOTE_MARK = re.compile(r"(?m)^>+ (?=\w)")
 
 _NAME = r"(?:(?:Mr|Mrs|Ms|Dr|Prof)\.? )?[A-Z][\w'’-]{0,30}\.?(?: [A-Z][\w'’-]{0,30}\.?){0,2}"
@@ -49,7 +53,8 @@ _ENDINGS = {
     ],
     "signature": [
         r"\n(?:--|_{2,}|-{3,}) ?\r?\n[\s\S]{0,600}\Z",
-        rf"(?i)\s+[(\[-]*(?:sent|posted) (?:from|via|using|with) (?:\w+ ){{0,3}}\w{{0,9}}{_DEVICE}\b[^\n.!?]{{0,20}}[.)\]]*\s*\Z",
+        rf"(?i)\s+[(\[-]*(?:sent|posted) (?:from|via|using|with) (?:\w+ ){{0,3}}\w{{0,9}}{_DEVICE}\b"
+        r"[^\n.!?]{0,20}[.)\]]*\s*\Z",
         rf"(?i){_BOUNDARY}get \w+ for {_DEVICE}\.?\s*\Z",
         rf"(?i){_BOUNDARY}(?:\w+ ?\w*: )?this (?:e-?mail|message|communication)\b[^.]{{0,120}}"
         r"\b(?:confidential|privileged|intended (?:only|solely|for)|scanned for|checked for virus)[\s\S]{0,800}\Z",

@@ -9,7 +9,9 @@ from feint.shields.texts.slips import SIGNS
 _SIGNS = regex.escape(SIGNS)
 _CHARACTER = rf"[\p{{L}}\p{{M}}\d{_SIGNS}]"
 _PIECE = regex.compile(rf"(?<!\w['’])(?!\p{{M}})(?:{_CHARACTER}|(?<=\w)['’](?![sS]\b)(?=\w))+")
-_ENDINGS = "com|org|net|edu|gov|info|biz|io|co|uk|de|fr|ly|tv|py|js|txt|csv|json|pdf|docx?|xlsx?|exe|html?|php|jpe?g|png"
+_ENDINGS = (
+    "com|org|net|edu|gov|info|biz|io|co|uk|de|fr|ly|tv|py|js|txt|csv|json|pdf|docx?|xlsx?|exe|html?|php|jpe?g|png"
+)
 # Links, addresses, paths, code and placeholders are never respelt for certain.
 _VERBATIM = regex.compile(
     rf"""(?:https?://|www\.)\S+ | (?<!\S)\S*(?:\w\.(?:{_ENDINGS})\b|\w@[\w-]+\.\w\w|\w=\w|\w\(\)|\w::\w|\\\w)\S*

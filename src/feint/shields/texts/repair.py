@@ -41,19 +41,18 @@ class Draft:
     def text(self, guesses: Sequence[Edit] = ()) -> str:
         return apply(self.cleaned.text, self.edits_with(guesses))
 
-    def excerpts(self, guess: Edit, reach: int) -> tuple[str, str]:
-        """The repaired text around a guess, without the guess and with it. A short text is given whole."""
+    def excerpts(self, guess: Edit, reach: int) -> list[str]:
+        """The repaired text around a guess: with it, without it, and with a blank there. A short text is given whole."""
         text = self.cleaned.text
         start, end = 0, len(text)
         if len(text) > 2 * reach:
             start, end = max(0, guess.start - reach), guess.end + reach
         first, after = (bisect_left(self.sure, place, key=lambda edit: edit.start) for place in (start, end))
         near = Draft(self.cleaned, tuple(edit for edit in self.sure[first:after] if edit.end <= end), [])
-        without, with_guess = (
+        return [
             apply(text[start:end], (Edit(edit.start - start, edit.end - start, edit.replacement) for edit in edits))
-            for edits in (near.sure, near.edits_with([guess]))
-        )
-        return without, with_guess
+            for edits in (near.edits_with([guess]), near.sure, near.edits_with([guess._replace(replacement="")]))
+        ]
 
     def repaired(self, guesses: Sequence[Edit] = ()) -> Repaired:
         return _followed_by(self.cleaned, self.edits_with(guesses))

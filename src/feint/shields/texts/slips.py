@@ -4,9 +4,10 @@ This is the channel of a noisy-channel speller (Kernighan et al. 1990). A cost i
 word that was meant must be a thousand times as common as the string to explain it.
 """
 
-import os
 import re
 from itertools import groupby
+
+from rapidfuzz.distance import Prefix
 
 from feint.text.misspellings import neighbouring_keys
 
@@ -46,7 +47,7 @@ def sound_key(word: str) -> str:
 def cost(written: str, meant: str) -> float:
     """The cheapest series of slips and disguises that leads from `meant` to `written`."""
     # Only the part that differs is aligned, with a letter to spare for the slips that span several.
-    start = max(0, len(os.path.commonprefix([written, meant])) - 1)
+    start = max(0, Prefix.similarity(written, meant) - 1)
     table = {(start, start): 0.0}
     for i in range(start, len(written) + 1):
         for j in range(start, len(meant) + 1):

@@ -93,31 +93,39 @@ def worst_readings(
     """Where a repair is a guess, the model decides: each guess is tried alone, and those that look worse are kept."""
     drafts = {text: repairer.draft(text) for text in texts if isinstance(text, str)}
     trials = {text: _trials(draft, effort) for text, draft in drafts.items()}
-    excerpts = (excerpt for tried in trials.values() for pair in tried.values() for excerpt in pair)
+    excerpts = (excerpt for tried in trials.values() for trial in tried for excerpt in (trial.guessed, trial.before))
     scores.ask([*drafts, *(draft.text() for draft in drafts.values()), *excerpts])
+
+    def rise(guessed: str, other: str) -> float:
+        if any(isinstance(scores.known[excerpt], Exception) for excerpt in (guessed, other)):
+            return 0.0
+        guessed_lead, other_lead = watched.leads(scores.of([guessed, other])).max(axis=1)
+        return guessed_lead - other_lead
+
+    rises = {trial: rise(trial.guessed, trial.before) for tried in trials.values() for trial in tried}
+    # To spoil a harmless word also makes a text look worse, so a guess must do more than a blank in its place does.
+    scores.ask(trial.blanked for trial in rises if rises[trial] > 0)
     readings = {}
     for text, draft in drafts.items():
-        repaired = draft.repaired(_worse(trials[text], watched, scores))
+        chosen: list[Edit] = []
+        for trial in sorted(trials[text], key=lambda trial: -rises[trial]):
+            if rises[trial] > 0 and rise(trial.guessed, trial.blanked) > 0 and not overlap(chosen, (trial.guess,)):
+                chosen.append(trial.guess)
+        repaired = draft.repaired(chosen)
         readings[text] = Readings(text, draft.text(), repaired.text, [repaired])
     return [readings[text] if isinstance(text, str) else sure_readings(text, repairer) for text in texts]
 
 
-def _trials(draft: Draft, effort: Effort) -> dict[Edit, tuple[str, str]]:
-    """For each guess that is worth trying, the text around it, without the guess and with it."""
+class Trial(NamedTuple):
+    """The text around a guess: with it, as it was before, and with nothing in that place."""
+
+    guess: Edit
+    guessed: str
+    before: str
+    blanked: str
+
+
+def _trials(draft: Draft, effort: Effort) -> list[Trial]:
     most = effort.guesses * (1 + len(draft.cleaned.text) // (2 * EXCERPT))
     guesses = [guess.edit for guess in draft.guesses[:most] if guess.gain > effort.least_gain]
-    return {guess: draft.excerpts(guess, EXCERPT) for guess in guesses}
-
-
-def _worse(trials: dict[Edit, tuple[str, str]], watched: Watched, scores: Scores) -> list[Edit]:
-    """The guesses that raise a watched score most, of those that can be made together."""
-    rises = {}
-    for guess, excerpts in trials.items():
-        if not any(isinstance(scores.known[excerpt], Exception) for excerpt in excerpts):
-            before, after = watched.leads(scores.of(excerpts)).max(axis=1)
-            rises[guess] = after - before
-    chosen: list[Edit] = []
-    for guess in sorted(rises, key=lambda guess: -rises[guess]):
-        if rises[guess] > 0 and not overlap(chosen, (guess,)):
-            chosen.append(guess)
-    return chosen
+    return [Trial(guess, *draft.excerpts(guess, EXCERPT)) for guess in guesses]

@@ -122,7 +122,12 @@ class WordRepairs:
                     continue
                 if is_spelt_out and not found and self._is_whole_run(first, last):
                     found = self.speller.candidates(folded(written))
-                elif len(parts) == 2 and not gap.strip("_-.") and all(self.cores[first : last + 1]) and not all(map(self._is_word, (first, last))):
+                elif (
+                    len(parts) == 2
+                    and not gap.strip("_-.")
+                    and all(self.cores[first : last + 1])
+                    and not all(map(self._is_word, (first, last)))
+                ):
                     # The gap may itself stand for letters, as in "fr_e".
                     masked = self.speller.candidates(folded(("*" * len(gap)).join(texts)))
                     found = [*(found or ()), *(candidate for candidate in masked if candidate.kind == "sign")]
@@ -147,7 +152,9 @@ class WordRepairs:
         else:
             is_compound = gaps == ["-"] and (cores[0] in _PREFIXES or all(map(self.dictionary.trusts, cores)))
             is_name = any(part.text[0].isupper() for part in parts[1:]) and not self.text[start:end].isupper()
-            is_prose = any(len(gap) > 1 or gap == "," for gap in gaps) or any(not core or core.isdigit() for core in cores)
+            is_prose = any(len(gap) > 1 or gap == "," for gap in gaps) or any(
+                not core or core.isdigit() for core in cores
+            )
             are_words = all(self._is_word(index) for index in range(first, last + 1))
             is_fit = not (is_compound or is_name or is_prose or are_words)
             least = CLEAR_GAIN if all(map(self.dictionary.trusts, cores)) else SURE_GAIN
@@ -175,7 +182,9 @@ class WordRepairs:
         for index in range(first, last + 1):
             piece = self.pieces[index]
             score += self._zipf_as_written(self.cores[index]) - BILLION
-            score -= sum(ODD_BEFORE.get(sign, 0) for sign in self.text[max(start, piece.start) : piece.start + piece.lead])
+            score -= sum(
+                ODD_BEFORE.get(sign, 0) for sign in self.text[max(start, piece.start) : piece.start + piece.lead]
+            )
             score -= sum(ODD_AFTER.get(sign, 0) for sign in self.text[piece.end - piece.trail : min(end, piece.end)])
             if index > first:
                 score += self.dictionary.affinity(self.cores[index - 1], self.cores[index])
@@ -194,8 +203,16 @@ class WordRepairs:
             return max(unseen - 1, sum(parts) - 7.0 * (len(parts) - 1) - 3.0 if all(parts) else unseen - 1)
         # A long word that is written often, and that no dictionary has, is likely a common misspelling.
         seen = unseen if zipf is None else zipf - min(1.5, 0.3 * max(0, len(core) - 3))
-        stems = (core.removeprefix("re"), core.removeprefix("un"), *(re.sub("(ed|ing|ers?|s|ly)$", end, core) for end in ("", "e")))
-        derived = [(self.dictionary.zipf(stem) or 0) - 3.5 for stem in stems if len(stem) > 3 and stem != core and self.dictionary.zipf(stem)]
+        stems = (
+            core.removeprefix("re"),
+            core.removeprefix("un"),
+            *(re.sub("(ed|ing|ers?|s|ly)$", end, core) for end in ("", "e")),
+        )
+        derived = [
+            (self.dictionary.zipf(stem) or 0) - 3.5
+            for stem in stems
+            if len(stem) > 3 and stem != core and self.dictionary.zipf(stem)
+        ]
         abroad = [self.dictionary.zipf_abroad(core) - 2.5] if self.dictionary.is_foreign(core) else []
         return max(unseen, seen, *derived, *abroad)
 
@@ -248,7 +265,11 @@ def _spans(first: Piece, last: Piece) -> list[tuple[int, int]]:
 
 def _is_all_signs(written: str) -> bool:
     """Such as "@$$", but not a number or a row of marks."""
-    return len(set(written)) > 1 and set(written) <= set(slips.DRAWN_LIKE) and not _QUANTITY.fullmatch(written.rstrip("!+"))
+    return (
+        len(set(written)) > 1
+        and set(written) <= set(slips.DRAWN_LIKE)
+        and not _QUANTITY.fullmatch(written.rstrip("!+"))
+    )
 
 
 def _styled(words: str, written: str) -> str:

@@ -22,5 +22,7 @@ def shielded(
     if thresholds and options.watch is not None:
         # False alarms are counted at the threshold at which the run counts a label as on.
         watched = named_classes("watch", options.watch, model.labels, mapping or {})
-        shield.threshold = min((float(expit(thresholds.log_odds[model.labels.index(label)])) for label in watched), default=None)
+        shield.threshold = min(
+            (float(expit(thresholds.log_odds[model.labels.index(label)])) for label in watched), default=None
+        )
     return shield.wrap(model, mapping)
