@@ -42,7 +42,7 @@ class Draft:
         return apply(self.cleaned.text, self.edits_with(guesses))
 
     def excerpts(self, guess: Edit, reach: int) -> list[str]:
-        """The repaired text around a guess: with it, without it, and with a blank there. A short text is given whole."""
+        """The repaired text around a guess: with it, without it, and with a blank there. A short text is whole."""
         text = self.cleaned.text
         start, end = 0, len(text)
         if len(text) > 2 * reach:
