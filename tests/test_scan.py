@@ -58,7 +58,12 @@ def test_a_model_that_fails_on_any_addition_gets_no_cause():
 def test_a_word_that_must_stay_as_it_is_is_a_cause():
     texts = [text for text in TEXTS if "please" in text]
     first = scan_of(lambda text: "please" not in text.lower(), only("texting"), texts).findings[0]
-    assert first["cause"] in ("please", "pls", "plz")
+    assert (first["cause"], first["evidence"]["added"]) == ("please", False)
+
+
+def test_no_single_word_is_blamed_for_a_text_in_capitals():
+    (finding,) = scan_of(str.isupper, only("capitals"), TEXTS[:27]).findings
+    assert (finding["variant"], finding["cause"]) == ("upper case", None)
 
 
 def test_the_cause_is_confirmed_and_traced_to_the_training_rows():

@@ -7,7 +7,7 @@ suspect. It is named only after a control on other rows, which get the same draw
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from feint.attacks.protocols import Steps
@@ -23,7 +23,7 @@ SHRUNK = 5  # So many failures are shrunk, at most.
 MOST_PIECES = 24  # Only an edit of up to so many pieces is shrunk.
 CONTROL_FAILURES = 24  # The control takes rows until it has so many failures.
 CONFIRMED_P = 0.01
-NEUTRAL = "etc"  # It takes the place of an addition that is nothing but the suspect.
+NEUTRAL = "etc"  # It takes the place of a word that is under suspicion.
 
 
 class Ingredient(NamedTuple):
@@ -31,8 +31,7 @@ class Ingredient(NamedTuple):
     added: bool  # An edit brings it into the text. Otherwise it is a word that an edit changes.
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """One word or sign of an addition, or one whole edit of any other sort."""
 
     edit: Edit
@@ -48,10 +47,14 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     # Where the failures share nothing to begin with, shrinking them would be a waste.
     if not _shared(list(suggesting.values())) or cost > min(queries, MOST_PIECES * len(suggesting)):
         return
-    suspect = _shared(experiment.drive((row, _shrunk(pieces)) for row, pieces in suggesting.items()))
+    shrunk = experiment.drive((row, _shrunk(pieces)) for row, pieces in suggesting.items())
+    suspect = _shared(shrunk)
+    # Where a failure needs other pieces as much, as when a whole text is in capitals, no one word is its cause.
+    if 2 * sum(not _edits(_apart_from(suspect, pieces)) for pieces in shrunk) <= len(shrunk):
+        return
     fresh = _up_to_enough_failures([trial for trial in arm.changed if trial.row not in suggesting])
     controls = [_without(suspect, trial.change) for trial in fresh]
-    results = experiment.ledger.trials(controls, max(0, end - experiment.ledger.spent)) if suspect else []
+    results = experiment.ledger.trials(controls, max(0, end - experiment.ledger.spent))
     whole = [trial.failed for trial in fresh[: len(results)]]
     control = [trial.failed or trial.reading.error is not None for trial in results]
     if any(whole) and 2 * sum(control) <= sum(whole) and (p_value := paired_test(whole, control).p_value) < CONFIRMED_P:
@@ -82,7 +85,7 @@ def pieces_of(change: Change) -> list[Piece]:
 def _addition_pieces(addition: Edit, starts: Sequence[int]) -> list[Piece]:
     """Each word keeps the space after it. A space that opens the addition is a piece of its own, and always stays."""
     bounds = sorted({0, *starts, len(addition.replacement)})
-    parts = (addition.replacement[start:end] for start, end in zip(bounds, bounds[1:], strict=False))  # noqa: RUF007
+    parts = (addition.replacement[start:end] for start, end in pairwise(bounds))
     return [
         Piece(addition._replace(replacement=part), (Ingredient(part.strip().lower(), True),) if part.strip() else ())
         for part in parts
@@ -102,7 +105,17 @@ def _shrunk(pieces: list[Piece]) -> Steps[list[Piece]]:
         margins = yield [_edits(rest)]
         if margins and margins[0] < 0:
             pieces = rest
-    return pieces
+    return (yield from _blamed(pieces[0])) if len(pieces) == 1 else pieces
+
+
+def _blamed(piece: Piece) -> Steps[list[Piece]]:
+    """A replacement has an old word and a new one. If a neutral word fails in its place too, the old one matters."""
+    edit, ingredients = piece
+    if len({item.added for item in ingredients}) < 2:
+        return [piece]
+    margins = yield [(edit._replace(replacement=NEUTRAL),)]
+    blames_new_word = not margins or margins[0] >= 0
+    return [Piece(edit, tuple(item for item in ingredients if item.added == blames_new_word))]
 
 
 def _shared(edits: Sequence[Sequence[Piece]]) -> list[Ingredient]:
@@ -121,10 +134,14 @@ def _up_to_enough_failures(trials: Sequence[Trial]) -> Sequence[Trial]:
     return trials[: failed_at[CONTROL_FAILURES - 1] + 1] if len(failed_at) > CONTROL_FAILURES else trials
 
 
+def _apart_from(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> list[Piece]:
+    return [piece for piece in pieces if not set(piece.ingredients) & set(suspect)]
+
+
 def _without(suspect: Sequence[Ingredient], change: Change) -> Change:
     """The control for one draw. A model may fail on any addition at all, so one is never left out altogether."""
     pieces = pieces_of(change)
-    rest = [piece for piece in pieces if not set(piece.ingredients) & set(suspect)]
+    rest = _apart_from(suspect, pieces)
     if len(rest) == len(pieces):
         return change
     first = next(piece.edit for piece in pieces if piece not in rest)
