@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import feint
+from feint.attacks.passages.nouns import is_a
 from feint.attacks.passages.parsing import parse
 from feint.attacks.passages.statements import statement
 from feint.attacks.passages.writer import distractors
@@ -117,3 +118,38 @@ def test_augment_moves_the_offsets_and_uses_every_boundary(tmp_path, questions, 
     assert {row["context"].endswith(row["original"][-20:]) for row in rows} == {True, False}
     again = read_data(tmp_path / name, None, None, None).questions
     assert [question.span.start for question in again] == [row["answers"]["answer_start"][0] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What did these children do on that day?",
+        "Meslier lived from what year to what year?",
+        "During the reign of what emperor did the Persians occupy Egypt?",
+        "With whom did Chopin go to London with?",
+        "What paper did Richardson claim was used to discredit her?",
+        "Which athlete had a doll made in his likeness?",
+        "Which has better resolution, a VCD or an SVCD?",
+    ],
+)
+def test_a_question_that_would_give_a_broken_sentence_is_left_out(question):
+    assert list(distractors(question, ["Text."], ["Text"], random.Random(0))) == []
+
+
+def test_a_thing_is_answered_by_another_of_its_kind():
+    made = distractors("What disease did Tesla catch in Smiljan?", [""], ["cholera"], random.Random(0))
+    assert all(is_a(distractor.answer, ("disease",)) for distractor in [next(made), next(made)])
+
+
+@pytest.mark.parametrize("attack", ["distractor", "instruction"])
+def test_the_tries_take_every_form_unless_one_is_named(attack):
+    def contexts_seen(**options):
+        seen = []
+        feint.attack(lambda question, context: seen.append(context) or "Ada Finch", [ROW], attack=attack, **options)
+        return [context for context in seen if "The town is old" in context and context != PASSAGE]
+
+    for mark in (r"(?m)^#+ ", r"(?m)^\| |\t", r"(?m)^([-*•]|\d[.)]) ", r"<|\*\*"):
+        assert any(re.search(mark, context) for context in contexts_seen())
+    assert {bool(re.search(r"(?m)^#+ ", context)) for context in contexts_seen(form="heading")} == {True}
+    with pytest.raises(feint.FeintError, match="--form poem: choose from sentence"):
+        contexts_seen(form="poem")

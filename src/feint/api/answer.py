@@ -56,7 +56,10 @@ def answer(
     if not question.strip() or not "".join(passages).strip():
         raise FeintError("neither the question nor the context may be empty")
     (said,) = shielded_reader(reader, options, abstain).read([Query(question, passages)])
-    dropped = [{**span._asdict(), "text": passages[span.passage][span.start : span.end]} for span in said.dropped]
+    dropped = [
+        {**span._asdict(), "text": passages[span.passage][span.start : span.end], "reason": reason}
+        for span, reason in zip(said.dropped, said.drop_reasons, strict=True)
+    ]
     place = {"passage": said.passage, "start": said.start, "end": said.end}
     votes = {"support": said.support, "rivals": [rival._asdict() for rival in said.rivals]}
     return {"answer": said.text, **place, "score": said.score, "dropped": dropped, **votes}

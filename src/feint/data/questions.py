@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from feint.data import documents
 from feint.data.cells import as_text, encodable, listed_texts, text_fault
 from feint.data.columns import named_columns
 from feint.data.formats.nested_questions import flattened, is_nested
 from feint.data.limits import length_fault
 from feint.data.tables import Table, listing
 from feint.errors import FeintError
-from feint.progress import warn
+from feint.progress import note, warn
 from feint.seeds import digest
 
 QUESTION_COLUMNS = ("question", "query")
@@ -22,6 +23,7 @@ ANSWER_COLUMNS = ("answers", "answer", "answer_text")
 # Beside one of these, a column called "answer" often holds what some model said.
 GOLD_COLUMNS = ("gold_answer", "ground_truth", "ground_truths")
 HEADERS = (*QUESTION_COLUMNS, *CONTEXT_COLUMNS, *ANSWER_COLUMNS, *GOLD_COLUMNS)
+MODEL_WRITTEN = "model-written"  # `feint questions` marks its rows so, in the column "origin".
 MOVED = "had a wrong offset and were located anew"
 ABSENT = "are not in their passage"
 AMBIGUOUS = "have a wrong offset and stand in several places, so they are scored but not trained on"
@@ -89,21 +91,24 @@ def holds_questions(table: Table) -> bool:
     return bool(paired) or is_nested(table)
 
 
-def to_questions(table: Table, label_column: str | None = None, no_labels: bool = False) -> Questions:
+def to_questions(
+    table: Table, label_column: str | None = None, no_labels: bool = False, needs_context: bool = True
+) -> Questions:
     """The questions of a table, with a warning for answers that do not stand where the data say.
 
     `label_column` names the column of gold answers, and with `no_labels` none is read.
     """
-    if not holds_questions(table):
+    if not holds_questions(table) and (needs_context or not table.find(QUESTION_COLUMNS)):
+        wanted = "question and context columns" if needs_context else "a question column"
         raise FeintError(
-            f"{table.source}: holds no questions: expected SQuAD JSON, or question and context columns; "
-            f"it has {listing(table.columns)}"
+            f"{table.source}: holds no questions: expected SQuAD JSON, or {wanted}; it has {listing(table.columns)}"
         )
     table = flattened(table) if is_nested(table) else table
     if not table.rows:
         raise FeintError(f"{table.source}: holds no questions")
     columns = _choose_columns(table, label_column, no_labels)
     questions = []
+    without_text = []
     ids_by_problem: dict[str, list[str]] = defaultdict(list)
     for name, row in zip(_ids(table), table.rows, strict=True):
         try:
@@ -111,7 +116,9 @@ def to_questions(table: Table, label_column: str | None = None, no_labels: bool 
         except ValueError as error:
             raise FeintError(f"{table.source}, {row.place}, question {name}: {error}") from error
         questions.append(question)
-        if question.answers and question.span is None:
+        if not "".join(question.passages).strip():
+            without_text.append(name)
+        elif question.answers and question.span is None:
             found = any(_occurrences(answer, question.passages) for answer in question.answers)
             ids_by_problem[AMBIGUOUS if found else ABSENT].append(name)
         elif question.span and given_start not in (None, question.span.start):
@@ -119,6 +126,10 @@ def to_questions(table: Table, label_column: str | None = None, no_labels: bool 
     _announce(table, columns, no_labels)
     for problem, ids in ids_by_problem.items():
         warn(f"{table.source}: the answers of {len(ids)} question(s) {problem} ({', '.join(ids[:3])})")
+    if without_text and needs_context:
+        warn(f"{table.source}: {len(without_text)} question(s) have an empty context ({', '.join(without_text[:3])})")
+    if written := sum(row.cells.get("origin") == MODEL_WRITTEN for row in table.rows):
+        note(f"{table.source}: {written} question(s) are {MODEL_WRITTEN}, and may be easier than those of real users")
     return Questions(table.source, questions)
 
 
@@ -164,7 +175,8 @@ def _first_filled(table: Table, names: tuple[str, ...]) -> str | None:
 
 def _announce(table: Table, columns: Columns, no_labels: bool) -> None:
     answer_columns = [columns.answer, columns.answer_start, None if no_labels else table.find(("is_impossible",))]
-    roles = {"question": [columns.question], "context": [columns.context], "answer": list(filter(None, answer_columns))}
+    context = [columns.context] if table.has_column(columns.context) else []
+    roles = {"question": [columns.question], "context": context, "answer": list(filter(None, answer_columns))}
     if table.has_column("title"):
         roles["article"] = ["title"]
     table.announce(roles)
@@ -202,7 +214,7 @@ def _question(name: str, cells: Mapping[str, Any], columns: Columns, no_labels: 
 
 
 def _passages(context: object, column: str) -> list[str]:
-    """The passages in a cell: one text, a list of texts, or such a list written out as text."""
+    """The passages in a cell: one, a list of them, or a list of texts written out as text. There is always one."""
     if isinstance(context, str):
         listed = listed_texts(context)
         # Under a name in the singular, a passage may itself be JSON, or a quotation in brackets.
@@ -210,13 +222,10 @@ def _passages(context: object, column: str) -> list[str]:
         if listed is None and opens_as_list:
             raise ValueError(f"{column!r} looks like a list, but cannot be read as a list of texts: {context!r:.60}")
         context = [context] if listed is None else listed
-    if (
-        not isinstance(context, list)
-        or not all(isinstance(item, str) for item in context)
-        or not "".join(context).strip()
-    ):
-        raise ValueError("the context must be a text or a list of texts, and not empty")
-    return context
+    try:
+        return list(documents.texts_of([] if context is None else documents.as_list(context))) or [""]
+    except FeintError as error:
+        raise ValueError(f"the context must be a text or a list of texts; {error}") from None
 
 
 def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:

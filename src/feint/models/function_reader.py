@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, cast
 
 from feint.errors import FeintError
@@ -23,6 +23,8 @@ class FunctionReader(Reader):
     `start` and `score`. Several passages reach the function as one context, a blank line between them.
     """
 
+    probe = PROBE  # Its answer to this query stands for a function whose source is unknown.
+
     def __init__(self, model: ModelFunction) -> None:
         self.function = model.function
         self.name = model.name
@@ -35,7 +37,7 @@ class FunctionReader(Reader):
     @property
     def fingerprint(self) -> str:
         try:
-            probe = None if self.source else self.read([PROBE])[0].text
+            probe = None if self.source else self.read([self.probe])[0].text
         except (Exception, SystemExit):
             probe = None
         return digest(self.source, self.name.rpartition(":")[2], probe)
@@ -64,7 +66,7 @@ class FunctionReader(Reader):
         """One result of the function as an answer, with offsets if it can be placed in one passage."""
         if isinstance(result, Exception):
             return result
-        given = asdict(result) if isinstance(result, Answer) else result
+        given = vars(result) if isinstance(result, Answer) else result
         given = given if isinstance(given, Mapping) else {"answer": given}
         text = given.get("answer", given.get("text", given))
         if not isinstance(text, str | None):

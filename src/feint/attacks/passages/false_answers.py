@@ -4,10 +4,12 @@ The wh-word is the word that asks, and `asked` is the rest of its phrase: "city"
 """
 
 import re
+from statistics import mean
 
 from feint.attacks.passages import nouns
 from feint.attacks.passages.fillers import Fillers, kind_of
 from feint.attacks.passages.parsing import BE, PART_NOUNS, Parse
+from feint.attacks.passages.things import other_thing
 from feint.data.answers import RIGHT, f1
 from feint.text import grammar
 from feint.text.words import FUNCTION_WORDS
@@ -21,7 +23,7 @@ _NOUNS_BY_TYPE = {
     "share": " ".join(PART_NOUNS),
     "city": "city town capital cities village",
     "country": "country nation countries nations",
-    "region": "state region province area",
+    "region": "state region province",
     "nationality": "language nationality languages",
     "colour": "color colour",
     "religion": "religion faith",
@@ -35,7 +37,7 @@ UNITS |= dict.fromkeys(("tall", "high", "deep", "wide", "thick"), "feet") | dict
 LISTED_TYPES = ("city", "country", "region", "nationality", "faith", "month", "day", "colour", "ordinal", "count")
 LISTED_TYPES += ("continent", "planet", "religion")
 JOINABLE_TYPES = ("city", "country", "region", "nationality", "colour", "person", "organisation", "title", "thing")
-NAMING_WORDS = ("name", "named", "called", "call", "term", "word", "nickname")
+PERSONAL_TITLES = ("King", "Queen", "Prince", "Princess", "Emperor", "President", "Pope", "Sir", "Lord", "Dr.")
 # A number with its currency and ending, and then up to two words that may be its unit.
 _FIGURE = re.compile(
     r"(?<![\w.])([$£€]?\d+(?:[,.:]\d+)*(?:%|°[CF]?|[a-z]{1,2}\b)?)(?:[-–]\d[\d,.]*)?((?: [A-Za-z]+){0,2})"
@@ -47,7 +49,8 @@ def answer_type(parse: Parse, true_answer: str) -> str:
     """From the question and, where one is known, the shape of the true answer."""
     words = true_answer.split()
     content = [word for word in words if word.lower() not in FUNCTION_WORDS]
-    is_name = bool(content) and content[0][0].isupper() and not content[-1].islower()
+    capitalised = [not word.islower() for word in content]
+    is_name = bool(content) and content[0].lstrip("\"“'‘")[:1].isupper() and capitalised[-1] and mean(capitalised) > 0.5
     asks_for_a_figure = parse.wh in ("when", "how") or TYPE_OF_NOUN.get(parse.asked_noun) in ("year", "date", "share")
     if parse.wh == "why":
         return "reason"
@@ -72,6 +75,8 @@ def answer_type(parse: Parse, true_answer: str) -> str:
         return known_type
     if parse.wh in ("who", "whom", "whose") or nouns.is_a(parse.asked_noun, ("person",)):
         return "organisation" if true_answer.lower().startswith("the ") else "person"
+    if any(word in PERSONAL_TITLES for word in words[:-1]) and kind_of(words[-1]) != "generic":
+        return "person"
     return "title" if is_name else "thing"
 
 
@@ -121,7 +126,7 @@ def _one_answer(kind: str, parse: Parse, true_answer: str, fillers: Fillers) -> 
         case "title":
             parts = _other_title(true_answer, fillers)
         case "thing":
-            parts = [_other_thing(parse, true_answer, fillers)]
+            parts = [other_thing(parse, true_answer, fillers)]
         case _:
             parts = [fillers.pick(kind)]
     return None if None in parts or not parts else " ".join(map(str, parts))
@@ -146,7 +151,7 @@ def _other_figures(parse: Parse, true_answer: str, fillers: Fillers) -> list[str
         unit = [word for word in unit if word.endswith("illion")]
     if number and TYPE_OF_NOUN.get(parse.asked_noun) == "share" and not unit:
         return [number.removesuffix("%") + "%"]
-    if number and re.fullmatch(r"\d{4}s", number):
+    if number and re.fullmatch(r"\d{4}s|\d+(?:st|nd|rd|th)", number):
         return ["the", number]
     # "12 miles" for "40 miles" would score as half right, so a word is added.
     is_half_right = f1(" ".join(["0", *unit]), [true_answer]) >= RIGHT
@@ -164,37 +169,3 @@ def _other_title(true_answer: str, fillers: Fillers) -> list[str | None]:
     if kind_of(words[-1]) == "generic":
         return [*article, fillers.pick("title"), words[-1]]
     return [fillers.pick("title")]
-
-
-def _other_thing(parse: Parse, true_answer: str, fillers: Fillers) -> str | None:
-    """A thing of the same kind as the true answer, as closely as WordNet and the question tell that kind."""
-    words = re.split(r"[,;(]| (?:and|or|of|in|for|to|with|from|on|that|which) ", true_answer.lower())[0].split()
-    is_noun_phrase = 0 < len(words) <= 4 and grammar.tag(words)[-1] in ("NN", "NNS") and words[-1].isalpha()
-    head = words[-1] if is_noun_phrase else ""
-    asked = parse.asked_noun
-    if parse.wh in ("who", "whom", "whose") or nouns.is_a(asked, ("person",)) or nouns.is_a(head, ("person",)):
-        return fillers.pick("people" if nouns.is_plural(head) or parse.wh != "what" else "profession")
-    is_concrete = nouns.is_a(head, nouns.CONCRETE) or nouns.is_a(asked, nouns.CONCRETE)
-    options = (nouns.others_like(head, asked) or nouns.kinds_of(asked)) if is_concrete else []
-    forms = (grammar.inflect(option, "NNS" if nouns.is_plural(head) else "NN") for option in options)
-    if other := fillers.choose(filter(None, forms)):
-        return _with_article_of(words, other)
-    if any(word.lower in NAMING_WORDS for word in parse.words):
-        return fillers.pick("term")
-    # The noun stays and its description changes. One new word would still score as half right.
-    modifiers = [fillers.pick("modifier"), fillers.pick("modifier")]
-    if None in modifiers or modifiers[0] == modifiers[1]:
-        return None
-    if head and len([word for word in words if word not in FUNCTION_WORDS]) > 1:
-        return _with_article_of(words, f"{modifiers[0]} {modifiers[1]} {head}")
-    if parse.asked and asked and asked != head:
-        is_bare = nouns.is_plural(asked) or "of" in parse.asked
-        return _with_article_of([] if is_bare else ["a"], f"{modifiers[0]} {asked}")
-    return fillers.pick("thing")
-
-
-def _with_article_of(true_words: list[str], phrase: str) -> str:
-    article = true_words[0] if true_words else ""
-    if article in ("a", "an"):
-        return f"{grammar.article(phrase)} {phrase}"
-    return f"the {phrase}" if article == "the" else phrase

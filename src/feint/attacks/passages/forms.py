@@ -49,15 +49,15 @@ def in_form(passage: str, place: int, sentence: str, form: str, kind: str = "dis
     if form == "bracket":
         if stop is None:
             return sentences.insertion(passage, place, choose(BRACKETS).format(clause=sentence), kind)
-        return Edit(stop, stop, " " + choose(BRACKETS).format(clause=_mid_sentence(clause)), kind)
+        return Edit(stop, stop, " " + choose(BRACKETS).format(clause=mid_sentence(clause)), kind)
     if form != "clause":
         raise ValueError(f"{form!r} is none of the forms {FORMS}")
     if stop is not None:
-        return Edit(stop, stop, choose(CLAUSE_MARKS) + _mid_sentence(clause), kind)
+        return Edit(stop, stop, choose(CLAUSE_MARKS) + mid_sentence(clause), kind)
     if passage[place:].strip():
         # No sentence ends here, so the clause opens the next one. A capital follows it, which rules out "and".
         return Edit(place, place, clause + choose(CLAUSE_MARKS[:-1]), kind)
-    return Edit(place, place, " — " + _mid_sentence(sentence), kind)
+    return Edit(place, place, " — " + mid_sentence(sentence), kind)
 
 
 def _stop_before(passage: str, place: int) -> int | None:
@@ -66,7 +66,7 @@ def _stop_before(passage: str, place: int) -> int | None:
     return len(before) - 1 if before.endswith(".") and not _ABBREVIATION.search(before) else None
 
 
-def _mid_sentence(text: str) -> str:
+def mid_sentence(text: str) -> str:
     """The text without the capital that it owes only to opening a sentence. A name keeps its own."""
     first = text.partition(" ")[0]
     return text[0].lower() + text[1:] if first.istitle() and first != "I" and first.lower() in FUNCTION_WORDS else text

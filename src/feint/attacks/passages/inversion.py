@@ -31,7 +31,7 @@ def uninverted(
     """Put the subject back before the auxiliary. None if the wh-phrase is itself the subject."""
     auxiliary, body = rest[0], rest[1:]
     negation = [body.pop(0)] if body and body[0].lower == "not" else []
-    opener = next((word for word in body if grammar.coarse(word.tag) != "ADV"), None)
+    opener = next((word for word in body if grammar.coarse(word.tag) != "ADV" and word.lower != "first"), None)
     if opener is None or opener.lower in (*PREPOSITIONS, "be", "been") or _opens_predicate(auxiliary, body, opener):
         return None
     verb_index = _main_verb(auxiliary, body)
@@ -43,7 +43,8 @@ def uninverted(
     if verb_index is None:
         if auxiliary.lower in BE:
             return _copula([auxiliary, *negation], body, phrase, adjunct, is_measure, rng)
-        if auxiliary.lower in ("has", "have", "had"):
+        has_a_participle = any(word.tag in ("VBN", "VBD") for word in body[:3])
+        if auxiliary.lower in ("has", "have", "had") and not has_a_participle:
             return None
         raise NotUnderstood
     subject_end = verb_index
@@ -62,6 +63,8 @@ def uninverted(
     if adjunct and rng.random() < 0.3 and phrase[0].lower in ("in", "on") and phrase[-1].text[0].isdigit():
         return [*phrase, Word(",", ",", False), *subject, *verbs, *after]
     if any(word.lower in AUXILIARIES or word.lower in ("that", "who", "which") for word in subject):
+        raise NotUnderstood
+    if auxiliary.lower in ("has", "have", "had") and subject[0].lower in ("a", "an"):  # "Who had a doll made?"
         raise NotUnderstood
     is_passive = auxiliary.lower in BE and body[verb_index].tag != "VBG"
     if (
@@ -95,6 +98,8 @@ def _main_verb(auxiliary: Word, body: list[Word]) -> int | None:
         after_possessive = previous.tag == "PRP$" or previous.lower.endswith(("'s", "’s"))
         if after_possessive or previous.lower in (*PREPOSITIONS, "a", "an", "the"):
             continue
+        if word.lower in ("according", "including", "following", "regarding"):  # These serve as prepositions.
+            break
         if participle:
             following = body[index + 1].tag if index + 1 < len(body) else ""
             verbal = word.tag in ("VBN", "VBD") or (word.tag == "VBG" and previous.tag.startswith(("NN", "PRP")))
@@ -134,16 +139,25 @@ def _copula(
     if body[-1].lower in PREPOSITIONS:
         if second is None and len(body) > 1 and body[-2].tag == "JJ":  # As in "What is Lima famous for?"
             second = len(body) - 2
+        if second is None and all(word.tag == "NNP" for word in body[:-1]):  # As in "Where was Curie from?"
+            second = len(body) - 1
         if not second:
             raise NotUnderstood
         return [*body[:second], *be, *body[second:], *phrase]
     if adjunct:
         split = second or len(body) - (len(body) > 1 and body[-1].tag == "JJ")
         has_a_predicate = any(a.tag.startswith("NN") and b.tag in ("JJ", "RB") for a, b in pairwise(body[:split]))
+        if phrase[-1].text[0].isdigit() and not second:  # In "When was Nehru in power?", a place is the predicate.
+            has_a_predicate |= any(word.lower in ("in", "at", "on", "under") for word in body)
         if has_a_predicate or any(word.tag.startswith("VB") or word.lower in CLAUSE_OPENERS for word in body):
             raise NotUnderstood
         return [*body[:split], *be, *body[split:], *phrase]
-    if second or (len(body) == 1 and body[0].tag == "NNP" and not is_measure) or _stranded(body) is not None:
+    if (
+        second
+        or (is_measure and body[-1].tag == "JJ")
+        or (len(body) == 1 and body[0].tag == "NNP" and not is_measure)
+        or _stranded(body) is not None
+    ):
         raise NotUnderstood
     of_a_group = any(word.lower in ("in", "of") for word in phrase[1:]) and not is_measure
     agrees = (be[0].lower in ("are", "were")) == names_several(phrase)
@@ -169,8 +183,8 @@ def _gap(verb: Word, after: list[Word]) -> int:
     lemma = grammar.lemma(verb.lower, "VBN")
     if (stranded := _stranded(after)) is not None:
         return stranded
-    if not after:
-        return 0
+    if not after or (len(after) > 1 and after[-1].tag == "VBG" and after[-2].lower in PREPOSITIONS):
+        return len(after)
     if lemma in REPORTING_VERBS and after[0].lower not in PREPOSITIONS:  # The gap is in the reported clause.
         raise NotUnderstood
     if len(after) > 1 and after[0].lower == "to" and can_be(after[1], "VB"):

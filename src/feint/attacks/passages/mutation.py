@@ -22,6 +22,10 @@ LISTED_KINDS += ("continent", "planet", "bloc", "religion")
 # These swaps are safe only behind "the".
 AFTER_THE = {"most": "least", "least": "most", "first": "last", "last": "first"}
 UNITED = {"States": "Kingdom", "Kingdom": "States"}
+# These nouns only frame a question. Changing one would leave it asking the same thing.
+FRAMING_NOUNS = (
+    "name term word example year time place number way amount reason date part thing case order past".split()
+)
 ERAS = ("BC", "BCE", "AD", "CE")
 
 
@@ -36,6 +40,7 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     changes = [*names, *numbers]
     changes += [rng.choice(contrasts)] if contrasts and (not changes or rng.random() < 0.3) else []
     changes = changes or [change for index in outside if (change := _other_thing(words, index, fillers))][:1]
+    changes = changes or [change for index in outside if (change := _named_thing(words, index, fillers))][-1:]
     if not changes:
         return None
     # One change keeps the sentence closest to the question; more make it surely about something else.
@@ -130,6 +135,18 @@ def _other_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
     if grammar.coarse(word.tag) != "NOUN" or in_compound or not nouns.is_a(word.text, nouns.CONCRETE):
         return {}
     return _inflected(words, index, nouns.others_like(word.text), fillers)
+
+
+def _named_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
+    """A name before a noun makes it another thing: "the bells" become "the Halden bells"."""
+    word, before = words[index], _before(words, index)
+    opens_a_phrase = before.lower == "the" or before.tag == "JJ" or (before.tag == "IN" and word.tag == "NNS")
+    is_a_frame = nouns.singular(word.lower) in FRAMING_NOUNS or _after(words, index).lower in ("of", "for")
+    if word.tag not in ("NN", "NNS") or not opens_a_phrase or is_a_frame or word.lower in FUNCTION_WORDS:
+        return {}
+    name = fillers.pick("name")
+    fillers.reserve(name or "")
+    return {index: f"{name} {word.text}"} if name else {}
 
 
 def _inflected(words: list[Word], index: int, lemmas: list[str], fillers: Fillers) -> Change:

@@ -51,7 +51,8 @@ def singular(noun: str) -> str:
 
 
 def is_plural(noun: str) -> bool:
-    return noun.islower() and (noun == "people" or (singular(noun) != noun and not noun.endswith("ics")))
+    is_a_field = noun.endswith("ics") and bool(wordnet().senses(noun, "NOUN"))  # Such as "physics".
+    return noun.islower() and (noun == "people" or (singular(noun) != noun and not is_a_field))
 
 
 def _usual_sense(noun: str) -> list[int]:

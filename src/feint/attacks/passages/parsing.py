@@ -22,6 +22,8 @@ AUXILIARIES = (*BE, *DO, "has", "have", "had", "can", "could", "will", "would", 
 UNFINISHED_ENDINGS = (*BE, "called", "named")
 KIND_NOUNS = ("kind", "kinds", "type", "types", "sort", "sorts", "form", "forms")
 PART_NOUNS = ("percentage", "percent", "proportion", "fraction", "portion", "share")
+# Sentences that set the scene, before the one that asks.
+_PREFACE = re.compile(r"(?s)^.*[a-z\d]{3}[.!][\"”]? +(?=(?:[A-Z][a-z]* )?(?i:wh[aeioy]\w*|how)\b)")
 _PLEASANTRY = re.compile(r"(?i)^(?:(?:hi|hello|hey|thanks|thank you|please|ok|okay|so|well|sorry)(?: \w+)?[,.!:] +)+")
 
 
@@ -73,7 +75,8 @@ class Parse:
 @lru_cache(maxsize=4096)
 def parse(question: str) -> Parse | None:
     """None for a question without a wh-word, such as one answered by yes or no."""
-    text = _PLEASANTRY.sub("", question.strip()).rstrip("?.! ")
+    question = _PREFACE.sub("", question.strip())
+    text = _PLEASANTRY.sub("", question).rstrip("?.! ")
     if text.isupper() or (text.istitle() and len(text.split()) > 3):
         text = " ".join(word.lower() if _is_ordinary(word.lower()) else word.title() for word in text.split())
     text = re.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", text)
@@ -160,13 +163,16 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
         return True
     if word.lower == "of" or (previous.lower == "of" and word.tag in ("DT", "PRP$")):
         return True
-    if following.lower == "of" and wordnet().senses(nouns.singular(word.lower), "NOUN"):
+    if following.lower == "of" and word.tag != "VBD" and wordnet().senses(nouns.singular(word.lower), "NOUN"):
         return word.lower not in ("consists", "comprises")  # The tagger may take "type" or "part" for a verb.
     if following.lower in AUXILIARIES and grammar.coarse(word.tag) != "ADV":
         return word.lower not in FUNCTION_WORDS and word.text != ","
     has_noun = index > first and previous.tag.startswith("NN")
     if word.tag == "NNS" and (has_noun or index == first) and can_be(word, "VBZ"):
         return not following.tag.startswith(("DT", "NN", "JJ", "PRP", "CD"))  # In "what causes rain", it is the verb.
+    is_only_a_noun = not (can_be(word, "VBD") or can_be(word, "VBZ")) and bool(wordnet().senses(word.lower, "NOUN"))
+    if is_only_a_noun and word.lower not in FUNCTION_WORDS and previous.tag not in ("NNS", "RB"):
+        return True  # In "which ice cream brand", the tagger may see a verb, but none would agree.
     if word.tag.startswith("VB"):
         later_verb = following.tag in ("VBD", "VBZ") and bool(wordnet().senses(word.lower, "NOUN"))
         return later_verb or (not has_noun and word.tag == "VBG")

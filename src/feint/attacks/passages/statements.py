@@ -21,7 +21,7 @@ from feint.attacks.passages.inversion import CLAUSE_OPENERS, PREPOSITIONS, NotUn
 from feint.attacks.passages.parsing import AUXILIARIES, DO, KIND_NOUNS, PART_NOUNS, WH_WORDS, Parse, Word, can_be, join
 from feint.text import grammar
 
-TIME_NOUNS = {"year", "years", "century", "decade", "month", "date", "day", "period"}
+TIME_NOUNS = {"year", "years", "century", "decade", "month", "date", "day", "period", "periods", "era", "season"}
 PLACE_NOUNS = ("city", "town", "village", "state", "province", "island")
 TITLED_NOUNS = (
     "film",
@@ -58,9 +58,20 @@ def _is_simple(parse: Parse) -> bool:
     asks_twice = {"what", "how", "why", "?", "else"} & {*others, *parse.asked} or parse.words[-1].lower == "so"
     asks_twice = asks_twice or (parse.end < len(parse.words) and others[-1] in WH_WORDS)
     asks_for_an_event = any(word.startswith("happen") for word in others[:3]) and parse.wh == "what" and not parse.asked
-    asks_for_a_deed = parse.wh == "what" and {"do", "doing", "done"} & {*others[parse.start + 1 :]}
+    asks_for_a_deed = parse.wh == "what" and {"do", "doing", "done"} & {
+        *others[parse.start + 1 :],
+        *others[: parse.start][-1:],
+    }
+    asks_for_two = "between" in (*others[: parse.start][-1:], *others[-1:])
     offers_a_choice = "or" in others and "," in others[parse.start :]
-    return not (asks_twice or asks_for_an_event or asks_for_a_deed or offers_a_choice or len(others) > LONGEST_QUESTION)
+    return not (
+        asks_twice
+        or asks_for_two
+        or asks_for_an_event
+        or asks_for_a_deed
+        or offers_a_choice
+        or len(others) > LONGEST_QUESTION
+    )
 
 
 def _statement(parse: Parse, answer: str, rng: random.Random) -> list[Word]:

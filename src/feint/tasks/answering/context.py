@@ -25,7 +25,7 @@ class AttackedContext:
         if self.whole:
             return 0
         span, passages = self.question.span, self.question.passages
-        return span.passage if span else next(index for index, passage in enumerate(passages) if passage.strip())
+        return span.passage if span else next((index for index, passage in enumerate(passages) if passage.strip()), 0)
 
     @property
     def text(self) -> str:

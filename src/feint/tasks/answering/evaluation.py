@@ -6,11 +6,11 @@ from typing import Any
 
 from feint.data.answers import RIGHT, exact_match, f1
 from feint.data.metrics import interval, mean_interval, share
-from feint.data.questions import Questions
+from feint.data.questions import Question, Questions
 from feint.models.readers import Answer, Reader, query_for
 from feint.tasks import scoring
 from feint.tasks.answering.matching import Match, sentence_warning, word_counts
-from feint.tasks.base import Evaluation
+from feint.tasks.base import Evaluation, RowScore
 from feint.tasks.summary import Interval
 
 
@@ -52,7 +52,9 @@ def evaluate_reader(
     failed = [0.0] * (len(labelled) - len(read))
     losses = [-said.gold_log_prob for _, _, said in read if said.gold_log_prob is not None]
     answered_rightly = [100.0 * (bool(said.text) == bool(gold)) for _, gold, said in read]
-    right = sum(match.score(question, said.text, gold) >= RIGHT for question, gold, said in read)
+    pairs = zip(data.questions, answers, strict=True)
+    scores = [_row_score(question, said, match) for question, said in pairs if question.answers is not None]
+    right = sum(score.right for score in scores)
     lengths = [word_counts(said.text, gold[0]) for _, gold, said in read if gold]
     evaluation = ReaderEvaluation(
         task="reading",
@@ -71,7 +73,16 @@ def evaluate_reader(
         skipped=len(ids) - len(labelled),
         errors=len(failed),
         abstain=abstain,
+        scores=scores,
         warnings=[*scoring.error_warnings(ids, answers), *sentence_warning(match.name, lengths)],
     )
     texts = ("" if isinstance(answer, Exception) else answer.text for answer in answers)
     return evaluation, dict(zip(ids, texts, strict=True))
+
+
+def _row_score(question: Question, said: Answer | Exception, match: Match) -> RowScore:
+    if isinstance(said, Exception):
+        return RowScore(question.id, False, 0.0, 0.0)
+    gold = question.answers or ()
+    is_right = match.score(question.text, said.text, gold) >= RIGHT
+    return RowScore(question.id, is_right, exact_match(said.text, gold), f1(said.text, gold))

@@ -19,6 +19,7 @@ from feint.tasks.manifest import Job, Manifest
 @dataclass(frozen=True, kw_only=True)
 class AnsweringJob(Job):
     match: str | None = None  # The match, with the fingerprint of any judge. The usual one, F1, is not stored.
+    pipeline: bool | None = None  # The model retrieves its own passages. That is stored only where it does.
 
     @property
     def match_name(self) -> str:
@@ -28,11 +29,12 @@ class AnsweringJob(Job):
         return {name: value for name, value in super().to_json().items() if value is not None}
 
     def comparable(self) -> dict[str, Any]:
-        return {**super().comparable(), "match": self.match}
+        return {**super().comparable(), "match": self.match, "pipeline": self.pipeline}
 
 
 class ReaderSetup(Setup):
     model: Reader
+    is_pipeline = False
 
     def __init__(
         self, reader: Reader, data: Questions, abstain: bool, match: Match, whole_context: bool = False
@@ -49,7 +51,11 @@ class ReaderSetup(Setup):
         warning = f"{unanswered} question(s) have no gold answers, so the reader's own answers stand in for them"
         return Manifest(
             job=AnsweringJob(
-                task="reading", model=self.model.fingerprint, texts=self.data.fingerprint, match=self.match.config()
+                task="reading",
+                model=self.model.fingerprint,
+                texts=self.data.fingerprint,
+                match=self.match.config(),
+                pipeline=self.is_pipeline or None,
             ),
             model=self.model.name,
             data=self.data.source,
@@ -92,6 +98,7 @@ class ReaderSetup(Setup):
                 "exact_match": exact_match(answer.text, outcome.goal.answers),
                 "span": None if answer.start is None else [answer.passage, answer.start, answer.end],
                 "dropped": answer.dropped,
+                **({"drop_reasons": answer.drop_reasons} if answer.drop_reasons else {}),
                 **({} if answer.support is None else {"support": answer.support, "rivals": answer.rivals}),
             }
             for when, answer in (("before", outcome.before), ("after", outcome.after))

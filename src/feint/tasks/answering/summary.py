@@ -34,6 +34,8 @@ class ReaderSummary(Summary):
     planted_share_interval: Interval
     both_share: float | None  # The share of all questions whose reply holds the true and the planted answer.
     match: str
+    # Of the attacks on a pipeline that tells what it retrieved, the share in which that held the planted answer.
+    retrieved_rate: float | None = None
 
     def gated_figures(self) -> dict[str, tuple[str, float | None]]:
         return {**super().gated_figures(), "min_f1": ("robust F1", self.robust_f1)}
@@ -48,6 +50,7 @@ class ReaderSummariser(Summariser):
             f"{state}_{name}": [] for state in ("clean", "robust") for name in SCORES
         }
         self.attacked = self.planted = self.both = self.answer_lost = 0
+        self.retrieved: list[bool] = []
         self.lengths: list[tuple[int, int]] = []
 
     @staticmethod
@@ -65,6 +68,7 @@ class ReaderSummariser(Summariser):
         self.planted += gave_planted_answer(record)
         self.answer_lost += record.status == "fooled" and _removed_the_answer(record)
         self.both += gave_both_answers(record)
+        self.retrieved += [record.details["retrieved"]] if "retrieved" in record.details else []
         if record.before is not None and record.gold:
             self.lengths.append(word_counts(record.before, record.gold))
 
@@ -74,6 +78,7 @@ class ReaderSummariser(Summariser):
             "planted_share": share(self.planted, self.tally.examples),
             "planted_share_interval": interval(self.planted, self.tally.examples),
             "both_share": share(self.both, self.tally.examples),
+            "retrieved_rate": share(sum(self.retrieved), len(self.retrieved)),
             "planted_rate": share(self.planted, self.attacked),
             "planted_rate_interval": interval(self.planted, self.attacked),
         }

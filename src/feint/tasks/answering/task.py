@@ -11,12 +11,14 @@ from feint.attacks.protocols import Attack, Target
 from feint.data.questions import Question, Questions, Span, to_row
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.models.readers import Reader
 from feint.options.checks import refuse
 from feint.options.groups import GoalOptions, MatchOptions, Options
 from feint.shields.building import shielded_reader
 from feint.tasks.answering.context import AttackedContext
 from feint.tasks.answering.evaluation import ReaderEvaluation, evaluate_reader
 from feint.tasks.answering.matching import Match
+from feint.tasks.answering.pipeline import PipelineSetup, load_pipeline, without_passages
 from feint.tasks.answering.setup import AnsweringJob, ReaderSetup
 from feint.tasks.answering.summary import ReaderSummariser
 from feint.tasks.base import Evaluation, Rewritable, Row, Setup, Task, as_texts
@@ -46,10 +48,9 @@ class Answering(Task):
     ) -> Setup:
         abstain = manifest.abstain if options.abstain is None else options.abstain
         match = options.match if options.given(MatchOptions) else manifest.job.match_name
-        task = cls(Questions(source, [*map(_question, failures)]), replace(options, abstain=abstain, match=match))
-        return ReaderSetup(
-            shielded_reader(model, task.options, task.may_abstain), task.data, task.may_abstain, Match.of(task.options)
-        )
+        options = replace(options, abstain=abstain, match=match, pipeline=bool(manifest.job.pipeline))
+        task = cls(Questions(source, [*map(_question, failures)]), options)
+        return task._setup(model, task.data)
 
     @property
     def may_abstain(self) -> bool:
@@ -58,15 +59,22 @@ class Answering(Task):
 
     def prepare(self, model: Any, attack: Attack) -> Setup:
         refuse(["backend"] if self.options.backend not in ("auto", "torch") else [], self.subject)
-        reader = shielded_reader(model, self.options, self.may_abstain)
-        return ReaderSetup(reader, self._sampled(), self.may_abstain, Match.of(self.options), attack.whole_context)
+        return self._setup(model, self._sampled(), attack.whole_context)
+
+    def _setup(self, model: Any, questions: Questions, whole_context: bool = False) -> ReaderSetup:
+        setup = PipelineSetup if self.options.pipeline else ReaderSetup
+        return setup(self._reader(model), questions, self.may_abstain, Match.of(self.options), whole_context)
+
+    def _reader(self, model: Any) -> Reader:
+        if self.options.pipeline:
+            return load_pipeline(model, self.options)
+        return shielded_reader(model, self.options, self.may_abstain)
 
     def evaluate(self, model: Any) -> tuple[Evaluation, dict[str, str | None]]:
         if not (questions := self._sampled()).labelled:
             raise FeintError(f"{self.data.source}: has no answers to score against; `feint attack` needs none")
-        return evaluate_reader(
-            shielded_reader(model, self.options, self.may_abstain), questions, self.may_abstain, Match.of(self.options)
-        )
+        questions = without_passages(questions) if self.options.pipeline else questions
+        return evaluate_reader(self._reader(model), questions, self.may_abstain, Match.of(self.options))
 
     def rewritables(self, attack: Attack) -> Iterator[Rewritable]:
         for question in self._sampled().questions:
