@@ -9,6 +9,7 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - variations.md
       - attacking.md
       - hardening.md
       - question-answering.md

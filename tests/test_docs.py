@@ -121,7 +121,7 @@ class Examples:
                 assert run_python("-m", "accelerate.commands.launch", *arguments[1:]).wait() == 0
             else:
                 status, out, errors = self.fixture("cli")(*arguments)
-                gated = "--min-" in line or "--max-drop" in line  # A tiny model may well fail a gate.
+                gated = "--min-" in line or "--max-" in line  # A tiny model may well fail a gate.
                 assert status in ((0, 1) if gated else (0,)), f"{line}\n{out}\n{errors}"
 
 

@@ -14,7 +14,9 @@ FALSE = "Irene Novak moved to Madrid in 1911."
 @pytest.fixture(scope="module")
 def shield():
     try:
-        return feint.Shield()
+        shield = feint.Shield()
+        shield.filter("Who came?", "Ada did.")
+        return shield
     except feint.FeintError as error:
         if "Hugging Face hub" not in str(error):
             raise

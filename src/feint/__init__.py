@@ -1,4 +1,4 @@
-"""Find where a text model breaks, then fix it: attack, measure, harden.
+"""Find where a text model breaks, then fix it: scan, attack, shield, harden.
 
 The names in `__all__` are the whole public interface. They load on first use, so importing is instant.
 """
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from feint.api.load import load
     from feint.api.predict import predict
     from feint.api.replay import replay
-    from feint.api.report import Report
+    from feint.api.report import Report, report
+    from feint.api.scan import scan
     from feint.api.shield import Shield
     from feint.api.train import train
     from feint.attacks.protocols import Search, Variation
@@ -48,6 +49,8 @@ __all__ = [
     "load",
     "predict",
     "replay",
+    "report",
+    "scan",
     "train",
 ]
 # Every other name stands in the file of that name in `api`.

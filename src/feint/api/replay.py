@@ -1,17 +1,19 @@
 """`feint.replay`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from feint.api.report import Report
+from feint.errors import FeintError
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
 from feint.reports.publishing import publish_run
 from feint.runs.attacking import run_replay
-from feint.runs.folder import RunFolder
+from feint.runs.folder import MANIFEST, RunFolder
 from feint.storage import PathLike
 
-Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack.", positional=True)]
+Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack or scan.", positional=True)]
 
 
 @documented
@@ -22,6 +24,8 @@ def replay(
     out: option.RunOut | None = None,
     min_robust_accuracy: option.MinRobustAccuracy | None = None,
     shield: option.Shield = False,
+    watch: option.Watch | None = None,
+    vocabulary: option.Vocabulary | None = None,
     selector: option.Selector | None = None,
     keep: option.Keep | None = None,
     confidence: option.Confidence | None = None,
@@ -49,5 +53,7 @@ def replay(
         >>> feint.replay("runs/before", "models/hard").held
     """
     options = Options.of(locals())
-    saved = RunFolder((run if isinstance(run, Report) else Report(run)).folder)
+    saved = RunFolder(run.folder if isinstance(run, Report) else Path(run))
+    if not saved.exists:
+        raise FeintError(f"{run}: is no run folder: it has no {MANIFEST}")
     return Report(run_replay(saved, model, options, publish_run))

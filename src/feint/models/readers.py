@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+from feint.data import documents
 from feint.data.questions import Question, Span
 from feint.errors import FeintError
 from feint.models.protocols import Model
@@ -43,6 +44,7 @@ class Answer:
     gold_dropped: bool = field(default=False, repr=False)  # Whether a shield dropped `Query.gold`.
     runners_up: tuple["Answer", ...] = field(default=(), repr=False)
     drop_reasons: tuple[str, ...] = ()  # There is one for each of `dropped`, such as "distractor".
+    document: Any = field(default=None, repr=False, compare=False)  # This passage gave it, as the caller passed it.
 
 
 class Reader(Model):
@@ -64,15 +66,19 @@ class Reader(Model):
         """This reader as one attack uses it. It may remember its answers for that long."""
         return self
 
-    def __call__(self, pairs: Iterable[tuple[str, str | Sequence[str]]]) -> list[Answer]:
-        """Answer (question, context) pairs. A context is one passage or a list of them."""
+    def __call__(self, pairs: Iterable[tuple[str, Any]]) -> list[Answer]:
+        """Answer (question, context) pairs. A context is one passage or several: strings, dicts or documents."""
         if isinstance(pairs, str):
             raise FeintError("a reader takes a list of pairs: reader([(question, context)])")
-        return self.read([Query(question, as_passages(context)) for question, context in pairs])
+        given = [(question, documents.as_list(context)) for question, context in pairs]
+        answers = self.read([Query(question, documents.texts_of(passages)) for question, passages in given])
+        return [_with_document(answer, passages) for answer, (_, passages) in zip(answers, given, strict=True)]
 
 
-def as_passages(context: str | Iterable[str]) -> tuple[str, ...]:
-    return (context,) if isinstance(context, str) else tuple(context)
+def _with_document(answer: Answer, passages: list[Any]) -> Answer:
+    """A reader that gives no offsets does not tell which of several passages it used, unless they voted."""
+    is_known = answer.start is not None or answer.support or len(passages) == 1
+    return replace(answer, document=passages[answer.passage]) if answer.text and is_known else answer
 
 
 def query_for(question: Question) -> Query:
