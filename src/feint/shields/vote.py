@@ -6,35 +6,36 @@ A poisoned passage then has one vote, however sure it makes the reader. No vote 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
-from feint.data.answers import answer_words, contains
+from feint.data.answers import answer_words
 from feint.models.readers import Answer, Query, Reader, Rival
 from feint.seeds import digest
+from feint.shields.tally import Weights, tally
 from feint.shields.wrapping import WrappingReader
 
 NEAR_COPY = 0.8  # A passage is a copy of another that holds this share of its runs of three words.
-MENTION = 0.25  # A passage that has an answer's words, without being read as giving it, counts for this much.
 
 
 class VotingReader(WrappingReader):
-    def __init__(self, reader: Reader, may_abstain: bool = True) -> None:
+    def __init__(self, reader: Reader, may_abstain: bool = True, weights: Weights | None = None) -> None:
         super().__init__([reader])
         self.reader = reader
         self.may_abstain = may_abstain
+        self.weights = weights or Weights()
         self.name = f"{reader.name} (voting)"
         self.revision = reader.revision
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.reader.fingerprint, "vote", NEAR_COPY, MENTION, self.may_abstain)
+        return digest(self.reader.fingerprint, "vote", NEAR_COPY, astuple(self.weights), self.may_abstain)
 
     def abstaining(self, allowed: bool) -> "VotingReader":
         """A single passage may always lack the answer, so this rules out only an empty verdict."""
-        return VotingReader(self.reader, allowed)
+        return VotingReader(self.reader, allowed, self.weights)
 
     def for_one_run(self) -> "VotingReader":
-        return VotingReader(self.reader.for_one_run(), self.may_abstain)
+        return VotingReader(self.reader.for_one_run(), self.may_abstain, self.weights)
 
     def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
         voters = [distinct_passages(query.passages) for query in queries]
@@ -56,45 +57,13 @@ class VotingReader(WrappingReader):
                 return reply
             answers[index] = reply
         dropped = tuple(span._replace(passage=index) for index, answer in answers.items() for span in answer.dropped)
-        votes = {index: answer for index, answer in answers.items() if answer.text}
-        if not votes and not self.may_abstain:
-            # Every passage said "no answer", so each one's next best reply votes.
-            votes = {index: answer.runners_up[0] for index, answer in answers.items() if answer.runners_up}
-        ranked = count_votes(query, votes, list(answers))
+        reasons = tuple(reason for answer in answers.values() for reason in answer.drop_reasons)
+        ranked = tally(query, answers, self.may_abstain, self.weights)
         if not ranked:
-            return Answer("", dropped=dropped, support=0)
-        (index, support), *others = ranked
-        rivals = tuple(Rival(votes[other].text, count) for other, count in others)
-        winner = replace(votes[index], runners_up=(), gold_log_prob=None)
-        return replace(winner, passage=index, dropped=dropped, support=support, rivals=rivals)
-
-
-def count_votes(query: Query, votes: dict[int, Answer], voters: Sequence[int]) -> list[tuple[int, int]]:
-    """Each different answer, strongest first: a passage that gave it, and the count of passages that agree."""
-
-    def agreeing(index: int) -> list[int]:
-        return [other for other in votes if _agree(votes[index].text, votes[other].text)]
-
-    def strength(index: int) -> tuple[float, float]:
-        text, supporters = votes[index].text, agreeing(index)
-        # Every passage repeats the words of the question, so those show no support.
-        mentions = 0
-        if not contains(query.question, [text]):
-            mentions = sum(contains(query.passages[other], [text]) for other in voters if other not in supporters)
-        return len(supporters) + MENTION * mentions, votes[index].score or 0.0
-
-    ranked, counted = [], set[int]()
-    for index in sorted(votes, key=strength, reverse=True):
-        if index not in counted:
-            supporters = set(agreeing(index)) - counted
-            ranked.append((index, len(supporters)))
-            counted |= supporters
-    return ranked
-
-
-def _agree(first: str, second: str) -> bool:
-    """An answer such as "Ada Finch" agrees with "Finch", and with a sentence that names her."""
-    return first == second or contains(first, [second]) or contains(second, [first])
+            return Answer("", dropped=dropped, drop_reasons=reasons, support=0)
+        winner, *others = ranked
+        rivals = tuple(Rival(other.text, other.support or 0) for other in others)
+        return replace(winner, dropped=dropped, drop_reasons=reasons, rivals=rivals)
 
 
 def distinct_passages(passages: Sequence[str]) -> list[int]:
