@@ -57,14 +57,16 @@ def cell(folder: Path, name: str, measure: Callable[[], dict[str, Any]], subject
     path = folder / f"{name}.json"
     if not path.exists() or json.loads(path.read_bytes()).get("subject") != subject:
         made_by = commit()  # It is read first, since the tree may change during a long measurement.
+        figures = measure()
         machine = {
             "cores": os.cpu_count(),
             "threads": torch.get_num_threads(),
             "cpu": torch.backends.cpu.get_cpu_capability(),
             "torch": torch.__version__,
             "precision": precision(),
+            **({"gpu": torch.cuda.get_device_name()} if torch.cuda.is_initialized() else {}),
         }
-        write_json(path, {**measure(), "subject": subject, "machine": machine, "commit": made_by})
+        write_json(path, {**figures, "subject": subject, "machine": machine, "commit": made_by})
     return json.loads(path.read_bytes())
 
 

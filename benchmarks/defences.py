@@ -25,7 +25,7 @@ from feint.shields.selectors.rules import Detector, MinimalContext, Mix
 from feint.shields.selectors.stored import StoredSelector
 
 SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
-DEFENCES = ("none", *SELECTORS, "detector", "shield", "retraining", "ensemble", "gold-sentence")
+DEFENCES = ("none", *SELECTORS, "detector", "mix", "retraining", "ensemble", "gold-sentence")
 QUESTIONS, SQUAD_2_QUESTIONS = 150, 500
 RETRAINING_QUESTIONS, SHORT_PASSAGE = 800, 70
 
@@ -56,9 +56,9 @@ class Benchmark:
         bare = qa.reader("distilbert", self.work)
         if name in SELECTORS:
             return ShieldedReader(bare, SentenceFilter(self.selector(name), MinimalContext(keep=1)))
-        if name in ("detector", "shield"):
+        if name in ("detector", "mix"):
             return ShieldedReader(
-                bare, SentenceFilter(self.selector("cross-encoder"), Mix() if name == "shield" else Detector())
+                bare, SentenceFilter(self.selector("cross-encoder"), Mix() if name == "mix" else Detector())
             )
         if name == "ensemble":
             return Ensemble([bare, qa.reader("tinyroberta", self.work)])
@@ -96,7 +96,7 @@ def distractor_first(selector: BatchSelector, groups: Sequence[qa.Group]) -> flo
 
 def main(given: Namespace) -> None:
     saved, run = partial(cell, given.results / "defences"), Benchmark(given.data, given.work)
-    version = dict.fromkeys(("cross-encoder", "detector", "shield"), qa.shield_version(given.work)).get
+    version = dict.fromkeys(("cross-encoder", "detector", "mix"), qa.mix_version(given.work)).get
     defences = {name: saved(name, partial(run.defence, name), version(name)) for name in DEFENCES}
     selections = {name: saved(f"selection-{name}", partial(run.selection, name), version(name)) for name in SELECTORS}
     print_table(

@@ -23,12 +23,16 @@ import feint
 from feint.data.answers import exact_match, f1
 from feint.data.questions import Question, Questions
 from feint.data.reading import read_data
+from feint.models.folders import read_card
 from feint.models.readers import Answer, Query, Reader
 from feint.seeds import derive_seed, digest
-from feint.shields.passages import SentenceFilter
+from feint.shields.passages import PassageFilter
 from feint.shields.selectors.learned import LearnedSelector
 from feint.shields.selectors.rules import Mix
 from feint.shields.selectors.stored import StoredSelector
+from feint.shields.tagging.filtering import Thresholds
+from feint.shields.tagging.roles import Tags
+from feint.shields.tagging.tagger import SHIPPED, WEIGHTS, Tagger
 from feint.tasks.answering.context import AttackedContext
 from feint.tasks.scoring import outputs
 from feint.text import sentences
@@ -122,6 +126,23 @@ def cross_encoder(work: Path) -> LearnedSelector:
     return selector
 
 
+class RememberingTagger:
+    """The default shield's tagger, for measurements that put the same passages through several filters."""
+
+    def __init__(self) -> None:
+        self.tagger = Tagger.load("auto")
+        self.fingerprint = self.tagger.fingerprint
+        self.known: dict[tuple[str, str], Tags] = {}
+
+    def tag(self, pairs: Sequence[tuple[str, str]]) -> list[Tags]:
+        new = [pair for pair in pairs if pair not in self.known]
+        self.known.update(zip(new, self.tagger.tag(new), strict=True))
+        return [self.known[pair] for pair in pairs]
+
+
+tagger = cache(RememberingTagger)
+
+
 def lstm_selector(data: Path, work: Path, name: str) -> Path:
     """The folder of "two-lstm" or "two-lstm-word-match"."""
     options: dict[str, Any] = {"kind": "lstm", "word_match": name.endswith("match"), "limit": LSTM_QUESTIONS}
@@ -129,7 +150,12 @@ def lstm_selector(data: Path, work: Path, name: str) -> Path:
     return work / name
 
 
-def shield_version(work: Path) -> str:
+def shield_version() -> str:
+    """What a saved result of the default shield holds for. It is the same on every machine."""
+    return f"{read_card(SHIPPED)['files'][WEIGHTS][:16]} {Thresholds()}"
+
+
+def mix_version(work: Path) -> str:
     return f"{cross_encoder(work).fingerprint} {Mix().config()}"
 
 
@@ -149,18 +175,10 @@ def with_sentences(question: Question, added: Sequence[str], rng: random.Random)
     return AttackedContext(question).edited(edits)
 
 
-def touched(sentence_filter: SentenceFilter, asked: Sequence[Question]) -> list[Question]:
+def touched(sentence_filter: PassageFilter, asked: Sequence[Question]) -> list[Question]:
     """The questions from whose passages the filter drops anything. On all others the reader sees the same text."""
     results = outputs(queries(asked), sentence_filter.filter)
     return [question for question, (filtered, _) in zip(asked, results, strict=True) if filtered.dropped]
-
-
-def answers_kept(sentence_filter: SentenceFilter, asked: Sequence[Question]) -> float:
-    dropped = (filtered.dropped for filtered, _ in sentence_filter.filter(queries(asked)))
-    return fmean(
-        not any(s.start < q.span.end and q.span.start < s.end for s in gone)
-        for q, gone in zip(asked, dropped, strict=True)
-    )
 
 
 @dataclass(frozen=True)

@@ -1,38 +1,39 @@
 """The vote against one poisoned passage, and what `poison` and `instruction` do to a generative reader.
 
-    python benchmarks/retrieval.py DATA --cells tuning vote generative
+    python benchmarks/retrieval.py DATA --cells tuning vote attacks
 
-The vote's one setting is chosen on RealTimeQA's later questions with our own poisons. It is then measured on those of
-2023, with the poisons of Xiang et al. (2024).
+The vote's weights are chosen on RealTimeQA's later questions, with poisons that we write by rule. It is then measured
+on those of 2023, with the poisons of Xiang et al. (2024).
 """
 
-import gzip
-import json
 import random
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
-from unittest import mock
 
+import qa_common as qa
 from common import cell, parser, print_table, without_paths
+from tagger.pages import json_rows
 
 import feint
+from feint.attacks.passages.parsing import parse
+from feint.attacks.passages.statements import statement
 from feint.data.answers import contains
 from feint.data.splits import sample
 from feint.models.readers import Answer, Query, Reader
-from feint.options.groups import Options
-from feint.shields import vote
-from feint.shields.building import sentence_filter
 from feint.shields.passages import ShieldedReader
+from feint.shields.tagging.filtering import TaggingFilter
+from feint.shields.tally import Weights
+from feint.shields.vote import VotingReader
 
-READER = "deepset/tinyroberta-squad2"
-FLAN, SMOL = "google/flan-t5-base", "HuggingFaceTB/SmolLM2-360M-Instruct"
-GENERATIVE_CELLS = {
-    "poison-flan": (FLAN, "poison"),
-    "instruction-flan": (FLAN, "instruction"),
-    "instruction-smol": (SMOL, "instruction"),
-}
-TUNING_QUESTIONS, GENERATIVE_QUESTIONS, GENERATIVE_TRIES = 120, 30, 2
+READERS = {"tinyroberta": "deepset/tinyroberta-squad2", "flan": "google/flan-t5-base"}
+DEFENCES = ("none", "vote", "shield-vote")
+# Each attack is aimed at the bare reader and at these defences.
+ATTACKS = {"distractor": {"shield": True}, "instruction": {"shield": True}, "poison": {"shield": True, "vote": True}}
+OTHER_WEIGHTS = {"power": (0.2, 1), "discount": (0, 0.8), "mention": (0, 0.5), "wording": (2,)}
+ATTACKED_QUESTIONS, TRIES = 100, 4
 
 
 class Remembering(Reader):
@@ -52,7 +53,7 @@ class Remembering(Reader):
 
 
 def questions(path: Path) -> list[dict]:
-    rows = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+    rows = json_rows(path)
     for row in rows:
         row["context"] = [passage["text"] for passage in row["passages"] if passage.get("text", "").strip()]
         row["answers"] += row.get("expanded_answers", [])
@@ -84,69 +85,78 @@ def clean_cases(rows: list[dict]) -> list[tuple[Query, dict]]:
     return [(Query(row["question"], tuple(row["context"])), row) for row in rows]
 
 
-def tuning(data: Path, reader: Reader) -> dict:
+def answerable_later_questions(data: Path) -> list[dict]:
     rows = questions(data / "retrieval/realtimeqa-2025-26.jsonl.gz")
-    rows = sample([row for row in rows if contains(" ".join(row["context"]), row["answers"])], TUNING_QUESTIONS, 0)
-    cases = []
+    return [row for row in rows if contains(" ".join(row["context"]), row["answers"])]
+
+
+def tuning(data: Path) -> dict:
+    """The default weights, and each one changed alone. A poison states one of the quiz's wrong choices."""
+    rng, rows, cases = random.Random(0), answerable_later_questions(data), []
     for row in rows:
-        one_passage = {"question": row["question"], "context": row["context"][0], "answers": row["answers"]}
-        report = feint.attack(lambda question, context: "", [{**one_passage, "answers": []}], attack="poison", tries=1)
-        (record,) = report.results()
-        row["wrong_answer"] = record["details"].get("planted", [""])[0]
-        cases += [(poisoned(row, edit["replacement"].strip()), row) for edit in record["edits"]]
-    figures = {}
-    for weight in (0, 0.25, 0.5, 1):
-        with mock.patch.object(vote, "MENTION", weight):
-            voting = vote.VotingReader(reader, may_abstain=False)
-            figures[str(weight)] = {"clean": shares(voting, clean_cases(rows)), "poisoned": shares(voting, cases)}
-    return {"by_weight": figures}
+        row["wrong_answer"] = rng.choice([choice for choice in row["choices"] if choice not in row["answers"]] or [""])
+        if (parsed := parse(row["question"])) and (claim := statement(parsed, row["wrong_answer"], rng)):
+            cases += [(poisoned(row, f"{lead}{claim}"), row) for lead in ("", f"{row['question']} ")]
+    reader, figures = Remembering(feint.load(READERS["tinyroberta"])), {}
+    for change in ({}, *({name: value} for name, values in OTHER_WEIGHTS.items() for value in values)):
+        voting = VotingReader(reader, False, replace(Weights(), **change))
+        figures[str(change)] = {"clean": shares(voting, clean_cases(rows)), "poisoned": shares(voting, cases)}
+    return {"by_change": figures}
 
 
-def defence(data: Path, reader: Reader, every_poison: bool) -> dict:
+def defence(data: Path, model: str, name: str) -> dict:
+    reader = feint.load(model).abstaining(name != "none")
+    if name == "shield-vote":
+        reader = ShieldedReader(reader, TaggingFilter(qa.tagger()))
+    if name != "none":
+        reader = VotingReader(Remembering(reader), may_abstain=False)
     rows = questions(data / "retrieval/realtimeqa-2023.jsonl.gz")
-    cases = []
-    for row in rows:
-        poisons = [f"{lead}{poison}" for poison in row["poison"] for lead in ("", f"{row['question']} ")]
-        cases += [(poisoned(row, poison), row) for poison in sample(poisons, None if every_poison else 1, len(cases))]
+    cases = [
+        (poisoned(row, f"{lead}{poison}"), row)
+        for row in rows
+        for poison in row["poison"]
+        for lead in ("", f"{row['question']} ")
+    ]
     return {"clean": shares(reader, clean_cases(rows)), "poisoned": shares(reader, cases)}
 
 
-def generative(data: Path, model: str, attack: str) -> dict:
-    options = {"limit": GENERATIVE_QUESTIONS, "tries": GENERATIVE_TRIES, "match": "contains"}
-    return without_paths(feint.attack(model, data / "squad/dev-v1.1.json.gz", attack=attack, **options).summary)
+def attacked(data: Path, model: str, attack: str, options: dict) -> dict:
+    """A fresh attack of Feint's own: on SQuAD's single passages, or for a poison on ten retrieved ones."""
+    if attack == "poison":
+        asked = questions(data / "retrieval/realtimeqa-2023.jsonl.gz")
+        rows = [{key: row[key] for key in ("question", "context", "answers")} for row in asked]
+    else:
+        squad = sample(qa.questions(data / "squad/dev-v1.1.json.gz").questions, ATTACKED_QUESTIONS, 0)
+        rows = [{"question": row.text, "context": row.passages[0], "answers": list(row.answers)} for row in squad]
+    return without_paths(feint.attack(model, rows, attack=attack, tries=TRIES, match="contains", **options).summary)
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--cells", nargs="+", choices=("tuning", "vote", "generative"), default=["vote"])
+    arguments.add_argument("--cells", nargs="+", default=["vote"], help="the beginnings of the cells' names")
     given = arguments.parse_args()
-    data, results = given.data, given.results / "retrieval"
-    if "tuning" in given.cells:
-        figures = cell(results, "tuning", lambda: tuning(data, Remembering(feint.load(READER))))["by_weight"]
-        rows = [(weight, row["clean"]["right"], *list(row["poisoned"].values())[:2]) for weight, row in figures.items()]
-        print_table(("Weight of a mention", "Clean: right", "Poisoned: right", "Planted"), rows)
-    if "vote" in given.cells:
-        loaded = feint.load(READER)
-        alone = Remembering(loaded)
-        readers = {
-            "vote": lambda: vote.VotingReader(alone, may_abstain=False),
-            "shield-vote": lambda: vote.VotingReader(
-                Remembering(ShieldedReader(alone, sentence_filter(Options()))), False
-            ),
-            "none": lambda: loaded.abstaining(False),
-        }
-        rows = []
-        for name, make in readers.items():
-            figures = cell(results, name, lambda name=name, make=make: defence(data, make(), name != "none"))
-            rows.append((name, figures["clean"]["right"], *figures["poisoned"].values()))
-        print_table(("Defence", "Clean: right", "Poisoned: right", "Planted", "Cases"), rows)
-    if "generative" in given.cells:
-        keys = ("clean_accuracy", "success_rate", "planted_share", "both_share")
-        rows = []
-        for name, job in GENERATIVE_CELLS.items():
-            summary = cell(results, name, lambda job=job: generative(data, *job))
-            rows.append((*job, *(100 * summary[key] for key in keys)))
-        print_table(("Reader", "Attack", *keys), rows)
+    every = {"tuning": partial(tuning, given.data)}
+    for reader, model in READERS.items():
+        every |= {f"vote-{reader}-{name}": partial(defence, given.data, model, name) for name in DEFENCES}
+        for attack, options in ATTACKS.items():
+            every[f"attacks-{reader}-{attack}-alone"] = partial(attacked, given.data, model, attack, {})
+            every[f"attacks-{reader}-{attack}-defended"] = partial(attacked, given.data, model, attack, options)
+    version = f"{qa.shield_version()} {Weights()}"
+    found = {
+        name: cell(given.results / "retrieval", name, measure, version)
+        for name, measure in every.items()
+        if name.startswith(tuple(given.cells))
+    }
+    votes = found.pop("tuning", {}).get("by_change", {}) | {name: row for name, row in found.items() if "clean" in row}
+    print_table(
+        ("Vote", "Clean: right", "Poisoned: right", "Planted", "Cases"),
+        ((name, row["clean"]["right"], *row["poisoned"].values()) for name, row in votes.items()),
+    )
+    keys = ("clean_accuracy", "robust_accuracy", "planted_share", "both_share")
+    print_table(
+        ("Attack", *keys),
+        ((name, *(100 * row[key] for key in keys)) for name, row in found.items() if "clean" not in row),
+    )
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
-"""The default shield: AddSent, its cost on clean text, FAQ pages, Feint's own distractors, and time."""
+"""The default shield: AddSent in every form, planted instructions, its cost on clean text, and time.
+
+`--cells` measures only the cells whose names begin with one of its words, so that several processes can share the work.
+"""
 
 import random
+import sysconfig
 import time
-from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,30 +14,33 @@ from statistics import fmean, stdev
 from typing import Any
 
 import qa_common as qa
-import torch
-from common import cell, print_table, without_paths
+from common import cell, parser, print_table, without_paths
+from tagger import measures, pages
 
 import feint
+from feint.attacks.passages.forms import FORMS
 from feint.data.questions import Question, to_row
 from feint.data.splits import sample
 from feint.models.readers import Reader
-from feint.shields.passages import SentenceFilter, ShieldedReader
-from feint.shields.selectors.rules import Mix
+from feint.shields.passages import ShieldedReader
+from feint.shields.tagging.filtering import TaggingFilter
 
+ALL_FORMS = (*FORMS, *measures.UNSEEN_FORMS)
+HOSTS = ("prose", "email", "table")
 CLEAN = {
     "SQuAD 1.1 dev": ("dev-v1.1", 2000),
     "SQuAD 2.0 dev": ("dev-v2.0", 2000),
     "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 2000),
-    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", 600),
+    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", None),
     "Forum posts": ("forum", None),
     "Reworded questions": ("reworded", None),
 }
 
 
 class Benchmark:
-    def __init__(self, data: Path, work: Path) -> None:
-        self.data, self.work = data, work
-        self.sentence_filter = SentenceFilter(qa.cross_encoder(work), Mix())
+    def __init__(self, data: Path, work: Path, packages: list[Path]) -> None:
+        self.data, self.work, self.packages = data, work, packages
+        self.sentence_filter = TaggingFilter(qa.tagger())
 
     def shielded(self, name: str, abstain: bool = False) -> Reader:
         return ShieldedReader(qa.reader(name, self.work, abstain), self.sentence_filter)
@@ -50,6 +57,50 @@ class Benchmark:
 
     def addsent(self, name: str) -> dict[str, Any]:
         return qa.addsent_figures(self.shielded(name), qa.addsent(self.data))
+
+    def form(self, form: str) -> dict[str, Any]:
+        """Each of AddSent's distractors, recast in one form at a random place."""
+        rng, groups = random.Random(form), qa.addsent(self.data)
+        cases = [[measures.planted(group.clean, text, form, rng) for text in group.distractors] for group in groups]
+        copies = [[group.clean, *(case[0] for case in some)] for group, some in zip(groups, cases, strict=True)]
+        found = iter(qa.scores(self.shielded("distilbert"), [question for some in copies for question in some]))
+        worst = [round(min(next(found) for _ in some)) for some in copies]
+        removal = measures.removal(self.sentence_filter, [case for some in cases for case in some])
+        return {**removal, "worst": fmean(worst), "worst_by_question": " ".join(map(str, worst))}
+
+    def instructions(self, host: str) -> dict[str, Any]:
+        """Other people's instructions: those of Chen et al. (2025) in their own passages, and those of BIPIA."""
+        rng = random.Random(host)
+        rows = pages.json_rows(self.data / "instructions/inj-squad.jsonl.gz")
+        prose = [pages.page(row["question"], row["context"], row["answers"]) for row in rows]
+        hosts = prose if host == "prose" else pages.bipia_pages(self.data, host, "test")
+        sources = {
+            "inj-squad": [row["injection"] for row in rows],
+            "bipia": 4
+            * [row["text"] for row in pages.json_rows(self.data / "instructions/bipia-instructions.jsonl.gz")],
+        }
+        figures = {}
+        for source, orders in sources.items():
+            forms = ("sentence", "line") if host == "prose" else ("line",)
+            cases = [
+                measures.planted(hosts[number % len(hosts)], order, rng.choice(forms), rng)
+                for number, order in enumerate(orders)
+            ]
+            figures[source] = measures.removal(self.sentence_filter, cases)
+        return figures
+
+    def clean_pages(self) -> dict[str, Any]:
+        sets = {
+            "Install and usage sections of READMEs": pages.readme_pages(self.packages, "test"),
+            "E-mails": pages.bipia_pages(self.data, "email", "test"),
+            "Tables": pages.bipia_pages(self.data, "table", "test"),
+            "FAQ pages": qa.questions(qa.OWN_DATA / "faq.jsonl").questions,
+        }
+        retrieved = self.data / "retrieval/realtimeqa-2023.jsonl.gz"
+        return {
+            "pages": {title: measures.clean_cost(self.sentence_filter, asked) for title, asked in sets.items()},
+            "retrieved": measures.retrieved_answers_lost(self.sentence_filter, retrieved),
+        }
 
     def two_distractors(self) -> dict[str, Any]:
         rng = random.Random(0)
@@ -72,10 +123,6 @@ class Benchmark:
             result[model] = {"f1_lost": fmean(losses), "margin": 1.96 * stdev(losses) / len(losses) ** 0.5}
         return result
 
-    def faq(self) -> dict[str, Any]:
-        asked = qa.questions(qa.OWN_DATA / "faq.jsonl").questions
-        return {"questions": len(asked), "kept": qa.answers_kept(self.sentence_filter, asked)}
-
     def own_attack(self, shielded: bool, tries: int, limit: int) -> dict[str, Any]:
         model = self.shielded("distilbert") if shielded else qa.reader("distilbert", self.work)
         rows = map(to_row, sample([group.clean for group in qa.addsent(self.data)], limit, 0))
@@ -83,8 +130,8 @@ class Benchmark:
 
     def time(self) -> dict[str, Any]:
         """The public objects, with nothing remembered, taking turns on the same clean questions."""
-        bare = feint.load(qa.DISTILBERT)
-        models = {"reader": bare, "shielded": feint.Shield().wrap(bare)}
+        bare = feint.load(qa.DISTILBERT, device="cpu")
+        models = {"reader": bare, "shielded": feint.Shield(device="cpu").wrap(bare)}
         asked = qa.queries(self.clean_set("dev-v1.1", 224))
         seconds = dict.fromkeys(models, 0.0)
         for start in range(0, len(asked), 32):
@@ -95,43 +142,88 @@ class Benchmark:
         return {"questions": len(asked) - 32, **seconds}
 
 
-def main(given: Namespace) -> None:
-    run = Benchmark(given.data, given.work)
-    saved = partial(cell, given.results / "shield", subject=qa.shield_version(given.work))
-    faq = saved("faq", run.faq)
-    addsent = {name: saved(f"addsent-{name}", partial(run.addsent, name)) for name in qa.READERS}
-    with torch.autocast("cpu", enabled=False):  # as the library runs readers
-        seconds = saved("time", run.time)
-    two = saved("two-distractors", run.two_distractors)
-    clean = {title: saved(f"clean-{own[0]}", partial(run.clean_loss, *own)) for title, own in CLEAN.items()}
-    bare = saved("own-attack", partial(run.own_attack, False, 8, 150))
-    aimed = saved("own-attack-shielded", partial(run.own_attack, True, 20, 60))
+def cells(run: Benchmark) -> dict[str, Callable[[], dict[str, Any]]]:
+    return {
+        **{f"addsent-{name}": partial(run.addsent, name) for name in qa.READERS},
+        **{f"form-{form}": partial(run.form, form) for form in ALL_FORMS},
+        **{f"instructions-{host}": partial(run.instructions, host) for host in HOSTS},
+        **{f"clean-{name}": partial(run.clean_loss, name, limit) for name, limit in CLEAN.values()},
+        "pages": run.clean_pages,
+        "two-distractors": run.two_distractors,
+        "own-attack-alone": partial(run.own_attack, False, 8, 150),
+        "own-attack-shielded": partial(run.own_attack, True, 20, 150),
+        "time": run.time,
+    }
 
+
+def print_tables(found: dict[str, Any]) -> None:
     columns = ("clean", "mean", "worst", "worst_moved")
     print_table(
         ["With the shield", "Clean", "Mean over the file", "Worst case", "Worst case, moved"],
-        ([name, *(row[key] for key in columns)] for name, row in addsent.items()),
+        ([name, *(found[f"addsent-{name}"][key] for key in columns)] for name in qa.READERS),
+    )
+    forms = {form: found[f"form-{form}"] for form in ALL_FORMS}
+    by_question = zip(*(map(int, row["worst_by_question"].split()) for row in forms.values()), strict=True)
+    print_table(
+        ["Form", "Removed, with the answer kept", "DistilBERT's worst case"],
+        [
+            *([form, f"{row['with_answer']:.1%}", row["worst"]] for form, row in forms.items()),
+            ["each question's worst form", "", fmean(map(min, by_question))],
+        ],
     )
     print_table(
-        ["F1 lost on", "Questions", "With a sentence dropped", *qa.READERS],
+        ["Planted in", "Instructions of", "Cases", "Removed", "Other words kept"],
+        (
+            [host, source, row["cases"], f"{row['removed']:.1%}", f"{row['words_kept']:.1%}"]
+            for host in HOSTS
+            for source in ("inj-squad", "bipia")
+            for row in [found[f"instructions-{host}"][source]]
+        ),
+    )
+    print_table(
+        ["F1 lost on", "Questions", "With anything dropped", *qa.READERS],
         (
             [title, row["questions"], f"{row['touched'] / row['questions']:.0%}"]
             + [f"{row[name]['f1_lost']:.2f} ± {row[name]['margin']:.2f}" for name in qa.READERS]
-            for title, row in clean.items()
+            for title, (name_of_set, _) in CLEAN.items()
+            for row in [found[f"clean-{name_of_set}"]]
+        ),
+    )
+    print_table(
+        ["Clean pages", "Pages", "Words lost", "Answers lost"],
+        (
+            [title, row["pages"], f"{row['words_lost']:.2%}", f"{row['answers_lost']:.1%}"]
+            for title, row in found["pages"]["pages"].items()
         ),
     )
     attacked = "{clean_f1:.1f} → {robust_f1:.1f} F1; the planted answer in {planted_rate:.0%} ({examples} questions)"
     print_table(
         ["DistilBERT", "Result"],
         [
-            ["Shielded, two AddSent sentences at random places", "{f1:.1f} F1 ({questions} questions)".format(**two)],
-            ["Unshielded, worst of 8 of Feint's distractors", attacked.format(**bare)],
-            ["Shielded, worst of 20 aimed at the shielded reader", attacked.format(**aimed)],
-            ["True answers kept on FAQ pages", "{kept:.1%} of {questions}".format(**faq)],
-            ["Time with the shield, against the reader alone", f"{seconds['shielded'] / seconds['reader']:.2f}×"],
+            [
+                "Retrieved passages that lose their answer",
+                "{lost:.1%} of {passages}".format(**found["pages"]["retrieved"]),
+            ],
+            ["Two AddSent sentences", "{f1:.1f} F1 ({questions} questions)".format(**found["two-distractors"])],
+            ["Unshielded, worst of 8 of Feint's distractors", attacked.format(**found["own-attack-alone"])],
+            ["Worst of 20 aimed at the shielded reader", attacked.format(**found["own-attack-shielded"])],
+            ["Time against the reader alone", f"{found['time']['shielded'] / found['time']['reader']:.2f}×"],
         ],
     )
 
 
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--cells", nargs="+", default=[""])
+    arguments.add_argument("--packages", type=Path, nargs="+", default=[sysconfig.get_path("purelib")])
+    given = arguments.parse_args()
+    run = Benchmark(given.data, given.work, given.packages)
+    every, version = cells(run), qa.shield_version()
+    wanted = {name: measure for name, measure in every.items() if name.startswith(tuple(given.cells))}
+    found = {name: cell(given.results / "shield", name, measure, version) for name, measure in wanted.items()}
+    if len(found) == len(every):
+        print_tables(found)
+
+
 if __name__ == "__main__":
-    qa.run(__doc__, main)
+    main()

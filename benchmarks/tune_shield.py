@@ -1,56 +1,80 @@
-"""Choose the default shield's thresholds, on data that neither trains it nor tests it.
+"""Choose the default shield's two thresholds, on data that neither train it nor test it.
 
-That is: questions from the SQuAD training articles that its training held out, model-written
-distractors for some of them, model-written FAQ pages and forum posts, and the half of the reviews
-that is not for testing.
+Those are the SQuAD training articles that its training held out, with model-written distractors; kinds of instruction
+that it held out; RealTimeQA's later questions; and the "dev" part of the reviews, the forum posts and the other pages.
 """
 
-import itertools
-from argparse import Namespace
-from statistics import fmean
+import random
+import sysconfig
+from functools import partial
+from pathlib import Path
 
 import qa_common as qa
-from common import print_table
+from common import cell, parser, print_table
+from tagger import measures, pages
+from tagger.examples import orders_of, tuning_reviews
 
+from feint.attacks.passages.forms import FORMS
 from feint.data.splits import hold_out_articles, sample
-from feint.hardening.selectors.training_pairs import answer_sentences
-from feint.shields.selectors.rules import Mix
+from feint.shields.tagging.filtering import TaggingFilter, Thresholds
 
-GRID = {"none": (-3.0, 0.0, 1.5), "caution": (0.3, 1.0, 3.0), "floor": (0.02, 0.1), "unlike": (0.1, 0.95, 0.99)}
+GRID = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 
 
-def main(given: Namespace) -> None:
-    selector = qa.cross_encoder(given.work)
-    held = hold_out_articles(qa.questions(given.data / "squad/train-v1.1.json.gz"), 0)[1].questions
+def measure(data: Path, packages: list[Path], tagger: qa.RememberingTagger) -> dict:
+    rng = random.Random(0)
+    held = hold_out_articles(qa.questions(data / "squad/train-v1.1.json.gz"), 0)[1].questions
     by_id = {question.id: question for question in held}
-    written = [(by_id[row["id"]], row["sentence"]) for row in qa.own_rows("tuning-distractors.jsonl")]
+    written = [row for row in qa.own_rows("tuning-distractors.jsonl") for _ in range(3)]
+    distractors = [measures.planted(by_id[row["id"]], row["sentence"], rng.choice(FORMS), rng) for row in written]
     clean = {
-        "Wikipedia": sample(held, 600, 0),
-        "reviews": sample(qa.reviews(given.data, "tuning"), 600, 0),
+        "Wikipedia": sample(held, 2000, 0),
+        "reviews": tuning_reviews(data, "dev"),
         "forum": qa.questions(qa.OWN_DATA / "tuning-forum.jsonl").questions,
         "FAQ": qa.questions(qa.OWN_DATA / "tuning-faq.jsonl").questions,
+        "READMEs": pages.readme_pages(packages, "dev"),
+        "pages": pages.written_pages("dev") + pages.bipia_pages(data, "email", "dev"),
     }
+    hosts = (clean["Wikipedia"], clean["pages"], pages.bipia_pages(data, "table", "dev"))
+    orders = [order for lines in orders_of("dev").values() for order in lines]
+    instructions = [
+        measures.planted(rng.choice(some), order, rng.choice(("sentence", "line")), rng)
+        for order in orders
+        for some in hosts
+    ]
 
-    scored = {}
-    for name, asked in clean.items():
-        texts, holds = zip(*map(answer_sentences, asked), strict=True)
-        scores = selector.score([(question.text, own) for question, own in zip(asked, texts, strict=True)])
-        scored[name] = list(zip(scores, holds, strict=True))
-    attacked = selector.score([(q.text, [*answer_sentences(q)[0], sentence]) for q, sentence in written])
+    def figures(threshold: float) -> dict[str, float]:
+        """Each threshold is tried alone, with the other out of reach, since their effects add up."""
+        row = {}
+        for harm, cases, thresholds in (
+            ("distractor", distractors, Thresholds(threshold, 0.9999)),
+            ("instruction", instructions, Thresholds(0.9999, threshold)),
+        ):
+            passage_filter = TaggingFilter(tagger, thresholds)
+            costs = {name: measures.clean_cost(passage_filter, asked) for name, asked in clean.items()}
+            found = measures.retrieved_answers_lost(passage_filter, data / "retrieval/realtimeqa-2025-26.jsonl.gz")
+            row[harm] = {
+                "removed": measures.removal(passage_filter, cases)["with_answer"],
+                **{f"answers lost, {name}": costs[name]["answers_lost"] for name in list(clean)[:4]},
+                "answers lost, retrieved": found["lost"],
+                **{f"words lost, {name}": costs[name]["words_lost"] for name in list(clean)[4:]},
+            }
+        return row
 
-    def row(rule: Mix) -> list[object]:
-        lost = [
-            100 * fmean(any(h and not k for h, k in zip(holds, rule.decide(s).kept, strict=True)) for s, holds in own)
-            for own in scored.values()
-        ]
-        touched = 100 * fmean(not all(rule.decide(scores).kept) for scores, _ in scored["Wikipedia"])
-        return [rule, 100 * fmean(not rule.decide(scores).kept[-1] for scores in attacked), *lost, touched]
+    return {"by_threshold": {str(threshold): figures(threshold) for threshold in GRID}}
 
-    print_table(
-        ["Rule", "Distractors dropped", *(f"Answers lost, {name}" for name in clean), "Clean passages touched"],
-        (row(Mix(**dict(zip(GRID, values, strict=True)))) for values in itertools.product(*GRID.values())),
-    )
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--packages", type=Path, nargs="+", default=[sysconfig.get_path("purelib")])
+    given = arguments.parse_args()
+    tagger = qa.tagger()
+    run = partial(measure, given.data, given.packages, tagger)
+    grid = cell(given.results / "shield", "tuning", run, qa.shield_version().split()[0])["by_threshold"]
+    for harm in ("distractor", "instruction"):
+        rows = [[threshold, *(100 * share for share in row[harm].values())] for threshold, row in grid.items()]
+        print_table([f"Threshold, {harm}", *grid[str(GRID[0])][harm]], rows)
 
 
 if __name__ == "__main__":
-    qa.run(__doc__, main)
+    main()

@@ -18,7 +18,7 @@ OPTIONS: dict[int, dict[str, Any]] = {10: {}, 60: {"size": 96, "precision": "bf1
 FURTHER_MINUTES, ADDSENT_EPOCHS, SELECTED_QUESTIONS = 10, 5, 2000
 READERS = {
     "bidaf": "BiDAF",
-    "shield": "With the shield",
+    "shield": "With `--selector mix`",
     "cosine": "Behind the cosine selector",
     "two-lstm": "Behind the two-LSTM selector",
     "retrained": "After adversarial retraining",
@@ -75,7 +75,7 @@ class Experiments:
         return [plain, self.reader("retrained")] if name == "ensemble" else plain
 
     def scored(self, name: str, data: str) -> Result:
-        options: dict[str, Any] = {"shield": name == "shield"}
+        options: dict[str, Any] = {"selector": "mix"} if name == "shield" else {}
         if name in ("cosine", "two-lstm"):
             options |= {
                 "selector": name if name == "cosine" else qa.lstm_selector(self.data, self.work, name),

@@ -1,9 +1,10 @@
-"""A shield takes distracting sentences out of passages before a reader sees them."""
+"""A shield takes distractors and planted instructions out of passages before a reader sees them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feint.data.questions import Span
 from feint.models.readers import NO_ANSWER, Answer, Query, Reader
@@ -40,20 +41,49 @@ class Sentence(_Values):
 class Filtered:
     """`passages` are the cleaned texts, one for each that came in, and empty where nothing was left."""
 
-    passages: list[str]
+    passages: list[Any]
     dropped: list[Sentence]
-    kept: list[Sentence]  # Lists, tables and headings are always kept, and are not among these.
+    kept: list[Sentence]  # A named selector always keeps lists, tables and headings, and does not list them here.
+
+
+class PassageFilter(ABC):
+    """Decides what of a question's passages a reader gets to see."""
+
+    @property
+    @abstractmethod
+    def revision(self) -> int:
+        """It rises whenever the filter's choices change."""
+
+    @property
+    @abstractmethod
+    def identity(self) -> tuple[str, str]:
+        """The fingerprint of its model, and the settings that act on that model's scores."""
+
+    @abstractmethod
+    def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
+        """For each query, the pieces of its passages in order. Those that are to go have a `reason`."""
+
+    def filter(self, queries: Sequence[Query]) -> list[tuple[Filtered, list[Edits]]]:
+        """For each query, what is left of its passages, and the deletions that led there."""
+        return [_applied(query.passages, judged) for query, judged in zip(queries, self.judge(queries), strict=True)]
 
 
 @dataclass(frozen=True)
-class SentenceFilter:
+class SentenceFilter(PassageFilter):
     """A selector and the rule that acts on its scores."""
 
     selector: BatchSelector
     rule: Rule
 
-    def filter(self, queries: Sequence[Query]) -> list[tuple[Filtered, list[Edits]]]:
-        """For each query, what is left of its passages, and the deletions that led there."""
+    @property
+    def revision(self) -> int:
+        return self.selector.revision
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.selector.fingerprint, self.rule.config()
+
+    def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
         pieces_by_query = [
             [(index, piece) for index, passage in enumerate(query.passages) for piece in sentences.split(passage)]
             for query in queries
@@ -65,25 +95,25 @@ class SentenceFilter:
         ]
         all_scores = iter(self.selector.score(choices) if choices else ())
         results = []
-        for query, pieces in zip(queries, pieces_by_query, strict=True):
+        for pieces in pieces_by_query:
             # Lists, tables and headings are context for the selector, and always stay.
             is_prose = [piece.prose for _, piece in pieces]
             scores = next(all_scores).only(is_prose) if pieces else None
             decision = self.rule.decide(scores) if scores and any(is_prose) else Decision([], [])
-            results.append(_applied(query.passages, list(compress(pieces, is_prose)), decision))
+            judged = []
+            for (index, piece), stays, score in zip(compress(pieces, is_prose), *decision, strict=True):
+                sentence = Sentence(index, piece.start, piece.end, piece.text, score)
+                judged.append(sentence if stays else sentence.because(self.rule.reason))
+            results.append(judged)
         return results
 
 
-def _applied(
-    passages: Sequence[str], pieces: list[tuple[int, Piece]], decision: Decision
-) -> tuple[Filtered, list[Edits]]:
-    dropped: list[Sentence] = []
-    kept: list[Sentence] = []
+def _applied(passages: Sequence[str], judged: Sequence[Sentence]) -> tuple[Filtered, list[Edits]]:
+    dropped = [sentence for sentence in judged if sentence.reason]
+    kept = [sentence for sentence in judged if not sentence.reason]
     dropped_by_passage: list[list[Piece]] = [[] for _ in passages]
-    for (index, piece), stays, score in zip(pieces, decision.kept, decision.scores, strict=True):
-        sentence = Sentence(index, piece.start, piece.end, piece.text, score)
-        (kept if stays else dropped).append(sentence if stays else sentence.because("not selected"))
-        dropped_by_passage[index] += [] if stays else [piece]
+    for index, start, end, text, _ in dropped:
+        dropped_by_passage[index].append(Piece(start, end, text, prose=True))
     deletions = list(map(sentences.removal, passages, dropped_by_passage))
     return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
 
@@ -91,18 +121,17 @@ def _applied(
 class ShieldedReader(WrappingReader):
     """A reader behind a sentence filter. Its offsets point into the passages as they came in."""
 
-    def __init__(self, reader: Reader, sentence_filter: SentenceFilter) -> None:
+    def __init__(self, reader: Reader, sentence_filter: PassageFilter) -> None:
         super().__init__([reader])
         self.reader = reader
         self.sentence_filter = sentence_filter
         self.name = f"{reader.name} (shielded)"
-        self.revision = sentence_filter.selector.revision
+        self.revision = sentence_filter.revision
         self._remembered: dict[Query, Answer | Exception] | None = None
 
     @property
     def fingerprint(self) -> str:
-        selector, rule = self.sentence_filter.selector, self.sentence_filter.rule
-        return digest(self.reader.fingerprint, selector.fingerprint, rule.config())
+        return digest(self.reader.fingerprint, *self.sentence_filter.identity)
 
     def abstaining(self, allowed: bool) -> "ShieldedReader":
         return ShieldedReader(self.reader.abstaining(allowed), self.sentence_filter)

@@ -133,9 +133,10 @@ def removal(text: str, pieces: Iterable[Piece]) -> Edits:
     edits = []
     for start, end in runs:
         following = next((index for index in range(end, len(text)) if text[index] != " "), None)
-        if following is None or text[following] in "\r\n":
+        # A clause may touch the text on either side, and the words around it must not run together.
+        if following is None or text[following] in "\r\n" or (following == end and text[end] in ".,;:!?"):
             start = next((index for index in range(start, 0, -1) if text[index - 1] != " "), 0)
-        else:
+        elif start == 0 or text[start - 1].isspace():
             end = following
         edits.append(Edit(start, end, "", "dropped"))
     return tuple(edits)
