@@ -20,6 +20,12 @@ _VERBATIM = regex.compile(
     regex.VERBOSE,
 )
 LONGEST_CHUNK = 2000
+QUANTITY = regex.compile(r"[$£€#]?\d+(?:st|nd|rd|th|am|pm|s|[kmgt]?b|[a-z]|ft|hrs?|mins?|yrs?|[kmc][gml]|mph|ish)?%?")
+LATIN_WORD = regex.compile(r"\P{L}*\p{Latin}[\P{L}\p{Latin}]*")
+PREFIXES = frozenset(
+    """anti bi co counter de dis e ex hyper inter mid mis multi neo non over post pre pro re semi sub super un
+    under""".split()
+)
 
 
 class Piece(NamedTuple):
@@ -39,6 +45,17 @@ class Piece(NamedTuple):
 
 def folded(text: str) -> str:
     return text.lower().replace("’", "'")
+
+
+def spans(first: Piece, last: Piece) -> list[tuple[int, int]]:
+    """Where a word may start and end, given that the signs around it may or may not be its letters."""
+    if not first.lead and not last.trail:
+        return [(first.start, last.end)]
+    starts = {first.start, first.start + first.lead} if first.core else {first.start}
+    signs = last.text[len(last.text) - last.trail :]
+    letters = len(signs.partition("?")[0])
+    ends = {last.end - last.trail + count for count in (0, min(1, letters), min(2, letters), len(signs.rstrip("!?")))}
+    return [(start, end) for start in sorted(starts) for end in sorted(ends)]
 
 
 def pieces_of(text: str) -> list[Piece]:

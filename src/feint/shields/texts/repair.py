@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from feint.shields.texts import characters, framing
+from feint.shields.texts.context import Context, Proposal
 from feint.shields.texts.dictionary import Dictionary
+from feint.shields.texts.joins import joins
 from feint.shields.texts.spelling import Speller
-from feint.shields.texts.words import Proposal, WordRepairs
+from feint.shields.texts.words import respellings
 from feint.text.edits import Edit, Edits, apply, in_order, overlap
 
 
@@ -76,7 +78,12 @@ class Repairer:
         cleaned = Repaired(text, text, ())
         for step in self.steps:
             cleaned = _followed_by(cleaned, step(cleaned.text))
-        proposals = list(WordRepairs(cleaned.text, self.speller).proposals(self.watching))
+        context = Context(cleaned.text, self.speller)
+        proposals = [
+            proposal
+            for index in range(len(context.pieces))
+            for proposal in (*respellings(context, index, self.watching), *joins(context, index))
+        ]
         sure = _best_together([proposal for proposal in proposals if proposal.sure])
         guesses = (proposal for proposal in proposals if self.watching and proposal.edit not in sure)
         return Draft(cleaned, in_order(sure), sorted(_rivals(guesses, sure), key=lambda guess: -guess.gain))
@@ -109,8 +116,7 @@ def _rivals(guesses: Iterable[Proposal], sure: Mapping[Edit, float]) -> Iterable
         while place < len(edits) and edits[place].start < guess.edit.end:
             lost += sure[edits[place]]
             place += 1
-        # A repaired word was surely disguised, so its other readings deserve more trust than their gain says.
-        yield guess._replace(gain=guess.gain - lost + 1.5) if lost else guess
+        yield guess._replace(gain=guess.gain - lost)
 
 
 def _followed_by(earlier: Repaired, later: Iterable[Edit]) -> Repaired:

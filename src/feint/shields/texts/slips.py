@@ -32,6 +32,8 @@ for _pair in _ALIKE.split():
 DRAWN, MASKED, STRAY_SIGN, ANY_SIGN = 0.6, 0.8, 1.5, 2.2
 REPEATED, UNDOUBLED, SOUND, SWAPPED, DROPPED_VOWEL, DROPPED = 2.0, 2.0, 2.3, 2.5, 2.5, 2.8
 OTHER_VOWEL, NEIGHBOURING_KEY, ADDED, OTHER_LETTER = 2.8, 3.2, 3.6, 4.4
+DRAWN_OUT = 0.7  # Three of a letter in a row are no slip, and spell no word.
+NO_VOWELS = 1.3  # Whoever leaves out one vowel on purpose leaves out the others.
 FIRST_LETTER = 1.0  # People seldom get it wrong, and seldom hide it.
 
 _SAME_SOUND = str.maketrans({"x": "ks", "c": "k", "q": "k", "z": "s"})
@@ -40,14 +42,19 @@ _UNHEARD = re.compile(r"(?<=.)[aeiouy']|gh|(?<=[aeiou])[wh]|(?<=e)r$")
 
 def sound_key(word: str) -> str:
     """The first letter and the consonants as they sound, which most respellings of a word leave alone."""
-    consonants = _UNHEARD.sub("", word.replace("ph", "f").translate(_SAME_SOUND))
-    return "".join(letter for letter, _ in groupby(consonants))
+    return squeezed(_UNHEARD.sub("", word.replace("ph", "f").translate(_SAME_SOUND)))
+
+
+def squeezed(word: str) -> str:
+    """The word with no letter twice in a row."""
+    return "".join(letter for letter, _ in groupby(word))
 
 
 def cost(written: str, meant: str) -> float:
     """The cheapest series of slips and disguises that leads from `meant` to `written`."""
     # Only the part that differs is aligned, with a letter to spare for the slips that span several.
     start = max(0, Prefix.similarity(written, meant) - 1)
+    has_vowels = not written.isalpha() or len(written) < 2 or any(letter in "aeiou" for letter in written[1:])
     table = {(start, start): 0.0}
     for i in range(start, len(written) + 1):
         for j in range(start, len(meant) + 1):
@@ -55,7 +62,7 @@ def cost(written: str, meant: str) -> float:
             if i > start:
                 ways.append(table[i - 1, j] + _added(written, i - 1))
             if j > start:
-                ways.append(table[i, j - 1] + _dropped(meant, j - 1))
+                ways.append(table[i, j - 1] + _dropped(meant, j - 1, has_vowels))
             if i > start and j > start:
                 ways.append(table[i - 1, j - 1] + _replaced(written[i - 1], meant[j - 1], j == 1))
                 if min(i, j) > start + 1 and written[i - 2 : i] == meant[j - 1] + meant[j - 2]:
@@ -72,17 +79,18 @@ def _added(written: str, place: int) -> float:
     if character in SIGNS:
         return STRAY_SIGN if written[:place].strip(SIGNS) and written[place:].strip(SIGNS) else ADDED
     if place and written[place - 1] == character:
-        # Once a letter is drawn out, it matters little how far.
-        return 0.0 if written[:place].endswith(2 * character) else REPEATED
+        return DRAWN_OUT if 3 * character in written[max(0, place - 2) : place + 2] else REPEATED
     return ADDED + FIRST_LETTER * (place == 0)
 
 
-def _dropped(meant: str, place: int) -> float:
+def _dropped(meant: str, place: int, has_vowels: bool) -> float:
     if place == 0:
         return DROPPED + FIRST_LETTER
     if meant[place - 1] == meant[place] or meant[place] == "'":
         return UNDOUBLED
-    return DROPPED_VOWEL if meant[place] in VOWELS else DROPPED
+    if meant[place] in VOWELS:
+        return DROPPED_VOWEL if has_vowels else NO_VOWELS
+    return DROPPED
 
 
 def _replaced(written: str, meant: str, is_first: bool) -> float:

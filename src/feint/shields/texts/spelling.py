@@ -18,10 +18,11 @@ from feint.shields.texts import slips
 from feint.shields.texts.dictionary import BILLION, Dictionary, english_targets
 
 LONGEST_WORD, LONGEST_RUN = 24, 60  # No longer string is looked up as one word, or as several.
-MOST_COMPARED, MOST_KEPT, MOST_SPELLINGS = 24, 16, 16
+MOST_COMPARED, MOST_KEPT, MOST_SPELLINGS = 20, 16, 16
 MOST_COST = 6.0
 ACCENT, MISSING_SPACE, UNTRUSTED = 1.0, 2.0, 0.7
 COMMONEST_HIDDEN = 5.7  # Nobody hides a word such as "from", which is commoner than this.
+RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a word that is a real one.
 REMEMBERED = 50_000
 
 
@@ -85,13 +86,26 @@ class Speller:
         own_words = (word for word in dictionary.counts if word.replace("'", "").isalpha())
         self.indexes = (english, Index(word for word in own_words if english.following(word) != word))
         self.candidates = lru_cache(REMEMBERED)(self._candidates)
+        self.foreignness = lru_cache(REMEMBERED)(self._foreignness)
         self.completions = lru_cache(REMEMBERED)(self._completions)
 
     def __reduce__(self) -> tuple[type["Speller"], tuple[Dictionary]]:
         return Speller, (self.dictionary,)  # A worker builds the indexes again.
 
+    def _foreignness(self, word: str) -> float:
+        """From -1 for an English word to 1 for a foreign one. An unknown word that looks misspelt says nothing."""
+        is_foreign = self.dictionary.is_foreign(word)
+        if self.dictionary.trusts(word):
+            return 0.7 if is_foreign else -1.0 * self.dictionary.is_english(word)
+        looks_misspelt = any(found.score > 1 and found.cost <= 3 for found in self.candidates(word))
+        return (0.5 if looks_misspelt else 1.0) if is_foreign else (0.0 if looks_misspelt else 0.6)
+
     def _completions(self, written: str) -> list[Candidate] | None:
         """The words that the string spells without a slip. None means that no word even starts so."""
+        if written.isascii() and written.isalpha():  # Nearly every two neighbours in a clean text end here.
+            following_words = [index.following(written) for index in self.indexes]
+            if not any(word.startswith(written) for word in following_words):
+                return None
         starts = _spellings(plain := _without_accents(written))
         following = {(start, index.following(start)) for start in starts for index in self.indexes}
         if not any(word.startswith(start) for start, word in following):
@@ -117,13 +131,16 @@ class Speller:
 
     def _hidden_by(self, word: str) -> Iterator[str]:
         """A real word may be another with a letter dropped, swapped or spelt by sound. An ending hides nothing."""
-        if len(word) < 3 or (self.dictionary.zipf(word) or 0) > COMMONEST_HIDDEN:
+        zipf = self.dictionary.zipf(word) or 0
+        if len(word) < 3 or zipf > COMMONEST_HIDDEN:
             return
         for index in self.indexes:
             for other in index.one_slip_from(word):
+                if not max(zipf - 1, RAREST_HIDDEN) < (self.dictionary.zipf(other) or 0) < COMMONEST_HIDDEN:
+                    continue
                 is_dropped = len(other) > len(word) and other not in (word + "s", word + "d")
-                is_respelt = sorted(other) == sorted(word) or slips.sound_key(other) == slips.sound_key(word)
-                if (is_dropped or is_respelt) and (self.dictionary.zipf(other) or 0) < COMMONEST_HIDDEN:
+                is_respelt = zipf < COMMONEST_RESPELT and slips.sound_key(other) == slips.sound_key(word)
+                if is_dropped or is_respelt or sorted(other) == sorted(word):
                     yield other
 
     def _near(self, written: str) -> Iterator[str]:
@@ -140,7 +157,11 @@ class Speller:
         if "8" in written:
             close.update(found.words for found in self.completions(written.replace("8", "ate")) or ())
         yield from self._commonest(close)
-        yield from self._commonest(word for word in sounding - close if -4 <= len(word) - len(written) <= 2)
+        squeezed = slips.squeezed(written)
+        most = 1 + len(squeezed) // 2
+        yield from self._commonest(
+            word for word in sounding - close if OSA.distance(slips.squeezed(word), squeezed) <= most
+        )
 
     def _commonest(self, words: Iterable[str]) -> list[str]:
         return sorted(words, key=lambda word: (-(self.dictionary.zipf(word) or 0), word))[:MOST_COMPARED]

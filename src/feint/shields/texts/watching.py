@@ -19,12 +19,13 @@ class Effort(NamedTuple):
 
     least_gain: float  # A guess that is less likely than this is not tried.
     guesses: int  # The most that are tried in every `2 * EXCERPT` characters.
+    blanks: bool  # Whether a guess is also compared with a blank in its place.
     windows: Windows
 
 
 # On a slow model, clean short texts must cost little more than they did.
-SPARING = Effort(least_gain=0.0, guesses=12, windows=Windows(shortest=48))
-THOROUGH = Effort(least_gain=-3.0, guesses=32, windows=Windows())
+SPARING = Effort(least_gain=0.0, guesses=12, blanks=False, windows=Windows(shortest=48))
+THOROUGH = Effort(least_gain=-3.0, guesses=32, blanks=True, windows=Windows())
 
 
 @dataclass(frozen=True)
@@ -128,4 +129,5 @@ class Trial(NamedTuple):
 def _trials(draft: Draft, effort: Effort) -> list[Trial]:
     most = effort.guesses * (1 + len(draft.cleaned.text) // (2 * EXCERPT))
     guesses = [guess.edit for guess in draft.guesses[:most] if guess.gain > effort.least_gain]
-    return [Trial(guess, *draft.excerpts(guess, EXCERPT)) for guess in guesses]
+    trials = [Trial(guess, *draft.excerpts(guess, EXCERPT)) for guess in guesses]
+    return trials if effort.blanks else [trial._replace(blanked=trial.before) for trial in trials]
