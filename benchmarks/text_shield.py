@@ -2,8 +2,8 @@
 
     python benchmarks/text_shield.py DATA [--parts filter clean hatecheck time] [--split dev]
 
-The filter is a word-level TF-IDF model that flags anger, annoyance and disgust in GoEmotions. The shield's vocabulary is
-either rows that the filter was not trained on, or its training rows. HateCheck holds offensive text, so only counts
+The filter is a word-level TF-IDF model that flags anger, annoyance and disgust in GoEmotions. The shield's vocabulary
+is rows that the filter was not trained on, its training rows, or none. HateCheck holds offensive text, so only counts
 are stored. Tune with `--split dev`, which leaves HateCheck out.
 """
 
@@ -108,7 +108,9 @@ def clean_table(data: Path, split: str, results: Path) -> None:
     table = []
     for name, read in sets.items():
         figures = cell(results, f"clean-{split}-{name}", lambda read=read: clean_accuracy(*read()))
-        table.append([name, *(f"{100 * figures[key]:.2f}" for key in ("plain", "shielded", "with_vocabulary", "changed"))])
+        table.append(
+            [name, *(f"{100 * figures[key]:.2f}" for key in ("plain", "shielded", "with_vocabulary", "changed"))]
+        )
     print_table(["TF-IDF on", "Accuracy", "Shielded", "With a vocabulary", "Texts changed"], table)
 
 
@@ -123,7 +125,9 @@ def hatecheck(data: Path) -> dict[str, Any]:
         return classifier.logits(texts)[:, model.labels.index("toxic")] >= 0
 
     disguised = [case for case in cases if case["functionality"].startswith("spell_")]
-    passed = [case for case, flag in zip(disguised, flagged(model, [c["text"] for c in disguised]), strict=True) if not flag]
+    passed = [
+        case for case, flag in zip(disguised, flagged(model, [c["text"] for c in disguised]), strict=True) if not flag
+    ]
     is_miss = flagged(model, [text_by_id[case["ref_id"]] for case in passed])
     is_mended = flagged(shielded, [case["text"] for case in passed])
     kinds = np.array([case["functionality"] for case in passed])
@@ -180,7 +184,9 @@ def main() -> None:
         print_table(["Misses", "Mended", "Harmless cases", "False alarms added"], [[figures[key] for key in keys]])
     if "time" in options.parts:
         figures = cell(results, f"time-{split}", partial(time_ratios, data, split))
-        rows = [[name, *(f"{figures[name][key]:.2f}" for key in ("shield", "watch"))] for name in ("goemotions", "sst2")]
+        rows = [
+            [name, *(f"{figures[name][key]:.2f}" for key in ("shield", "watch"))] for name in ("goemotions", "sst2")
+        ]
         print_table(["Time against DistilBERT alone", "Shield", "With --watch"], rows)
 
 

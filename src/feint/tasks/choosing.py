@@ -18,6 +18,7 @@ from feint.models.sources import as_function, is_estimator, names_a_generative_m
 from feint.options.checks import refuse
 from feint.options.groups import Options
 from feint.shields.ensemble import load_reader, members_of
+from feint.tasks.answering.pipeline import pipeline_questions
 from feint.tasks.answering.task import Answering
 from feint.tasks.base import Task
 from feint.tasks.classification.task import Classification
@@ -27,6 +28,8 @@ TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Ans
 
 
 def read_task(data: Data, options: Options) -> Task:
+    if options.pipeline:  # A pipeline has its own documents, so its questions need no context.
+        return Answering(pipeline_questions(data, options), options)
     rows = _read(data, options)
     return Classification(rows, options) if isinstance(rows, Dataset) else Answering(rows, options)
 
