@@ -8,8 +8,6 @@ from conftest import ROOT, count_model, review_rows
 from playwright.sync_api import expect, sync_playwright
 
 import feint
-from feint.api.report import report as rewrite
-from feint.api.scan import scan
 from feint.reports.pages import write_training_page
 
 HOSTILE = "😀 good </script><script>document.title='x'</script> <img src=//127.0.0.1:9/x> [bold] " + "w" * 300
@@ -71,9 +69,11 @@ def runs(tmp_path_factory):
     options = {"labels": [LONG_LABEL, "<b>"]}
     feint.attack(wary_model, rows, attack="disguise", min_robust_accuracy=0.99, out=folder / "attack", **options)
     feint.attack(wary_model, rows[1:5], attack="aside", out=folder / "asides", **options)
-    rewrite(scan(wary_model, rows[:30], budget=1200, out=folder / "scan", **options))
+    feint.scan(wary_model, rows[:30], budget=1200, out=folder / "scan", **options)
     feint.attack(gullible, [QUESTION], tries=2, out=folder / "reader")
-    feint.attack(gullible, [QUESTION], tries=2, selector=knows_the_passages, vote=True, out=folder / "shielded #1")
+    feint.attack(
+        gullible, [QUESTION], tries=2, selector=knows_the_passages, keep=1, vote=True, out=folder / "shielded #1"
+    )
     feint.compare(folder / "reader", folder / "shielded #1", out=folder / "compare")
     card = json.loads((ROOT / "tests/fixtures/format-1/model/feint.json").read_text())
     write_training_page(folder / "training/report.html", "hard", "lexicalat", card["history"], card["check"])
@@ -115,6 +115,10 @@ def failures(run):
     return [record for record in feint.Report(run).results() if record["status"] == "fooled"]
 
 
+def kinds_of(record):
+    return {edit["kind"] for edit in record["edits"]}
+
+
 def exported(page):
     with page.expect_download() as download:
         page.click("#export")
@@ -130,7 +134,7 @@ def test_search_and_filters_narrow_the_pairs_and_back_undoes_each(opened, runs):
     expect(page.locator("#pairs li")).to_have_count(len(searched))
     page.select_option("#group", "<b>")
     page.select_option("#kind", kind := searched[0]["edits"][0]["kind"])
-    narrowed = [record for record in searched if record["gold"] == "<b>" and record["edits"][0]["kind"] == kind]
+    narrowed = [record for record in searched if record["gold"] == "<b>" and kind in kinds_of(record)]
     expect(page.locator("#pairs li")).to_have_count(len(narrowed))
     opened("training").go_back()
     expect(page.locator("#pairs li")).to_have_count(len(narrowed))
@@ -147,7 +151,7 @@ def test_search_and_filters_narrow_the_pairs_and_back_undoes_each(opened, runs):
 def test_search_finds_kinds_and_ids_and_a_link_opens_one_example(opened, runs):
     page, fooled = opened("attack"), failures(runs / "attack")
     page.fill("#search", kind := fooled[-1]["edits"][0]["kind"])
-    count = sum(any(edit["kind"] == kind for edit in record["edits"]) for record in fooled)
+    count = sum(kind in kinds_of(record) for record in fooled)
     expect(page.locator("#count")).to_have_text(f"{count} of {len(fooled)}")
     page.fill("#search", f"id {fooled[-1]['id']}")
     address = page.locator("#pairs li a").get_attribute("href")
@@ -169,21 +173,21 @@ def test_the_keyboard_alone_marks_and_exports_and_the_page_counts_as_feint_does(
     expect(page.locator("#pairs :checked")).to_have_count(2)
     live = page.locator("[data-fraction]").all_text_contents()
     assert page.locator("#robust [data-changed]").count() == 2
-    recounted = rewrite(runs / "attack", marks=exported(page), out=tmp_path / "marked")
+    recounted = feint.report(runs / "attack", marks=exported(page), out=tmp_path / "marked")
     assert recounted.fooled == len(failures(runs / "attack")) - 2
     opened(recounted.folder)
     assert sorted(page.locator("[data-fraction]").all_text_contents()) == sorted(live)
     page.locator("#pairs :checked").first.click()
-    assert rewrite(recounted, marks=exported(page)).invalid == 1
+    assert feint.report(recounted, marks=exported(page)).invalid == 1
 
 
 def test_a_scan_s_page_leads_with_its_first_finding_and_recounts_both_rates(opened, runs, tmp_path):
-    page, first = opened("scan"), rewrite(runs / "scan").findings[0]
+    page, first = opened("scan"), feint.report(runs / "scan").findings[0]
     assert first["title"] in page.text_content("h1")
     page.get_by_text("All examples of this finding").first.click()
     expect(page.locator("#group")).to_have_value(first["id"])
     page.evaluate("[...document.querySelectorAll('#pairs input')].slice(1).forEach((box) => box.click())")
-    recounted = rewrite(runs / "scan", marks=exported(page), out=tmp_path / "marked")
+    recounted = feint.report(runs / "scan", marks=exported(page), out=tmp_path / "marked")
     (now,) = (finding for finding in recounted.findings if finding["id"] == first["id"])
     assert now["failures"] == 1 < first["failures"]
     expect(page.locator(".typical b").first).to_have_text(f"{now['rate']:.1%}")

@@ -9,8 +9,6 @@ import pytest
 from conftest import ROOT, count_model, read_lines, review_rows
 
 import feint
-from feint.api.report import report as rewrite
-from feint.api.scan import scan
 from feint.data.marks import read_marks
 
 ROWS = [("good <script>x</script> $1 and $2", "pos"), *review_rows()[:7]]
@@ -34,20 +32,20 @@ def headline(report):
 @pytest.mark.parametrize("name", ["run", "reading-run"])
 def test_an_old_run_gets_a_new_page_and_marks_can_be_taken_back(name, tmp_path):
     folder = shutil.copytree(ROOT / "tests/fixtures/format-1" / name, tmp_path / name)
-    records, before = read_lines(folder / "results.jsonl"), rewrite(folder)
+    records, before = read_lines(folder / "results.jsonl"), feint.report(folder)
     assert "What to do next" in (folder / "report.html").read_text()
-    marked = rewrite(folder, marks=marks_file(tmp_path / "marks.json", failures(before)[:1]))
+    marked = feint.report(folder, marks=marks_file(tmp_path / "marks.json", failures(before)[:1]))
     assert (marked.fooled, marked.held, marked.invalid) == (before.fooled - 1, before.held + 1, 1)
     assert marked.clean_accuracy == before.clean_accuracy
-    assert json.loads((folder / "summary.json").read_text())["fooled"] == rewrite(folder).fooled == marked.fooled
-    assert rewrite(folder, marks=marks_file(tmp_path / "none.json", [])).summary == before.summary
+    assert json.loads((folder / "summary.json").read_text())["fooled"] == feint.report(folder).fooled == marked.fooled
+    assert feint.report(folder, marks=marks_file(tmp_path / "none.json", [])).summary == before.summary
     assert read_lines(folder / "results.jsonl") == records
 
 
 def test_marks_leave_a_run_that_is_copied_or_compared_as_it_is(tmp_path):
     run = feint.attack(count_model, ROWS, min_robust_accuracy=1, **ATTACK)
     marks = marks_file(tmp_path / "marks.json", failures(run))
-    copy = rewrite(run, marks=marks, out=tmp_path / "copy")
+    copy = feint.report(run, marks=marks, out=tmp_path / "copy")
     assert (copy.fooled, copy.gate) == (0, None)
     assert feint.compare(run, run, marks=marks)["a"]["robust_accuracy"] == 1
     assert feint.Report(run.folder).fooled == run.fooled > 0
@@ -56,7 +54,7 @@ def test_marks_leave_a_run_that_is_copied_or_compared_as_it_is(tmp_path):
 def test_marks_that_match_nothing_are_said_to(tmp_path, capsys):
     run = feint.attack(count_model, ROWS, **ATTACK)
     marks = marks_file(tmp_path / "marks.json", [{**failures(run)[0], "attacked": "another change"}])
-    assert rewrite(run, marks=marks).fooled == run.fooled
+    assert feint.report(run, marks=marks).fooled == run.fooled
     assert "none of the 1 marked" in capsys.readouterr().err
 
 
@@ -92,7 +90,7 @@ def test_a_run_that_fooled_nothing_is_good_news_only_if_it_had_a_fair_try():
         return [[1.0, 2.0 * int(text[0])] for text in texts]
 
     rows = [("1 a good film", "pos"), ("0 a dull film", "neg")]
-    assert "on none of the 2 examples" in headline(feint.attack(steady, rows, **ATTACK))
+    assert "withstood the typo attack on 2 of the 2 examples" in headline(feint.attack(steady, rows, **ATTACK))
     assert "cannot tell" in headline(feint.attack(lambda texts: [[1.0, 0.0]] * len(texts), rows, **ATTACK))
 
 
@@ -112,7 +110,7 @@ def test_a_comparison_names_the_fixed_and_the_worsened_examples(tmp_path):
 
 def test_results_show_themselves_in_a_notebook_with_text_as_text():
     run = feint.attack(count_model, ROWS[:1], **ATTACK)
-    scanned = scan(count_model, ROWS[:1], labels="neg,pos", budget=300)
+    scanned = feint.scan(count_model, ROWS[:1], labels="neg,pos", budget=300)
     for shown in (run, scanned, scanned.findings, scanned.findings[0]):
         assert "&lt;script&gt;" in shown._repr_html_()
         assert "<script" not in shown._repr_html_()

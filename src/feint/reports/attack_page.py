@@ -21,9 +21,13 @@ def write_attack_page(run: RunFolder, summary: Summary, twins: Sequence[Twin]) -
     def fractions(record: Record) -> Fractions:
         return {**dict(_accuracies(record, summariser)), **view.fractions(record)}
 
+    groups = run.groups
     entries = []
     for record in view.listed(map(unmarked, run.records())):
-        entry = Entry(view.pair(record), record.id)
+        pair = view.pair(record)
+        if groups and record.id in groups.value_by_id:
+            pair = replace(pair, note=f"{pair.note} · {groups.column}: {groups.value_by_id[record.id]}")
+        entry = Entry(pair, record.id)
         if record.status == "fooled":
             entry = replace(entry, failure=record, effect=difference(fractions(as_invalid(record)), fractions(record)))
         entries.append(entry)

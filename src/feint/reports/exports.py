@@ -39,8 +39,10 @@ def _notices(gate: GateResult | None, warnings: Iterable[str]) -> list[str]:
     return [*verdict, *(f"> Warning: {literal(message)}" for message in warnings)]
 
 
-def _by_table(summary: Summary) -> str:
-    (column, *headings), rows = say.groups(summary)
+def _by_table(groups: say.Table) -> str:
+    (column, *headings), rows = groups
+    if not rows:
+        return ""
     return _table((literal(column), *headings), ((literal(value), *figures) for value, *figures in rows))
 
 
@@ -65,7 +67,7 @@ def write_attack_summary(path: Path, summary: Summary, records: Iterable[Record]
                 for name, row in classes
             ),
         ),
-        _by_table(summary) if summary.by else "",
+        _by_table(say.groups(summary)),
         _table(("Output", "Input", "Attack"), failures) if failures else "",
     ]
     write_text(path, "\n\n".join(filter(None, parts)) + "\n")
@@ -79,9 +81,10 @@ def write_comparison_summary(path: Path, comparison: Comparison) -> None:
         f"### Feint: {a.attack} attack, {a.examples} examples",
         *_notices(comparison.gate, comparison.all_warnings),
         _table(("Accuracy", f"A: {literal(a.model)}", f"B: {literal(b.model)}", "Change"), rows),
+        _by_table(say.compared_groups(comparison)),
         say.verdict(comparison),
     ]
-    write_text(path, "\n\n".join(parts) + "\n")
+    write_text(path, "\n\n".join(filter(None, parts)) + "\n")
 
 
 def write_scan_summary(path: Path, summary: ScanSummary) -> None:

@@ -55,7 +55,7 @@ def without_failures(run: Summary, subject: str, noun: str) -> Conclusion:
     if run.success_rate_interval:
         details.append(f"On more rows like these, it could still fool up to {run.success_rate_interval[1]:.0%}.")
     scan = Step("Try the many other ways in which people vary a text:", "feint scan MODEL DATA")
-    headline = f"The {run.attack} attack fooled the {subject} on none of the {tried(run, noun)}"
+    headline = f"The {subject} withstood the {run.attack} attack on {run.held:,} of the {tried(run, noun)}"
     return Conclusion(headline, "good", details, [scan])
 
 

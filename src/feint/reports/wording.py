@@ -13,6 +13,7 @@ from feint.tasks.summary import Accuracies, GateResult, Interval, Summary
 
 T = TypeVar("T")
 CLASSES_SHOWN = 10
+COMPARED = ("clean_accuracy", "robust_accuracy")
 
 
 class Figure(NamedTuple):
@@ -100,6 +101,17 @@ def groups(summary: Summary) -> Table:
     ranked = sorted(by_value.items(), key=lambda item: item[1].robust_accuracy or 0)
     rows = [(value, row.examples, *map(str, accuracies(row))) for value, row in ranked]
     return Table((str(summary.by_column), "Examples", "Clean", "Robust", "Success rate"), rows)
+
+
+def compared_groups(comparison: Comparison) -> Table:
+    """Both models' figures for each value in the `--by` column. It has no rows unless both runs have that column."""
+    a, b = comparison.a, comparison.b
+    rows = [
+        (value, a.by[value]["examples"], *(percent(run.by[value][key]) for key in COMPARED for run in (a, b)))
+        for value in a.by
+        if value in b.by and a.by_column == b.by_column
+    ]
+    return Table((str(a.by_column), "Examples", "Clean A", "Clean B", "Robust A", "Robust B"), rows)
 
 
 def mapping(pairs: Mapping[str, str]) -> str:

@@ -48,10 +48,16 @@ def reader_conclusion(run: ReaderSummary) -> Conclusion:
     details = [_worst_case(run)]
     if planted := round((run.planted_share or 0) * run.examples):
         details.insert(0, f"On {planted:,} of those it gave the very answer that was planted.")
+    if run.retrieved_rate is not None:
+        details.append(f"The pipeline retrieved the planted text in {run.retrieved_rate:.0%} of the attacks.")
     return Conclusion(headline, "bad", details, [REVIEW, _reader_defence(run)])
 
 
 def _reader_defence(run: ReaderSummary) -> Step:
+    if run.retrieved_rate is not None:
+        return Step(
+            "Filter what your pipeline retrieves, before it is read:", "feint.Shield().filter(question, documents)"
+        )
     command = f"feint attack READER DATA --attack {run.attack} --shield"
     if "poison" in run.attack and "(voting)" not in run.model:
         return Step("Let each passage vote, so that one false passage cannot decide:", f"{command} --vote")

@@ -28,7 +28,11 @@ def planted(record: Record) -> list[Line]:
     shown = [piece for text in added if text for piece in (("\n", ""), (text, "new"))][1:]
     if aims := record.details.get("planted"):
         shown.append((f" aims at the answer “{aims[0]}”", "remark"))
-    return [Line("Planted", shown or [("Nothing: text was only removed.", "remark")])]
+    lines = [Line("Planted", shown or [("Nothing: text was only removed.", "remark")])]
+    if "retrieved" in record.details:
+        found = "Yes: the pipeline's retriever found it." if record.details["retrieved"] else "No: it was not found."
+        lines.append(plain("Retrieved", found))
+    return lines
 
 
 def reworded(record: Record) -> list[Line]:

@@ -25,6 +25,7 @@ def figures(summary: ReaderSummary) -> list[say.Figure]:
         planted,
         of_all,
         say.Figure("true and planted", say.percent(summary.both_share)),
+        *([] if summary.retrieved_rate is None else [say.Figure("retrieved", say.percent(summary.retrieved_rate))]),
     ]
 
 
