@@ -41,6 +41,7 @@ def _with_files_as_paths(arguments: Arguments) -> Arguments:
 
 
 COMMANDS = {
+    "scan": Command("scan", terminal.show_scan, _of_report, registries=(SELECTORS,)),
     "attack": Command("attack", terminal.show_attack, _of_report, registries=(ATTACKS, SELECTORS)),
     "list-attacks": Command("list_attacks", terminal.show_attack_list, lambda attacks, _: {"attacks": attacks}),
     "harden": Command("harden", terminal.show_training, registries=(METHODS,), trains=True),
@@ -51,6 +52,7 @@ COMMANDS = {
         registries=(ATTACKS, SELECTORS),
         passes_on_to="attack",
     ),
+    "report": Command("report", terminal.show_report, _of_report),
     "replay": Command("replay", terminal.show_attack, _of_report, registries=(SELECTORS,)),
     "train": Command("train", terminal.show_training, trains=True),
     "evaluate": Command("evaluate", terminal.show_evaluation, registries=(SELECTORS,)),

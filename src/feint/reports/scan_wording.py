@@ -88,7 +88,7 @@ def _excerpts(record: Record) -> tuple[str, str]:
     start = max(0, record.edits[0].start - CONTEXT)
     length = 2 * CONTEXT + min(3 * CONTEXT, len(record.edits[0].replacement))
     before, after = (
-        "…" * (start > 0) + text[start : start + length] + "…" * (len(text) > start + length)
+        "…" * (start > 0) + text[start : start + length].replace("\n", " ↵ ") + "…" * (len(text) > start + length)
         for text in (record.original, record.attacked or "")
     )
     return before, after

@@ -186,7 +186,7 @@ def show_answer(result: Result) -> None:
     if result["support"] is not None:
         _lines(f"supported by {result['support']} passage(s)")
         _lines(*(f"rival: {rival['text']} ({rival['support']})" for rival in result["rivals"]))
-    _lines(*(f"dropped: {sentence['text']}" for sentence in result["dropped"]))
+    _lines(*(f"dropped ({piece['reason']}): {piece['text']}" for piece in result["dropped"]))
 
 
 def show_attack_list(result: Result) -> None:

@@ -1,6 +1,6 @@
 """The cause of a finding: the words that its failures need.
 
-A few failures are shrunk, piece by piece, to an edit from which nothing more can go. What most of those share is the
+A few failures are shrunk, piece by piece, to an edit from which nothing more can go. What those most often share is the
 suspect. It is named only after a control on other rows, which get the same draw without it.
 """
 
@@ -14,14 +14,16 @@ from feint.attacks.protocols import Steps
 from feint.data.metrics import paired_test
 from feint.runs.scan.arms import Arm
 from feint.runs.scan.experiment import Experiment
-from feint.runs.scan.rows import Change, Trial
+from feint.runs.scan.rows import Change
 from feint.runs.scan.summary import Evidence
 from feint.text.edits import Edit, Edits
 from feint.text.words import changed_words, tokenize
 
-SHRUNK = 5  # So many failures are shrunk, at most.
+FEWEST_SHRUNK, MOST_SHRUNK = 7, 24  # These bound the failures that are shrunk, where there are enough.
+COMMON = 1 / 3  # A suspect stands in more than this share of them. It is for the control to be strict.
+HELPING_PIECES = 2  # A shrunk edit may have so many pieces beside the suspect.
 MOST_PIECES = 24  # Only an edit of up to so many pieces is shrunk.
-CONTROL_FAILURES = 24  # The control takes rows until it has so many failures.
+FEWEST_CONTROLS, MOST_CONTROLS = 80, 400  # These bound the queries of one control.
 CONFIRMED_P = 0.01
 NEUTRAL = "etc"  # It takes the place of a word that is under suspicion.
 
@@ -42,23 +44,26 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     """Give the arm its `cause` and `evidence`, if so many queries can confirm one."""
     end = experiment.ledger.spent + queries
     failures = [trial for trial in arm.draws if trial.failed]
-    suggesting = {trial.row: pieces_of(trial.change) for trial in failures[: min(SHRUNK, len(failures) // 3)]}
+    count = min(len(failures) // 3, MOST_SHRUNK, max(FEWEST_SHRUNK, queries // 60))
+    suggesting = {trial.row: pieces_of(trial.change) for trial in failures[:count]}
     cost = sum(map(len, suggesting.values()))
     # Where the failures share nothing to begin with, shrinking them would be a waste.
     if not _shared(list(suggesting.values())) or cost > min(queries, MOST_PIECES * len(suggesting)):
         return
     shrunk = experiment.drive((row, _shrunk(pieces)) for row, pieces in suggesting.items())
     suspect = _shared(shrunk)
-    # Where a failure needs other pieces as much, as when a whole text is in capitals, no one word is its cause.
-    if 2 * sum(not _edits(_apart_from(suspect, pieces)) for pieces in shrunk) <= len(shrunk):
+    # Where a failure needs many pieces, as when a whole text is in capitals, no one word is its cause.
+    if sum(_explains(suspect, pieces) for pieces in shrunk) <= COMMON * len(shrunk):
         return
-    fresh = _up_to_enough_failures([trial for trial in arm.changed if trial.row not in suggesting])
+    fresh = [trial for trial in arm.changed if trial.row not in suggesting]
     controls = [_without(suspect, trial.change) for trial in fresh]
-    results = experiment.ledger.trials(controls, max(0, end - experiment.ledger.spent))
+    wanted = min(MOST_CONTROLS, max(FEWEST_CONTROLS, queries // 6))
+    results = experiment.ledger.trials(controls, min(wanted, max(0, end - experiment.ledger.spent)))
     whole = [trial.failed for trial in fresh[: len(results)]]
     control = [trial.failed or trial.reading.error is not None for trial in results]
     if any(whole) and 2 * sum(control) <= sum(whole) and (p_value := paired_test(whole, control).p_value) < CONFIRMED_P:
-        arm.cause = " ".join(ingredient.text for ingredient in suspect)
+        words = [item.text for item in suspect if any(map(str.isalnum, item.text))]
+        arm.cause = " ".join(words or [item.text for item in suspect])
         arm.evidence = Evidence(
             added=suspect[0].added,
             rows=len(results),
@@ -119,19 +124,19 @@ def _blamed(piece: Piece) -> Steps[list[Piece]]:
 
 
 def _shared(edits: Sequence[Sequence[Piece]]) -> list[Ingredient]:
-    """The ingredient that most of the edits have, with any that always come with it. None if no such one exists."""
+    """The ingredient that is commonest in the edits, with any that always come with it. None if all are rare."""
     ingredients = [dict.fromkeys(item for piece in pieces for item in piece.ingredients) for pieces in edits]
     counts = Counter(item for found in ingredients for item in found)
     commonest = max(counts, key=lambda item: (counts[item], item.added), default=None)
-    if commonest is None or 2 * counts[commonest] <= len(edits):
+    if commonest is None or counts[commonest] <= COMMON * len(edits):
         return []
     having = [found for found in ingredients if commonest in found]
     return [item for item in having[0] if item.added == commonest.added and all(item in found for found in having)]
 
 
-def _up_to_enough_failures(trials: Sequence[Trial]) -> Sequence[Trial]:
-    failed_at = [index for index, trial in enumerate(trials) if trial.failed]
-    return trials[: failed_at[CONTROL_FAILURES - 1] + 1] if len(failed_at) > CONTROL_FAILURES else trials
+def _explains(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> bool:
+    others = _apart_from(suspect, pieces)
+    return len(others) < len(pieces) and sum(bool(piece.ingredients) for piece in others) <= HELPING_PIECES
 
 
 def _apart_from(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> list[Piece]:

@@ -20,7 +20,7 @@ FIRST_ROWS = 24  # Every kind gets so many rows before anything is shown.
 SCREENING_ROWS, MOST_SCREENING_ROWS = 0.25, 200
 # These are shares of the budget. The user's pairs take theirs first, and the others are of what that leaves.
 PAIRS, FIRST_LOOK = 0.5, 0.5
-KIND_RATES, SCREENING, SUSPECTS, RATES, CAUSES = 0.13, 0.15, 0.04, 0.13, 0.03
+KIND_RATES, SCREENING, SUSPECTS, RATES, CAUSES = 0.13, 0.15, 0.04, 0.13, 0.07
 SUSPECT_ROWS = 32  # A suspect gets so many fresh rows, and more only if it then looks likely to stand out.
 QUIET_KINDS = (
     2  # Where no more kinds than this fail, searches will need little, and the screening gets twice its share.
