@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from feint.api.list_attacks import list_attacks
     from feint.api.load import load
     from feint.api.predict import predict
+    from feint.api.questions import questions
     from feint.api.replay import replay
     from feint.api.report import Report, report
     from feint.api.scan import scan
@@ -48,6 +49,7 @@ __all__ = [
     "list_attacks",
     "load",
     "predict",
+    "questions",
     "replay",
     "report",
     "scan",

@@ -1,24 +1,24 @@
 """`feint.answer`."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
+from feint.data import documents
 from feint.data.tables import read_text
 from feint.errors import FeintError
-from feint.models.readers import Query
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
 from feint.shields.building import shielded_reader
-from feint.storage import PathLike
 
 Question = Annotated[str, Option("The question.")]
 Context = Annotated[
-    PathLike | Iterable[PathLike],
+    Any,
     Option(
-        "A passage or a text file, or several. In Python, a string is the passage and a Path is read.", repeatable=True
+        "A passage or a text file, or several. In Python, a Path is read, and a passage is a string, a dict or a "
+        "document of LangChain, LlamaIndex or Haystack.",
+        repeatable=True,
     ),
 ]
 
@@ -44,22 +44,26 @@ def answer(
     """Answer one question from one passage or several.
 
     Returns:
-        The `answer` (empty if there is none), its `passage`, `start`, `end` and `score`, and the sentences that a
-        shield `dropped`. Under a vote, also the count of passages in its `support`, and its `rivals`.
+        The `answer` (empty if there is none), its `passage`, `start`, `end` and `score`, and that passage as it
+        came in, as `document`. Each piece that a shield `dropped` has its `reason`. Under a vote, `support` counts the
+        passages that gave the answer, and `rivals` are the other answers.
 
     Example:
         >>> feint.answer("deepset/tinyroberta-squad2", question="Who led them?", context="Rollo led them.")["answer"]
     """
     options = Options.of(locals())
-    given = [context] if isinstance(context, str | os.PathLike) else context
-    passages = tuple(part if isinstance(part, str) else read_text(Path(part), encoding) for part in given)
-    if not question.strip() or not "".join(passages).strip():
-        raise FeintError("neither the question nor the context may be empty")
-    (said,) = shielded_reader(reader, options, abstain).read([Query(question, passages)])
+    if not question.strip():
+        raise FeintError("the question is empty")
+    given = [
+        read_text(Path(part), encoding) if isinstance(part, os.PathLike) else part
+        for part in documents.as_list(context)
+    ]
+    passages = documents.texts_of(given)
+    (said,) = shielded_reader(reader, options, abstain)([(question, given)])
     dropped = [
         {**span._asdict(), "text": passages[span.passage][span.start : span.end], "reason": reason}
         for span, reason in zip(said.dropped, said.drop_reasons, strict=True)
     ]
-    place = {"passage": said.passage, "start": said.start, "end": said.end}
+    place = {"passage": said.passage, "start": said.start, "end": said.end, "document": said.document}
     votes = {"support": said.support, "rivals": [rival._asdict() for rival in said.rivals]}
     return {"answer": said.text, **place, "score": said.score, "dropped": dropped, **votes}

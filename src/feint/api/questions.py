@@ -47,7 +47,7 @@ def questions(
         `origin` "model-written", and the names of its `writer` and of the reader that it was `checked_by`.
 
     Example:
-        >>> rows = feint.questions("page.txt", limit=2)
+        >>> rows = feint.questions("manual", limit=20)
     """
     options = Options.of(locals())
     if out is not None:

@@ -17,7 +17,7 @@ from feint.text import sentences
 TEXT, MARKDOWN, HTML = (".txt", ".text"), (".md", ".markdown"), (".html", ".htm")
 PASSAGE_WORDS = 120  # A passage ends at the first sentence's end behind this many words.
 # A page's reader does not see these, or does not read them as its content.
-NOT_PROSE = "head, script, style, template, noscript, nav, footer, aside, button, select, svg, pre, [hidden]"
+NOT_PROSE = "title, script, style, template, noscript, nav, footer, aside, button, select, svg, pre, [hidden]"
 BLOCKS = "p, div, li, dt, dd, tr, h1, h2, h3, h4, h5, h6, blockquote, section, article, figcaption, caption, br"
 _FRONT_MATTER = re.compile(r"\A---\r?\n.*?\n---\r?\n", re.DOTALL)
 _BLOCK_END = "\u2029"
@@ -74,15 +74,13 @@ def _blocks(html: str) -> list[str]:
     with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
         page = BeautifulSoup(html, "html.parser")
     for element in page.select(NOT_PROSE):
-        # A page may leave out the end tag of its head, which then seems to hold the body.
-        if not element.find(("body", "p")) or element.name != "head":
-            element.extract()
-    for cell in page.select("td ~ td, th ~ td, th ~ th"):
+        element.extract()
+    for cell in page.select("td, th"):
         cell.insert_before(" | ")
     for block in page.select(BLOCKS):
         block.insert_before(_BLOCK_END)
         block.insert_after(_BLOCK_END)
-    return page.get_text().split(_BLOCK_END)
+    return [block.strip().removeprefix("|") for block in page.get_text().split(_BLOCK_END)]
 
 
 def _passages(paragraphs: list[str]) -> Iterator[str]:

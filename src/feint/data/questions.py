@@ -111,8 +111,9 @@ def to_questions(
     without_text = []
     ids_by_problem: dict[str, list[str]] = defaultdict(list)
     for name, row in zip(_ids(table), table.rows, strict=True):
+        cells = row.cells if needs_context else {**row.cells, columns.context: row.cells.get(columns.context) or ""}
         try:
-            question, given_start = _question(name, row.cells, columns, no_labels)
+            question, given_start = _question(name, cells, columns, no_labels)
         except ValueError as error:
             raise FeintError(f"{table.source}, {row.place}, question {name}: {error}") from error
         questions.append(question)
@@ -223,7 +224,7 @@ def _passages(context: object, column: str) -> list[str]:
             raise ValueError(f"{column!r} looks like a list, but cannot be read as a list of texts: {context!r:.60}")
         context = [context] if listed is None else listed
     try:
-        return list(documents.texts_of([] if context is None else documents.as_list(context))) or [""]
+        return list(documents.texts_of(documents.as_list(context))) or [""]
     except FeintError as error:
         raise ValueError(f"the context must be a text or a list of texts; {error}") from None
 

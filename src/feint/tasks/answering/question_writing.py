@@ -1,15 +1,15 @@
 """Writing a test set from passages, with the round trip of Alberti et al. (2019) as its check.
 
-A writer makes a question from one sentence, and answers it. A reader then answers it from the whole passage, and the
-question stays only if the two agree and the reader's answer stands in that passage.
+A phrase of a sentence is picked as the answer, and a writer makes a question for it. A reader then answers that from
+the whole passage, and the question stays only if the reader finds that phrase again.
 """
 
 import random
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from typing import NamedTuple
 
 from feint.attacks.passages.parsing import WH_WORDS
@@ -19,10 +19,11 @@ from feint.data.questions import Question, Span
 from feint.errors import ModelUnavailable
 from feint.models.readers import Answer, Query, Reader
 from feint.progress import progress
+from feint.tasks.answering.answer_phrases import answer_phrases
 from feint.text import sentences
 
 WRITER_PROMPT = "{context}\n\n{question}"  # The writer is asked like a reader, with its task as the question.
-TASK = "Write one short question that this text answers with a few words."
+TASK = 'Write a question about this text whose answer is "{answer}".'
 SENTENCE_WORDS = range(7, 61)  # A shorter sentence seldom states a fact, and a longer one is seldom a sentence.
 LONGEST_ANSWER = 10  # In words.
 BATCH = 8
@@ -35,10 +36,15 @@ _NEEDS_THE_PASSAGE = re.compile(
 
 
 class Source(NamedTuple):
-    """A sentence to ask about."""
+    """A sentence to ask about, and the phrase of it to ask for."""
 
     excerpt: Excerpt
     sentence: str
+    answer: str
+
+    @property
+    def task(self) -> Query:
+        return Query(TASK.format(answer=self.answer), (self.sentence,))
 
 
 @dataclass
@@ -62,15 +68,14 @@ class QuestionWriter:
         return questions
 
     def _checked(self, sources: list[Source]) -> list[tuple[Source, str, Span]]:
-        replies = self._ask(self.writer, [Query(TASK, (source.sentence,)) for source in sources])
+        replies = self._ask(self.writer, [source.task for source in sources])
         written = [(source, _first_question(reply.text)) for source, reply in zip(sources, replies, strict=True)]
         written = [(source, text) for source, text in written if self._is_usable(text)]
-        meant = self._ask(self.writer, [Query(text, (source.sentence,)) for source, text in written])
         read = self._ask(self.reader, [Query(text, (source.excerpt.text,)) for source, text in written])
         kept = []
-        for (source, text), intended, answer in zip(written, meant, read, strict=True):
+        for (source, text), answer in zip(written, read, strict=True):
             span = _place(answer, source.excerpt.text)
-            agrees = f1(answer.text, [intended.text]) >= RIGHT or contains(intended.text, [answer.text])
+            agrees = f1(answer.text, [source.answer]) >= RIGHT or contains(answer.text, [source.answer])
             if span is None or not agrees:
                 self.left_out["the reader did not answer them from their passage"] += 1
             elif contains(text, [answer.text]) or len(answer.text.split()) > LONGEST_ANSWER:
@@ -100,12 +105,30 @@ class QuestionWriter:
 
 
 def _sources(excerpts: Sequence[Excerpt], rng: random.Random) -> Iterator[Source]:
-    """A random sentence of each passage, then a second of each, and so on."""
+    """A random sentence of each passage, then a second of each, and so on. Then come the sentences' other phrases."""
     by_passage = []
     for excerpt in rng.sample(excerpts, len(excerpts)):
         texts = [piece.text for piece in sentences.split(excerpt.text) if len(piece.text.split()) in SENTENCE_WORDS]
-        by_passage.append([Source(excerpt, text) for text in rng.sample(texts, len(texts)) if not text.endswith("?")])
-    return filter(None, chain.from_iterable(zip_longest(*by_passage)))
+        statements = [text for text in rng.sample(texts, len(texts)) if not text.endswith("?")]
+        by_passage.append(_sources_in(excerpt, statements, rng))
+    return _in_turn(by_passage)
+
+
+def _sources_in(excerpt: Excerpt, statements: list[str], rng: random.Random) -> Iterator[Source]:
+    """This is lazy, so that a large folder's passages are tagged only as far as they are needed."""
+    by_sentence = []
+    for text in statements:
+        phrases = answer_phrases(text)
+        by_sentence.append([Source(excerpt, text, phrase) for phrase in rng.sample(phrases, len(phrases))])
+    yield from _in_turn(by_sentence)
+
+
+def _in_turn(groups: Sequence[Iterable[Source]]) -> Iterator[Source]:
+    waiting = deque(map(iter, groups))
+    while waiting:
+        if source := next(group := waiting.popleft(), None):
+            waiting.append(group)
+            yield source
 
 
 def _first_question(reply: str) -> str:

@@ -29,7 +29,7 @@ from feint.text.edits import Edits
 class Answering(Task):
     name = "reading"
     subject = "question answering"
-    foreign_options = (GoalOptions, "labels", "min_recall", "gradients", "asides", "lexicon")
+    foreign_options = (GoalOptions, "labels", "min_recall", "gradients", "asides", "lexicon", "watch", "vocabulary")
     job_type = AnsweringJob
     summariser = ReaderSummariser
     evaluation_type = ReaderEvaluation
