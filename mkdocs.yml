@@ -9,7 +9,9 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - scanning.md
       - variations.md
+      - reports.md
       - attacking.md
       - hardening.md
       - question-answering.md

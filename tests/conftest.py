@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 import feint
 
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"  # Haystack reads this when it is imported.
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # tiny models only lose time to threads

@@ -42,6 +42,11 @@ def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_rea
     tuning = Settings.tuning
     monkeypatch.setattr(Settings, "tuning", lambda settings, model: replace(tuning(settings, model), epochs=1))
     monkeypatch.setattr("feint.models.bidaf.VECTORS", str(encoder))
+    monkeypatch.setattr("feint.runs.scan.subjects.Subject.default_budget", lambda subject: 300)
+    Path("manual").mkdir()
+    Path("manual/page.txt").write_text("Rollo led them north along the coast in the spring.")
+    writer = feint.load(lambda question, context: "Rollo" if question == QUESTION else QUESTION)
+    monkeypatch.setattr("feint.api.questions.load_reader", lambda model, options: writer)
     rows = review_rows()
     for name, some in {"train": rows[:60], "dev": rows[60:70], "test": rows[70:100], "reviews": rows[100:120]}.items():
         Path(f"{name}.csv").write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in some))
