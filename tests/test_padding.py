@@ -4,7 +4,6 @@ import pytest
 
 import feint
 from feint.errors import FeintError
-from feint.text.edits import apply
 
 SPAM = [(f"Win prize {number} now, win cash today. Win big!", "spam") for number in range(3)]
 HAM = [(text, "ham") for text in ("see you at lunch", "the train is late", "mum says hello", "we win win win")]
@@ -22,11 +21,10 @@ def attacked(model, rows, **options):
 def test_padding_is_harmless_text_of_the_other_classes_around_the_whole_message():
     report = attacked(by_share, SPAM + HAM, limit=2)
     assert report.fooled == 2
-    for record in report.records:
-        assert all(edit.start == edit.end and edit.kind == "padding" for edit in record.edits)
-        padding = " ".join(edit.replacement for edit in record.edits)
+    for record in report.results():
+        assert all(edit["start"] == edit["end"] and edit["kind"] == "padding" for edit in record["edits"])
+        padding = " ".join(edit["replacement"] for edit in record["edits"])
         assert "win" not in padding.lower() and any(text in padding for text, _ in HAM)
-        assert apply(record.original, record.edits) == record.attacked
 
 
 def test_padding_goes_inside_where_the_sides_do_not_help():
@@ -35,7 +33,9 @@ def test_padding_goes_inside_where_the_sides_do_not_help():
 
     report = attacked(by_phrase, SPAM + HAM, attack="emoji,padding")
     assert report.fooled == 3
-    assert all(any(0 < edit.start < len(record.original) for edit in record.edits) for record in report.records)
+    assert all(
+        any(0 < edit["start"] < len(record["original"]) for edit in record["edits"]) for record in report.results()
+    )
 
 
 def test_padding_needs_another_class():

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from feint.attacks.variations.honest import HonestVariation, Way
 from feint.text import grammar
 from feint.text.prose import first_names, is_name, prose_words
+from feint.text.spelling_errors import is_english_word
 from feint.text.words import Token, is_content_word, match_case
 
 _PAIRS = """he she, himself herself, man woman, men women, boy girl, boys girls, father mother, fathers mothers,
@@ -37,8 +38,7 @@ class Genders(HonestVariation):
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         words = prose_words(text)
         stems = [re.split("['’]", word.text.lower())[0] for word in words]
-        names_someone = any(stem in first_names() for stem in stems) or any(is_name(text, *word[:2]) for word in words)
-        if names_someone or TIED_TO_A_GENDER.search(text):
+        if _names_someone(text, words, stems) or TIED_TO_A_GENDER.search(text):
             return
         for variant, table, opposite in (("to female", FEMININE, MASCULINE), ("to male", MASCULINE, FEMININE)):
             indices = [index for index, stem in enumerate(stems) if stem in table]
@@ -46,6 +46,13 @@ class Genders(HonestVariation):
             are_people = all(stems[i] in PRONOUNS or DETERMINERS & set(stems[max(0, i - 2) : i]) for i in indices)
             if are_people and not opposite.keys() & stems:
                 yield [self.way(variant, *(_swapped(text, words, index, stems[index], table) for index in indices))]
+
+
+def _names_someone(text: str, words: Sequence[Token], stems: Sequence[str]) -> bool:
+    """In a text without capitals, any word that no dictionary has may be a surname."""
+    if text.islower() and any(len(stem) > 4 and stem.isalpha() and not is_english_word(stem) for stem in stems):
+        return True
+    return any(stem in first_names() for stem in stems) or any(is_name(text, word.start, word.end) for word in words)
 
 
 def _swapped(text: str, words: Sequence[Token], index: int, stem: str, table: dict[str, str]) -> tuple[int, int, str]:

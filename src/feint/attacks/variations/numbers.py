@@ -15,11 +15,14 @@ from feint.text.words import is_content_word, match_case
 
 WORDS = "two three four five six seven eight nine ten".split()
 NUMBERED = "order ticket invoice booking room seat table flight case number".split()
+UNITS = "seconds minutes hours days nights weeks months years dollars euros pounds miles".split()
 RATINGS = frozenset("stars points thumbs marks".split())
 SHARES = (0.05, 0.1, 0.2, 0.25)  # A number moves up or down by these shares of itself, and by at least 1.
 _NUMBER = re.compile(rf"\d+(?:\.\d{{2}})?|\b(?ai:{'|'.join(WORDS)})\b")
 _MONEY = r"(?<=[$£€])[1-9][0-9]{0,5}|(?<!\S)[1-9][0-9]{0,5}(?= ?(?:[$£€]|USD|EUR|GBP))"
-_COUNT = rf"(?<!\S)(?:[1-9][0-9]{{0,2}}|(?ai:{'|'.join(WORDS)}))(?= (?P<noun>[a-z]+)\b)"
+# A number in words often counts what the text goes on to name, so it changes only as a measure.
+_IN_WORDS = rf"(?ai:{'|'.join(WORDS)})(?= (?:{'|'.join(UNITS)})\b)"
+_COUNT = rf"(?<!\S)(?:[1-9][0-9]{{0,2}}|{_IN_WORDS})(?= (?P<noun>[a-z]+)\b)"
 _REFERENCE = "|".join(rf"(?<=\b(?ai:{word}) )[1-9][0-9]{{1,11}}" for word in NUMBERED)
 _AMOUNT = re.compile(rf"(?:{_MONEY}|{_REFERENCE}|{_COUNT})(?![\w/%-]|[,:]\d|\.\d{{3}})")
 

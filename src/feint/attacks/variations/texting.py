@@ -13,6 +13,7 @@ from feint.text.words import Token, match_case
 
 STRESSED = frozenset("so very really too way never ever please still long much always totally".split())
 STRONG_FEELING = 0.25  # People stretch a word whose sentiment, from -1 to 1, is at least this far from 0.
+LONGEST_STRETCHED = 9
 _SYLLABLE = re.compile(r"[aeiou]+(?!$)")
 
 
@@ -37,7 +38,8 @@ class Texting(HonestVariation):
                 yield self.way("dropped g", (word.start, word.end, word.text[:-1] + ending))
 
     def _stretched(self, text: str) -> Iterator[Way]:
-        felt = [word for word in ordinary_words(text) if abs(grammar.polarity(word.text.lower())) >= STRONG_FEELING]
+        short = (word for word in ordinary_words(text) if len(word.text) <= LONGEST_STRETCHED)
+        felt = [word for word in short if abs(grammar.polarity(word.text.lower())) >= STRONG_FEELING]
         for word in dict.fromkeys([*felt, *(word for word in prose_words(text) if word.text.lower() in STRESSED)]):
             for spelt in _stretchings(word):
                 yield self.way("stretched letters", (word.start, word.end, match_case(spelt, word.text)))
