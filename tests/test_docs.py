@@ -44,8 +44,8 @@ def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_rea
     monkeypatch.setattr("feint.models.bidaf.VECTORS", str(encoder))
     monkeypatch.setattr("feint.runs.scan.subjects.Subject.default_budget", lambda subject: 300)
     Path("manual").mkdir()
-    Path("manual/page.txt").write_text("Rollo led them north along the coast in the spring.")
-    writer = feint.load(lambda question, context: "Rollo" if question == QUESTION else QUESTION)
+    Path("manual/page.txt").write_text("The ships were led north by Rollo in the spring.")
+    writer = feint.load(lambda question, context: "Rollo" if question.endswith("?") else "Who led the ships?")
     monkeypatch.setattr("feint.api.questions.load_reader", lambda model, options: writer)
     rows = review_rows()
     for name, some in {"train": rows[:60], "dev": rows[60:70], "test": rows[70:100], "reviews": rows[100:120]}.items():
