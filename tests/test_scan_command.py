@@ -109,6 +109,7 @@ def test_an_endpoints_cap_bounds_the_default_budget(tmp_path, monkeypatch):
             '{"test": "digits", "texts": ["Win big", "Win big!"]}\n'
             '{"test": "marks", "texts": ["Hello", "Hello!", "Hello?"]}\n',
         ),
+        ("test.json", '[{"name": "digits", "data": [["Win now", "W1n now"], ["Win big", "Win big!"]]}]'),
     ],
 )
 def test_the_users_pairs_are_a_kind_with_a_finding_for_each_test(tmp_path, name, content):

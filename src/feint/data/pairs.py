@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from feint.data.cells import as_text, encodable, listed_texts
@@ -42,6 +42,7 @@ def read_pairs(data: Data) -> list[Pair]:
         data = [{"texts": item} if isinstance(item, list | tuple) else item for item in data]
     table = as_table(data, HEADERS)
     text_columns = _text_columns(table)
+    table = replace(table, rows=[one for row in table.rows for one in _unnested(row, text_columns[-1])])
     test_column, label_column = table.find(TEST_COLUMNS), table.find(LABEL_COLUMNS)
     label_columns = [label_column] if label_column else []
     labels = row_labels(label_cells(table, label_columns))
@@ -71,6 +72,14 @@ def _text_columns(table: Table) -> list[str]:
         f"{table.source}: --pairs needs the columns before and after, or a list under texts with the original first; "
         f"it has {listing(table.columns)}"
     )
+
+
+def _unnested(row: Row, column: str) -> list[Row]:
+    """CheckList keeps a whole test in one object, whose `data` are a list of such lists."""
+    cell = row.cells.get(column)
+    if not isinstance(cell, list) or not cell or not all(isinstance(item, list) for item in cell):
+        return [row]
+    return [Row(f"{row.place}, list {number}", {**row.cells, column: texts}) for number, texts in enumerate(cell, 1)]
 
 
 def _texts(row: Row, columns: list[str]) -> list[str]:
