@@ -151,6 +151,8 @@ def test_by_splits_the_figures_of_attack_and_evaluate(cli, command):
     report = feint.attack("model.py:predict", "rows.csv", labels="fine,broken", attack=signed, by="channel", out="run")
     assert {name: group["robust_accuracy"] for name, group in report.by.items()} == {"chat": 0, "mail": 1}
     assert feint.Report("run").by == report.by
+    with pytest.raises(feint.FeintError, match="was not split by 'label'"):
+        feint.compare("run", "run", by="label")
     Path("rows.csv").write_text("text,label,channel\na,fine,chat\nb,broken,chat\nc,fine,\n")
     _, out, _ = cli("evaluate", *command[1:5], "--by", "channel")
     assert "chat" in out

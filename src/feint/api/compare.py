@@ -57,7 +57,7 @@ def compare(
     folder = None if out is None else Path(out)
     if folder:
         check_comparison_folder(folder, [*sides, data, marks, *checked.inputs()])
-    first, second = runs_to_compare(sides, data, checked, folder, publish_run)
+    first, second = runs_to_compare(sides, data, checked, folder, publish_run, options.get("by"))
     if marks is not None:
         first, second = MarkedRun(first, invalid), MarkedRun(second, invalid)
     comparison = compare_runs(first, second, checked)

@@ -60,6 +60,9 @@ COMMANDS = {
         "predict", terminal.show_predictions, lambda rows, arguments: {"predictions": rows, "out": arguments["out"]}
     ),
     "answer": Command("answer", terminal.show_answer, arguments=_with_files_as_paths, registries=(SELECTORS,)),
+    "questions": Command(
+        "questions", terminal.show_questions, lambda rows, arguments: {"examples": len(rows), "out": arguments["out"]}
+    ),
     "augment": Command("augment", terminal.show_augmentation, _of_rewrites, registries=(ATTACKS,)),
     "demo": Command("demo", terminal.show_demo),
 }

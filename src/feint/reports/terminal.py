@@ -140,6 +140,8 @@ def show_comparison(result: Result) -> None:
         for name, (old, new) in classes
     ]
     _table(say.Table(("class", "clean A", "clean B", "robust A", "robust B"), rows))
+    if (groups := say.compared_groups(comparison)).rows:
+        _table(groups)
     _lines(say.verdict(comparison))
     _ending(comparison.all_warnings, result["out"], comparison.gate)
 

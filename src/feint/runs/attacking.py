@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.attacks.recipes.replay import ReplayAttack
+from feint.data.tables import column_key
 from feint.errors import FeintError
 from feint.models.sources import is_name
 from feint.options.checks import refuse
@@ -24,7 +25,7 @@ from feint.progress import progress, warn
 from feint.runs.folder import RunFolder
 from feint.runs.running import Publish, carry_out
 from feint.tasks.base import Row, Task
-from feint.tasks.choosing import read_task
+from feint.tasks.grouping import read_grouped_task
 
 TRANSFER = "a transfer figure: these edits were made against {model}, and a fresh attack will find others"
 
@@ -38,7 +39,7 @@ def run_attack(task: Task, model: Any, publish: Publish = lambda run, summary: N
 
 
 def runs_to_compare(
-    sides: Sequence[Any], data: Any, options: Options, folder: Path | None, publish: Publish
+    sides: Sequence[Any], data: Any, options: Options, folder: Path | None, publish: Publish, by: str | None = None
 ) -> tuple[RunFolder, RunFolder]:
     """Each side's run: the one whose folder it names, or else a new attack on the model that it names."""
     stored = [RunFolder(Path(side)) if is_name(side) and RunFolder(Path(side)).exists else None for side in sides]
@@ -47,12 +48,14 @@ def runs_to_compare(
     for run, other_name in zip(stored, "ba", strict=True):
         if run and folder and not all(stored) and run.path.resolve() == (folder / other_name).resolve():
             raise FeintError(f"{run.path}: is where the other model's run would be written; choose another --out")
+        if run and by is not None and (run.groups is None or run.groups.column != column_key(by)):
+            raise FeintError(f"{run.path}: was not split by {by!r}; run its command again with --by")
     rows = list(data) if isinstance(data, Iterator) else data  # Both attacks must be able to read them.
 
     def attacked(model: Any, name: str) -> RunFolder:
         if rows is None:
             raise FeintError(f"{model}: is no run folder; to compare models, name the examples with --data")
-        return run_attack(read_task(rows, replace(options, out=folder and folder / name)), model, publish)
+        return run_attack(read_grouped_task(rows, replace(options, out=folder and folder / name), by), model, publish)
 
     return stored[0] or attacked(sides[0], "a"), stored[1] or attacked(sides[1], "b")
 

@@ -139,7 +139,7 @@ class RunFolder:
         if not self.exists:
             require_unused(self.path)
             return None
-        require_same(self.path, asdict(self.manifest.job), asdict(job))
+        require_same(self.path, self.manifest.job.identity(), job.identity())
         return self.manifest
 
     def start(self, manifest: Manifest[Job]) -> None:

@@ -21,9 +21,21 @@ class Job:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    def identity(self) -> dict[str, Any]:
+        """What a run must share with an earlier start, to be the same job."""
+        return {**asdict(self), "attack_options": _without_limits(self.attack_options)}
+
     def comparable(self) -> dict[str, Any]:
         """What two runs must share for their figures to be compared."""
-        return {name: vars(self)[name] for name in ("task", "texts", "attack", "attack_options", "max_queries")}
+        identity = self.identity()
+        return {name: identity[name] for name in ("task", "texts", "attack", "attack_options", "max_queries")}
+
+
+def _without_limits(options: dict[str, Any]) -> dict[str, Any]:
+    """The limits on `natural`'s swaps are no option of the user's. They change with its revision, which is apart."""
+    kept = {name: value for name, value in options.items() if name != "swaps" or "language_models" not in options}
+    is_chain = "stages" in kept and "attacks" in kept
+    return kept | ({"attacks": [*map(_without_limits, kept["attacks"])]} if is_chain else {})
 
 
 JobType = TypeVar("JobType", bound=Job, covariant=True)

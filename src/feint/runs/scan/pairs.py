@@ -26,7 +26,8 @@ class PairsKind(Kind):
         self.cases: dict[str, Case] = {name: case for name, case in cases.items() if case}
         self.pairs = {pair.id: pair for pair in pairs if pair.id in self.cases}
         self.unmatched = [pair for pair in pairs if pair.id not in self.cases]
-        self.scored = 0
+        self.scored: set[str] = set()
+        self.rows: list[Row] = []  # Those of the scored pairs whose first text the model has right.
         if not self.pairs:
             raise FeintError(
                 f"{pairs[0].place}: this model needs more than one text, so a pair must start from a text that stands "
@@ -55,30 +56,31 @@ class PairsKind(Kind):
             warnings.append(
                 f"--pairs: {len(self.unmatched)} start from no text of the data, and are left out ({first})"
             )
-        if self.scored < len(self.pairs):
+        if len(self.scored) < len(self.pairs):
             warnings.append(
-                f"--pairs: the budget reached {self.scored} of their {len(self.pairs)} texts; "
+                f"--pairs: the budget reached {len(self.scored)} of their {len(self.pairs)} texts; "
                 f"a --budget of {2 * self.cost} reaches all"
             )
         return warnings
 
 
 def score_pairs(experiment: Experiment, kind: PairsKind, queries: int) -> list[Arm]:
-    """Score as many pairs as the queries pay for, from each test in turn. Returns an arm for each test."""
+    """Score as many more pairs as the queries pay for, from each test in turn. Returns an arm for each test."""
     by_test = defaultdict(list)
     for pair in random.Random(experiment.seed).sample(list(kind.pairs.values()), len(kind.pairs)):
         by_test[pair.test].append(pair)
     chosen = []
     for pair in (pair for turn in zip_longest(*by_test.values()) for pair in turn if pair):
-        if 1 + len(pair.afters) <= queries:
+        if pair.id not in kind.scored and 1 + len(pair.afters) <= queries:
             queries -= 1 + len(pair.afters)
             chosen.append((pair.id, kind.cases[pair.id]))
-    kind.scored = len(chosen)
+    kind.scored.update(name for name, _ in chosen)
     rows = experiment.right_rows(chosen, of_data=False)
     experiment.run([(kind, change) for row in rows for change in kind.changes(row)])
+    kind.rows += rows
     arms = []
     for test in sorted(by_test, key=lambda test: (test is None, test)):
-        own_rows = [row for row in rows if kind.pairs[row.id].test == test]
+        own_rows = [row for row in kind.rows if kind.pairs[row.id].test == test]
         arms.append(Arm(kind, (test,) if test else (), own_rows, experiment.seed, test))
-    experiment.extend(arms, len(rows))
+    experiment.extend(arms, len(kind.rows))
     return arms

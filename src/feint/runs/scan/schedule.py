@@ -41,7 +41,7 @@ class Schedule:
         """`show` is called whenever there are new findings to show."""
         experiment, ledger = self.experiment, self.experiment.ledger
         subject = ledger.subject
-        pair_queries = min(self.pairs.cost, int(ledger.budget * (PAIRS if self.kinds else 0.9))) if self.pairs else 0
+        pair_queries = min(self.pairs.cost, int(PAIRS * ledger.budget)) if self.pairs else 0
         budget = ledger.budget - pair_queries
         count = len(subject.setup.ids)
         order = random.Random(experiment.seed).sample(range(count), count)
@@ -63,7 +63,9 @@ class Schedule:
         self._find_causes(int(CAUSES * budget))
         if self.rows:
             search(experiment, self.arms, self.rows)
-            measure_further(experiment, self.arms, usable)
+        if self.pairs and len(self.pairs.scored) < len(self.pairs.pairs):
+            self.pair_arms = score_pairs(experiment, self.pairs, ledger.left - int(CAUSES * budget))
+        measure_further(experiment, self.arms, usable)
         self._find_causes(ledger.left)
 
     def _measure(self, budget: int) -> None:
