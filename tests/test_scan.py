@@ -166,3 +166,11 @@ def test_a_readers_questions_are_varied_and_its_passages_get_plantings(tmp_path)
     assert again.findings == report.findings
     with pytest.raises(feint.FeintError, match="--train does not apply"):
         feint.scan(reader, rows, train=rows)
+
+
+def test_a_transformer_reader_with_several_passages_is_scanned_and_resumed(tiny_reader, tmp_path):
+    passages = ["It rained.", "Rollo led them north."]
+    rows = [{"question": f"Who led them in {year}?", "passages": passages} for year in (911, 912, 913)]
+    first, again = (feint.scan(tiny_reader, rows, skip=only("filler"), budget=60, out=tmp_path) for _ in range(2))
+    assert {kind["kind"] for kind in first.kinds if kind["changed"]} >= {"filler", "poison"}
+    assert first.findings == again.findings != []

@@ -86,7 +86,7 @@ class Ledger:
         margin = float(row.goal.margin(output))
         if margin >= 0:
             return {"margin": margin}
-        details = self.subject.setup.details(row.case, Outcome("fooled", row.goal, row.output, output))
+        details = self.subject.details(row.case, Outcome("fooled", row.goal, row.output, output))
         return {"margin": margin, "answer": row.goal.read(output), "details": details}
 
     def _ask(self, items: Sequence[tuple[str, Hashable]], to_reply: Callable[[int, Any], Reply]) -> list[Reply]:

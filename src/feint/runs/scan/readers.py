@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from feint.attacks.engine.referee import Case
+from feint.attacks.engine.referee import Case, Outcome
 from feint.data.pairs import Pair
 from feint.models.readers import Answer, Query
 from feint.options.checks import refuse
@@ -39,6 +39,10 @@ class ReaderSubject(Subject):
 
     def restored(self, stored: Any) -> Answer:
         return msgspec.convert(stored, Answer)
+
+    def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
+        """A field that joins all of a question's passages starts at the first."""
+        return super().details(case, outcome) | ({"passage": 0} if case.field_name == "passages" else {})
 
     def usual_budget(self) -> int:
         if self.setup.model.weights_are_hidden:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
-from feint.attacks.engine.referee import Case
+from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.data.pairs import Pair
 from feint.options.checks import Names, refuse, require_choice, split_names
@@ -57,6 +57,10 @@ class Subject(ABC):
     @abstractmethod
     def read_training_rows(self, train: Any) -> None:
         """Take in `--train`, or refuse it."""
+
+    def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
+        """What the task adds to the record of a failure."""
+        return self.setup.details(case, outcome)
 
     def origin(self, cause: str, label: str) -> Origin | None:
         """How the cause is spread over the training rows of a class and of the others, if those were given."""
