@@ -79,13 +79,13 @@ def test_a_word_with_one_spelling_gets_no_other(word):
 @pytest.mark.parametrize(
     ("holds", "kind"),
     [
-        (lambda text: text.lower() == "the film is good .", "punctuation"),
-        (lambda text: "good" in text and len(text) < 24, "swap"),
+        (lambda text: text.lower() == "the film is dull .", "punctuation"),
+        (lambda text: "dull" in text and len(text) < 24, "swap"),
         (lambda text: len(text) < 30, "aside"),
     ],
 )
 def test_forms_go_before_swaps_and_swaps_before_asides(judged, holds, kind):
-    report = feint.attack(fooled_unless(holds), [("the film is good .", "pos")], labels="neg,pos")
+    report = feint.attack(fooled_unless(holds), [("the film is dull .", "pos")], labels="neg,pos")
     assert report.attack == "natural"
     assert set(report.successes_by_kind) == {kind}
 
@@ -99,11 +99,11 @@ def test_a_swap_that_fails_the_check_is_never_a_success_and_a_text_that_holds_ne
 
 
 def test_a_swap_that_fails_the_check_does_not_block_later_ones_where_the_model_shows_no_slope(judged):
-    text = "the film and the film and the film and the film and the film had a story"
+    text = "the film and the film and the film and the film and the film had a kid"
     report = feint.attack(
-        lambda texts: ["neg" if "tale" in t else "pos" for t in texts], [(text, "pos")], labels="neg,pos"
+        lambda texts: ["neg" if "child" in t else "pos" for t in texts], [(text, "pos")], labels="neg,pos"
     )
-    assert [record["attacked"] for record in report.results()] == [text.replace("story", "tale")]
+    assert [record["attacked"] for record in report.results()] == [text.replace("kid", "child")]
 
 
 def test_standard_shows_the_figure_after_each_stage(judged):

@@ -65,9 +65,10 @@ def inflect(base: str, penn: str) -> str | None:
     return base if penn in BASE_FORMS else next(iter(forms(base, penn)), None)
 
 
+@lru_cache(maxsize=200_000)
 def is_common(word: str) -> bool:
     """Whether a lower-case word is an ordinary noun, verb, adjective or adverb."""
-    return any(lemmas(word, pos) for pos in _COARSE.values())
+    return not lemminflect.getAllLemmas(word).keys().isdisjoint(_COARSE.values())
 
 
 @lru_cache(maxsize=200_000)

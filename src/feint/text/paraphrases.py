@@ -1,7 +1,9 @@
 """The built-in groups of everyday words and phrases that can stand for each other.
 
-They are listed in `resources/paraphrases.txt`, in one section for each part of speech, one for words that take no
-inflection (WORD) and one for phrases (PHRASE). `penn` is a Penn Treebank tag, such as NNS for a plural noun.
+There are three lists. `resources/paraphrases.txt` has groups, in one section for each part of speech, one for words
+that take no inflection (WORD) and one for phrases (PHRASE). `resources/variations/closest.txt` has the nearest
+equivalents of common words. Both need a check in the sentence, while those of `resources/variations/rewording.txt` fit
+nearly anywhere. `penn` is a Penn Treebank tag, such as NNS for a plural noun.
 """
 
 import re
@@ -12,9 +14,10 @@ from importlib.resources import files
 
 from feint.text import grammar
 from feint.text.edits import Edit, Edits
+from feint.text.prose import word_lists
 from feint.text.words import match_case
 
-_TAGS = "NN NNS VB VBZ VBD VBN VBG JJ JJR JJS".split()
+_TAGS = "NN NNS VB VBZ VBD VBN VBG JJ JJR JJS RB".split()
 _CHANGES_THE_PHRASE = re.compile(r"(?i)\b(?:quite|not|than) $")
 
 
@@ -32,11 +35,42 @@ def _groups() -> dict[str, dict[str, list[str]]]:
     return sections
 
 
+@cache
+def equivalents(section: str) -> dict[str, list[str]]:
+    """Each entry of a section of `rewording.txt` that may be taken out, with what may be put in."""
+    others_by_entry = defaultdict(list)
+    for group in word_lists("rewording").get(section, ()):
+        entries = group.split("/")
+        for entry in (entry for entry in entries if not entry.startswith("+")):
+            others_by_entry[entry] += [other.removeprefix("+") for other in entries if other != entry]
+    return dict(others_by_entry)
+
+
+@cache
+def _closest(pos: str) -> dict[str, list[str]]:
+    entries = (entry.split("/") for entry in word_lists("closest").get(pos, ()))
+    return {word: others for word, *others in entries}
+
+
+def sure_words(word: str, penn: str) -> list[str]:
+    """What can stand for a lower-case word with this tag in nearly any sentence. "Worse" is no "lousier"."""
+    return [] if penn in ("JJR", "JJS") else _inflected(equivalents(grammar.coarse(penn) or ""), word, penn)
+
+
 def everyday_words(word: str, penn: str) -> list[str]:
-    """What can stand for a lower-case word with this tag, inflected like it."""
-    others = _groups().get(grammar.coarse(penn) or "", {}).get(grammar.lemma(word, penn), [])
-    inflected = (grammar.inflect(other, penn) for other in others)
-    return [*_groups()["WORD"].get(word, []), *filter(None, inflected)]
+    """What can stand for a lower-case word with this tag in some sentence, by any of the lists."""
+    pos = grammar.coarse(penn) or ""
+    return [
+        *sure_words(word, penn),
+        *_inflected(_closest(pos), word, penn),
+        *_groups()["WORD"].get(word, []),
+        *_inflected(_groups().get(pos, {}), word, penn),
+    ]
+
+
+def _inflected(others_by_lemma: dict[str, list[str]], word: str, penn: str) -> list[str]:
+    others = others_by_lemma.get(grammar.lemma(word, penn), [])
+    return [form for other in others if (form := grammar.inflect(other, penn))]
 
 
 def are_listed(word: str, other: str) -> bool:

@@ -5,31 +5,35 @@ Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?"
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from feint.text import grammar
 from feint.text.words import Token, swappable, tokenize
 
+TEXTS_KEPT = 2048  # A scan draws from the same texts again and again, so their words are kept.
 _CODE = re.compile(r"`.*`|<.*>|&\w+;|.*://.*|www\..*|.*@.+|#.+|.+\(.*\)", re.DOTALL)
 _IS_I_OR_SHOUTED = re.compile(r"I\b.*|[^a-z]+")
 _STANDS_ALONE = re.compile(r"(?<![^\s(\"“‘'*…,;!?.])[^\W\d_]+(?:[-'’][^\W\d_]+)*(?![^\s)\"”’'*…,;:!?.])")
 
 
-def prose_words(text: str) -> list[Token]:
+@lru_cache(maxsize=TEXTS_KEPT)
+def prose_words(text: str) -> Sequence[Token]:
     """The words that stand alone. Those in a path, a setting or another run of signs, as in `mode=fast`, do not."""
-    return [token for token in tokenize(text) if _stands_alone(text, token)]
+    return tuple(token for token in tokenize(text) if _stands_alone(text, token))
 
 
-def ordinary_words(text: str) -> Iterator[Token]:
+@lru_cache(maxsize=TEXTS_KEPT)
+def ordinary_words(text: str) -> Sequence[Token]:
     """The content words that a dictionary has. That keeps out most names, even where a text has no capitals."""
-    tokens = tokenize(text)
+    tokens, is_shouted = tokenize(text), text.isupper()
+    words = []
     for index, token in enumerate(tokens):
-        word = token.text.lower()
-        is_acronym = token.text.isupper() and len(word) < 5 and not text.isupper()
+        is_acronym = token.text.isupper() and len(token.text) < 5 and not is_shouted
         is_plain = swappable(tokens, index) and _stands_alone(text, token) and not is_acronym
-        if is_plain and grammar.is_common(word) and not _is_in_a_name(tokens, index):
-            yield token
+        if is_plain and grammar.is_common(token.text.lower()) and not _is_in_a_name(tokens, index):
+            words.append(token)
+    return tuple(words)
 
 
 def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:

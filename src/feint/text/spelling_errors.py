@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from feint.text import grammar
-from feint.text.lexicon import wordnet
+from feint.text.lexicon import PARTS_OF_SPEECH, wordnet
 from feint.text.misspellings import LONGEST_WORD
 from feint.text.prose import first_names
 from feint.text.words import FUNCTION_WORDS, NEGATIONS
@@ -124,4 +124,5 @@ def is_english_word(word: str) -> bool:
     from textblob import en  # It is slow to import.
 
     is_listed = word in FUNCTION_WORDS or word in NEGATIONS or word in first_names()
-    return is_listed or word in en.lexicon or grammar.is_common(word) or bool(wordnet().synsets_of(word))
+    in_wordnet = any(wordnet().senses(form, pos) for form in (word, word.removesuffix("s")) for pos in PARTS_OF_SPEECH)
+    return is_listed or in_wordnet or word in en.lexicon or grammar.is_common(word)

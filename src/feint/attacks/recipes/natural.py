@@ -27,7 +27,7 @@ class NaturalAttack(VariationAttack):
 
     asides: option.Asides | None = None
     device: str = "auto"
-    revision = 2
+    revision = 3
     survey_rows = AsideAttack.survey_rows
     example = ("The film is very good, and I do not regret it.", "The movie is very good, and I don't regret it.")
 

@@ -2,13 +2,12 @@
 
 import random
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from feint.attacks.variations.honest import HonestVariation, Way, by_place
-from feint.text import grammar
-from feint.text.prose import any_of, is_name, matches, ordinary_words, word_lists
+from feint.text.paraphrases import equivalents, sure_words
+from feint.text.prose import any_of, is_name, matches, ordinary_words
 from feint.text.surface import other_spelling
 from feint.text.synonyms import swap, tagged
 from feint.text.words import Token, match_case, tokenize
@@ -57,26 +56,11 @@ class Rewording(HonestVariation):
 
 
 @cache
-def equivalents(section: str) -> dict[str, list[str]]:
-    """Each entry of a section of the list that may be taken out, with what may be put in."""
-    others_by_entry = defaultdict(list)
-    for group in word_lists("rewording").get(section, ()):
-        entries = group.split("/")
-        for entry in (entry for entry in entries if not entry.startswith("+")):
-            others_by_entry[entry] += [other.removeprefix("+") for other in entries if other != entry]
-    return dict(others_by_entry)
-
-
-@cache
 def _any_phrase() -> re.Pattern[str]:
     return any_of(list(equivalents("phrase")))
 
 
 def _fitting(tokens: Sequence[Token], index: int, penn: str) -> Iterator[str]:
-    """The listed equivalents of a word with this Penn Treebank tag, inflected like it. None repeats a word nearby."""
+    """The equivalents of a word with this Penn Treebank tag, but for those that would repeat a word nearby."""
     nearby = {token.text.lower() for token in tokens[max(0, index - 4) : index + 5]}
-    lemma = grammar.lemma(tokens[index].text.lower(), penn)
-    for other in equivalents(grammar.coarse(penn) or "").get(lemma, ()):
-        form = grammar.inflect(other, penn)
-        if form and form not in nearby and penn not in ("JJR", "JJS"):
-            yield form
+    return (other for other in sure_words(tokens[index].text.lower(), penn) if other not in nearby)

@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 
 from feint.attacks.variations.honest import HonestVariation, Way
 from feint.attacks.variations.typos import SHORTEST_WORD
-from feint.text.edits import Edit, apply
+from feint.text.edits import apply
 from feint.text.misspellings import typos
 from feint.text.prose import ordinary_words
 from feint.text.spelling_errors import is_english_word
@@ -28,13 +29,19 @@ class KeyboardSlips(HonestVariation):
         return (self._slips(word, rng) for word in ordinary_words(text) if len(word.text) >= SHORTEST_WORD)
 
     def _slips(self, word: Token, rng: random.Random) -> Iterator[Way]:
-        slips: dict[str, list[Edit]] = {variant: [] for variant in VARIANTS.values()}
-        for slip in typos(Token(0, len(word.text), word.text)):
-            slips[VARIANTS[slip.end - slip.start, len(slip.replacement)]].append(slip)
-        for variant, edits in slips.items():
-            spellings = [apply(word.text, [slip]) for slip in rng.sample(edits, len(edits))]
-            readable = [spelt for spelt in spellings if _is_readable(spelt.lower(), variant)]
-            yield from (self.way(variant, (word.start, word.end, spelt)) for spelt in readable[:SLIPS_PER_VARIANT])
+        for variant, spellings in _readable_slips(word.text).items():
+            for spelt in rng.sample(spellings, min(len(spellings), SLIPS_PER_VARIANT)):
+                yield self.way(variant, (word.start, word.end, spelt))
+
+
+@lru_cache(maxsize=20_000)
+def _readable_slips(word: str) -> dict[str, list[str]]:
+    spellings: dict[str, list[str]] = {variant: [] for variant in VARIANTS.values()}
+    for slip in typos(Token(0, len(word), word)):
+        variant, spelt = VARIANTS[slip.end - slip.start, len(slip.replacement)], apply(word, [slip])
+        if _is_readable(spelt.lower(), variant):
+            spellings[variant].append(spelt)
+    return spellings
 
 
 def _is_readable(spelt: str, variant: str) -> bool:

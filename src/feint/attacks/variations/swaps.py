@@ -1,6 +1,6 @@
 """Word swaps that fit their sentence: proposed widely, and checked only once they matter.
 
-Candidates come from WordNet, from a list of everyday equivalents, and from a masked language model
+Candidates come from WordNet, from lists of everyday equivalents, and from a masked language model
 that sees the word it is to replace (as in Arefyev et al. 2020). A swap must then pass two checks: with
 the word hidden the model finds the new one about as likely, and the old and the new phrase entail each other,
 which means that a second model finds that each follows from the other.
@@ -26,7 +26,7 @@ from feint.models.language_models import Entailment, Gap, MaskedModel
 from feint.text import grammar, sentences
 from feint.text.edits import Edit
 from feint.text.lexicon import wordnet
-from feint.text.paraphrases import are_listed, everyday_words, phrase_slots
+from feint.text.paraphrases import are_listed, everyday_words, phrase_slots, sure_words
 from feint.text.synonyms import swap, synonyms, tagged
 from feint.text.words import Token, is_content_word, swappable, tokenize
 
@@ -35,16 +35,17 @@ _sentences = lru_cache(maxsize=256)(sentences.split)
 
 @dataclass(frozen=True)
 class Settings:
-    """The limits on a swap, chosen on 200 dev rows of SST-2.
+    """The limits on a swap, chosen on a seeded half of the SWORDS dev set (see `benchmarks/variations.py`).
 
     Each check has two limits: one for any swap, and a milder one for a swap from the list, which is far likelier
     to be sound.
 
     Attributes:
         per_word: The most candidates for one word.
-        proposed: So many of the language model's best words are candidates, if they also have the `likeness`.
+        proposed: So many of the language model's best words are candidates, if they are WordNet synonyms or have the
+            `likeness`. The old word itself is mostly one of them.
         likeness: The least cosine between the vectors of the old word and the new one.
-        synonym_rank: A WordNet synonym must be among so many of the language model's best words.
+        listed_rank: A listed word must be among so many of the language model's best, unless it fits nearly anywhere.
         synonym_likeness: The least cosine for a WordNet synonym.
         polarity_shift: How far a synonym may move the word's sentiment. Any other word may move it half as far.
         fit_drop: How much lower the new word's log-probability may be than the old word's.
@@ -54,13 +55,13 @@ class Settings:
     """
 
     per_word: int = 10
-    proposed: int = 10
+    proposed: int = 3
     likeness: float = 0.5
-    synonym_rank: int = 150
+    listed_rank: int = 30
     synonym_likeness: float = 0.25
     polarity_shift: float = 0.5
-    fit_drop: tuple[float, float] = (3.5, 5.5)
-    entailment: tuple[float, float] = (0.96, 0.7)
+    fit_drop: tuple[float, float] = (1.0, 4.0)
+    entailment: tuple[float, float] = (0.96, 0.9)
     unknown: float = -9.0
     reach: int = 3
 
@@ -79,7 +80,8 @@ class Swaps:
                 "per_word": settings.per_word,
                 "proposed": settings.proposed,
                 "likeness": settings.likeness,
-                "synonym_rank": settings.synonym_rank,
+                "synonym_rank": settings.proposed,
+                "listed_rank": settings.listed_rank,
                 "synonym_likeness": settings.synonym_likeness,
                 "polarity_shift": settings.polarity_shift,
                 "fit_drop": settings.fit_drop,
@@ -110,7 +112,7 @@ class Swaps:
 
     def _ranked(self, gaps: Sequence[Gap]) -> list[list[list[int]]]:
         """For each span of each gap, the numbers of the words that the language model finds likeliest there."""
-        count = min(self.settings.synonym_rank, len(self.masked.words))
+        count = min(self.settings.listed_rank, len(self.masked.words))
         return [scores.topk(count).indices.tolist() for scores in self.masked.log_probs(gaps)]
 
     def _candidates(self, tokens: Sequence[Token], index: int, penn: str, ranked: list[int]) -> Iterator[str]:
@@ -118,22 +120,18 @@ class Swaps:
         word = tokens[index].text.lower()
         known = self.masked.index
         nearby = {token.text.lower() for token in tokens[max(0, index - 3) : index + 4]}
-        yield from (other for other in everyday_words(word, penn) if other not in nearby)
-        if not swappable(tokens, index):
+        likely = {*sure_words(word, penn), *(self.masked.words[number] for number in ranked)}
+        yield from (other for other in everyday_words(word, penn) if other in likely and other not in nearby)
+        if not swappable(tokens, index) or word not in known:
             return
         related = synonyms(word, penn)
-        if word not in known:  # Such a rare word seldom has two senses.
-            yield from (
-                other for other in related[:3] if other in known and other not in nearby and other[:4] != word[:4]
-            )
-            return
-        cosines = (self.masked.vectors[ranked] @ self.masked.vectors[known[word]]).tolist()
-        for rank, (number, cosine) in enumerate(zip(ranked, cosines, strict=True)):
+        best = ranked[: self.settings.proposed]
+        cosines = (self.masked.vectors[best] @ self.masked.vectors[known[word]]).tolist()
+        for number, cosine in zip(best, cosines, strict=True):
             other = self.masked.words[number]
             if other in nearby or other[:4] == word[:4] or cosine < self.settings.synonym_likeness:
                 continue
-            likely = rank < self.settings.proposed and cosine >= self.settings.likeness
-            proposed = likely and _same_form(word, other, penn)
+            proposed = cosine >= self.settings.likeness and _same_form(word, other, penn)
             if (proposed or other in related) and self._keeps_polarity(word, other, other in related):
                 yield other
 
