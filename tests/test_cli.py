@@ -81,7 +81,7 @@ def test_evaluate_and_predict_agree(cli, reviews, trained):
         (["attack", "MODEL", "DATA", "--limit", "0"], "--limit must be above 0"),
         (["attack", "MODEL", "DATA", "--max-change", "20"], "share from 0 to 1"),
         (["attack", "MODEL", "DATA", "--device", "abacus"], "--device abacus"),
-        (["attack", "MODEL", "DATA", "--shield"], "--shield does not apply to classifiers"),
+        (["attack", "MODEL", "DATA", "--vote"], "--vote does not apply to classifiers"),
         (
             ["harden", "MODEL", "DATA", "--out", "m", "--method", "lexicalat", "--actions", "antonym"],
             "choose from keep",
