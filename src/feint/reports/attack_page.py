@@ -14,7 +14,7 @@ from feint.runs.marking import applied_marks, as_invalid, unmarked
 from feint.tasks.summary import Summariser, Summary
 
 
-def write_attack_page(run: RunFolder, summary: Summary, twins: Sequence[Twin]) -> None:
+def write_attack_page(run: RunFolder, summary: Summary, twins: Sequence[Twin[Summary]]) -> None:
     view = view_of(summary.task)
     summariser = run.task.summariser(run.manifest)
 

@@ -65,7 +65,7 @@ def comparison_conclusion(comparison: Comparison, changes: Sequence[Change]) -> 
     details = [f"Of {count(len(changes), 'example')}, B fixed {outcomes[FIXED]:,}, and {outcomes[WORSE]:,} got worse."]
     if not clean:
         details.append("With no attack, these rows show no clear difference between the two.")
-    steps = [Step("Read the examples that got worse, which come first in the list below.")] if outcomes[WORSE] else []
+    steps = [Step("Read the examples that got worse.", link="#group=got+worse")] if outcomes[WORSE] else []
     tone: Tone = "bad" if min(robust, clean) < 0 else "good" if robust else "unsure"
     if tone == "bad":
         steps.append(Step("Keep A, unless what B gains matters more to you than what it loses."))

@@ -12,6 +12,7 @@ Tone = Literal["good", "bad", "unsure"]
 class Step(NamedTuple):
     advice: str
     command: str = ""
+    link: str = ""  # The address of the examples that it speaks of.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Tile(NamedTuple):
     shown_as: Literal["share", "score"] = "share"
 
 
-REVIEW = Step("Read some failures below, and mark as invalid any in which the change altered the right answer.")
+REVIEW = Step("Read some failures, and mark as invalid any in which the change altered the right answer.", link="#")
 
 
 def count(number: int, noun: str) -> str:

@@ -11,7 +11,8 @@ from feint.reports import wording as say
 from feint.reports.listing import Entry, Fraction, WorstCase, listing, mark_key
 from feint.reports.opening import REVIEW, Conclusion, Step, count
 from feint.reports.pairs import MAX_PAIRS, Pair
-from feint.reports.rendering import PAGE, write_page
+from feint.reports.rendering import PAGE, link, write_page
+from feint.reports.twins import Twin
 from feint.reports.views import view_of
 from feint.runs.folder import RunFolder
 from feint.runs.marking import applied_marks, unmarked
@@ -21,7 +22,7 @@ from feint.seeds import digest
 EXAMPLES_SHOWN = 2
 
 
-def write_scan_page(run: RunFolder, summary: ScanSummary) -> None:
+def write_scan_page(run: RunFolder, summary: ScanSummary, twins: Sequence[Twin[ScanSummary]]) -> None:
     # A finding whose failures are all marked is not in the summary. They stay listed, so that they can be unmarked.
     failures: dict[str, list[Record]] = defaultdict(list, {finding.id: [] for finding in summary.findings})
     for record in sorted(run.records(), key=lambda record: record.status == "fooled"):
@@ -46,6 +47,8 @@ def write_scan_page(run: RunFolder, summary: ScanSummary) -> None:
             for finding in summary.findings
         },
         explanation=explanation,
+        descriptions={kind.kind: kind.description for kind in summary.kinds},
+        twins={link(run.path, twin.run.path): twin for twin in twins},
         all_failures=sum(map(len, failures.values())),
         listing=listing(summary.model, entries, figures, applied_marks(run), worst_cases),
     )

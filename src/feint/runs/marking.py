@@ -1,14 +1,13 @@
 """Applying a reviewer's marks to a run. A failure that is marked invalid counts as held, and can be restored."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 
 from feint.attacks.engine.records import Record
 from feint.data.marks import Marks, read_marks
 from feint.progress import note, warn
-from feint.runs.folder import RESULTS, RunFolder
-from feint.storage import replacing, write_json
+from feint.runs.folder import RunFolder
+from feint.storage import write_json
 from feint.tasks.summary import MARKED_INVALID
 
 APPLIED_MARKS = "marks.applied.json"  # A page exports these again, so marks made on other runs are not lost.
@@ -39,8 +38,7 @@ def marked(record: Record, marks: Marks) -> Record:
 def mark_run(run: RunFolder, marks: Marks) -> None:
     """Store the run's records under these marks. The caller holds the folder's lock."""
     if any(marked(record, marks).stopped != record.stopped for record in run.records()):
-        with replacing(run.path / RESULTS) as scratch, scratch.open("wb") as lines:
-            lines.writelines(json.dumps(marked(record, marks).to_json()).encode() + b"\n" for record in run.records())
+        run.write_records(marked(record, marks) for record in run.records())
     store_marks(run, marks)
     if count := sum(record.stopped == MARKED_INVALID for record in run.records()):
         note(f"--marks: {count} failure(s) are marked invalid, and do not count")

@@ -1,25 +1,25 @@
 // What every page shares. Users' text enters a page through textContent alone.
-const TABLE_ROWS = 8;
+const FIRST_ROWS = 8;
 const byId = (id) => document.getElementById(id);
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-// A long table shows its first rows, and a button for the rest.
-for (const table of document.querySelectorAll("table")) {
-  const rows = [...table.tBodies[0].rows];
-  if (rows.length <= TABLE_ROWS + 2) continue;
+// A long table or list shows its first rows, and a button for the rest.
+for (const list of document.querySelectorAll("tbody, #findings > div")) {
+  const rows = [...list.children];
+  if (rows.length <= FIRST_ROWS + 2) continue;
   const button = element("button", "", "unfold");
   const show = (whole) => {
-    for (const row of rows.slice(TABLE_ROWS)) row.hidden = !whole;
-    button.textContent = whole ? `Show the first ${TABLE_ROWS}` : `Show all ${rows.length}`;
+    for (const row of rows.slice(FIRST_ROWS)) row.hidden = !whole;
+    button.textContent = whole ? `Show the first ${FIRST_ROWS}` : `Show all ${rows.length}`;
     button.ariaExpanded = whole;
   };
   button.addEventListener("click", () => {
     show(rows.at(-1).hidden);
     if (rows.at(-1).hidden) button.scrollIntoView({ block: "nearest" });
   });
-  table.parentElement.after(button);
+  list.closest("section").append(button);
   show(false);
 }

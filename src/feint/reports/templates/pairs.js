@@ -35,11 +35,12 @@ function renderLine([title, pieces, label, folded]) {
 }
 
 function renderPair(pair) {
-  const address = addressOf({ example: pair.anchor });
   const about = element("small");
-  about.append(link(`id ${pair.id}`, address), ` · ${pair.note}`);
+  about.append(link(`id ${pair.id}`, addressOf({ example: pair.anchor })), ` · ${pair.note}`);
   about.firstChild.title = "A link to this example";
-  for (const twin of twins) about.append(" · ", link(`in ${twin.dataset.name}`, twin.getAttribute("href") + address));
+  for (const twin of twins) {
+    about.append(" · ", link(`in ${twin.dataset.name}`, twin.getAttribute("href") + addressOf({ example: pair.id })));
+  }
   const head = element("div", "", "head");
   head.append(about);
   if (pair.key) {
@@ -84,7 +85,7 @@ function show(state) {
   byId("pairs").replaceChildren();
   showMore();
   const isMissing = state.example && !matches.length;
-  byId("count").textContent = isMissing ? "That example is not listed here" : `${matches.length} of ${listing.pairs.length}`;
+  byId("count").textContent = isMissing ? "This page lists no such example" : `${matches.length} of ${listing.pairs.length}`;
   byId("all").hidden = addressOf(state) === "#";
 }
 
