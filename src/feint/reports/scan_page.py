@@ -60,7 +60,10 @@ def scan_conclusion(summary: ScanSummary) -> Conclusion:
     if not summary.findings:
         details = [*map(say.sentence, summary.faults), "That speaks for these rows and these kinds of change only."]
         return Conclusion(headline, "unsure" if summary.faults else "good", details, [next_step])
-    details = list(explanation(summary.findings[0], summary))
+    first = summary.findings[0]
+    kinds = (kind for kind in summary.kinds if kind.kind == first.kind and not first.variant)
+    meaning = [f"“{kind.kind}”: {kind.description}" for kind in kinds]
+    details = [*meaning, *explanation(first, summary)]
     if others := len(summary.findings) - 1:
         details.append(f"The scan has {count(others, 'more finding')}.")
     return Conclusion(headline, "bad", details, [REVIEW, next_step])

@@ -56,18 +56,26 @@ def dropped(record: Record, when: When = "after") -> list[Line]:
     context, offsets = _context(record, when)
     reading = _reading(record, when)
     added = _added(record, offsets) if when == "after" else []
-    lines = []
-    for (passage, start, end), reason in zip_longest(reading.get("dropped", ()), reading.get("drop_reasons", ())):
-        start, end = offsets[passage] + start, offsets[passage] + end
-        was_planted = any(span.start < end and start < span.end for span in added)
-        remarks = ["planted" if was_planted else "not planted", *([REASONS.get(reason, reason)] if reason else [])]
-        text = context[start:end].strip(), "new dropped" if was_planted else "dropped"
-        lines.append((not was_planted, Line("", [text, (f" {'; '.join(remarks)}", "remark")])))
-    shown = [line for _, line in sorted(lines, key=lambda item: item[0])[:DROPS_SHOWN]]
+    lines = [
+        _dropped_line(context, offsets[passage] + start, offsets[passage] + end, added, reason)
+        for (passage, start, end), reason in zip_longest(reading.get("dropped", ()), reading.get("drop_reasons", ()))
+    ]
+    planted_first = sorted(lines, key=lambda line: not any("new" in style for _, style in line.pieces))
+    shown = planted_first[:DROPS_SHOWN]
     if len(lines) > DROPS_SHOWN:
         shown.append(Line("", [(f"And {len(lines) - DROPS_SHOWN} more, struck out in the passages.", "remark")]))
     first, *others = shown or [Line("", [("Nothing: the reader saw it all.", "remark")])]
     return [first._replace(title="Dropped"), *others]
+
+
+def _dropped_line(context: str, start: int, end: int, added: list[Highlight], reason: str | None) -> Line:
+    """A planted clause may take a true sentence with it, so only the part that was planted is highlighted as such."""
+    within = [Highlight(max(span.start, start) - start, min(span.end, end) - start, span.style) for span in added]
+    shown = pieces(context[start:end], [*within, Highlight(0, end - start, "dropped")])
+    is_planted = ["new" in style for text, style in shown if any(map(str.isalnum, text))]
+    origin = "not planted" if not any(is_planted) else "planted" if all(is_planted) else "partly planted"
+    remarks = [origin, *([REASONS.get(reason, reason)] if reason else [])]
+    return Line("", [*shown, (f" {'; '.join(remarks)}", "remark")])
 
 
 def answer(record: Record, when: When, title: str) -> Line:

@@ -25,7 +25,11 @@ def figures(summary: ReaderSummary) -> list[say.Figure]:
         planted,
         of_all,
         say.Figure("true and planted", say.percent(summary.both_share)),
-        *([] if summary.retrieved_rate is None else [say.Figure("retrieved", say.percent(summary.retrieved_rate))]),
+        *(
+            []
+            if summary.retrieved_rate is None
+            else [say.Figure("planted and retrieved", say.percent(summary.retrieved_rate))]
+        ),
     ]
 
 
@@ -82,6 +86,8 @@ def pair(record: Record) -> Pair:
         questions.passages(record, "before", "Passages before")._replace(folded=True),
     ]
     kinds = [*record.kinds, *(f"dropped: {reason}" for reason in questions.drop_reasons(record))]
+    if form := record.details.get("form"):
+        kinds.append(f"form: {form}")
     return Pair(record.id, outcome, kinds, " · ".join([outcome, *record.kinds]), lines)
 
 
