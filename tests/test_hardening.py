@@ -11,9 +11,8 @@ from conftest import fitted_pipeline, review_rows
 import feint
 from feint.attacks.variations.asides import read_asides
 from feint.data.examples import read_examples
-from feint.hardening import lexicalat, robust_score
+from feint.hardening import lexicalat
 from feint.hardening.anchor import Anchor
-from feint.hardening.check import Change, judge
 from feint.hardening.search import SearchTraining
 from feint.hardening.search_settings import Settings
 from feint.hardening.threats import Threats
@@ -22,6 +21,7 @@ from feint.models.gradients import forward_with_vectors, intercepting
 from feint.training import classifiers, loop
 from feint.training.classifiers import PlainTraining
 from feint.training.method import Schedule, divergence
+from feint.training.targets import sound_logits
 
 ROWS = review_rows()
 DATA, TRAINING = read_examples(ROWS), Schedule(1, 1, 8, 1e-3)
@@ -60,7 +60,7 @@ def test_the_default_method_holds_under_a_fresh_attack_and_says_so(cli, reviews,
     assert "Hardening helped against synonyms" in cli(*command)[1]
     result = json.loads(cli(*command, "--json")[1])
     assert (result["method"], result["check"]["rows"]) == ("search", 40)
-    assert list(result["check"]["accuracy"]) == ["clean", "synonyms", "unseen asides"]
+    assert list(result["check"]["accuracy"]) == ["clean", "synonyms", "unseen asides", "unseen kinds of variation"]
     both = feint.compare(trained("cnn"), "m", data=reviews, attack="synonym", search="beam", limit=40)
     assert both["robust"]["change"] > 0.2
 
@@ -80,7 +80,7 @@ def test_an_anchored_net_is_trained_on_rare_words_in_the_place_of_others(trained
     data = read_examples([*ROWS, ("a zany film", "pos")])
     for names, expected in ((["synonyms"], True), (["typos"], False)):
         method = SearchTraining(feint.load(trained("cnn")), data, data, TRAINING, Threats(names), Settings(anchor=True))
-        offered = {own[-1].replacement for text in data.texts[:50] for own in method.candidates(text).edits}
+        offered = {edits[-1].replacement for row in range(50) for edits in method.ranker.candidates(row).edits}
         assert ("zany" in offered) == expected
 
 
@@ -200,25 +200,13 @@ def test_a_time_limit_counts_dev_scoring_and_still_runs_the_learning_rate_down(t
 
 
 def test_lexicalat_scores_no_more_dev_texts_in_all_than_a_time_limit_affords(tmp_path, trained, monkeypatch):
-    start, afforded, scored, accuracy = trained("cnn"), 64, [], classifiers.accuracy
+    start, afforded, scored = trained("cnn"), 64, []
     monkeypatch.setattr("feint.hardening.classifiers.affordable_texts", lambda *_: afforded)
-    for module in (classifiers, lexicalat, robust_score):
-        monkeypatch.setattr(module, "accuracy", lambda *given: scored.extend(given[1]) or accuracy(*given))
+    for module in (classifiers, lexicalat):
+        monkeypatch.setattr(module, "sound_logits", lambda *given: scored.extend(given[1]) or sound_logits(*given))
     options = {"method": "lexicalat", "warm_up_epochs": 1, "max_minutes": 5, **QUICK}
     feint.harden(start, ROWS, dev=ROWS, out=tmp_path / "m", **options)
     assert 0 < len(scored) <= afforded < len(ROWS)
-
-
-@pytest.mark.parametrize(
-    ("clean", "synonyms", "said"),
-    [
-        ((0.9, 0.9, 1), (0.3, 0.32, 0.6), "did not help"),
-        ((0.9, 0.9, 1), (0.3, 0.1, 0.001), "now weaker against synonyms"),
-        ((0.9, 0.7, 0.001), (0.3, 0.6, 0.001), "helped against synonyms. It cost clean accuracy"),
-    ],
-)
-def test_the_verdict_is_plain(clean, synonyms, said):
-    assert said in judge({"clean": Change(*clean), "synonyms": Change(*synonyms)}, 200).verdict
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,12 @@
 
 from typing import Annotated, Any
 
+from feint.api.scan import ScanReport
+from feint.errors import FeintError
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
+from feint.options.hardening import Against, CharNgrams, Contrast
 from feint.reports.pages import write_training_page
 from feint.tasks.choosing import read_dev, read_task
 
@@ -21,8 +24,14 @@ def harden(
     out: option.ModelOut,
     dev: option.Dev | None = None,
     method: option.Method | None = None,
-    against: option.Against | None = None,
+    against: Against | None = None,
     asides: option.Asides | None = None,
+    lexicon: option.Lexicon | None = None,
+    only_label: option.OnlyLabel | None = None,
+    threshold: option.Threshold | None = None,
+    field: option.Field | None = None,
+    char_ngrams: CharNgrams = False,
+    contrast: Contrast | None = None,
     strength: option.Strength | None = None,
     anchor: option.Anchor = False,
     rounds: option.Rounds | None = None,
@@ -43,6 +52,7 @@ def harden(
     labels: option.Labels | None = None,
     text_column: option.TextColumn | None = None,
     label_column: option.LabelColumn | None = None,
+    no_labels: option.NoLabels = False,
     encoding: option.Encoding | None = None,
     revision: option.Revision | None = None,
     device: option.Device = Options.device,
@@ -51,18 +61,27 @@ def harden(
 ) -> dict[str, Any]:
     """Train a model against attacks.
 
-    An untrained model (`"cnn"`, `"lstm"` or a bare encoder) first gets plain training.
+    An untrained model (`"cnn"`, `"lstm"` or a bare encoder) first gets plain training. A trained one needs no
+    labels: without them it is held to its own answers. `against="broad"` carries over best to edits that it never saw.
 
     Returns:
-        What `train` does, and as `check` the figures of both models under fresh attacks, with a `verdict`.
+        What `train` does, and as `check` the figures of both models under fresh attacks, with a `verdict`. Its
+        `outcome` is `hardened`, `narrow`, `unchanged` or `worse`.
 
     Example:
         >>> feint.harden(pipeline, "train.csv", against="typos", out="models/pipeline")["check"]["verdict"]
     """
+    if isinstance(against, ScanReport):
+        if against.folder is None:
+            raise FeintError("--against: that scan has no folder; give `feint.scan` an `out`")
+        against = against.folder
+    others |= {"char_ngrams": True} if char_ngrams else {}
     options = Options.of(locals())
     from feint.hardening.building import build_method  # These need torch, which takes seconds to import.
     from feint.training.request import TrainingRequest
 
     task = read_task(data, options)
-    request = TrainingRequest(model, task.data, read_dev(dev, task), options, write_training_page)
+    request = TrainingRequest(
+        model, task.data, read_dev(dev, task), options, write_training_page, read_dev(contrast, task)
+    )
     return build_method(task, model).harden(request)

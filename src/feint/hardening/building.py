@@ -20,7 +20,7 @@ def build_method(task: Task, model: Any) -> Method:
     if _task_of(found) != task.name:
         suitable = [key for key in METHODS.built_in if _task_of(METHODS.find(key)) == task.name]
         raise FeintError(f"--method {name}: choose from {', '.join(suitable)}")
-    given = {**options.given(MethodOptions), **options.others}
+    given = {**options.given(MethodOptions, "lexicon"), **options.others}
     found = construct(found, given, options.taken)
     method = found if isinstance(found, Method) else construct(LossMethod, {**given, "loss": found}, options.taken)
     method.name = name

@@ -21,16 +21,19 @@ from feint.attacks.variations.generator import ACTIONS, KEEP, Generator, draw, r
 from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.hardening.classifiers import ClassifierMethod
+from feint.hardening.lexicalat_variations import LexicalATOnVariations
+from feint.hardening.reinforce import ADVERSARIAL, WARM_UP, reinforce_loss, reward
+from feint.hardening.threats import Threats
 from feint.models.devices import device_of, scoring
 from feint.models.protocols import Batch, Trainable
 from feint.models.vocabulary import PAD, Vocabulary
 from feint.options import catalogue as option
-from feint.options.checks import require_choice, split_names
+from feint.options.checks import refuse, require_choice, split_names
 from feint.progress import warn
-from feint.training.classifiers import PlainTraining, accuracy
+from feint.training.classifiers import PlainTraining
 from feint.training.method import Figures, Learner, Phase, Schedule, Update, adam
+from feint.training.targets import sound_logits
 
-WARM_UP, ADVERSARIAL = "warm-up", "adversarial"
 EASY_REWARD = 0.05  # A rewrite with less reward than this teaches nothing that the real text does not.
 
 
@@ -41,6 +44,7 @@ class LexicalATMethod(ClassifierMethod):
     # These two take up what the paper leaves open.
     fit_context: option.FitContext = False
     skip_easy: option.SkipEasy = False
+    against: option.Against | None = None  # With it, the generator chooses among honest variations instead.
 
     generator_rate = 1e-3
     samples = 2  # The rewards of so many rewrites of each text estimate that text's expected reward.
@@ -52,6 +56,10 @@ class LexicalATMethod(ClassifierMethod):
     dev_passes = 8
 
     def __post_init__(self) -> None:
+        if self.against is not None:
+            given = {"actions": self.actions != ACTIONS, "fit_context": self.fit_context, "skip_easy": self.skip_easy}
+            refuse([name for name in given if given[name]], "--method lexicalat with --against")
+            self.threats = Threats(self.against, only_variations=True)
         names = [name.lower().replace("neighbor", "neighbour") for name in split_names("actions", self.actions) or ()]
         for name in names:
             require_choice("actions", name, ACTIONS)
@@ -73,26 +81,9 @@ class LexicalATMethod(ClassifierMethod):
         }
 
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
+        if mix := self.threats.mix:
+            return LexicalATOnVariations(model, train, dev, schedule, mix.all_trained, self.warm_up_epochs)
         return LexicalAT(model, train, dev, schedule, self)
-
-
-def reward(clean_logits: torch.Tensor, rewritten_logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
-    """log p(y|x) − log p(y|x′), which is positive when the rewrite hurts (Eq. 2)."""
-    clean_loss = nn.functional.cross_entropy(clean_logits.float().cpu(), gold, reduction="none")
-    rewritten_loss = nn.functional.cross_entropy(rewritten_logits.float().cpu(), gold, reduction="none")
-    return rewritten_loss - clean_loss
-
-
-def reinforce_loss(log_probs: torch.Tensor, actions: torch.Tensor, rewards: torch.Tensor) -> torch.Tensor:
-    """A loss whose gradient is, in expectation, minus that of the expected reward (Eq. 3 and 4).
-
-    Shapes: log_probs (text, word, action), actions (sample, text, word), rewards (sample, text).
-    A sample's baseline is the mean reward of the text's other samples: counting the sample itself
-    in would shrink the gradient.
-    """
-    baselines = (rewards.sum(0) - rewards) / (len(rewards) - 1)
-    chosen = log_probs.expand(len(actions), -1, -1, -1).gather(-1, actions.unsqueeze(-1))
-    return -((rewards - baselines) * chosen.sum((2, 3))).mean()
 
 
 class LexicalAT:
@@ -166,7 +157,7 @@ class LexicalAT:
         texts = []
         for start in range(0, len(self.dev_sources), 64):
             texts += self.generator.sample(self.dev_sources[start : start + 64]).texts()
-        rewritten = accuracy(self.model, texts, self.plain.dev_gold)
+        rewritten = self.plain.dev_targets.dev_figures(sound_logits(self.model, texts))["dev_accuracy"]
         return {**self.plain.dev_score(phase), "dev_rewritten_accuracy": rewritten}
 
     def save(self, folder: Path) -> None:

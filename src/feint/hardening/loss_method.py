@@ -26,11 +26,12 @@ class LossMethod(ClassifierMethod):
     loss: HardeningMethod
     against: option.Against | None = None
     asides: option.Asides | None = None
+    lexicon: option.Lexicon | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.loss):
             raise FeintError(f"--method: expected a function, not a {type(self.loss).__name__}")
-        self.threats = Threats(self.against or "synonyms", self.asides)
+        self.threats = Threats(self.against or "synonyms", self.asides, self.lexicon)
 
     def config(self) -> dict[str, Any]:
         return {"code": code_fingerprint(self.loss)}

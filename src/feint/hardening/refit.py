@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.protocols import Target
@@ -19,23 +19,29 @@ from feint.data.examples import Dataset
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.hardening.classifiers import ClassifierMethod, Hardening
+from feint.hardening.mix import SPELLING, STYLES
 from feint.hardening.robust_score import RobustScore, attacked
 from feint.hardening.threats import USUAL, Threats
-from feint.models.loading import is_refittable, load_classifier, single_label
+from feint.models.estimator import EstimatorClassifier
+from feint.models.loading import is_refittable, load_classifier
 from feint.models.protocols import Classifier, Refittable
 from feint.options import catalogue as option
 from feint.options.checks import refuse
 from feint.options.groups import Options
+from feint.options.hardening import CharNgrams
 from feint.progress import note, progress
 from feint.seeds import derive_seed
 from feint.storage import read_json, write_json
 from feint.text.edits import apply
-from feint.training.classifiers import PlainTraining, class_indices
+from feint.training.classifiers import PlainTraining
 from feint.training.method import History, Schedule, worth
 from feint.training.processes import Processes
 from feint.training.request import run_loop
+from feint.training.targets import targets_of
 
 ATTACKED_ROWS = 10_000  # At most so many training rows are attacked in a round.
+# `broad` has many threats, and these are slow to search. So each round takes only a share of the rows, or the fewest.
+BROAD_SHARES, FEWEST_ROWS = {"synonyms": 0.25, SPELLING: 0.05, STYLES: 0.05}, 300
 SEARCH_SHARE = 0.6  # Attacking may take this much of a round's time, and fitting the rest.
 
 
@@ -43,27 +49,32 @@ SEARCH_SHARE = 0.6  # Attacking may take this much of a round's time, and fittin
 class Refit(ClassifierMethod):
     against: option.Against = USUAL
     asides: option.Asides | None = None
+    lexicon: option.Lexicon | None = None
     rounds: option.Rounds = option.ROUNDS
+    char_ngrams: CharNgrams = False
+    takes_any_rows = True
 
     def __post_init__(self) -> None:
-        self.threats = Threats(self.against, self.asides)
+        self.threats = Threats(self.against, self.asides, self.lexicon)
         self.scorings = self.rounds
 
     def config(self) -> dict[str, Any]:
-        return {"rounds": self.rounds}
+        return {"rounds": self.rounds, **({"char_ngrams": True} if self.char_ngrams else {})}
 
     def load(self, model: Any, options: Options, train: Dataset) -> Any:
         if Processes().count > 1:
             raise FeintError("--method refit runs in one process; start it without `accelerate launch`")
         if not is_refittable(model):
+            refuse(["char_ngrams"] if self.char_ngrams else [], "any model but a scikit-learn pipeline")
             return super().load(model, options, train)
         refuse(options.given("epochs", "patience", "batch_size", "learning_rate", "vectors"), "a scikit-learn model")
-        return single_label(load_classifier(model, options, train))
+        loaded = cast(EstimatorClassifier, load_classifier(model, options, train))
+        return loaded.with_char_ngrams() if self.char_ngrams else loaded
 
     def schedule(self, model: Any, train: Dataset, options: Options) -> Schedule:
         if not isinstance(model, Refittable):
             return super().schedule(model, train, options)
-        trained_on = {example.label for example in train.examples}
+        trained_on = {label for example in train.examples for label in example.several}
         if missing := [label for label in model.labels if label not in trained_on]:
             raise FeintError(f"{model.name}: the training rows lack {', '.join(missing)}, which it would forget")
         return Schedule(1, 1, 1, 1, max_minutes=options.max_minutes)
@@ -101,7 +112,7 @@ class Refit(ClassifierMethod):
 def _fitted(job: Hardening, rows: Dataset, max_minutes: float | None, checkpoint: Path) -> Classifier:
     """A pipeline is fitted anew to the rows, and a net goes on from the weights that it came with."""
     if isinstance(job.before, Refittable):
-        return job.before.refitted(rows.texts, class_indices(job.before, rows).tolist())
+        return job.before.refitted(cast(Any, rows.inputs), targets_of(job.before, rows).gold.tolist())
     model = copy.deepcopy(job.before)
     schedule = replace(job.schedule, max_minutes=max_minutes)
     run_loop(partial(PlainTraining, model, rows, job.dev, schedule), schedule, job.options.seed, checkpoint)
@@ -116,13 +127,17 @@ def _rewrites(
     Without those, the fragile rows alone would gain weight.
     """
     seed = derive_seed(score.seed, number)
-    picked = sample(range(len(train.examples)), ATTACKED_ROWS, seed)
-    shuffled = seeded_rng(seed, "", {}).sample(picked, len(picked))  # Time may run out before the last row.
-    data = train.having([replace(train.examples[row], id=str(row)) for row in shuffled])
-    for attack in score.threats.attacks.values():
+    for name, attack in score.threats.attacks.items():
+        # Rows of every class get what honest users write, or a signature would become a sign of one class.
+        is_honest = name == "asides" or attack in score.threats.drawn
+        rows = [row for row, example in enumerate(train.examples) if is_honest or score.aim.covers(example)]
+        share = BROAD_SHARES.get(name, 1.0) if score.threats.is_broad else 1.0
+        picked = sample(rows, max(FEWEST_ROWS, int(share * min(len(rows), ATTACKED_ROWS))), seed)
+        shuffled = seeded_rng(seed, "", {}).sample(picked, len(picked))  # Time may run out before the last row.
+        data = train.having([replace(train.examples[row], id=str(row)) for row in shuffled])
         deadline = seconds and time.monotonic() + seconds / len(score.threats.attacks)
         with progress(f"round {number}, {attack.name}", len(picked)) as advance:
-            for record in attacked(model, data, attack, score.queries, seed):
+            for record in attacked(model, data, score.aim.aim, attack, score.queries, seed):
                 text = record.original
                 target = Target(text, record.details.get("cut_at", len(text)), seeded_rng(seed, text, {}))
                 if record.status == "fooled":

@@ -44,6 +44,7 @@ class RetrainingMethod(Method):
     def harden(self, request: TrainingRequest) -> Result:
         options = request.options
         refuse(options.given("vectors"), Answering.subject)
+        refuse(["contrast"] if request.contrast else [], Answering.subject)
         train, dev, recipe = question_splits(request, min(DEV_QUESTIONS, options.check_rows))
         before = load_trainable_reader(request)
         reader = copy.deepcopy(before)  # The reader may be the caller's own object.

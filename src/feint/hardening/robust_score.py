@@ -11,44 +11,54 @@ from feint.attacks.protocols import Attack
 from feint.data.examples import Dataset
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.hardening.aiming import TrainingAim
 from feint.hardening.threats import Threats
-from feint.models.protocols import Classifier
+from feint.models.protocols import Classifier, Text
 from feint.runs.driver import Driver
+from feint.tasks.classification.aims import Aim
 from feint.tasks.classification.setup import ClassifierSetup
-from feint.training.classifiers import accuracy, class_indices
 from feint.training.method import Figures
 
 DEV_SHARE = 0.08  # Scoring one checkpoint may take this much of a time limit.
 
 
-def attacked(model: Classifier, data: Dataset, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
+def attacked(model: Classifier, data: Dataset, aim: Aim, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
     """Each row's record. Every row is surveyed, so it meets the asides in a seeded order of its own."""
-    driver = Driver(ClassifierSetup(model, data), attack, queries, seed)
+    driver = Driver(ClassifierSetup(model, data, aim), attack, queries, seed)
     return driver.attack_rows(range(len(data.examples)), survey=True)
 
 
 @dataclass(frozen=True)
 class RobustScore:
     threats: Threats
+    aim: TrainingAim
     dev: Dataset
     rows: int  # So many of the dev rows are attacked.
     queries: int
     seed: int
 
+    @property
+    def attack_title(self) -> str:
+        """What the robust figure is for, in words."""
+        *others, last = self.threats.names
+        names = f"{', '.join(others)} and {last} (the mean)" if others else last
+        rows = f" on {', '.join(self.aim.only)} rows" if self.aim.only else ""
+        return f"{names}{rows}, as trained on, with {self.queries} queries a row"
+
     def __call__(self, model: Classifier) -> Figures:
-        rows = self.dev.having(sample(self.dev.examples, self.rows, self.seed))
+        rows = self.dev.having(sample(self.aim.rows(self.dev).examples, self.rows, self.seed))
         held = []
         for name, attack in self.threats.attacks.items():
-            records = list(attacked(model, rows, attack, self.queries, self.seed))
+            records = list(attacked(model, rows, self.aim.aim, attack, self.queries, self.seed))
             errors = [record.details["error"] for record in records if record.status == "error"]
             if errors[1:] and len(errors) >= sum(record.status != "wrong" for record in records):
                 raise FeintError(f"--against {name}: every dev row ended in an error; {errors[0]}")
             held += [record.status == "held" for record in records]
-        clean = accuracy(model, self.dev.texts, class_indices(model, self.dev))
+        clean = fmean(self.aim.right(model, self.dev))
         return {"dev_accuracy": clean, "dev_robust_accuracy": fmean(held)}
 
 
-def affordable_texts(model: Classifier, texts: Sequence[str], max_minutes: float) -> int:
+def affordable_texts(model: Classifier, texts: Sequence[Text], max_minutes: float) -> int:
     """How many texts one checkpoint can be scored on. It is a power of two, so that a restart seldom finds another."""
     batch = texts[:32]
     model.logits(batch)  # The first call is slower than the rest.

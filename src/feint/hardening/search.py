@@ -11,185 +11,194 @@ It is the default method for a model with gradients. An aside is a remark that s
 """
 
 import random
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from torch import nn
 
-from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.protocols import Target
-from feint.attacks.searches.steps import UNKNOWN_WORD, changes_a_word
+from feint.attacks.searches.steps import joined
 from feint.data.examples import Dataset
-from feint.hardening.anchor import Anchor
+from feint.errors import FeintError
+from feint.hardening.aiming import TrainingAim
+from feint.hardening.anchor import Anchor, LongTexts
 from feint.hardening.classifiers import ClassifierMethod
+from feint.hardening.drawn import DrawnAttack
+from feint.hardening.drills import Drills
+from feint.hardening.mix import REMARKS
+from feint.hardening.ranked_edits import EditRanker, rare_words, unknown_synonyms
 from feint.hardening.search_settings import Settings
 from feint.hardening.threats import USUAL, Threats
-from feint.models.gradients import SwapEstimator, forward_with_vectors
+from feint.models.devices import scoring
+from feint.models.gradients import forward_with_vectors
 from feint.models.protocols import Trainable
 from feint.options import catalogue as option
 from feint.options.groups import Options
-from feint.text.edits import Edit, Edits, apply, overlap
-from feint.text.synonyms import synonym_slots
-from feint.text.words import changed_words, count_words, tokenize
+from feint.text.edits import apply
 from feint.training.classifiers import PlainTraining
-from feint.training.method import Figures, Learner, Phase, Schedule, Update, adam, divergence, step_rng
+from feint.training.method import Figures, Learner, Phase, Schedule, Update, adam, step_rng
 from feint.training.request import schedule_for
 
-REMEMBERED_ROWS = 20_000  # The candidate edits of so many rows are looked up only once.
-RARE_COUNT = 2  # A rare word occurs at most so many times in the training texts.
+Losses = dict[str, torch.Tensor]
 
 
 @dataclass
 class SearchMethod(ClassifierMethod):
     against: option.Against = USUAL
     asides: option.Asides | None = None
+    lexicon: option.Lexicon | None = None
     strength: option.Strength = option.STRENGTH
     anchor: option.Anchor = False
+    takes_any_rows = True
 
     def __post_init__(self) -> None:
-        self.threats = Threats(self.against, self.asides)
-        self.settings = Settings(self.strength, self.anchor)
+        self.threats = Threats(self.against, self.asides, self.lexicon)
+        self.settings = Settings(self.strength, self.anchor, mixed=bool(self.threats.mix))
 
     def config(self) -> dict[str, Any]:
         return self.settings.config()
 
     def schedule(self, model: Any, train: Dataset, options: Options) -> Schedule:
         """The learning rate falls to zero over all the epochs, so training does not stop early."""
+        if self.anchor and (model.multi_label or len(train.fields) == 2):
+            raise FeintError("--anchor is for single texts with one label each")
         tuning = self.settings.tuning(model)
         epochs = options.epochs or tuning.epochs
-        learning_rate = options.learning_rate or tuning.learning_rate
-        options = replace(options, epochs=epochs, patience=options.patience or epochs, learning_rate=learning_rate)
+        options = replace(
+            options,
+            epochs=epochs,
+            patience=options.patience or epochs,
+            learning_rate=options.learning_rate or tuning.learning_rate,
+            batch_size=options.batch_size or tuning.batch_size,
+        )
         return schedule_for(model, len(train.examples), options)
 
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
-        return SearchTraining(model, train, dev, schedule, self.threats, self.settings)
-
-
-class RankableEdits(NamedTuple):
-    """A text's candidate edits, ready to be ranked by a gradient."""
-
-    edits: list[Edits]
-    table: torch.Tensor  # For each of them, the positions that it changes and its new word pieces.
-    max_edits: int
-    rewrites: list[Edits]  # Whole rewrites, from the user's own function.
+        return SearchTraining(model, train, dev, schedule, self.threats, self.settings, self.aim)
 
 
 class SearchTraining(PlainTraining):
     def __init__(
-        self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule, threats: Threats, settings: Settings
+        self,
+        model: Trainable,
+        train: Dataset,
+        dev: Dataset,
+        schedule: Schedule,
+        threats: Threats,
+        settings: Settings,
+        aim: TrainingAim | None = None,
     ) -> None:
+        self.data = train
         self.threats = threats
         self.settings = settings
-        self.estimator = SwapEstimator(model)
-        self.tuning = settings.tuning(model)
-        rare = _rare_words(train.texts) if settings.anchor else []
-        self.anchor = Anchor(model, train.texts, rare) if settings.anchor else None
+        self.tuning = tuning = settings.tuning(model)
+        self.is_aimed_at = [aim is None or aim.covers(example) for example in train.examples]
+        # A part of a pair has no label of its own, and nor do several pairs together.
+        is_single = len(train.fields) == 1
+        has_anchor = tuning.anchor_weight and is_single and not model.multi_label
+        rare = rare_words(train.texts) if has_anchor and model.reads_whole_words else []
+        self.anchor = Anchor(model, train.texts, rare, tuning.documents) if has_anchor else None
+        if model.reads_whole_words and "synonyms" in threats.names:
+            model.learn_words(unknown_synonyms(model, train.texts, threats))
+        super().__init__(model, train, dev, schedule)
         # With the anchor, any rare word may replace a word: a net has learnt those by heart, and other lexicons use
         # them. It costs robust accuracy under synonyms, and would leave an LSTM weaker against asides than before.
-        self.rare_replacements = rare if "synonyms" in threats.names else []
-        if model.reads_whole_words and "synonyms" in threats.names:
-            model.learn_words(_unknown_synonyms(model, train.texts))
-        super().__init__(model, train, dev, schedule)
+        replacements = rare if settings.anchor and "synonyms" in threats.names else []
+        self.ranker = EditRanker(model, train, threats, settings, replacements)
+        has_drills, has_long_texts = tuning.drill_weight and is_single, tuning.long_weight and is_single
+        self.drills = Drills(model, self.ranker, self.targets, tuning.drills_per_word) if has_drills else None
+        self.long_texts = LongTexts(model, train, self.targets, tuning.documents) if has_long_texts else None
         if not model.reads_whole_words:
             vector_rate = min(settings.vector_speed * schedule.learning_rate, settings.highest_vector_rate)
             self.optimizers["classifier"] = adam(
                 model.module, schedule.learning_rate, {model.embedding.weight: vector_rate}
             )
         self.phases = [Phase("search", schedule.epochs, schedule.patience, decay=True)]
-        self.asides = threats.attacks.get("asides")
-        self.candidates = lru_cache(REMEMBERED_ROWS)(self._candidates)
-        self.pieces = lru_cache(200_000)(model.pieces)
+        self.weights = {
+            "loss": 1.0,
+            "edited_loss": settings.strength * tuning.word_weight,
+            "rewritten_loss": settings.strength * tuning.word_weight,
+            "drill_loss": settings.strength * tuning.drill_weight,
+            "aside_loss": settings.strength * tuning.aside_weight,
+            "remark_loss": settings.strength * tuning.aside_weight,
+            "style_loss": settings.strength * tuning.style_weight,
+            "anchor_loss": tuning.anchor_weight,
+            "long_text_loss": tuning.long_weight,
+        }
 
     def step(self, phase: str, rows: list[int], update: Update) -> Figures:
-        model, settings = self.model, self.settings
         rng = step_rng()
-        texts = [self.texts[row] for row in rows]
-        logits, vectors = forward_with_vectors(model, model.encode(texts))
-        gold = self.gold[rows].to(logits.device)
-        losses = {"loss": nn.functional.cross_entropy(logits, gold)}
-        total = losses["loss"]
-
-        if any(self.candidates(text).edits for text in texts):
-            (gradient,) = torch.autograd.grad(_margins(logits.float(), gold).sum(), vectors, retain_graph=True)
-            effects = self.estimator.changes(gradient, vectors, [self.candidates(text).table for text in texts])
-            edited = list(map(apply, texts, map(self._worst_edits, texts, effects)))
-            losses["edited_loss"] = divergence(logits, model.forward(model.encode(edited)))
-            total = total + settings.strength * self.tuning.word_weight * losses["edited_loss"]
-        if rewritable := [index for index, text in enumerate(texts) if self.candidates(text).rewrites]:
-            # A gradient at one word cannot rank whole rewrites, so each step draws one.
-            rewritten = [apply(texts[i], rng.choice(self.candidates(texts[i]).rewrites)) for i in rewritable]
-            losses["rewritten_loss"] = divergence(logits[rewritable], model.forward(model.encode(rewritten)))
-            total = total + settings.strength * self.tuning.word_weight * losses["rewritten_loss"]
-        if self.asides:
-            sampled = rng.sample(range(len(rows)), max(1, round(settings.aside_share * len(rows))))
-            with_asides = [self._with_asides(texts[index], rng) for index in sampled]
-            losses["aside_loss"] = divergence(logits[sampled], model.forward(model.encode(with_asides)))
-            total = total + settings.strength * self.tuning.aside_weight * losses["aside_loss"]
+        logits, vectors = forward_with_vectors(self.model, self.model.encode([self.inputs[row] for row in rows]))
+        losses = {"loss": self.targets.loss(logits, rows)}
+        losses |= self._attack_losses(rows, logits, vectors, rng)
+        losses |= self._variation_losses(rows, logits, rng)
         if self.anchor:
             losses["anchor_loss"] = self.anchor.loss(rng)
-            total = total + self.tuning.anchor_weight * losses["anchor_loss"]
-        update("classifier", total)
+        if self.long_texts:
+            losses["long_text_loss"] = self.long_texts.loss(rng)
+        update("classifier", torch.stack([self.weights[name] * loss.float() for name, loss in losses.items()]).sum())
         return {name: loss.item() for name, loss in losses.items()}
 
-    def _candidates(self, text: str) -> RankableEdits:
-        visible = self.model.visible(text)
-        rng = seeded_rng(0, text, {})
-        offered = [edits for slot in self.threats.slots(Target(text, visible, rng)) for edits in slot]
-        swaps = [edits for edits in offered if changes_a_word(edits)]
-        if self.model.reads_whole_words:  # An attacker can also use any word that the net does not know.
-            spans = dict.fromkeys((edit.start, edit.end) for *_, edit in swaps if edit.kind == "synonym")
-            swaps += [(Edit(*span, UNKNOWN_WORD, "unknown"),) for span in spans]
-        if self.rare_replacements:
-            words = [token for token in tokenize(text[:visible]) if len(token.text) > 3 and token.text.isalpha()]
-            swaps += [(Edit(start, end, rng.choice(self.rare_replacements), "rare word"),) for start, end, _ in words]
-        table = self.estimator.prepare(text, changed_words(text, [edits[-1] for edits in swaps]), self.pieces)
-        max_edits = max(1, int(self.settings.change * count_words(text[:visible])))
-        return RankableEdits(swaps, table, max_edits, [edits for edits in offered if not changes_a_word(edits)])
+    def _attack_losses(
+        self, rows: list[int], logits: torch.Tensor, vectors: torch.Tensor, rng: random.Random
+    ) -> Losses:
+        """For what an attacker would do to the rows that are aimed at. `aimed` are places in the batch."""
+        losses = {}
+        aimed = [index for index, row in enumerate(rows) if self.is_aimed_at[row]]
+        aimed_rows = [rows[index] for index in aimed]
+        if any(self.ranker.candidates(row).edits for row in aimed_rows):
+            margins = self.targets.margins(logits.float(), rows)
+            (gradient,) = torch.autograd.grad(margins.sum(), vectors, retain_graph=True)
+            worst = self.ranker.worst(aimed_rows, gradient[aimed], vectors[aimed])
+            edited = [apply(self.texts[row], joined(edits)) for row, edits in zip(aimed_rows, worst, strict=True)]
+            losses["edited_loss"] = self.targets.divergence(logits[aimed], self._forward(aimed_rows, edited))
+            if self.drills and any(worst):
+                losses["drill_loss"] = self.drills.loss(aimed_rows, worst, rng)
+        if rewritable := [index for index in aimed if self.ranker.candidates(rows[index]).rewrites]:
+            # A gradient at one word cannot rank whole rewrites, so each step draws one.
+            chosen = [rows[index] for index in rewritable]
+            rewritten = [apply(self.texts[row], rng.choice(self.ranker.candidates(row).rewrites)) for row in chosen]
+            losses["rewritten_loss"] = self.targets.divergence(logits[rewritable], self._forward(chosen, rewritten))
+        return losses
 
-    def _worst_edits(self, text: str, effects: torch.Tensor) -> Edits:
-        """The most harmful edits, one a word. `effects` estimates what each candidate does to the margin."""
-        candidates = self.candidates(text)
-        effects = effects * (torch.rand(len(effects)) < self.settings.open_share)
-        positions = candidates.table[:, 0].tolist()
-        chosen: Edits = ()
-        edited_positions: set[int] = set()
-        for index in effects.argsort(stable=True)[: int((effects < 0).sum())].tolist():
-            if positions[index] not in edited_positions and not overlap(chosen, candidates.edits[index]):
-                chosen += candidates.edits[index]
-                edited_positions.add(positions[index])
-                if len(edited_positions) == candidates.max_edits:
-                    break
-        return chosen
+    def _variation_losses(self, rows: list[int], logits: torch.Tensor, rng: random.Random) -> Losses:
+        """For what honest users write. Rows of every class get it, or a signature would become a sign of one class."""
+        losses = {}
+
+        def some(share: float) -> tuple[list[int], list[int]]:
+            sampled = rng.sample(range(len(rows)), max(1, round(share * len(rows))))
+            return sampled, [rows[index] for index in sampled]
+
+        if "asides" in self.threats.attacks:
+            sampled, chosen = some(self.settings.aside_share)
+            with_asides = [self._with_asides(self.texts[row], rng) for row in chosen]
+            losses["aside_loss"] = self.targets.divergence(logits[sampled], self._forward(chosen, with_asides))
+        for attack in self.threats.drawn:
+            adds_remarks = attack.name == REMARKS
+            sampled, chosen = some(self.settings.aside_share if adds_remarks else self.settings.style_share)
+            varied = self._worst_draws(attack, chosen, self.tuning.tries if adds_remarks else 1, rng)
+            name = "remark_loss" if adds_remarks else "style_loss"
+            losses[name] = self.targets.divergence(logits[sampled], self._forward(chosen, varied))
+        return losses
+
+    def _forward(self, rows: Sequence[int], texts: Sequence[str]) -> torch.Tensor:
+        """The logits of these rows, with these texts in the place of their own."""
+        inputs = [self.data.model_input(self.data.examples[row], text) for row, text in zip(rows, texts, strict=True)]
+        return self.model.forward(self.model.encode(inputs))
+
+    def _worst_draws(self, attack: DrawnAttack, rows: list[int], tries: int, rng: random.Random) -> list[str]:
+        """For each row, the most harmful of so many draws."""
+        repeated = [row for row in rows for _ in range(tries)]
+        texts = [apply(self.texts[row], attack.draw(self.texts[row], rng)) for row in repeated]
+        if tries == 1:
+            return texts
+        with scoring(self.model.module):
+            margins = self.targets.margins(self._forward(repeated, texts).float(), repeated).view(len(rows), tries)
+        return [texts[index * tries + worst] for index, worst in enumerate(margins.argmin(1).tolist())]
 
     def _with_asides(self, text: str, rng: random.Random) -> str:
         """One remark or two: the pairs give far more variety than the list alone."""
-        assert self.asides
         for _ in range(rng.randint(1, 2)):
-            text = apply(text, self.asides.rewrite(Target(text, self.model.visible(text), rng)))
+            text = apply(text, self.threats.attacks["asides"].rewrite(Target(text, self.model.visible(text), rng)))
         return text
-
-
-def _margins(logits: torch.Tensor, gold: torch.Tensor) -> torch.Tensor:
-    """The log-odds of each gold label. Unlike the loss, they keep their gradient where the model is sure."""
-    is_gold = nn.functional.one_hot(gold, logits.shape[1]).bool()
-    return logits[is_gold] - logits.masked_fill(is_gold, -torch.inf).logsumexp(1)
-
-
-def _rare_words(texts: Sequence[str]) -> list[str]:
-    counts = Counter(token.text.lower() for text in texts for token in tokenize(text) if token.text.isalpha())
-    return [word for word, count in counts.items() if count <= RARE_COUNT]
-
-
-def _unknown_synonyms(model: Trainable, texts: Sequence[str]) -> dict[str, list[str]]:
-    """The synonyms that a net has no vector for, each with the words that it stands in for."""
-    sources: dict[str, list[str]] = defaultdict(list)
-    for text in texts[:REMEMBERED_ROWS]:
-        for slot in synonym_slots(text, model.visible(text)):
-            for *_, edit in slot:
-                if not model.knows(edit.replacement):
-                    sources[edit.replacement.lower()].append(text[edit.start : edit.end])
-    return sources

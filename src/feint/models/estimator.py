@@ -1,13 +1,15 @@
 """A fitted scikit-learn classifier of texts, such as a TF-IDF pipeline."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from feint.errors import needs_extra
+from feint.errors import FeintError, needs_extra
 from feint.models import folders
+from feint.models.estimator_ngrams import with_char_ngrams
 from feint.models.function_classifier import FunctionClassifier
 from feint.models.protocols import Refittable, Text
 from feint.models.sources import ModelFunction
@@ -23,6 +25,8 @@ class EstimatorClassifier(FunctionClassifier, Refittable):
     ) -> None:
         """`checksum` is that of the file which the estimator came from, if it did."""
         self.estimator = estimator
+        self.design = estimator  # A copy of this is fitted by `refitted`.
+        self.pairs = pairs
         # With a threshold of its own, or scores for pairs of classes, only `predict` says what the model does.
         last_step = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
         has_threshold = hasattr(last_step, "threshold") or hasattr(last_step, "best_threshold_")
@@ -38,12 +42,24 @@ class EstimatorClassifier(FunctionClassifier, Refittable):
     def _show_form(self, description: str) -> None:
         """scikit-learn's methods fix the form, so the user has nothing to check."""
 
-    def refitted(self, texts: Sequence[str], classes: Sequence[int]) -> "EstimatorClassifier":
+    def refitted(self, texts: Sequence[Text], classes: Sequence[Any]) -> "EstimatorClassifier":
+        """For a multi-label model, each row of `classes` has a 0 or a 1 for every label."""
         from sklearn.base import clone
 
-        fitted = EstimatorClassifier(clone(self.estimator).fit(texts, self.estimator.classes_[classes]), self.name)
+        targets = np.array(classes) if self.multi_label else self.estimator.classes_[classes]
+        try:
+            estimator = clone(self.design).fit(texts, targets)
+        except (TypeError, ValueError) as error:
+            raise FeintError(f"{self.name}: cannot be fitted again: {type(error).__name__}: {error!s:.300}") from error
+        fitted = EstimatorClassifier(estimator, self.name, self.pairs)
         fitted.labels = self.labels
         return fitted
+
+    def with_char_ngrams(self) -> "EstimatorClassifier":
+        """The same model, which gains character n-grams when it is fitted again."""
+        extended = copy.copy(self)
+        extended.design = with_char_ngrams(self.estimator, self.name)
+        return extended
 
     def save(self, folder: Path) -> None:
         with needs_extra("sklearn", "saving a scikit-learn model"):

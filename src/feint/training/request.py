@@ -23,6 +23,8 @@ Recipe = Mapping[str, Any]  # All that decides a trained model. A job resumes on
 Result = dict[str, Any]  # What `train` and `harden` return.
 # Given a folder for checkpoints, this trains, and returns a function that saves the model, and the learning curves.
 Learn = Callable[[Path], tuple[Callable[[Path], None], History]]
+# It takes the page's path, the model's name, the method's, the learning curves, and the closing check if there is one.
+WritePage = Callable[[Path, str, str, History, Mapping[str, Any] | None], None]
 
 
 class TrainingDefaults(Protocol):
@@ -60,7 +62,8 @@ class TrainingRequest:
     data: Any  # The training rows and, if the user named any, the dev rows. Both are of the task's own kind.
     dev: Any
     options: Options
-    write_page: Callable[[Path, str, str, History], None]  # It takes the path, the model's name and the method's.
+    write_page: WritePage
+    contrast: Any = None  # Rows whose meaning was really changed, for the closing check.
 
     def __post_init__(self) -> None:
         Processes()  # This gives each process its own GPU before any model is loaded.
@@ -73,13 +76,16 @@ class TrainingRequest:
             save, history = learn(checkpoints)
             with naming_faults(folder):
                 save(folder)
-            self.write_page(folder / "training.html", out.name, recipe["method"], history)
-            return {"history": history, **({"check": check()} if check and Processes().is_main else {})}
+            checked = check() if check and Processes().is_main else None
+            self.write_page(folder / "training.html", out.name, recipe["method"], history, checked)
+            return {"history": history, **({"check": checked} if checked else {})}
 
         card = run_job(out, recipe, work)
         kept = next((epoch for epoch in reversed(card["history"]) if epoch.get("kept")), card["history"][-1])
         dev_figures = {name: value for name, value in kept.items() if name.startswith("dev_")}
         stored = {key: card[key] for key in ("check", "history") if key in card}
+        if attack := card.get("check", {}).get("scored_against"):
+            dev_figures["scored_against"] = attack
         return {
             "out": str(self.options.out),
             "method": recipe["method"],

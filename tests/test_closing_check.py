@@ -1,0 +1,103 @@
+"""The check that ends a hardening, and its verdict."""
+
+import json
+from pathlib import Path
+
+import pytest
+from conftest import fitted_pipeline, review_rows
+
+import feint
+from feint.data.examples import read_examples
+from feint.data.labels import match_labels
+from feint.hardening.aiming import TrainingAim
+from feint.hardening.check import Change, Check, judged
+from feint.hardening.closing import ClosingCheck
+from feint.hardening.negations import negated
+from feint.hardening.threats import Threats
+from feint.options.groups import Options
+
+SAME, GAIN, LOSS = Change(0.9, 0.9, 1, 200), Change(0.3, 0.6, 0.001, 200), Change(0.9, 0.7, 0.001, 200)
+
+
+def check(clean=SAME, synonyms=GAIN, unseen=GAIN, **others):
+    accuracy = {"clean": clean, "synonyms": synonyms, "unseen asides": unseen}
+    return judged(Check(200, accuracy, held_out=["unseen asides"], **others))
+
+
+@pytest.mark.parametrize(
+    ("figures", "outcome", "said"),
+    [
+        ({}, "hardened", "helped against synonyms and unseen asides"),
+        ({"clean": Change(0.9, 0.885, 0.01)}, "hardened", "cost a little clean accuracy"),
+        ({"unseen": SAME}, "narrow", "did not carry over measurably to unseen asides"),
+        ({"synonyms": SAME, "unseen": SAME}, "unchanged", "did not help"),
+        ({"unseen": LOSS}, "worse", "weaker against unseen asides"),
+        ({"clean": LOSS}, "worse", "clean accuracy fell from 90.0% to 70.0%"),
+        ({"clean": Change(0.9, 0.6, 0.25, 10)}, "worse", "clean accuracy fell"),
+        ({"per_class": {"ham": SAME, "spam": LOSS}}, "worse", "the class spam fell"),
+        ({"per_class": {"rare": Change(1, 0, 0.25, 3)}}, "worse", "the class rare fell"),
+        ({"per_class": {str(n): Change(0.9, 0.7, 0.03, 40) for n in range(77)}}, "hardened", "helped"),
+        ({"contrast": {"contrast rows": LOSS}}, "worse", "misses real changes of meaning"),
+        ({"contrast": {"negations noticed": Change(0.1, 0.02, 0.001)}}, "hardened", "helped"),
+        ({"clean": Change(1, 0.95, 0.001), "labelled": False}, "hardened", "helped"),
+        ({"clean": Change(1, 0.8, 0.001), "labelled": False}, "worse", "changed its answer to 20%"),
+    ],
+)
+def test_a_model_that_got_worse_is_not_called_hardened(figures, outcome, said):
+    result = check(**figures)
+    assert (result.outcome, result.helped) == (outcome, outcome in ("hardened", "narrow"))
+    assert said in result.verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The film is good.", "The film is not good."),
+        ("it 's a joy", "it 's not a joy"),
+        ("It wasn't good.", "It was good."),
+        ("it is n't good", "it is good"),
+        ("It's not bad.", "It's bad."),
+        ("Is it good?", None),
+        ("It is never good.", None),
+        ("the film 's ending", None),
+    ],
+)
+def test_a_negation_is_put_in_or_taken_out(text, expected):
+    assert negated(text) == expected
+
+
+def test_a_model_that_stops_reading_negations_is_worse():
+    def model(reads_negations):
+        def predict(texts):
+            return [float(("good" in text) != (reads_negations and " not " in text)) for text in texts]
+
+        return feint.load(predict, labels="neg,pos")
+
+    rows = read_examples(
+        [(f"film {n} is {word}", label) for n in range(8) for word, label in (("good", "pos"), ("bad", "neg"))]
+    )
+    rows, before = match_labels(rows, ["neg", "pos"])[0], model(True)
+    closing = ClosingCheck(before, model(False), Threats("typos"), TrainingAim.of(Options(), before, {}), 0)
+    result = closing.measure(rows, rows.having(rows.examples[:2]), None, labelled=True)
+    assert (result.contrast["negations noticed"].before, result.contrast["negations noticed"].after) == (1, 0)
+    assert result.outcome == "worse"
+
+
+def test_the_command_shows_each_class_and_the_contrast_rows_and_names_the_dev_attack(cli, reviews):
+    from skops.io import dump
+
+    dump(fitted_pipeline(), "m.skops")
+    Path("contrast.csv").write_text("text,label\nthe film is not good,neg\nthe film is bad,neg\n")
+    command = ["harden", "m.skops", reviews, "--against", "typos", "--rounds", 1, "--contrast", "contrast.csv"]
+    command += ["--limit", 60, "--out", "m"]
+    result = json.loads(cli(*command, "--json")[1])
+    assert result["scored_against"].startswith("typos")
+    assert result["check"]["contrast"]["contrast rows"] == {"before": 0.5, "after": 0.5, "p_value": 1, "rows": 2}
+    assert list(result["check"]["per_class"]) == ["neg", "pos"]
+    assert result["check"]["held_out"] == ["unseen kinds of variation"]
+
+
+def test_contrast_rows_that_do_not_fit_are_refused_before_any_training(tmp_path):
+    with pytest.raises(feint.FeintError, match="label 'odd' matches none"):
+        feint.harden(fitted_pipeline(), review_rows(), contrast=[("a film", "odd")], out=tmp_path / "m")
+    assert not list(tmp_path.iterdir())
