@@ -14,7 +14,6 @@ from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf, 
 from trained import Net
 
 import feint
-from feint.storage import write_json
 from feint.text.lexicon import wordnet
 
 MODELS = ("tfidf", "cnn", "cnn-anchored", "lstm", "distilbert")
@@ -76,14 +75,6 @@ class Experiment:
         kept = ("examples", "clean_accuracy", "robust_accuracy", "fooled")
         return {**{side: {key: both[side][key] for key in kept} for side in "ab"}, "robust": both["robust"]}
 
-    def other_lexicon(self) -> Path:
-        """Counter-fitted neighbours, without any pair that WordNet has as synonyms or as similar."""
-        with gzip.open(self.data / "vectors/counterfitted-neighbors.json.gz") as file:
-            table = json.load(file)
-        kept = {word: [own for own in others if not in_wordnet(word, own)] for word, others in table.items()}
-        write_json(path := self.net.folder("lexicon.json"), kept, indent=None)
-        return path
-
     def attacks(self) -> dict[str, Any]:
         unseen = self.out / "held-out-asides.txt"
         run, synonym = self.attacked, partial(self.attacked, attack="synonym")
@@ -91,12 +82,19 @@ class Experiment:
         return {
             "synonym": synonym,
             "unseen-asides": partial(run, attack="aside", asides=unseen, limit=min(3 * some, SAMPLE)),
-            "other-lexicon": lambda: synonym(lexicon=self.other_lexicon(), limit=some),
+            "other-lexicon": lambda: synonym(lexicon=other_lexicon(self.data), limit=some),
             "beam": partial(synonym, search="beam", limit=some),
             "logits-times-100": partial(synonym, scale=100, limit=some),
             "natural": partial(run, attack="natural", limit=SLOW_SAMPLE),
             "standard": partial(run, attack="standard", limit=SLOW_SAMPLE),
         }
+
+
+def other_lexicon(data: Path) -> dict[str, list[str]]:
+    """Counter-fitted neighbours, without any pair that WordNet has as synonyms or as similar."""
+    with gzip.open(data / "vectors/counterfitted-neighbors.json.gz") as file:
+        table = json.load(file)
+    return {word: [other for other in others if not in_wordnet(word, other)] for word, others in table.items()}
 
 
 def in_wordnet(word: str, other: str) -> bool:
