@@ -4,12 +4,15 @@ import json
 import pickle
 import shutil
 import sys
+from dataclasses import asdict
 
 import pytest
-from conftest import ROOT, count_model, read_lines, review_rows
+from conftest import MODEL_FILE, ROOT, count_model, read_lines, review_rows
 
 import feint
 from feint.data.marks import read_marks
+from feint.hardening.check import Change, Check, judged
+from feint.reports.pages import write_training_page
 
 ROWS = [("good <script>x</script> $1 and $2", "pos"), *review_rows()[:7]]
 ATTACK = {"labels": "neg,pos", "attack": "typo"}
@@ -49,6 +52,34 @@ def test_marks_leave_a_run_that_is_copied_or_compared_as_it_is(tmp_path):
     assert (copy.fooled, copy.gate) == (0, None)
     assert feint.compare(run, run, marks=marks)["a"]["robust_accuracy"] == 1
     assert feint.Report(run.folder).fooled == run.fooled > 0
+
+
+@pytest.mark.parametrize("command", [("attack", "--attack", "typo"), ("scan", "--budget", 300)], ids=lambda c: c[0])
+def test_each_command_leaves_marked_pairs_out(command, cli, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL_FILE)
+    (tmp_path / "data.csv").write_text("text,label\na good film,pos\nthis is great,pos\na dull film,neg\n")
+    run = (command[0], "model.py:predict", "data.csv", "--labels", "neg,pos", *command[1:], "--out", "run")
+
+    def failed(*arguments):
+        assert cli(*arguments)[0] == 0
+        return [record for record in read_lines(tmp_path / "run/results.jsonl") if record["status"] == "fooled"]
+
+    first, *others = failed(*run)
+    marks_file(tmp_path / "marks.json", [first])
+    others = [record for record in others if record["attacked"] != first["attacked"]]
+    assert failed(*run, "--marks", "marks.json") == others
+    assert first in failed(*run)
+    assert failed("report", "run", "--marks", "marks.json") == others
+
+
+def test_a_training_page_opens_and_ends_with_the_verdict(tmp_path):
+    accuracy = {"clean": Change(0.9, 0.6, 0.001, 100), "typos": Change(0.2, 0.5, 0.001, 100)}
+    check = judged(Check(100, accuracy, per_class={"<pos>": Change(0.9, 0.9, 1, 50)}, scored_against="typos"))
+    history = [{"phase": "train", "epoch": 1, "dev_accuracy": 0.6}]
+    write_training_page(tmp_path / "page.html", "hard", "search", history, asdict(check))
+    page = (tmp_path / "page.html").read_text()
+    assert "<h1>The model got worse, so keep the old one</h1>" in page
+    assert page.index("&lt;pos&gt;") < page.index("is under typos") < page.index(check.verdict)
 
 
 def test_marks_that_match_nothing_are_said_to(tmp_path, capsys):

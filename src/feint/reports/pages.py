@@ -1,5 +1,6 @@
 """The page in a trained model's folder: the verdict on a hardening, and the learning curves."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import msgspec
 from feint.hardening.check import Check
 from feint.reports import wording as say
 from feint.reports.charts import Chart, line_chart
+from feint.reports.closing import closing_tables
 from feint.reports.opening import Conclusion, Step, Tone
 from feint.reports.rendering import write_page
 
@@ -68,18 +70,14 @@ def write_training_page(
     )
 
 
-def closing_tables(check: Check) -> list[tuple[str, say.Table]]:
-    rows = [
-        (name, say.percent(change.before), say.percent(change.after), f"{change.p_value:.2g}")
-        for name, change in check.accuracy.items()
-    ]
-    return [(f"accuracy on {check.rows} dev rows", say.Table(("attack", "before", "after", "p"), rows))]
-
-
 def _verdict(check: Check) -> Conclusion:
-    tone, step = OUTCOMES["hardened" if check.helped else "unchanged"]
-    headline, _, reasons = check.verdict.partition(". ")
-    return Conclusion(headline.removesuffix("."), tone, [reasons], [step])
+    """The verdict's first clause is the headline. An older check has no `outcome`."""
+    tone, step = OUTCOMES[check.outcome or ("hardened" if check.helped else "unchanged")]
+    headline, *reasons = re.split(r"[.:] ", check.verdict, maxsplit=1)
+    if check.outcome == "narrow":
+        headline = "Hardening helped only against what it trained on"
+        reasons = [check.verdict]
+    return Conclusion(headline.removesuffix("."), tone, [*map(say.capitalised, reasons)], [step])
 
 
 def _unchecked(history: History) -> Conclusion:

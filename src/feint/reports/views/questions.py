@@ -93,7 +93,7 @@ def passages(record: Record, when: When, title: str) -> Line:
     """All the passages as one text, with highlights on what was added, what a shield dropped, and the answer."""
     context, offsets = _context(record, when)
     reading = _reading(record, when)
-    places = [(*span, "dropped") for span in reading.get("dropped", ())]
+    places: list[tuple[Any, ...]] = [(*span, "dropped") for span in reading.get("dropped", ())]
     if span := reading.get("span"):
         places.append((*span, "answer"))
     spans = [Highlight(offsets[index] + start, offsets[index] + end, style) for index, start, end, style in places]
