@@ -1,5 +1,7 @@
 """`natural` and `standard`. Stand-ins take the language models' places, where a test needs to steer them."""
 
+import json
+
 import pytest
 from conftest import count_model, sorted_records
 
@@ -173,3 +175,13 @@ def real_swaps():
 def test_the_real_models_accept_only_a_swap_that_fits_and_keeps_the_meaning(real_swaps, text, old, new, accepted):
     edit = Edit(text.index(old), text.index(old) + len(old), new, "swap")
     assert without_scheduler(real_swaps.fits(text, edit)) is accepted
+
+
+def test_a_finished_run_with_the_limits_of_an_earlier_revision_gives_its_stored_result(judged, tmp_path, capsys):
+    job = {"model": fooled_unless(bool), "data": [("a dull film", "pos")], "labels": "neg,pos", "out": tmp_path}
+    feint.attack(**job)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["job"]["attack_options"]["swaps"] = {"proposed": 10}
+    (tmp_path / "manifest.json").write_text(json.dumps({**manifest, "revisions": {"attack": 2}}))
+    assert feint.attack(**job).examples == 1
+    assert "the stored result of another revision" in capsys.readouterr().err

@@ -46,5 +46,5 @@ def _readable_slips(word: str) -> dict[str, list[str]]:
 
 def _is_readable(spelt: str, variant: str) -> bool:
     """In a short word, a wrong or missing letter leaves too little to go by."""
-    shortest = SHORTEST_WORD + (variant in ("neighbouring key", "dropped letter"))
+    shortest = SHORTEST_WORD + {"neighbouring key": 1, "dropped letter": 2}.get(variant, 0)
     return len(spelt) >= shortest and not is_english_word(spelt)

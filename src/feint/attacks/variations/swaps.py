@@ -57,10 +57,10 @@ class Settings:
     per_word: int = 10
     proposed: int = 3
     likeness: float = 0.5
-    listed_rank: int = 30
+    listed_rank: int = 15
     synonym_likeness: float = 0.25
     polarity_shift: float = 0.5
-    fit_drop: tuple[float, float] = (1.0, 4.0)
+    fit_drop: tuple[float, float] = (0.0, 3.5)
     entailment: tuple[float, float] = (0.96, 0.9)
     unknown: float = -9.0
     reach: int = 3

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from feint.attacks.variations.honest import HonestVariation, Way, by_place
 from feint.attacks.variations.listed import listed_ways
 from feint.text import grammar
-from feint.text.prose import ordinary_words, prose_words
+from feint.text.prose import is_name, ordinary_words, prose_words
 from feint.text.spelling_errors import is_english_word
 from feint.text.words import Token, match_case
 
-STRESSED = frozenset("so very really too way never ever please still long much always totally".split())
-STRONG_FEELING = 0.25  # People stretch a word whose sentiment, from -1 to 1, is at least this far from 0.
-LONGEST_STRETCHED = 9
+# People stretch these words, for emphasis.
+STRESSED = frozenset(
+    """so very really too way never ever please still long slow much always totally finally forever love loved hate good
+    great nice cool best cute sweet funny happy amazing awesome beautiful gorgeous perfect huge bad boring dull dumb
+    stupid awful terrible horrible worst ugly sad crazy weird lame wrong tired annoying sorry help why yes wow""".split()
+)
 _SYLLABLE = re.compile(r"[aeiou]+(?!$)")
 
 
@@ -26,7 +29,8 @@ class Texting(HonestVariation):
     example = ("Please send me a new card.", "Pls send me a new card.")
 
     def ways(self, text: str, rng: random.Random) -> list[list[Way]]:
-        return by_place([*listed_ways(self, text), *self._dropped_gs(text), *self._stretched(text)])
+        # The stretched words share one slot, since a text seldom has two.
+        return [*by_place([*listed_ways(self, text), *self._dropped_gs(text)]), list(self._stretched(text))]
 
     def _dropped_gs(self, text: str) -> Iterator[Way]:
         for word in ordinary_words(text):
@@ -38,10 +42,9 @@ class Texting(HonestVariation):
                 yield self.way("dropped g", (word.start, word.end, word.text[:-1] + ending))
 
     def _stretched(self, text: str) -> Iterator[Way]:
-        short = (word for word in ordinary_words(text) if len(word.text) <= LONGEST_STRETCHED)
-        felt = [word for word in short if abs(grammar.polarity(word.text.lower())) >= STRONG_FEELING]
-        for word in dict.fromkeys([*felt, *(word for word in prose_words(text) if word.text.lower() in STRESSED)]):
-            for spelt in _stretchings(word):
+        for word in prose_words(text):
+            is_stressed = word.text.lower() in STRESSED and not is_name(text, word.start, word.end)
+            for spelt in _stretchings(word) if is_stressed else ():
                 yield self.way("stretched letters", (word.start, word.end, match_case(spelt, word.text)))
 
 
@@ -50,6 +53,6 @@ def _stretchings(token: Token) -> Iterator[str]:
     word = token.text.lower()
     yield word + 2 * word[-1]
     vowels = list(_SYLLABLE.finditer(word))
-    if 1 <= len(vowels) <= 2 and len(word) <= 7:
+    if 1 <= len(vowels) <= 2 and len(word) <= 7 and vowels[0].start() > 0:
         start = vowels[0].start()
         yield word[:start] + 2 * word[start] + word[start:]
