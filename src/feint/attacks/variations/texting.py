@@ -13,9 +13,10 @@ from feint.text.words import Token, match_case
 
 # People stretch these words, for emphasis.
 STRESSED = frozenset(
-    """so very really too way never ever please still long slow much always totally finally forever love loved hate good
-    great nice cool best cute sweet funny happy amazing awesome beautiful gorgeous perfect huge bad boring dull dumb
-    stupid awful terrible horrible worst ugly sad crazy weird lame wrong tired annoying sorry help why yes wow""".split()
+    """so very really too way never ever please still long slow much always totally finally forever love loved hate
+    good great nice cool best cute sweet funny happy amazing awesome beautiful gorgeous perfect huge bad boring dull
+    dumb stupid awful terrible horrible worst ugly sad crazy weird lame wrong tired annoying sorry help why
+    yes""".split()
 )
 _SYLLABLE = re.compile(r"[aeiou]+(?!$)")
 
