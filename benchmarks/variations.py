@@ -1,10 +1,8 @@
-"""How like people's edits the variations are, and what they and `padding` do to a model.
+"""How like people's edits the variations are, and what `padding` and `disguise` do to a filter.
 
 misspellings  Our misspellings of a word against those that people made of it (Belinkov and Bisk 2018).
 swords        `natural`'s swaps against human raters (Lee et al. 2021), on the half that they were not tuned on.
 filter        A word-level TF-IDF filter's recall under `padding` and `disguise`.
-slips         DistilBERT's failures on SST-2 under misspellings and slips.
-others        Its failures under all the other kinds that add no sentence.
 """
 
 import gzip
@@ -15,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import SST2_MODEL, cell, parser, print_table, tfidf
+from common import cell, parser, print_table, tfidf
 
 import feint
 from feint.attacks.protocols import Target
@@ -28,7 +26,7 @@ from feint.text.edits import apply
 
 SLIPS = ("misspelling", "typo")
 ANGRY = {"anger", "annoyance", "disgust"}
-ROWS, FILTER_ROWS, QUERIES = 100, 200, 60
+FILTER_ROWS = 200
 Figures = dict[str, Any]
 
 
@@ -102,36 +100,14 @@ def filter_recall(data: Path) -> Figures:
     return figures
 
 
-def failures(data: Path, kinds: list[str]) -> Figures:
-    """One search over the edits of all these kinds."""
-    variations = [VARIATIONS.find(name)() for name in kinds]
-    options = {"limit": ROWS, "max_queries": QUERIES, "backend": "torch"}
-    report = feint.attack(SST2_MODEL, data / "sst2/dev.txt", attack=[variations], **options)
-    fooled = [record for record in report.results() if record["status"] == "fooled"]
-    return {
-        "rows": ROWS,
-        "fooled": len(fooled),
-        "mean_queries": report.mean_queries,
-        "by_kinds": Counter("+".join(sorted({edit["kind"] for edit in record["edits"]})) for record in fooled),
-        "pairs": [[record["original"], record["attacked"]] for record in fooled],
-    }
-
-
 def main() -> None:
-    others = [name for name in VARIATIONS.built_in if name not in SLIPS and not VARIATIONS.find(name).adds_sentence]
-    measures = {
-        "misspellings": misspellings,
-        "swords": swords,
-        "filter": filter_recall,
-        "slips": partial(failures, kinds=list(SLIPS)),
-        "others": partial(failures, kinds=others),
-    }
+    measures = {"misspellings": misspellings, "swords": swords, "filter": filter_recall}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=measures, default=list(measures), help="the parts to measure")
     arguments = options.parse_args()
     for name in arguments.only:
         figures = cell(arguments.results / "variations", name, partial(measures[name], arguments.data))
-        shown = [(key, value) for key, value in figures.items() if key not in ("pairs", "subject", "machine", "commit")]
+        shown = [(key, value) for key, value in figures.items() if key not in ("subject", "machine", "commit")]
         print_table([name, "figure"], [(key, json.dumps(value)) for key, value in shown])
 
 

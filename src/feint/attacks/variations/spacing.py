@@ -43,9 +43,9 @@ class Spacing(HonestVariation):
                 "no space after marks", *((mark.end, mark.end + 1, "") for mark in attached if mark.end + 1 in starts)
             ),
         ]
-        for left, right in neighbours:
-            if _can_run_together(left, right):
-                yield [self.way("missing space", (left.start, right.end, left.text + right.text))]
+        # These share one slot, since a text with several missing spaces no longer looks honest.
+        joinable = (pair for pair in neighbours if _can_run_together(*pair))
+        yield [self.way("missing space", (left.start, right.end, left.text + right.text)) for left, right in joinable]
 
 
 def _can_run_together(left: Token, right: Token) -> bool:
