@@ -3,7 +3,7 @@
     stubs      ten stub models with one planted flaw each, and a flawless one, on Banking77's test messages
     banking    TF-IDF with logistic regression on Banking77
     distilbert DistilBERT on SST-2's test set, timed
-    validity   the failures of the last two, judged blind
+    validity   the failures of those two models on a sample of the rows, judged blind
 
 For `validity`, the failures are shuffled into one sheet, among controls, without their kinds or the model's answers.
 Lines that `data/scan-validity-labels.jsonl` lacks are written to the work folder, for a judge to add `keeps_label` and
@@ -36,7 +36,8 @@ from feint.data.splits import sample
 
 PARTS = ("stubs", "banking", "distilbert", "validity")
 STUB_ROWS = 1000
-JUDGED_ROWS, KEPT_OF_A_KIND = 200, 40
+JUDGED_ROWS, KEPT_OF_A_KIND = 100, 40
+JUDGED_BUDGET = 41 * JUDGED_ROWS  # A row gets as many queries as in a default scan.
 PHONE = "Sent from my phone."
 
 
@@ -51,26 +52,30 @@ def planted(name: str | None, texts: list[str]) -> dict[str, Any]:
     return result
 
 
-def kept(summary: dict[str, Any], records: list[dict[str, Any]]) -> dict[str, Any]:
-    """The figures and findings, with the failures that may be judged.
+def first_findings(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {key: finding[key] for key in ("title", "rate", "worst_rate", "cause")} for finding in summary["findings"][:10]
+    ]
 
-    Those are a seeded sample of each kind's, and all that add no sentence in a seeded sample of the searched rows.
-    """
+
+def to_judge(model: Any, test: Path, out: Path) -> dict[str, Any]:
+    """A scan's figures, with a seeded sample of each kind's failures, and all of those that add no sentence."""
+    report = feint.scan(model, test, limit=JUDGED_ROWS, budget=JUDGED_BUDGET, out=out)
+    summary, records = report.summary, list(report.results())
     adds_sentence = {finding["kind"]: finding["adds_sentence"] for finding in summary["findings"]}
     by_kind = defaultdict(list)
     for record in records:
         by_kind[record["attack"]].append(record)
-    searched = [record for record in records if "further" not in record["details"]]
 
     def brief(record: dict[str, Any]) -> dict[str, Any]:
         return {"kind": record["attack"], **{key: record[key] for key in ("id", "original", "attacked", "gold")}}
 
     return {
         **{key: summary[key] for key in ("examples", "right", "queries", "seconds")},
-        "findings": [{**finding, "examples": None, "moves": finding["moves"][:3]} for finding in summary["findings"]],
+        "findings": first_findings(summary),
         "failures_by_kind": {kind: len(failures) for kind, failures in by_kind.items()},
         "sampled": [brief(record) for failures in by_kind.values() for record in sample(failures, KEPT_OF_A_KIND, 0)],
-        "without_sentence": [brief(record) for record in searched if not adds_sentence[record["attack"]]],
+        "without_sentence": [brief(record) for record in records if not adds_sentence[record["attack"]]],
     }
 
 
@@ -81,20 +86,17 @@ def banking_model(data: Path) -> Any:
 
 
 def banking(data: Path) -> dict[str, Any]:
-    """The whole test set for the findings, and a sample of it for the judge."""
     pipeline, test = banking_model(data), data / "banking77/test.jsonl.gz"
     report = feint.scan(pipeline, test, train=data / "banking77/train.jsonl.gz")
     phone = next(finding for finding in report.findings if finding["variant"] == PHONE)
     rows = read_examples(test)
     right = [row for row, said in zip(rows.examples, pipeline.predict(rows.texts), strict=True) if said == row.label]
     signed = pipeline.predict([f"{row.text} {PHONE}" for row in right])
-    small = feint.scan(pipeline, test, limit=JUDGED_ROWS, budget=40 * JUDGED_ROWS)
     return {
         **{key: report.summary[key] for key in ("examples", "queries", "seconds")},
-        "first": [{key: one[key] for key in ("title", "rate", "cause")} for one in report.findings[:10]],
+        "findings": first_findings(report.summary),
         "phone": {**phone, "rank": report.findings.index(phone) + 1, "examples": None, "moves": None},
         "phone_on_every_row": [sum(said != row.label for row, said in zip(right, signed, strict=True)), len(right)],
-        "judged": kept(small.summary, list(small.results())),
     }
 
 
@@ -106,13 +108,14 @@ def distilbert(data: Path, out: Path) -> dict[str, Any]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         notes = [(time.monotonic() - started, line) for line in process.stderr if line.startswith("so far")]
     seconds, line = next((seconds, line) for seconds, line in notes if "breaks" in line)
-    records = [json.loads(line) for line in (out / "results.jsonl").read_text().splitlines()]
+    summary = json.loads((out / "summary.json").read_text())
     return {
         "first_seconds": seconds,
         "first_queries": int(re.findall(r"\d+", line)[0]),
         "all_seconds": time.monotonic() - started,
         "cpu_seconds": sum(getrusage(RUSAGE_CHILDREN)[:2]) - cpu_before,
-        "judged": kept(json.loads((out / "summary.json").read_text()), records),
+        **{key: summary[key] for key in ("examples", "queries")},
+        "findings": first_findings(summary),
     }
 
 
@@ -121,8 +124,6 @@ def main() -> None:
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     given = arguments.parse_args()
     saved = partial(cell, given.results / "scan")
-    on_banking = partial(saved, "banking77", partial(banking, given.data))
-    on_sst2 = partial(saved, "distilbert", partial(distilbert, given.data, given.work / "scan-distilbert"))
     if "stubs" in given.parts:
         texts = read_examples(given.data / "banking77/test.jsonl.gz").texts
         texts = random.Random(0).sample(texts, STUB_ROWS)
@@ -133,14 +134,22 @@ def main() -> None:
             rows.append([name or "none", found["findings"], found.get("title", ""), *rates, found.get("cause") or ""])
         print_table(["Flaw", "Findings", "First finding", "Its rate", "True rate", "Cause"], rows)
     if "banking" in given.parts:
-        print(json.dumps({key: value for key, value in on_banking().items() if key != "judged"}, indent=1))
+        print(json.dumps(saved("banking77", partial(banking, given.data)), indent=1))
     if "distilbert" in given.parts:
-        timed = on_sst2()
+        timed = saved("distilbert", partial(distilbert, given.data, given.work / "scan-distilbert"))
         figures = [timed[key] for key in ("first_seconds", "first_queries", "all_seconds", "cpu_seconds")]
         headings = ["First findings (s)", "Their queries", "All (s)", "CPU seconds", "Queries"]
-        print_table(headings, [[*figures, timed["judged"]["queries"]]])
+        print_table(headings, [[*figures, timed["queries"]]])
     if "validity" in given.parts:
-        print_validity({"SST-2": on_sst2()["judged"], "Banking77": on_banking()["judged"]}, given.work)
+        sst2, banking77 = given.data / "sst2/test.txt", given.data / "banking77/test.jsonl.gz"
+        scans = {
+            "SST-2": saved("judged-sst2", lambda: to_judge(SST2_MODEL, sst2, given.work / "scan-sst2")),
+            "Banking77": saved(
+                "judged-banking77",
+                lambda: to_judge(banking_model(given.data), banking77, given.work / "scan-banking77"),
+            ),
+        }
+        print_validity(scans, given.work)
 
 
 if __name__ == "__main__":

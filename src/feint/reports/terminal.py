@@ -11,6 +11,7 @@ from feint.escaping import printable
 from feint.hardening.check import Check
 from feint.reports import scan_wording
 from feint.reports import wording as say
+from feint.reports.closing import closing_tables
 from feint.reports.views import view_of
 from feint.runs.comparison import Comparison
 from feint.runs.scan.summary import ScanSummary
@@ -150,20 +151,20 @@ def show_training(result: Result) -> None:
     dev_figures = {name.replace("_", " ").replace("f1", "F1"): result[name] for name in result if name[:4] == "dev_"}
     shown = (f"{name} {say.percent(value)}" for name, value in dev_figures.items())
     _lines(f"kept epoch {result['epoch']}: {', '.join(shown)}")
+    if attack := result.get("scored_against"):
+        _lines(f"dev robust accuracy is under {attack}")
     if counts := result.get("confusion"):
         recall, accuracy = say.percent(result["recall"]), say.percent(result["accuracy"])
         _lines(f"recall of the answer sentence {recall}, accuracy {accuracy}")
         rows: list[Any] = [(role, counts[f"{role}_kept"], counts[f"{role}_dropped"]) for role in ("answer", "other")]
         _table(say.Table(("sentence", "kept", "dropped"), rows))
+    _lines(f"model: {result['out']}", f"curves: {result['out']}/training.html")
     if "check" in result:
         check = msgspec.convert(result["check"], Check)
-        rows = [
-            (name, say.percent(change.before), say.percent(change.after), f"{change.p_value:.2g}")
-            for name, change in check.accuracy.items()
-        ]
-        _table(say.Table((f"accuracy on {check.rows} dev rows", "before", "after", "p"), rows))
-        _lines(check.verdict, style="bold" if check.helped else "yellow")
-    _lines(f"model: {result['out']}", f"curves: {result['out']}/training.html")
+        for caption, table in closing_tables(check):
+            _lines(caption, style="bold")
+            _table(table)
+        _lines(check.verdict, style="bold red" if check.outcome == "worse" else "bold" if check.helped else "yellow")
 
 
 def show_predictions(result: Result) -> None:
