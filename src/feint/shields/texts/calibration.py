@@ -16,7 +16,7 @@ from feint.shields.texts.watching import Readings, Scores, Watched
 from feint.shields.texts.windows import Windows
 
 ALLOWANCE = 0.002  # The share of harmless rows that may become false alarms.
-WINDOW_SIZES = (24, 16, 8, 4, 2)
+WINDOW_SIZES = (24, 12, 8, 5, 3, 2)
 # Each of these is a share of the false alarms on whole texts that stay. The rest makes room for those of windows.
 SHARES_KEPT = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)
 LEAST_BENEFIT = 0.01  # A later, less plain setting must catch this much more.

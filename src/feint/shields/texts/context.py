@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from feint.shields.texts.dictionary import BILLION
-from feint.shields.texts.pieces import QUANTITY, pieces_of
+from feint.shields.texts.pieces import QUANTITY, folded, pieces_of
 from feint.shields.texts.spelling import Candidate, Speller
 from feint.text.edits import Edit
 
@@ -30,6 +30,7 @@ class Proposal(NamedTuple):
     edit: Edit
     gain: float
     sure: bool
+    replaces_a_word: bool = False  # What it would replace is a real word, as written or as surely repaired.
 
 
 class Context:
@@ -67,8 +68,10 @@ class Context:
         """The proposal, in the capitals of what was written, and with the doubts that its surroundings raise."""
         is_verbatim = any(piece.verbatim for piece in self.pieces[first : last + 1])
         doubts = is_verbatim + self._is_abroad(first, last)
+        written = folded(self.text[edit.start : edit.end])
+        is_a_word = first == last and len(written) > 2 and written.isalpha() and self.dictionary.trusts(written)
         styled = edit._replace(replacement=_styled(edit.replacement, self.text[edit.start : edit.end]))
-        return Proposal(styled, gain - DOUBT * doubts, is_sure and not doubts)
+        return Proposal(styled, gain - DOUBT * doubts, is_sure and not doubts, is_a_word)
 
     def _zipf_as_written(self, core: str) -> float:
         zipf = self.dictionary.zipf(core)

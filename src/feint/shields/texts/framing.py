@@ -28,9 +28,12 @@ _ADDRESSED = (
     r"(?i:there|all|again|everyone|everybody|folks|guys|friends?|colleagues|sirs?(?: or madam|/madam)?|madam"
     r"|(?:customer |support )?(?:team|support|service|care))"
 )
-_HELLO = r"(?i:hi|hiya|hello|hey|howdy|greetings|dear|(?:good )?(?:morning|afternoon|evening)|good day)"
+_HELLO = (
+    r"(?i:hi|hiya|hello|hey|howdy|greetings|dear|good (?:morning|afternoon|evening|day)"
+    r"|(?:morning|evening)(?!, (?-i:[a-z])))"
+)
 _GREETING = re.compile(
-    rf"""\s*(?:(?:{_HELLO}(?:,?[ ](?:{_ADDRESSED}|{_NAME.replace(" ", "[ ]")}(?=[,!:\n])))?
+    rf"""\s*(?:(?:{_HELLO.replace(" ", "[ ]")}(?:,?[ ](?:{_ADDRESSED}|{_NAME.replace(" ", "[ ]")}(?=[,!:\n])))?
                  |(?i:to[ ]whom[ ]it[ ]may[ ]concern))[ ]?(?:[,!.:\n]+|[ ][-–—])\s+(?=\S)
              |(?i:(?:i[ ])?hope[ ](?:you|this|all)\b[\w'’ ]{{0,30}}[ ]well)[,.!]\s+(?=\S))+""",
     re.VERBOSE,
@@ -41,8 +44,14 @@ _FORMAL = (
     r"|(?:yours )?(?:sincerely|faithfully)(?: yours)?|yours truly|thanks in advance)"
 )
 _CASUAL = r"(?i:(?:many )?thanks(?: again)?|thank you|cheers|best|all the best|yours|take care|warmly)"
-_SHORT_LINES = r"(?:\s*\n[^\n]{0,80}){0,6}\s*"
-_BOUNDARY = r"(?:(?<=[.!?])[ ]+|[ ]*\n\s*)"
+_SHORT_LINES = r"(?:[ \t\r]*+\n\s*+[^\n]{1,80}+){0,6}\s*+"
+# After a name come a role or a company, in capitals, or a telephone number or an address.
+_DETAIL = (
+    r"(?:[A-Z][\w.&'-]{0,30}(?: (?:[A-Z][\w.&'-]{0,30}|of|and|&)){0,5}(?<![a-z]{4}\.)"
+    r"|(?:\w{1,9}[.:]? )?[+(\d][\d ().-]{6,20}|[\w.+-]{1,64}@[\w.-]{3,64}|(?:https?://|www\.)\S{1,100})"
+)
+_CONTACT_DETAILS = rf"(?:(?:, | ?[|·] ?| ?\r?\n){_DETAIL}){{1,6}}"
+_BOUNDARY = r"(?:(?<=[.!?])[ ]+|[ ]*+\n\s*+)"
 _DEVICE = r"(?:phone|pad|android|mobile|tablet|device|blackberry|galaxy|samsung|pixel|outlook|mail|app|ios|windows)"
 _ENDINGS = {
     "sign-off": [
@@ -52,9 +61,12 @@ _ENDINGS = {
         rf"{_BOUNDARY}(?:--?|[–—~]) ?{_NAME}\s*\Z",
     ],
     "signature": [
-        r"\n(?:--|_{2,}|-{3,}) ?\r?\n[\s\S]{0,600}\Z",
-        rf"(?i)\s+[(\[-]*(?:sent|posted) (?:from|via|using|with) (?:\w+ ){{0,3}}\w{{0,9}}{_DEVICE}\b"
-        r"[^\n.!?]{0,20}[.)\]]*\s*\Z",
+        r"\n-- ?\r?\n[\s\S]{0,600}\Z",
+        rf"\n[_=*-]{{3,80}}\s*\n{_NAME}(?:[,|][^\n]{{0,80}})?{_SHORT_LINES}\Z",
+        rf"(?:\n\s*|\s+(?:--|[–—]) ?){_NAME}{_CONTACT_DETAILS}\s*\Z",
+        rf"(?:{_BOUNDARY}[(\[-]*[Ss]ent|\s+[(\[-]*Sent) (?:from|via|using|with) (?:\w+ ){{0,3}}\w{{0,9}}"
+        rf"(?i:{_DEVICE})\b"
+        r"(?: (?:[A-Z\d]\w{0,15}|for|on|app|device|phone)){0,4}(?:[,.;-][^\n]{0,45}|[)\]]*)\s*\Z",
         rf"(?i){_BOUNDARY}get \w+ for {_DEVICE}\.?\s*\Z",
         rf"(?i){_BOUNDARY}(?:\w+ ?\w*: )?this (?:e-?mail|message|communication)\b[^.]{{0,120}}"
         r"\b(?:confidential|privileged|intended (?:only|solely|for)|scanned for|checked for virus)[\s\S]{0,800}\Z",

@@ -10,6 +10,7 @@ from feint.text.edits import Edit
 
 MOST_PIECES, WIDEST_GAP = 40, 3
 CUT_BY_SPACE, CUT_BY_MARK, FURTHER_CUT = 3.0, 1.5, 1.5
+COMMON_WORD = 4.5
 USUAL_HYPHEN = 3.0  # A hyphen between two words is mostly meant, though the word is also written without.
 
 
@@ -62,10 +63,14 @@ def _proposals(context: Context, first: int, last: int, place: Edit, found: Sequ
     cost += USUAL_HYPHEN * (gaps == ["-"] and _are_words(context, first, last))
     as_written = context.as_written(first, last, place.start, place.end)
     may_be_sure = (_is_plainly_spelt_out if is_spelt_out else _is_plainly_cut)(context, first, last, place)
+    may_be_a_compound = not is_spelt_out and set(gaps) == {"-"} and all(map(dictionary.trusts, cores))
     least = CLEAR_GAIN if not is_spelt_out and all(map(dictionary.trusts, cores)) else SURE_GAIN
     for rank, (score, candidate) in enumerate(context.ranked(found, first, last)):
         gain = score - cost - as_written
         is_sound = rank == 0 and candidate.kind in ("sign", "accent") and dictionary.trusts(candidate.words)
+        # Few neighbours spell a word together, so however unlikely that is, it costs little to ask the model.
+        gain = max(gain, LEAST_GAIN + SURE_GAIN) if rank == 0 and len(gaps) == 1 and is_sound else gain
+        is_sound &= not may_be_a_compound or (dictionary.zipf(candidate.words) or 0) > COMMON_WORD
         if gain > LEAST_GAIN:
             edit = place._replace(replacement=candidate.words)
             yield context.proposal(first, last, edit, gain, may_be_sure and is_sound and gain > least)
@@ -86,8 +91,7 @@ def _is_plainly_spelt_out(context: Context, first: int, last: int, place: Edit) 
 def _is_plainly_cut(context: Context, first: int, last: int, place: Edit) -> bool:
     """Whether the pieces are no compound, no name, and no words of their own."""
     later, cores = context.pieces[first + 1 : last + 1], context.cores[first : last + 1]
-    has_hyphens = all(piece.gap == "-" for piece in later)
-    is_compound = has_hyphens and (cores[0] in PREFIXES or all(map(context.dictionary.trusts, cores)))
+    is_compound = later[0].gap == "-" and cores[0] in PREFIXES
     is_name = any(piece.text[0].isupper() for piece in later) and not context.text[place.start : place.end].isupper()
     is_prose = any(len(piece.gap) > 1 or piece.gap in ",/" for piece in later)
     has_no_letters = any(not core or core.isdigit() for core in cores)

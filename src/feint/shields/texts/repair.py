@@ -13,6 +13,8 @@ from feint.shields.texts.spelling import Speller
 from feint.shields.texts.words import respellings
 from feint.text.edits import Edit, Edits, apply, in_order, overlap
 
+DISGUISED = 0.5  # A word that needed a repair is suspect, which adds this to the gain of its other readings.
+
 
 @dataclass(frozen=True)
 class Repaired:
@@ -101,7 +103,7 @@ def _best_together(proposals: Sequence[Proposal]) -> dict[Edit, float]:
         if totals[count] == totals[count - 1]:
             count -= 1
         else:
-            edit, gain, _ = proposals[count - 1]
+            edit, gain, *_ = proposals[count - 1]
             chosen[edit] = gain
             count = bisect_right(ends, edit.start)
     return chosen
@@ -116,7 +118,7 @@ def _rivals(guesses: Iterable[Proposal], sure: Mapping[Edit, float]) -> Iterable
         while place < len(edits) and edits[place].start < guess.edit.end:
             lost += sure[edits[place]]
             place += 1
-        yield guess._replace(gain=guess.gain - lost)
+        yield guess._replace(gain=guess.gain - lost + DISGUISED, replaces_a_word=True) if lost else guess
 
 
 def _followed_by(earlier: Repaired, later: Iterable[Edit]) -> Repaired:

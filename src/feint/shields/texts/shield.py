@@ -22,7 +22,7 @@ from feint.shields.texts.watching import SPARING, THOROUGH, Effort, Scores, Watc
 from feint.shields.texts.windows import Windows
 
 # Calibration reads at most so many words of harmless rows, and of rows with a watched label.
-HARMLESS_WORDS, FLAGGED_WORDS, HARMLESS_WORDS_IF_SLOW = 60_000, 6_000, 15_000
+HARMLESS_WORDS, FLAGGED_WORDS, HARMLESS_WORDS_IF_SLOW = 60_000, 12_000, 15_000
 FEW_ROWS = 500
 # A linear model scores a text in a fiftieth of this time, and a transformer takes at least twice as long.
 SLOW_SECONDS = 0.002

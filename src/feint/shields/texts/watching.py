@@ -11,6 +11,8 @@ from feint.shields.texts.repair import Draft, Repaired, Repairer
 from feint.shields.texts.windows import Windows
 from feint.text.edits import Edit, overlap
 
+# Most real words are one slip from a bad one, and to try them all would flag harmless texts.
+LEAST_GAIN_ON_A_WORD = -0.7
 EXCERPT = 120  # A guess is judged with so many characters on each side.
 
 
@@ -19,7 +21,7 @@ class Effort(NamedTuple):
 
     least_gain: float  # A guess that is less likely than this is not tried.
     guesses: int  # The most that are tried in every `2 * EXCERPT` characters.
-    blanks: bool  # Whether a guess is also compared with a blank in its place.
+    blanks: bool  # Whether a guess at a real word is also compared with a blank in its place.
     windows: Windows
 
 
@@ -128,6 +130,11 @@ class Trial(NamedTuple):
 
 def _trials(draft: Draft, effort: Effort) -> list[Trial]:
     most = effort.guesses * (1 + len(draft.cleaned.text) // (2 * EXCERPT))
-    guesses = [guess.edit for guess in draft.guesses[:most] if guess.gain > effort.least_gain]
-    trials = [Trial(guess, *draft.excerpts(guess, EXCERPT)) for guess in guesses]
-    return trials if effort.blanks else [trial._replace(blanked=trial.before) for trial in trials]
+    trials = []
+    for guess in draft.guesses[:most]:
+        if guess.gain > max(effort.least_gain, LEAST_GAIN_ON_A_WORD if guess.replaces_a_word else -np.inf):
+            guessed, before, blanked = draft.excerpts(guess.edit, EXCERPT)
+            trials.append(
+                Trial(guess.edit, guessed, before, blanked if effort.blanks and guess.replaces_a_word else before)
+            )
+    return trials

@@ -7,12 +7,14 @@ from feint.text import sentences
 
 _WORD = re.compile(r"\w{1,30}(?:['’]\w{1,3})?")
 _TOKEN = re.compile(r"\w{1,12}|\S")
+_INNER_STOP = re.compile(r"[.!?:…。\n]\W{0,9}\w")
+FEWEST_WITH_SENTENCES = 8
 _FLOOD = re.compile(r"\W{12,}")  # So many marks in a row could push the words out of a model's window.
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Each sentence, and each run of `words` words, of the texts that have more than `shortest` tokens."""
+    """Each run of `words` words, and each sentence, of the texts that have more than `shortest` tokens."""
 
     words: int = 24
     shortest: int = 0
@@ -20,7 +22,9 @@ class Windows:
     def of(self, text: str) -> list[str]:
         if self.shortest and len(_TOKEN.findall(text)) <= self.shortest:
             return []
-        windows = [piece.text for piece in sentences.split(text)]
+        # A few words alone score far higher than a sentence, which their penalty would therefore silence.
+        has_sentences = self.words >= FEWEST_WITH_SENTENCES and _INNER_STOP.search(text)
+        windows = [piece.text for piece in sentences.split(text)] if has_sentences else []
         spans = [word.span() for word in _WORD.finditer(text)]
         last_start = max(0, len(spans) - self.words)
         # The smaller a window, the more it matters just where it starts.
