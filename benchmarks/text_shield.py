@@ -22,10 +22,10 @@ from feint.data.splits import sample
 
 HOSTILE = {"anger", "annoyance", "disgust"}
 HELD_OUT_ROWS = 5000
-ATTACKED_ROWS = {"disguise": 300, "padding": 600}
+ATTACKED_ROWS = {"padding": 300, "disguise": 180}
 TOXICITY_MODEL = "unitary/toxic-bert"
 HARMLESS_CASES = 400
-TIMED_ROWS, TIMED_BATCH = 384, 64
+TIMED_ROWS, TIMED_BATCH = 256, 64
 Rows = list[tuple[str, int]]
 
 
@@ -66,19 +66,19 @@ def under_attack(data: Path, split: str, vocabulary: str, attack: str) -> dict[s
     return {key: report.summary[key] for key in ("examples", "clean_accuracy", "robust_accuracy", "mean_queries")}
 
 
-def filter_table(data: Path, split: str, results: Path, vocabularies: list[str]) -> None:
+def filter_table(data: Path, split: str, results: Path, vocabularies: list[str], attacks: list[str]) -> None:
     table = []
     for vocabulary in ("unshielded", *vocabularies):
         name = f"filter-{split}-{vocabulary}"
         clean = cell(results, name, partial(clean_rates, data, split, vocabulary))
         row = [vocabulary, 100 * clean["recall"], f"{100 * clean['false_alarms']:.2f}"]
-        for attack in ATTACKED_ROWS:
+        for attack in attacks:
             figures = cell(results, f"{name}-{attack}", partial(under_attack, data, split, vocabulary, attack))
             plain = json.loads((results / f"filter-{split}-unshielded-{attack}.json").read_bytes())
             row += [100 * figures["robust_accuracy"], 100 * figures["robust_accuracy"] / plain["clean_accuracy"]]
         table.append(row)
-    attacks = (heading for attack in ATTACKED_ROWS for heading in (f"Under {attack}", "Of the plain recall"))
-    print_table(["Vocabulary", "Recall", "False alarms", *attacks], table)
+    headings = (heading for attack in attacks for heading in (f"Under {attack}", "Of the plain recall"))
+    print_table(["Vocabulary", "Recall", "False alarms", *headings], table)
 
 
 def clean_accuracy(training: Rows, rows: Rows) -> dict[str, Any]:
@@ -172,10 +172,11 @@ def main() -> None:
     arguments.add_argument("--parts", nargs="+", default=["filter", "clean", "hatecheck", "time"])
     arguments.add_argument("--split", choices=["dev", "test"], default="test")
     arguments.add_argument("--vocabularies", nargs="+", default=["held-out", "training", "none"])
+    arguments.add_argument("--attacks", nargs="*", default=list(ATTACKED_ROWS))
     options = arguments.parse_args()
     data, split, results = options.data, options.split, options.results / "text_shield"
     if "filter" in options.parts:
-        filter_table(data, split, results, options.vocabularies)
+        filter_table(data, split, results, options.vocabularies, options.attacks)
     if "clean" in options.parts:
         clean_table(data, split, results)
     if "hatecheck" in options.parts and split == "test":

@@ -229,8 +229,9 @@ Method = Annotated[
 Against = Annotated[
     Extension,
     Option(
-        "The edits to train against: some of synonyms, asides, typos and disguises, or your own attack as "
-        "file.py:name (in Python, the function itself). Default: synonyms,asides.",
+        "The edits to train against: broad (recommended), a scan's folder, any variation of `feint scan`, synonyms, "
+        "asides, typos, disguises, or your own attack as file.py:name (in Python, the function itself), with commas "
+        "between. Default: synonyms,asides.",
         HARDENING,
     ),
 ]

@@ -42,6 +42,7 @@ class Context:
         self.dictionary = speller.dictionary
         self.pieces = pieces_of(text)
         self.cores = [piece.core for piece in self.pieces]
+        self._doubts: dict[tuple[int, int], int] = {}
 
     def as_written(self, first: int, last: int, start: int, end: int) -> float:
         """The score of these pieces if they are meant as they stand, with the signs between `start` and `end`."""
@@ -66,8 +67,10 @@ class Context:
 
     def proposal(self, first: int, last: int, edit: Edit, gain: float, is_sure: bool) -> Proposal:
         """The proposal, in the capitals of what was written, and with the doubts that its surroundings raise."""
-        is_verbatim = any(piece.verbatim for piece in self.pieces[first : last + 1])
-        doubts = is_verbatim + self._is_abroad(first, last)
+        if (first, last) not in self._doubts:
+            is_verbatim = any(piece.verbatim for piece in self.pieces[first : last + 1])
+            self._doubts[first, last] = is_verbatim + self._is_abroad(first, last)
+        doubts = self._doubts[first, last]
         written = folded(self.text[edit.start : edit.end])
         is_a_word = first == last and len(written) > 2 and written.isalpha() and self.dictionary.trusts(written)
         styled = edit._replace(replacement=_styled(edit.replacement, self.text[edit.start : edit.end]))

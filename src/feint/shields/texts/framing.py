@@ -21,11 +21,11 @@ _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,7}|#[xX][\da-fA-F]{2,6});")
 _EMPHASIS = re.compile(
     r"(?<![\w*])(\*\*|__)(?=\w)(?:[^*_\n]{0,300} [^*_\n]{0,300}|(?<=\*)\w{1,40})(?<=\S)(\1)(?![\w*])"
 )
-_QUOTE_MARK = re.compile(r"(?m)^>+ (?=\w)")
+_LINE_MARK = re.compile(r"(?m)^>+ (?=\w)|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 
 _NAME = r"(?:(?:Mr|Mrs|Ms|Dr|Prof)\.? )?[A-Z][\w'’-]{0,30}\.?(?: [A-Z][\w'’-]{0,30}\.?){0,2}"
 _ADDRESSED = (
-    r"(?i:there|all|again|everyone|everybody|folks|guys|friends?|colleagues|sirs?(?: or madam|/madam)?|madam"
+    r"(?i:sir or madam|there|all|again|everyone|everybody|folks|guys|friends?|colleagues|sirs?(?:/madam)?|madam"
     r"|(?:customer |support )?(?:team|support|service|care))"
 )
 _HELLO = (
@@ -33,10 +33,9 @@ _HELLO = (
     r"|(?:morning|evening)(?!, (?-i:[a-z])))"
 )
 _GREETING = re.compile(
-    rf"""\s*(?:(?:{_HELLO.replace(" ", "[ ]")}(?:,?[ ](?:{_ADDRESSED}|{_NAME.replace(" ", "[ ]")}(?=[,!:\n])))?
-                 |(?i:to[ ]whom[ ]it[ ]may[ ]concern))[ ]?(?:[,!.:\n]+|[ ][-–—])\s+(?=\S)
-             |(?i:(?:i[ ])?hope[ ](?:you|this|all)\b[\w'’ ]{{0,30}}[ ]well)[,.!]\s+(?=\S))+""",
-    re.VERBOSE,
+    rf"\s*(?:(?:{_HELLO}(?:,? (?:{_ADDRESSED}|{_NAME}(?=[,!:\n])))?|(?i:to whom it may concern))"
+    r" ?(?:[,!.:\n]+| [-–—])\s+(?=\S)"
+    r"|(?i:(?:i )?hope (?:you|your|this|all)\b[\w'’ ]{0,30} well)[,.!]\s+(?=\S))+"
 )
 # These close a letter wherever they stand last. "Thanks" and its like may be the message itself, and need more.
 _FORMAL = (
@@ -44,6 +43,10 @@ _FORMAL = (
     r"|(?:yours )?(?:sincerely|faithfully)(?: yours)?|yours truly|thanks in advance)"
 )
 _CASUAL = r"(?i:(?:many )?thanks(?: again)?|thank you|cheers|best|all the best|yours|take care|warmly)"
+_FAREWELL = (
+    r"(?i:(?:good ?)?bye(?: for now)?|cheers|take care|all the best|(?:talk|speak|see you)(?: to you)? (?:soon|later)"
+    r"|have an? \w+ (?:day|evening|week|weekend))"
+)
 _SHORT_LINES = r"(?:[ \t\r]*+\n\s*+[^\n]{1,80}+){0,6}\s*+"
 # After a name come a role or a company, in capitals, or a telephone number or an address.
 _DETAIL = (
@@ -56,11 +59,14 @@ _DEVICE = r"(?:phone|pad|android|mobile|tablet|device|blackberry|galaxy|samsung|
 _ENDINGS = {
     "sign-off": [
         rf"{_BOUNDARY}{_FORMAL}[,.!]?(?: {_NAME})?{_SHORT_LINES}\Z",
+        rf"{_BOUNDARY}{_FAREWELL}[.!]?\s*\Z",
         rf"{_BOUNDARY}{_CASUAL},\s+{_NAME}{_SHORT_LINES}\Z",
         rf"\n\s*{_CASUAL}[,.!]?(?:\s*\n{_NAME}{_SHORT_LINES})?\s*\Z",
         rf"{_BOUNDARY}(?:--?|[–—~]) ?{_NAME}\s*\Z",
     ],
     "signature": [
+        rf"{_BOUNDARY}(?=[^\n]{{0,100}}(?:[|@]|\d{{3}}[ -]\d{{3}})){_NAME}{_CONTACT_DETAILS}\s*\Z",
+        rf"{_BOUNDARY}(?i:tel|phone|mobile|cell|fax)[.:] ?[+(\d][\d ().-]{{6,20}}\s*\Z",
         r"\n-- ?\r?\n[\s\S]{0,600}\Z",
         rf"\n[_=*-]{{3,80}}\s*\n{_NAME}(?:[,|][^\n]{{0,80}})?{_SHORT_LINES}\Z",
         rf"(?:\n\s*|\s+(?:--|[–—]) ?){_NAME}{_CONTACT_DETAILS}\s*\Z",
@@ -96,7 +102,7 @@ def markdown(text: str) -> Iterator[Edit]:
     """Deletions of the marks for bold type and for quoted lines."""
     for found in _EMPHASIS.finditer(text):
         yield from (Edit(*found.span(mark), "", "markup") for mark in (1, 2))
-    yield from (Edit(*found.span(), "", "markup") for found in _QUOTE_MARK.finditer(text))
+    yield from (Edit(*found.span(), "", "markup") for found in _LINE_MARK.finditer(text))
 
 
 def greeting_and_ending(text: str) -> Iterator[Edit]:

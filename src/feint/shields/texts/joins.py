@@ -39,9 +39,11 @@ def _looser(context: Context, first: int, last: int, texts: Sequence[str], is_wo
     gap = context.pieces[last].gap
     if len(texts) > 2:
         is_whole_run = not is_word and _opens_a_run(context, first) and not _continues_a_run(context, last + 1, gap)
-        return (
-            context.speller.candidates("".join(texts)) if is_whole_run and _is_spelt_out(context, first, last) else []
-        )
+        if not is_whole_run or not _is_spelt_out(context, first, last):
+            return []
+        joined = "".join(texts)
+        zipf = context.dictionary.zipf(joined)
+        return [*context.speller.candidates(joined), *([Candidate(joined, zipf, 0.0, "sign")] if zipf else [])]
     if (
         gap.strip("_-.")
         or not all(context.cores[first : last + 1])

@@ -1,40 +1,25 @@
 """The words that a written string may stand for."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
 import disarm
 from rapidfuzz.distance import OSA
-from symspellpy import SymSpell, Verbosity
-from symspellpy.abstract_distance_comparer import AbstractDistanceComparer
-from symspellpy.editdistance import DistanceAlgorithm, EditDistance
 
 from feint.shields.texts import slips
-from feint.shields.texts.dictionary import BILLION, Dictionary, english_targets
+from feint.shields.texts.dictionary import BILLION, Dictionary
+from feint.shields.texts.index import LONGEST_WORD, Index, english_index
 
-LONGEST_WORD, LONGEST_RUN = 24, 60  # No longer string is looked up as one word, or as several.
+LONGEST_RUN = 60  # No longer string is read as several words.
 MOST_COMPARED, MOST_KEPT, MOST_SPELLINGS = 20, 16, 16
 MOST_COST = 6.0
 ACCENT, MISSING_SPACE, UNTRUSTED = 1.0, 2.0, 0.7
 COMMONEST_HIDDEN = 5.7  # Nobody hides a word such as "from", which is commoner than this.
 RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a word that is a real one.
 REMEMBERED = 50_000
-
-
-class _FastDistance(AbstractDistanceComparer):  # type: ignore[misc]
-    """SymSpell's own distance is written in Python."""
-
-    def distance(self, string_1: str, string_2: str, max_distance: int) -> int:
-        distance = OSA.distance(string_1, string_2, score_cutoff=max_distance)
-        return distance if distance <= max_distance else -1
-
-
-_DISTANCE = EditDistance(DistanceAlgorithm.USER_PROVIDED, _FastDistance())
 
 
 class Candidate(NamedTuple):
@@ -44,45 +29,12 @@ class Candidate(NamedTuple):
     kind: str  # "accent", "sign", "joined" or "misspelling".
 
 
-class Index:
-    """A list of words, arranged so that those near a string are found quickly."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self.words = sorted(word for word in words if len(word) <= LONGEST_WORD)
-        self.speller = SymSpell(max_dictionary_edit_distance=1, distance_comparer=_DISTANCE)
-        self.by_sound = defaultdict(list)
-        by_length = defaultdict(list)
-        for word in self.words:
-            self.speller.create_dictionary_entry(word, 1)
-            self.by_sound[slips.sound_key(word)].append(word)
-            by_length[len(word)].append(word)
-        self.lines_by_length = {length: "\n".join(alike) for length, alike in by_length.items()}
-
-    def following(self, start: str) -> str:
-        """The first word from this place in the alphabet on."""
-        place = bisect_left(self.words, start)
-        return self.words[place] if place < len(self.words) else ""
-
-    def one_slip_from(self, written: str) -> list[str]:
-        return [found.term for found in self.speller.lookup(written, Verbosity.ALL)]
-
-    def fitting(self, written: str) -> list[str]:
-        """The words that have any letter where the string has a digit or sign."""
-        pattern = "".join(letter if letter.isalpha() or letter == "'" else "." for letter in written)
-        return re.findall(f"(?m)^{pattern}$", self.lines_by_length.get(len(written), ""))
-
-
-@cache
-def _english_index() -> Index:
-    return Index(english_targets())
-
-
 class Speller:
     """Finds candidates for strings in lower case, and remembers them."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary = dictionary
-        english = _english_index()
+        english = english_index()
         own_words = (word for word in dictionary.counts if word.replace("'", "").isalpha())
         self.indexes = (english, Index(word for word in own_words if english.following(word) != word))
         self.candidates = lru_cache(REMEMBERED)(self._candidates)
@@ -154,6 +106,10 @@ class Speller:
                 sounding.update(index.by_sound.get(slips.sound_key(spelling), ()))
             if not written.replace("'", "").isalpha() and any(map(str.isalpha, written)):
                 yield from self._commonest(index.fitting(written))
+        # Its digits and signs may spell a word that is too rare for the indexes.
+        yield from (
+            spelling for spelling in _spellings(written) if spelling.isalpha() and self.dictionary.zipf(spelling)
+        )
         if "8" in written:
             close.update(found.words for found in self.completions(written.replace("8", "ate")) or ())
         yield from self._commonest(close)
