@@ -12,7 +12,7 @@ from common import HERE, print_table
 from feint.data.metrics import interval
 
 LABELS = HERE / "data/scan-validity-labels.jsonl"
-SPELLING = ("misspelling", "typo")
+SPELLING = ("misspelling", "typo", "spacing")  # A missing space is a slip too.
 JUDGED_OF_A_KIND, JUDGED_OF_A_ROW, CONTROLS = 20, 2, 30
 FEWEST_FOR_WORST = 5  # A kind with fewer judged failures is pooled with the other such kinds.
 Failure = dict[str, Any]
