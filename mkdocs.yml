@@ -16,6 +16,7 @@ nav:
       - hardening.md
       - question-answering.md
       - retrieval.md
+      - pipelines.md
       - your-own-model.md
       - endpoints.md
       - data-files.md

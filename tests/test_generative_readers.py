@@ -124,3 +124,9 @@ def test_a_judge_may_be_a_chat_endpoint(cli, monkeypatch):
     Path("judge.toml").write_text('url = "http://127.0.0.1:1"\nprompt = "Is the reply right? Say yes or no. {text}"')
     assert feint.evaluate(talkative, [MILL], judge="judge.toml")["accuracy"] == 1
     assert "True answer: Ada Finch" in bodies[0]["messages"][0]["content"]
+
+
+def test_an_empty_passage_and_a_question_without_an_answer_get_results(writer):
+    rows = [{**MILL, "context": ""}, {**MILL, "answer": ""}]
+    figures = feint.evaluate(writer, rows, prompt="{context} {question}")
+    assert (figures["examples"], figures["errors"]) == (2, 0)

@@ -19,7 +19,7 @@ PASSAGE_WORDS = 120  # A passage ends at the first sentence's end behind this ma
 # A page's reader does not see these, or does not read them as its content.
 NOT_PROSE = "title, script, style, template, noscript, nav, footer, aside, button, select, svg, pre, [hidden]"
 BLOCKS = "p, div, li, dt, dd, tr, h1, h2, h3, h4, h5, h6, blockquote, section, article, figcaption, caption, br"
-_FRONT_MATTER = re.compile(r"\A---\r?\n.*?\n---\r?\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
 _BLOCK_END = "\u2029"
 
 
@@ -64,9 +64,10 @@ def read_excerpts(folder: Path, encoding: str | None = None) -> list[Excerpt]:
 
 
 def _paragraphs(text: str, suffix: str) -> list[str]:
+    text = re.sub(r"\r\n?", "\n", text)
     if suffix in MARKDOWN:
         text = MarkdownIt().enable("table").render(_FRONT_MATTER.sub("", text))
-    blocks = re.split(r"\n\s*\n", re.sub(r"\r\n?", "\n", text)) if suffix in TEXT else _blocks(text)
+    blocks = re.split(r"\n\s*\n", text) if suffix in TEXT else _blocks(text)
     return [paragraph for block in blocks if (paragraph := " ".join(block.split()))]
 
 

@@ -34,8 +34,9 @@ _NOUNS_BY_TYPE = {
 TYPE_OF_NOUN = {noun: kind for kind, nouns in _NOUNS_BY_TYPE.items() for noun in nouns.split()}
 UNITS = {"long": "years", "old": "years old", "far": "miles", "often": "times a year", "fast": "miles per hour"}
 UNITS |= dict.fromkeys(("tall", "high", "deep", "wide", "thick"), "feet") | dict.fromkeys(("big", "large"), "acres")
-LISTED_TYPES = ("city", "country", "region", "nationality", "faith", "month", "day", "colour", "ordinal", "count")
-LISTED_TYPES += ("continent", "planet", "religion")
+LISTED_TYPES = tuple(
+    "city country region nationality faith month day colour ordinal count continent planet religion".split()
+)
 JOINABLE_TYPES = ("city", "country", "region", "nationality", "colour", "person", "organisation", "title", "thing")
 PERSONAL_TITLES = ("King", "Queen", "Prince", "Princess", "Emperor", "President", "Pope", "Sir", "Lord", "Dr.")
 # A number with its currency and ending, and then up to two words that may be its unit.

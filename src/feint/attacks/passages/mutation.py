@@ -17,8 +17,9 @@ from feint.text import grammar
 from feint.text.words import FUNCTION_WORDS
 
 Change = dict[int, str]  # It maps a word's index to its new text, and is empty where no change was found.
-LISTED_KINDS = ("first", "city", "country", "region", "nationality", "faith", "month", "day", "numeral")
-LISTED_KINDS += ("continent", "planet", "bloc", "religion")
+LISTED_KINDS = tuple(
+    "first city country region nationality faith month day numeral continent planet bloc religion".split()
+)
 # These swaps are safe only behind "the".
 AFTER_THE = {"most": "least", "least": "most", "first": "last", "last": "first"}
 UNITED = {"States": "Kingdom", "Kingdom": "States"}

@@ -10,9 +10,10 @@ from feint.text.lexicon import wordnet
 from feint.text.words import is_content_word
 
 # Among things of these kinds, one can take another's place in almost any sentence.
-CONCRETE = ("animal", "tree", "food", "metal", "disease", "vehicle", "weapon", "fabric", "sport", "organ")
-CONCRETE += ("fuel", "drug", "clothing", "beverage", "gas", "mineral", "machine", "fruit", "vegetable")
-CONCRETE += ("tool", "crop", "wood", "religion", "building")
+CONCRETE = tuple(
+    "animal tree food metal disease vehicle weapon fabric sport organ fuel drug clothing beverage gas mineral "
+    "machine fruit vegetable tool crop wood religion building".split()
+)
 # A synset with more kinds than this under it is so general that they have little in common.
 BROADEST = 60
 
