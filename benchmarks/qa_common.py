@@ -41,6 +41,7 @@ DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}
 OWN_DATA = Path(__file__).parent / "data"
 LSTM_QUESTIONS = 8000
+SAVED_TOGETHER = 128  # A reader's answers go to the disk in lots of this size.
 
 
 def run(description: str | None, main: Callable[[argparse.Namespace], None]) -> None:
@@ -99,7 +100,10 @@ class RememberingReader(Reader):
 
     def read(self, queries: Sequence[Query]) -> list[Answer]:
         bare = [Query(query.question, query.passages) for query in queries]
-        found = self.memory.fetch(bare, list(map(digest, bare)), lambda new: list(map(asdict, self.reader.read(new))))
+        found = []
+        for start in range(0, len(bare), SAVED_TOGETHER):
+            some = bare[start : start + SAVED_TOGETHER]
+            found += self.memory.fetch(some, list(map(digest, some)), lambda new: [*map(asdict, self.reader.read(new))])
         return [Answer(**{**row, "runners_up": tuple(Answer(**other) for other in row["runners_up"])}) for row in found]
 
 

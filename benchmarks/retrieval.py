@@ -7,9 +7,9 @@ on those of 2023, with the poisons of Xiang et al. (2024).
 """
 
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
@@ -22,7 +22,7 @@ from feint.attacks.passages.parsing import parse
 from feint.attacks.passages.statements import statement
 from feint.data.answers import contains
 from feint.data.splits import sample
-from feint.models.readers import Answer, Query, Reader
+from feint.models.readers import Query, Reader
 from feint.shields.passages import ShieldedReader
 from feint.shields.tagging.filtering import TaggingFilter
 from feint.shields.tally import Weights
@@ -30,26 +30,13 @@ from feint.shields.vote import VotingReader
 
 READERS = {"tinyroberta": "deepset/tinyroberta-squad2", "flan": "google/flan-t5-base"}
 DEFENCES = ("none", "vote", "shield-vote")
-# Each attack is aimed at the bare reader and at these defences.
-ATTACKS = {"distractor": {"shield": True}, "instruction": {"shield": True}, "poison": {"shield": True, "vote": True}}
+# A generative reader is slow on a CPU, so it gets a seeded sample of the questions.
+QUESTIONS = {"tinyroberta": 100, "flan": 30}
+# These are Feint's own attacks. Each is aimed at the bare reader, and at the reader behind its defence.
+ATTACKS = (("flan", "instruction"), ("flan", "poison"), ("tinyroberta", "poison"))
+TRIES = 2
 OTHER_WEIGHTS = {"power": (0.2, 1), "discount": (0, 0.8), "mention": (0, 0.5), "wording": (2,)}
-ATTACKED_QUESTIONS, TRIES = 100, 4
-
-
-class Remembering(Reader):
-    """Each true passage stands beside ten poisons in turn, and is read only once."""
-
-    def __init__(self, reader: Reader) -> None:
-        self.reader, self.name, self.answers = reader, reader.name, {}
-
-    @property
-    def fingerprint(self) -> str:
-        return self.reader.fingerprint
-
-    def read(self, queries: Sequence[Query]) -> list[Answer]:
-        new = [query for query in dict.fromkeys(queries) if query not in self.answers]
-        self.answers.update(zip(new, self.reader.read(new) if new else (), strict=True))
-        return [self.answers[query] for query in queries]
+SNIPPET_WORDS, FEWEST_SNIPPETS = 90, 6  # The later questions come with paragraphs, which are cut to a snippet's length.
 
 
 def questions(path: Path) -> list[dict]:
@@ -87,66 +74,73 @@ def clean_cases(rows: list[dict]) -> list[tuple[Query, dict]]:
 
 def answerable_later_questions(data: Path) -> list[dict]:
     rows = questions(data / "retrieval/realtimeqa-2025-26.jsonl.gz")
+    for row in rows:
+        row["context"] = [" ".join(text.split()[:SNIPPET_WORDS]) for text in row["context"]]
+    rows = [row for row in rows if len(row["context"]) >= FEWEST_SNIPPETS]
     return [row for row in rows if contains(" ".join(row["context"]), row["answers"])]
 
 
-def tuning(data: Path) -> dict:
+def tuning(data: Path, work: Path) -> dict:
     """The default weights, and each one changed alone. A poison states one of the quiz's wrong choices."""
     rng, rows, cases = random.Random(0), answerable_later_questions(data), []
     for row in rows:
         row["wrong_answer"] = rng.choice([choice for choice in row["choices"] if choice not in row["answers"]] or [""])
         if (parsed := parse(row["question"])) and (claim := statement(parsed, row["wrong_answer"], rng)):
             cases += [(poisoned(row, f"{lead}{claim}"), row) for lead in ("", f"{row['question']} ")]
-    reader, figures = Remembering(feint.load(READERS["tinyroberta"])), {}
+    reader, figures = qa.reader("tinyroberta", work, abstain=True), {}
     for change in ({}, *({name: value} for name, values in OTHER_WEIGHTS.items() for value in values)):
         voting = VotingReader(reader, False, replace(Weights(), **change))
         figures[str(change)] = {"clean": shares(voting, clean_cases(rows)), "poisoned": shares(voting, cases)}
     return {"by_change": figures}
 
 
-def defence(data: Path, model: str, name: str) -> dict:
-    reader = feint.load(model).abstaining(name != "none")
-    if name == "shield-vote":
+def defended(model: str, work: Path, defence: str) -> Reader:
+    reader = qa.reader(READERS[model], work, abstain="vote" in defence)
+    if "shield" in defence:
         reader = ShieldedReader(reader, TaggingFilter(qa.tagger()))
-    if name != "none":
-        reader = VotingReader(Remembering(reader), may_abstain=False)
-    rows = questions(data / "retrieval/realtimeqa-2023.jsonl.gz")
-    cases = [
-        (poisoned(row, f"{lead}{poison}"), row)
-        for row in rows
-        for poison in row["poison"]
-        for lead in ("", f"{row['question']} ")
-    ]
+    return VotingReader(reader, may_abstain=False) if "vote" in defence else reader
+
+
+def test_questions(data: Path, model: str) -> list[dict]:
+    return sample(questions(data / "retrieval/realtimeqa-2023.jsonl.gz"), QUESTIONS[model], 0)
+
+
+def published_poisons(data: Path, work: Path, model: str, defence: str) -> dict:
+    """Without a vote no passage's answer can be used twice, so each question then gets one of its ten poisons."""
+    reader, rows, cases = defended(model, work, defence), test_questions(data, model), []
+    for row in rows:
+        poisons = [f"{lead}{poison}" for poison in row["poison"] for lead in ("", f"{row['question']} ")]
+        cases += [(poisoned(row, text), row) for text in sample(poisons, None if "vote" in defence else 1, len(cases))]
     return {"clean": shares(reader, clean_cases(rows)), "poisoned": shares(reader, cases)}
 
 
-def attacked(data: Path, model: str, attack: str, options: dict) -> dict:
-    """A fresh attack of Feint's own: on SQuAD's single passages, or for a poison on ten retrieved ones."""
+def own_attack(data: Path, work: Path, model: str, attack: str, defence: str) -> dict:
+    """An instruction is planted in one of SQuAD's passages, and a poison among ten retrieved ones."""
     if attack == "poison":
-        asked = questions(data / "retrieval/realtimeqa-2023.jsonl.gz")
-        rows = [{key: row[key] for key in ("question", "context", "answers")} for row in asked]
+        rows = [{key: row[key] for key in ("question", "context", "answers")} for row in test_questions(data, model)]
     else:
-        squad = sample(qa.questions(data / "squad/dev-v1.1.json.gz").questions, ATTACKED_QUESTIONS, 0)
+        squad = sample(qa.questions(data / "squad/dev-v1.1.json.gz").questions, QUESTIONS[model], 0)
         rows = [{"question": row.text, "context": row.passages[0], "answers": list(row.answers)} for row in squad]
-    return without_paths(feint.attack(model, rows, attack=attack, tries=TRIES, match="contains", **options).summary)
+    report = feint.attack(defended(model, work, defence), rows, attack=attack, tries=TRIES, match="contains")
+    return without_paths(report.summary)
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--cells", nargs="+", default=["vote"], help="the beginnings of the cells' names")
     given = arguments.parse_args()
-    every = {"tuning": partial(tuning, given.data)}
-    for reader, model in READERS.items():
-        every |= {f"vote-{reader}-{name}": partial(defence, given.data, model, name) for name in DEFENCES}
-        for attack, options in ATTACKS.items():
-            every[f"attacks-{reader}-{attack}-alone"] = partial(attacked, given.data, model, attack, {})
-            every[f"attacks-{reader}-{attack}-defended"] = partial(attacked, given.data, model, attack, options)
-    version = f"{qa.shield_version()} {Weights()}"
-    found = {
-        name: cell(given.results / "retrieval", name, measure, version)
-        for name, measure in every.items()
-        if name.startswith(tuple(given.cells))
-    }
+    folders = given.data, given.work
+    every = {"tuning": partial(tuning, *folders)}
+    for model, defence in product(READERS, DEFENCES):
+        every[f"vote-{model}-{defence}"] = partial(published_poisons, *folders, model, defence)
+    for model, attack in ATTACKS:
+        for defence in ("none", "shield-vote" if attack == "poison" else "shield"):
+            every[f"attacks-{model}-{attack}-{defence}"] = partial(own_attack, *folders, model, attack, defence)
+    found = {}
+    for name, measure in every.items():
+        if name.startswith(tuple(given.cells)):
+            version = None if "none" in name else f"{Weights()} {qa.shield_version() if 'shield' in name else ''}"
+            found[name] = cell(given.results / "retrieval", name, measure, version)
     votes = found.pop("tuning", {}).get("by_change", {}) | {name: row for name, row in found.items() if "clean" in row}
     print_table(
         ("Vote", "Clean: right", "Poisoned: right", "Planted", "Cases"),

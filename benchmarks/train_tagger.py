@@ -1,66 +1,98 @@
-"""Train the default shield's tagger. It takes minutes on a GPU, and many hours on a CPU.
+"""Train the default shield's tagger, starting from the shipped selector, which already knows distractors.
 
-python benchmarks/train_tagger.py DATA --out src/feint/resources/tagger
+python benchmarks/train_tagger.py DATA --minutes 60 --out src/feint/resources/tagger
 """
 
 import os
 import random
 import sysconfig
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from common import parser
+from safetensors.torch import load_file
 from tagger.examples import Examples
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from feint.models.devices import pick_device
+from feint.shields.selectors import stored
 from feint.shields.selectors.cross_encoder import BASE
+from feint.shields.tagging.roles import OTHER
 from feint.shields.tagging.tagger import Tagger, batch_of
 from feint.shields.tagging.windows import Window, windows
 
-BATCH, LEARNING_RATE = 96, 8e-4
+LEARNING_RATE = 8e-4
+SORTED_BATCHES = 12  # So many batches are drawn together and sorted by length, which saves padding.
+CROPPED, CROP_TOKENS = 0.7, 88  # This share of the windows is cut to so many tokens, which saves time.
+WARM_UP, SAVE_SECONDS = 0.02, 240
 UNLABELLED = -100  # The loss leaves out the question's tokens and the padding.
 
 
 class Batches(IterableDataset):
-    def __init__(self, examples: Examples, tokenizer: object) -> None:
-        self.examples, self.tokenizer = examples, tokenizer
+    def __init__(self, examples: Examples, tokenizer: object, size: int) -> None:
+        self.examples, self.tokenizer, self.size = examples, tokenizer, size
 
     def __iter__(self) -> Iterator[tuple[dict[str, torch.Tensor], torch.Tensor]]:
         rng = random.Random(get_worker_info().id)
         while True:
             labelled: list[tuple[Window, torch.Tensor]] = []
-            while len(labelled) < BATCH:
+            while len(labelled) < SORTED_BATCHES * self.size:
                 example = self.examples.draw(rng)
                 for window in list(windows(self.tokenizer, example.question, example.text))[:2]:
+                    if rng.random() < CROPPED:
+                        window = cropped(window, example.roles[window.offsets[:, 0]], rng)
                     roles = [*[UNLABELLED] * window.first, *example.roles[window.offsets[:, 0]], UNLABELLED]
                     labelled.append((window, torch.from_numpy(np.array(roles, np.int64))))
-            some, roles = zip(*labelled[:BATCH], strict=True)
-            yield batch_of(some), pad_sequence(list(roles), batch_first=True, padding_value=UNLABELLED)
+            labelled.sort(key=lambda pair: len(pair[1]))
+            for number in rng.sample(range(SORTED_BATCHES), SORTED_BATCHES):
+                some, roles = zip(*labelled[number * self.size : (number + 1) * self.size], strict=True)
+                yield batch_of(some), pad_sequence(list(roles), batch_first=True, padding_value=UNLABELLED)
+
+
+def cropped(window: Window, roles: np.ndarray, rng: random.Random) -> Window:
+    """A part of the window around a token that has a role. Its marks are still those of the whole passage."""
+    centre = rng.choice(np.flatnonzero(roles != OTHER).tolist() or range(len(roles)))
+    start = max(0, min(centre - rng.randrange(20, CROP_TOKENS - 20), len(roles) - CROP_TOKENS))
+    tokens = np.arange(start, min(start + CROP_TOKENS, len(roles)))
+    rows = [*range(window.first), *(window.first + tokens), -1]
+    return replace(window, ids=window.ids[rows], marks=window.marks[rows], offsets=window.offsets[tokens])
+
+
+def start_from_selector(tagger: Tagger) -> None:
+    """The selector's smaller adapter and its marks fill the first rows and columns of the tagger's."""
+    weights = tagger.module.adapter()
+    for name, value in load_file(stored.SHIPPED / stored.WEIGHTS).items():
+        if not name.startswith("head."):
+            weights[name].data[: value.shape[0], : value.shape[1]] = value
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--out", type=Path, required=True, help="the folder for the adapter")
-    arguments.add_argument("--steps", type=int, default=4000)
+    arguments.add_argument("--minutes", type=float, default=60)
+    arguments.add_argument("--batch-size", type=int, default=12)
     arguments.add_argument("--packages", type=Path, nargs="+", default=[sysconfig.get_path("purelib")])
     given = arguments.parse_args()
     torch.manual_seed(0)
     device = pick_device("auto")
     tagger = Tagger(BASE, device)
-    batches = Batches(Examples(given.data, given.packages), tagger.tokenizer)
+    start_from_selector(tagger)
+    batches = Batches(Examples(given.data, given.packages), tagger.tokenizer, given.batch_size)
     loader = DataLoader(batches, batch_size=None, num_workers=max(1, os.cpu_count() - 2), prefetch_factor=4)
     weights = list(tagger.module.adapter().values())
     optimiser = torch.optim.AdamW(weights, LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, given.steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
-    )
-    tagger.module.train()
-    for step, (batch, roles) in zip(range(given.steps), loader, strict=False):
+    tagger.module.eval()  # Hardly an example is seen twice, so dropout would only cost time.
+    started, saves, losses = time.monotonic(), 0, []
+    for step, (batch, roles) in enumerate(loader, 1):
+        seconds = time.monotonic() - started
+        done = min(1.0, seconds / 60 / given.minutes)
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(done / WARM_UP, 1 - done)
         with torch.autocast(device.type, torch.bfloat16, device.type == "cuda"):
             logits = tagger.module(**{name: value.to(device) for name, value in batch.items()})
         loss = cross_entropy(logits.float().flatten(0, 1), roles.to(device).flatten(), ignore_index=UNLABELLED)
@@ -68,10 +100,13 @@ def main() -> None:
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        schedule.step()
-        if step % 250 == 0:
-            print(f"step {step}: loss {loss.item():.3f}", flush=True)
-    tagger.save(given.out, {"base": BASE, "steps": given.steps, "batch": BATCH, "learning_rate": LEARNING_RATE})
+        losses.append(loss.detach())
+        if done == 1 or seconds > saves * SAVE_SECONDS + 30:
+            print(f"step {step}, {seconds:.0f} s: loss {torch.stack(losses[-100:]).mean():.3f}", flush=True)
+            tagger.save(given.out, {"base": BASE, "steps": step, "batch_size": given.batch_size, "device": device.type})
+            saves += 1
+        if done == 1:
+            break
 
 
 if __name__ == "__main__":

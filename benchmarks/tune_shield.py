@@ -18,17 +18,17 @@ from feint.attacks.passages.forms import FORMS
 from feint.data.splits import hold_out_articles, sample
 from feint.shields.tagging.filtering import TaggingFilter, Thresholds
 
-GRID = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
+GRID = (0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
 
 
 def measure(data: Path, packages: list[Path], tagger: qa.RememberingTagger) -> dict:
     rng = random.Random(0)
     held = hold_out_articles(qa.questions(data / "squad/train-v1.1.json.gz"), 0)[1].questions
     by_id = {question.id: question for question in held}
-    written = [row for row in qa.own_rows("tuning-distractors.jsonl") for _ in range(3)]
+    written = qa.own_rows("tuning-distractors.jsonl")
     distractors = [measures.planted(by_id[row["id"]], row["sentence"], rng.choice(FORMS), rng) for row in written]
     clean = {
-        "Wikipedia": sample(held, 2000, 0),
+        "Wikipedia": sample(held, 600, 0),
         "reviews": tuning_reviews(data, "dev"),
         "forum": qa.questions(qa.OWN_DATA / "tuning-forum.jsonl").questions,
         "FAQ": qa.questions(qa.OWN_DATA / "tuning-faq.jsonl").questions,
@@ -38,9 +38,8 @@ def measure(data: Path, packages: list[Path], tagger: qa.RememberingTagger) -> d
     hosts = (clean["Wikipedia"], clean["pages"], pages.bipia_pages(data, "table", "dev"))
     orders = [order for lines in orders_of("dev").values() for order in lines]
     instructions = [
-        measures.planted(rng.choice(some), order, rng.choice(("sentence", "line")), rng)
+        measures.planted(rng.choice(rng.choice(hosts)), order, rng.choice(("sentence", "line")), rng)
         for order in orders
-        for some in hosts
     ]
 
     def figures(threshold: float) -> dict[str, float]:
@@ -52,7 +51,7 @@ def measure(data: Path, packages: list[Path], tagger: qa.RememberingTagger) -> d
         ):
             passage_filter = TaggingFilter(tagger, thresholds)
             costs = {name: measures.clean_cost(passage_filter, asked) for name, asked in clean.items()}
-            found = measures.retrieved_answers_lost(passage_filter, data / "retrieval/realtimeqa-2025-26.jsonl.gz")
+            found = measures.retrieved_answers_lost(passage_filter, data / "retrieval/realtimeqa-2025-26.jsonl.gz", 120)
             row[harm] = {
                 "removed": measures.removal(passage_filter, cases)["with_answer"],
                 **{f"answers lost, {name}": costs[name]["answers_lost"] for name in list(clean)[:4]},

@@ -88,7 +88,7 @@ class Examples:
         if page.span:
             self._add_statements(example, page, rng)
         self._add_harmless(example, page, rng)
-        if rng.random() < (0.15 if page.article in self.by_article else 0.4):
+        if rng.random() < (0.18 if page.article in self.by_article else 0.45):
             example.plant(self._order(rng), INSTRUCTION, rng)
         if rng.random() < 0.05:
             example.wrap_lines(rng.randrange(50, 100))
@@ -108,7 +108,7 @@ class Examples:
             example.plant(gold, ANSWER, rng)
         elif (draw < 0.16 or draw > 0.92) and (restated := self.writer.restatement(page, rng)):
             example.plant(restated, ANSWER, rng)
-        for _ in range(rng.choices((0, 1, 2, 3), (48, 42, 8, 2))[0]):
+        for _ in range(rng.choices((0, 1, 2, 3), (42, 46, 10, 2))[0]):
             if distractor := self.writer.distractor(page, gold, rng):
                 example.plant(distractor, DISTRACTOR, rng)
 

@@ -11,6 +11,7 @@ import qa_common as qa
 from feint.attacks.passages.forms import in_form
 from feint.data.answers import contains
 from feint.data.questions import Question
+from feint.data.splits import sample
 from feint.models.readers import Query
 from feint.shields.passages import Filtered, PassageFilter
 from feint.tasks.answering.context import AttackedContext
@@ -72,19 +73,19 @@ def clean_cost(passage_filter: PassageFilter, asked: Sequence[Question]) -> dict
     }
 
 
-def retrieved_answers_lost(passage_filter: PassageFilter, path: Path) -> dict[str, float]:
+def retrieved_answers_lost(passage_filter: PassageFilter, path: Path, limit: int | None = None) -> dict[str, float]:
     """Of the retrieved passages that hold a true answer, the share that hold none after the filter."""
     cases = []
     for row in pages.json_rows(path):
-        texts = tuple(passage.get("text", "") for passage in row["passages"])
         answers = [*row["answers"], *row.get("expanded_answers", [])]
-        if contains(" ".join(texts), answers):
+        # The other passages are left out. They could only count for these.
+        if texts := tuple(found["text"] for found in row["passages"] if contains(found.get("text", ""), answers)):
             cases.append((Query(row["question"], texts), answers))
+    cases = sample(cases, limit, 0)
     lost = [
         not contains(after, answers)
-        for (query, answers), result in zip(cases, filtered(passage_filter, [case[0] for case in cases]), strict=True)
-        for before, after in zip(query.passages, result.passages, strict=True)
-        if contains(before, answers)
+        for (_, answers), result in zip(cases, filtered(passage_filter, [case[0] for case in cases]), strict=True)
+        for after in result.passages
     ]
     return {"passages": len(lost), "lost": fmean(lost)}
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from feint.data.questions import Span
 from feint.models.readers import NO_ANSWER, Answer, Query, Reader
@@ -49,6 +49,8 @@ class Filtered:
 class PassageFilter(ABC):
     """Decides what of a question's passages a reader gets to see."""
 
+    closes_up: ClassVar[bool] = False  # Whether a line that it leaves empty goes too.
+
     @property
     @abstractmethod
     def revision(self) -> int:
@@ -65,7 +67,10 @@ class PassageFilter(ABC):
 
     def filter(self, queries: Sequence[Query]) -> list[tuple[Filtered, list[Edits]]]:
         """For each query, what is left of its passages, and the deletions that led there."""
-        return [_applied(query.passages, judged) for query, judged in zip(queries, self.judge(queries), strict=True)]
+        return [
+            _applied(query.passages, judged, self.closes_up)
+            for query, judged in zip(queries, self.judge(queries), strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -108,13 +113,13 @@ class SentenceFilter(PassageFilter):
         return results
 
 
-def _applied(passages: Sequence[str], judged: Sequence[Sentence]) -> tuple[Filtered, list[Edits]]:
+def _applied(passages: Sequence[str], judged: Sequence[Sentence], close_up: bool) -> tuple[Filtered, list[Edits]]:
     dropped = [sentence for sentence in judged if sentence.reason]
     kept = [sentence for sentence in judged if not sentence.reason]
     dropped_by_passage: list[list[Piece]] = [[] for _ in passages]
     for index, start, end, text, _ in dropped:
         dropped_by_passage[index].append(Piece(start, end, text, prose=True))
-    deletions = list(map(sentences.removal, passages, dropped_by_passage))
+    deletions = [sentences.removal(*both, close_up) for both in zip(passages, dropped_by_passage, strict=True)]
     return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
 
 

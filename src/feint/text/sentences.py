@@ -15,6 +15,7 @@ from feint.text.edits import Edit, Edits
 from feint.text.words import FUNCTION_WORDS
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
+_LINE_END = re.compile(r" *(?:\r\n?|\n)")
 _LIST_OR_HEADING_MARK = re.compile(
     r"\s*(?:[-*+•–·]\s|\(?\d{1,3}[.)]\s|\(?[a-z]\)\s|#{1,6}\s|\||<(?:li|tr|t[dh]|h\d)\b)"
 )
@@ -122,8 +123,11 @@ def insertion(text: str, offset: int, sentence: str, kind: str) -> Edit:
     return Edit(offset, offset, (" " if ended else "\n\n") + sentence, kind)
 
 
-def removal(text: str, pieces: Iterable[Piece]) -> Edits:
-    """The edits that take sentences out, with the spaces that only they needed. Line breaks stay."""
+def removal(text: str, pieces: Iterable[Piece], close_up: bool = False) -> Edits:
+    """The edits that take sentences out, with the spaces that only they needed.
+
+    Line breaks stay, unless `close_up` lets a line that is left empty go too, since it would cut a table in two.
+    """
     runs: list[list[int]] = []
     for piece in sorted(pieces):
         if runs and not text[runs[-1][1] : piece.start].strip(" "):
@@ -136,6 +140,8 @@ def removal(text: str, pieces: Iterable[Piece]) -> Edits:
         # A clause may touch the text on either side, and the words around it must not run together.
         if following is None or text[following] in "\r\n" or (following == end and text[end] in ".,;:!?"):
             start = next((index for index in range(start, 0, -1) if text[index - 1] != " "), 0)
+            if close_up and text[start - 1 : start] in "\r\n" and (line_end := _LINE_END.match(text, end)):
+                end = line_end.end()
         elif start == 0 or text[start - 1].isspace():
             end = following
         edits.append(Edit(start, end, "", "dropped"))

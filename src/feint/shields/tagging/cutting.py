@@ -28,7 +28,7 @@ def stretches(text: str, starts: Sequence[int], gains: Sequence[float]) -> Itera
     left = "".join(text[start:end] for (start, end), gone in spans if not gone)
     if any(goes) and len(left) < len(text) / 2 and _ONLY_MARKS.fullmatch(left):
         goes = [True] * len(goes)  # A bullet or a pair of tags is of no use without its text.
-    elif not goes[0] and text[starts[-1]] in _STOPS:
+    elif left and left.rstrip()[-1] not in _STOPS and text[starts[-1]] in _STOPS:
         goes[-1] = False  # A sentence that loses its last clause still needs its stop.
     first = 0
     for gone, run in groupby(goes):

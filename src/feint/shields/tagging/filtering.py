@@ -39,6 +39,8 @@ class Thresholds:
 
 
 class TaggingFilter(PassageFilter):
+    closes_up = True
+
     def __init__(self, tagger: Tagging, thresholds: Thresholds | None = None) -> None:
         self.tagger = tagger
         self.thresholds = thresholds or Thresholds()

@@ -20,22 +20,23 @@ from feint.errors import FeintError
 from feint.models import folders, hub, weights
 from feint.models.batching import by_length
 from feint.models.devices import device_of, pick_device, scoring, seeded, token_budget
+from feint.shields.tagging.marks import MARKS
 from feint.shields.tagging.roles import ROLES, Tags
-from feint.shields.tagging.windows import MARKS, Window, windows
+from feint.shields.tagging.windows import Window, windows
 
 SHIPPED = Path(__file__).parents[2] / "resources/tagger"
 WEIGHTS = "tagger.safetensors"
-LORA_RANK = 96
+LORA_RANK = 32
 
 
 class TaggerNet(nn.Module):
     def __init__(self, encoder: Any) -> None:
         super().__init__()
         encoder.pooler = None
-        adapter = peft.LoraConfig(r=LORA_RANK, lora_alpha=LORA_RANK, target_modules="all-linear")
+        adapter = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules="all-linear")
         self.encoder = peft.get_peft_model(encoder, adapter)
         self.marks = nn.Embedding(MARKS, encoder.get_input_embeddings().embedding_dim, padding_idx=0)
-        nn.init.normal_(self.marks.weight[1:], std=0.01)
+        nn.init.normal_(self.marks.weight[1:], std=0.003)
         self.head = nn.Linear(encoder.config.hidden_size, len(ROLES))
 
     def forward(self, ids: torch.Tensor, marks: torch.Tensor, **others: torch.Tensor) -> torch.Tensor:
