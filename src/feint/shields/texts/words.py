@@ -53,7 +53,9 @@ def _proposals(context: Context, index: int, start: int, end: int) -> Iterator[P
         zipf = context.dictionary.zipf(candidate.words) or 0
         # Nobody hides the commonest words, a second choice that is rare, or an abbreviation.
         is_pointless = zipf > COMMONEST_HIDDEN or len(candidate.words) < 3 or (rank > 0 and 0 < zipf < RAREST_HIDDEN)
-        gain = min(gain + suspicion, -1.0) if is_unlikely or is_pointless else gain + suspicion
+        gain = (
+            min(gain + suspicion, -1.0) if is_unlikely or is_pointless or _is_one_word(candidate) else gain + suspicion
+        )
         if gain > LEAST_GAIN:
             yield context.proposal(index, index, edit, gain, False)
 
@@ -90,13 +92,18 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
     if candidate.kind == "accent":
         return (dictionary.zipf(core) or 0) < 2
     if candidate.kind == "joined":
-        is_one_word = words[0] in PREFIXES or words[-1] in SUFFIXES
-        return not is_one_word and (gain > CLEAR_GAIN or words[0] == "i")
+        return not _is_one_word(candidate) and (gain > CLEAR_GAIN or words[0] == "i")
     if re.search(r"(.)\1\1", core):
         return slips.squeezed(core) == slips.squeezed(candidate.words) and letters > 3
     if candidate.cost > slips.ADDED and letters < 7:
         return False
     return letters > 2 and (gain > CLEAR_GAIN or (letters > 4 and written.islower()))
+
+
+def _is_one_word(candidate: Candidate) -> bool:
+    """Whether it only parts a word from its prefix or suffix."""
+    words = candidate.words.split()
+    return len(words) == 2 and (words[0] in PREFIXES or words[1] in SUFFIXES)
 
 
 def _is_plainly_unmasked(written: str, candidate: Candidate, is_trusted: bool, gain: float) -> bool:
