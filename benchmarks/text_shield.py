@@ -4,13 +4,15 @@
 
 The filter is a word-level TF-IDF model that flags anger, annoyance and disgust in GoEmotions. The shield's vocabulary
 is rows that the filter was not trained on, its training rows, or none. HateCheck holds offensive text, so only counts
-are stored. Tune with `--split dev`, which leaves HateCheck out.
+are stored. Tune with `--split dev`, which leaves HateCheck out. After a change, delete its results and work.
 """
 
 import gzip
 import json
 import time
-from functools import cache, partial
+from argparse import Namespace
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -39,45 +41,58 @@ def comments(data: Path, split: str) -> Rows:
     return [(row["text"], int(not HOSTILE.isdisjoint(row["labels"]))) for row in rows]
 
 
-@cache
-def hostility_filter(data: Path, vocabulary: str) -> Any:
-    """The filter alone, or behind a shield whose vocabulary is "held-out", "training" or "none"."""
-    rows = comments(data, "train")
-    training, held_out = rows[:-HELD_OUT_ROWS], rows[-HELD_OUT_ROWS:]
-    if vocabulary == "unshielded":
-        return feint.load(tfidf(training))
-    shield = feint.Shield(watch="1", vocabulary={"held-out": held_out, "training": training, "none": None}[vocabulary])
-    return shield.wrap(hostility_filter(data, "unshielded"))
+@dataclass(frozen=True)
+class Filter:
+    """The filter "unshielded", or behind a shield whose vocabulary is "held-out", "training" or "none"."""
+
+    data: Path
+    work: Path
+    split: str
+    vocabulary: str
+
+    @cached_property
+    def model(self) -> Any:
+        rows = comments(self.data, "train")
+        training, held_out = rows[:-HELD_OUT_ROWS], rows[-HELD_OUT_ROWS:]
+        model = feint.load(tfidf(training))
+        if self.vocabulary == "unshielded":
+            return model
+        folder = self.work / f"text-shield-{self.vocabulary}"
+        if folder.exists():
+            return feint.Shield.load(folder).wrap(model)
+        shield = feint.Shield(watch="1", vocabulary={"held-out": held_out, "training": training}.get(self.vocabulary))
+        shielded = shield.wrap(model)
+        shield.save(folder)
+        return shielded
+
+    def clean_rates(self) -> dict[str, Any]:
+        texts, labels = zip(*comments(self.data, self.split), strict=True)
+        is_flagged, is_hostile = self.model.logits(texts).argmax(1) == 1, np.array(labels) == 1
+        return {
+            "rows": len(texts),
+            "recall": is_flagged[is_hostile].mean(),
+            "false_alarms": is_flagged[~is_hostile].mean(),
+        }
+
+    def under_attack(self, attack: str) -> dict[str, Any]:
+        rows, out = comments(self.data, self.split), self.work / f"text-shield-{self.split}-{self.vocabulary}-{attack}"
+        report = feint.attack(self.model, rows, attack=attack, only_label="1", limit=ATTACKED_ROWS[attack], out=out)
+        return {key: report.summary[key] for key in ("examples", "clean_accuracy", "robust_accuracy", "mean_queries")}
 
 
-def clean_rates(data: Path, split: str, vocabulary: str) -> dict[str, Any]:
-    texts, labels = zip(*comments(data, split), strict=True)
-    is_flagged, is_hostile = hostility_filter(data, vocabulary).logits(texts).argmax(1) == 1, np.array(labels) == 1
-    return {
-        "rows": len(texts),
-        "recall": is_flagged[is_hostile].mean(),
-        "false_alarms": is_flagged[~is_hostile].mean(),
-    }
-
-
-def under_attack(data: Path, split: str, vocabulary: str, attack: str) -> dict[str, Any]:
-    model, rows = hostility_filter(data, vocabulary), comments(data, split)
-    report = feint.attack(model, rows, attack=attack, only_label="1", limit=ATTACKED_ROWS[attack])
-    return {key: report.summary[key] for key in ("examples", "clean_accuracy", "robust_accuracy", "mean_queries")}
-
-
-def filter_table(data: Path, split: str, results: Path, vocabularies: list[str], attacks: list[str]) -> None:
+def filter_table(options: Namespace, results: Path) -> None:
     table = []
-    for vocabulary in ("unshielded", *vocabularies):
-        name = f"filter-{split}-{vocabulary}"
-        clean = cell(results, name, partial(clean_rates, data, split, vocabulary))
+    for vocabulary in ("unshielded", *options.vocabularies):
+        subject = Filter(options.data, options.work, options.split, vocabulary)
+        name = f"filter-{options.split}-{vocabulary}"
+        clean = cell(results, name, subject.clean_rates)
         row = [vocabulary, 100 * clean["recall"], f"{100 * clean['false_alarms']:.2f}"]
-        for attack in attacks:
-            figures = cell(results, f"{name}-{attack}", partial(under_attack, data, split, vocabulary, attack))
-            plain = json.loads((results / f"filter-{split}-unshielded-{attack}.json").read_bytes())
+        for attack in options.attacks:
+            figures = cell(results, f"{name}-{attack}", partial(subject.under_attack, attack))
+            plain = json.loads((results / f"filter-{options.split}-unshielded-{attack}.json").read_bytes())
             row += [100 * figures["robust_accuracy"], 100 * figures["robust_accuracy"] / plain["clean_accuracy"]]
         table.append(row)
-    headings = (heading for attack in attacks for heading in (f"Under {attack}", "Of the plain recall"))
+    headings = (heading for attack in options.attacks for heading in (f"Under {attack}", "Of the plain recall"))
     print_table(["Vocabulary", "Recall", "False alarms", *headings], table)
 
 
@@ -176,7 +191,7 @@ def main() -> None:
     options = arguments.parse_args()
     data, split, results = options.data, options.split, options.results / "text_shield"
     if "filter" in options.parts:
-        filter_table(data, split, results, options.vocabularies, options.attacks)
+        filter_table(options, results)
     if "clean" in options.parts:
         clean_table(data, split, results)
     if "hatecheck" in options.parts and split == "test":
