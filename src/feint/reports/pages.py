@@ -40,7 +40,10 @@ OUTCOMES: dict[str, tuple[Tone, Step]] = {
     "hardened": ("good", Step("Confirm it on rows that training never saw:", COMPARE)),
     "narrow": (
         "unsure",
-        Step("Train on a wider mix, which carries over better:", "feint harden OLD TRAIN --against broad --out NEW"),
+        Step(
+            "Train on the widest mix if you have not, and put a shield before the model for the rest:",
+            "feint harden OLD TRAIN --against broad --out NEW",
+        ),
     ),
     "unchanged": ("unsure", Step("Keep the old model, unless a test on more rows shows a gain:", COMPARE)),
     "worse": (
