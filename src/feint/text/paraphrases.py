@@ -38,7 +38,7 @@ def _groups() -> dict[str, dict[str, list[str]]]:
 @cache
 def equivalents(section: str) -> dict[str, list[str]]:
     """Each entry of a section of `rewording.txt` that may be taken out, with what may be put in."""
-    others_by_entry = defaultdict(list)
+    others_by_entry: dict[str, list[str]] = defaultdict(list)
     for group in word_lists("rewording").get(section, ()):
         entries = group.split("/")
         for entry in (entry for entry in entries if not entry.startswith("+")):

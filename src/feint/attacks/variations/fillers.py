@@ -50,7 +50,7 @@ class Fillers(HonestVariation):
         if not (words := prose_words(text)):
             return
         is_statement = "?" not in text and not re.match(r"(?i)\s*(?:wh\w+|how|can|could|is|are|do|does|please)\b", text)
-        ways = []
+        ways: list[Way] = []
         if not text[: words[0].start].strip():
             ways += self._opened(text, OPENERS + STATEMENT_OPENERS if is_statement else OPENERS)
         if is_statement:
