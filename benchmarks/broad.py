@@ -67,7 +67,7 @@ TEST = {
 ALLOWED_LOSS = {"clean": 0.01, "long": 0.02}
 ROWS, STANDARD_ROWS, LONG_ROWS = 400, 250, 600
 TRAINING_SECONDS = 0.84 * 15 * 60  # `--max-minutes` keeps the rest for dev scoring.
-RATE_SECONDS = 15
+RATE_SECONDS = 11
 
 
 @dataclass(frozen=True)
