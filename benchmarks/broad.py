@@ -4,6 +4,8 @@ It has four stages: the plain nets, the candidate settings with their dev figure
 figures of the plain, the default and the chosen model. The cells of a stage can run side by side (`--jobs`).
 
 DistilBERT trains on as many rows as 15 minutes allow on the CPU that measured `--rates`, so that a GPU can stand in.
+With `--small`, a run takes minutes on one core: the nets are 64 wide, they and TF-IDF are hardened half as long, and
+only the shipped settings are tried.
 """
 
 import gzip
@@ -12,12 +14,14 @@ import subprocess
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
+from unittest import mock
 
 from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf, without_paths
 from hardening import other_lexicon
@@ -26,12 +30,12 @@ import feint
 from feint.data.examples import read_examples
 from feint.data.labels import match_labels
 from feint.data.metrics import paired_test
-from feint.hardening import search_settings
 from feint.hardening.anchor import Documents
 from feint.hardening.everyday import EverydayWords
 from feint.hardening.search import SearchMethod
+from feint.hardening.search_settings import MIXED
 from feint.hardening.threats import USUAL, Threats
-from feint.models import language_models
+from feint.models import language_models, word_classifier
 from feint.options.groups import Options
 from feint.training.loop import batches
 
@@ -57,17 +61,22 @@ CANDIDATES: dict[str, dict[str, dict[str, Any]]] = {
     },
     "tfidf": {"a": {}},
 }
+SHIPPED = {name: next(key for key in options if not options[key]) for name, options in CANDIDATES.items()}
 # The share of each attack's successes that is to be removed. A candidate is judged by how near it comes on dev rows.
 AIMS = {"misspelling": 0.3, "unseen-asides": 0.8, "like-standard": 0.25, "like-natural": 0.5}
-DEV = {"distilbert": ("misspelling", "unseen-asides", "like-standard"), "small": ("like-natural",)}
+DEV = {"distilbert": ("misspelling", "unseen-asides", "like-standard"), "others": ("like-natural",)}
 TEST = {
     "distilbert": ("human-misspellings", "one-human-draw", "unseen-asides", "synonym", "standard", "shielded-standard"),
-    "small": ("natural", "unseen-asides", "synonym", "other-lexicon"),
+    "others": ("like-natural", "unseen-asides", "synonym", "other-lexicon", "natural"),
 }
 ALLOWED_LOSS = {"clean": 0.01, "long": 0.02}
 ROWS, STANDARD_ROWS, LONG_ROWS = 400, 250, 600
 TRAINING_SECONDS = 0.84 * 15 * 60  # `--max-minutes` keeps the rest for dev scoring.
 RATE_SECONDS = 11
+SMALL_WIDTH, SMALL_NATURAL_ROWS = 64, 100
+# A narrow net needs a higher learning rate.
+SMALL_TRAINING = {"learning_rate": 5e-4, "epochs": 7, "patience": 2}
+SMALL_HARDENING = {"learning_rate": 2e-3, "epochs": 2}
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,11 @@ class Subject:
     def saved(self, title: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         changes = CANDIDATES[self.name].get(self.version)
         subject = None if changes is None else json.dumps(changes)
-        return cell(self.given.results / "broad", f"{self.name}-{self.version}-{title}", measure, subject)
+        return cell(self.given.results / self.table, f"{self.name}-{self.version}-{title}", measure, subject)
+
+    @property
+    def table(self) -> str:
+        return "broad-small" if self.given.small else "broad"
 
     @property
     def against(self) -> str:
@@ -93,7 +106,7 @@ class Subject:
     def model(self) -> Any:
         if self.version == "plain" and self.name in ("distilbert", "tfidf"):
             return self.given.distilbert if self.name == "distilbert" else tfidf(labelled_rows(self.split("train")))
-        folder = self.given.work / "broad" / f"{self.name}-{self.version}"
+        folder = self.given.work / self.table / f"{self.name}-{self.version}"
         if not folder.exists():
             options = {"dev": self.split("dev"), "out": folder, "device": self.given.device}
             result = self.harden(**options) if self.version != "plain" else self.train(**options)
@@ -101,23 +114,32 @@ class Subject:
         return folder
 
     def train(self, **options: Any) -> dict[str, Any]:
-        return feint.train(self.name, self.split("train"), **options)
+        if not self.given.small:
+            return feint.train(self.name, self.split("train"), **options)
+        with mock.patch.object(word_classifier, "SIZE", SMALL_WIDTH):
+            return feint.train(self.name, self.split("train"), **options, **SMALL_TRAINING)
 
     def harden(self, **options: Any) -> dict[str, Any]:
-        self.tune()
         if self.name == "distilbert":
-            options["limit"] = int(TRAINING_SECONDS * self.saved("rate", self.rate)["rows_per_second"])
+            options["limit"] = self.given.rows or int(TRAINING_SECONDS * self.rows_per_second())
+        elif self.given.small:
+            options |= {"rounds": 2} if self.name == "tfidf" else SMALL_HARDENING
         plain = replace(self, version="plain").model()
-        return feint.harden(plain, self.split("train"), against=self.against, check_rows=64, **options)
+        with self.tuned():
+            return feint.harden(plain, self.split("train"), against=self.against, check_rows=64, **options)
 
-    def tune(self) -> None:
-        if changes := CANDIDATES[self.name].get(self.version):
-            kind = "transformer" if self.name == "distilbert" else self.name
-            search_settings.MIXED[kind] = replace(search_settings.MIXED[kind], **changes)
+    def tuned(self) -> AbstractContextManager[Any]:
+        """Inside the block, Feint has this candidate's settings."""
+        kind = "transformer" if self.name == "distilbert" else self.name
+        changes = CANDIDATES[self.name].get(self.version)
+        return mock.patch.dict(MIXED, {kind: replace(MIXED[kind], **changes)} if changes else {})
+
+    def rows_per_second(self) -> float:
+        with self.tuned():
+            return self.saved("rate", self.rate)["rows_per_second"]
 
     def rate(self) -> dict[str, Any]:
         """How fast this CPU trains. The first step, which loads the word lists, is not timed."""
-        self.tune()
         model = feint.load(self.given.distilbert, device="cpu")
         data = match_labels(read_examples(self.split("train")), model.labels)[0]
         method = SearchMethod(self.against)
@@ -179,12 +201,13 @@ class Subject:
             "unseen-asides": {"attack": "aside", "asides": list(map(str, Threats("asides").held_out_asides))},
             "like-natural": {"attack": [EverydayWords, "aside"]},
             "like-standard": {"attack": [EverydayWords, "aside", "synonym", "typo"], "limit": STANDARD_ROWS},
+            "natural": {"attack": "natural", "limit": SMALL_NATURAL_ROWS if self.given.small else ROWS},
             "standard": {"attack": "standard", "limit": STANDARD_ROWS},
             "shielded-standard": {"attack": "standard", "limit": STANDARD_ROWS, **shield},
         }.get(title, {"attack": title})
 
     def titles(self, split: str) -> list[str]:
-        attacks = (DEV if split == "dev" else TEST)["distilbert" if self.name == "distilbert" else "small"]
+        attacks = (DEV if split == "dev" else TEST)["distilbert" if self.name == "distilbert" else "others"]
         return [title for title in (*ALLOWED_LOSS, *attacks) if title not in self.given.without]
 
     def both(self, split: str, title: str) -> tuple[str, str]:
@@ -213,15 +236,26 @@ def merit(subject: Subject) -> float:
 
 def subjects(given: Namespace, split: str) -> Iterator[Subject]:
     for name in given.models:
-        candidates = [Subject(given, name, version) for version in CANDIDATES[name]]
+        candidates = [
+            Subject(given, name, version) for version in ([SHIPPED[name]] if given.small else CANDIDATES[name])
+        ]
         chosen = candidates if split == "dev" or len(candidates) == 1 else [max(candidates, key=merit)]
         yield from (Subject(given, name, "plain"), *chosen)
         if split == "test" and "default" not in given.without:
             yield Subject(given, name, "default")
 
 
+def run_cell(given: Namespace, names: Sequence[str]) -> object:
+    subject = Subject(given, *names[:2])
+    return subject.figure(*names[2:]) if names[2:] else subject.model()
+
+
 def run_cells(given: Namespace, cells: list[tuple[str, ...]]) -> None:
-    """Each cell gets a process of its own, since a candidate's settings are set for the whole process."""
+    """With `--jobs`, each cell gets a process of its own."""
+    if given.jobs == 1:
+        for names in cells:
+            run_cell(given, names)
+        return
 
     def run(names: tuple[str, ...]) -> None:
         started = time.monotonic()
@@ -235,7 +269,9 @@ def run_cells(given: Namespace, cells: list[tuple[str, ...]]) -> None:
 
 
 def is_missing(subject: Subject, split: str, title: str) -> bool:
-    return not (subject.given.results / f"broad/{subject.name}-{subject.version}-{split}-{title}.json").exists()
+    return not (
+        subject.given.results / f"{subject.table}/{subject.name}-{subject.version}-{split}-{title}.json"
+    ).exists()
 
 
 def run_stage(given: Namespace, split: str) -> None:
@@ -250,7 +286,7 @@ def run_stage(given: Namespace, split: str) -> None:
     models += [(name, "default") for name, version in models if version == "plain" and "default" not in given.without]
     run_cells(given, [(name, "plain") for name in dict.fromkeys(name for name, _ in models) if name in ("cnn", "lstm")])
     run_cells(given, [model for model in dict.fromkeys(models) if model[1] != "plain"])
-    run_cells(given, [(subject.name, subject.version, split, title) for subject, title in reversed(wanted)])
+    run_cells(given, [(subject.name, subject.version, split, title) for subject, title in wanted])
 
 
 def table_rows(given: Namespace, split: str) -> Iterator[list[object]]:
@@ -272,6 +308,8 @@ def main() -> None:
     arguments.add_argument("--language-models", nargs=2, help="folders of the masked and the entailment model")
     arguments.add_argument("--device", default="auto")
     arguments.add_argument("--jobs", type=int, default=1, help="how many cells run at once")
+    arguments.add_argument("--small", action="store_true", help="narrow nets, short training, shipped settings")
+    arguments.add_argument("--rows", type=int, help="DistilBERT's training rows, in the place of a measured rate")
     arguments.add_argument("--rates", action="store_true", help="only measure how fast this CPU trains DistilBERT")
     arguments.add_argument(
         "--cell", nargs="+", help="only this: a model and a version, and perhaps a split and a title"
@@ -280,13 +318,10 @@ def main() -> None:
     if given.language_models:
         language_models.MASKED_MODEL, language_models.ENTAILMENT_MODEL = given.language_models
     if given.rates:
-        shipped = dict(search_settings.MIXED)
         for subject in (Subject(given, "distilbert", version) for version in ("default", *CANDIDATES["distilbert"])):
-            search_settings.MIXED.update(shipped)
-            print(subject.version, subject.saved("rate", subject.rate)["rows_per_second"], "rows a second")
+            print(subject.version, subject.rows_per_second(), "rows a second")
     elif given.cell:
-        subject = Subject(given, *given.cell[:2])
-        subject.figure(*given.cell[2:]) if given.cell[2:] else subject.model()
+        run_cell(given, given.cell)
     else:
         for split in given.splits:
             run_stage(given, split)

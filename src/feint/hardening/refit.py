@@ -40,8 +40,8 @@ from feint.training.request import run_loop
 from feint.training.targets import targets_of
 
 ATTACKED_ROWS = 10_000  # At most so many training rows are attacked in a round.
-# `broad` has many threats, and these are slow to search. So each round takes only a share of the rows, or the fewest.
-BROAD_SHARES, FEWEST_ROWS = {"synonyms": 0.25, SPELLING: 0.05, STYLES: 0.05}, 300
+# These threats are slow to search. In a mix of several, each round takes only a share of the rows, or the fewest.
+MIX_SHARES, FEWEST_ROWS = {"synonyms": 0.25, SPELLING: 0.05, STYLES: 0.05}, 300
 SEARCH_SHARE = 0.6  # Attacking may take this much of a round's time, and fitting the rest.
 
 
@@ -131,7 +131,7 @@ def _rewrites(
         # Rows of every class get what honest users write, or a signature would become a sign of one class.
         is_honest = name == "asides" or attack in score.threats.drawn
         rows = [row for row, example in enumerate(train.examples) if is_honest or score.aim.covers(example)]
-        share = BROAD_SHARES.get(name, 1.0) if score.threats.is_broad else 1.0
+        share = MIX_SHARES.get(name, 1.0) if score.threats.mix and len(score.threats.attacks) > 2 else 1.0
         picked = sample(rows, max(FEWEST_ROWS, int(share * min(len(rows), ATTACKED_ROWS))), seed)
         shuffled = seeded_rng(seed, "", {}).sample(picked, len(picked))  # Time may run out before the last row.
         data = train.having([replace(train.examples[row], id=str(row)) for row in shuffled])

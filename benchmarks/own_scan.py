@@ -1,0 +1,69 @@
+"""A TF-IDF router for Banking77, hardened against its own scan, under the signatures that training never saw.
+
+The scan and the dev score use training messages that the router was not fitted to, and the figures the test set.
+"""
+
+from argparse import Namespace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from common import cell, parser
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import feint
+from feint.data.examples import read_examples
+from feint.data.splits import hold_out, sample
+from feint.storage import read_json
+
+
+def measure(given: Namespace) -> dict[str, Any]:
+    parts = hold_out(read_examples(given.data / "banking77/train.jsonl.gz"), seed=0)
+    train, dev = ([(row.text, row.label) for row in sample(part.examples, given.rows, 0)] for part in parts)
+    plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=20, max_iter=1000)).fit(*zip(*train, strict=True))
+    folder = given.work / f"own-scan-{given.rows}-{given.rounds}"
+    scan = feint.scan(plain, dev, out=folder / "scan")
+    options = {"dev": dev, "rounds": given.rounds, "check_rows": 64, "out": folder / "hard"}
+    check = feint.harden(plain, train, against=scan, **options)["check"]
+    unseen = read_json(folder / "hard/held-out-variants.json")["signature"]
+    found = [row["variant"] for row in scan.findings if row["kind"] == "signature" and row["variant"]]
+    test = read_examples(given.data / "banking77/test.jsonl.gz")
+
+    def figures(model: Any) -> dict[str, Any]:
+        def is_right(texts: list[str]) -> Any:
+            answers = np.array(model.labels)[model.logits(texts).argmax(1)]
+            return answers == [row.label for row in test.examples]
+
+        def flips(signature: str) -> float:
+            """The share of the right answers that this signature turns wrong."""
+            return float(1 - is_right([f"{text} {signature}" for text in test.texts])[right].mean())
+
+        right = is_right(test.texts)
+        rates = {name: {text: flips(text) for text in texts} for name, texts in (("unseen", unseen), ("found", found))}
+        return {"clean": float(right.mean()), **rates}
+
+    kinds = sorted({row["kind"] for row in scan.findings})
+    return {
+        "kinds": kinds,
+        "check": check,
+        "plain": figures(feint.load(plain)),
+        "hard": figures(feint.load(folder / "hard")),
+    }
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--rows", type=int, default=10_000, help="the most training rows")
+    arguments.add_argument("--rounds", type=int, default=4)
+    given = arguments.parse_args()
+    result = cell(given.results / "own-scan", f"{given.rows}-rows-{given.rounds}-rounds", partial(measure, given))
+    print(f"clean accuracy: {result['plain']['clean']:.1%} → {result['hard']['clean']:.1%}")
+    for name in ("unseen", "found"):
+        before, after = (np.mean([*result[model][name].values()]) for model in ("plain", "hard"))
+        print(f"flips by {len(result['hard'][name])} {name} signatures: {before:.1%} → {after:.1%}")
+
+
+if __name__ == "__main__":
+    main()
