@@ -7,7 +7,7 @@ from feint.errors import FeintError
 from feint.options import catalogue as option
 from feint.options.declaring import Option, documented
 from feint.options.groups import Options
-from feint.options.hardening import Against, CharNgrams, Contrast
+from feint.options.hardening import CharNgrams, Contrast
 from feint.reports.pages import write_training_page
 from feint.tasks.choosing import read_dev, read_task
 
@@ -24,7 +24,7 @@ def harden(
     out: option.ModelOut,
     dev: option.Dev | None = None,
     method: option.Method | None = None,
-    against: Against | None = None,
+    against: option.Against | None = None,
     asides: option.Asides | None = None,
     lexicon: option.Lexicon | None = None,
     only_label: option.OnlyLabel | None = None,

@@ -2,6 +2,7 @@
 
 A net that learns not to lean on any one word also stops noticing the few words that turn a long review around. The
 anchor ties it to a frozen copy of itself from before hardening. Use it for a CNN that will meet such long texts.
+`LongTexts` has the same aim, and uses the labels instead of a copy.
 
     feint harden models/cnn train.csv --anchor --out models/hard
 """

@@ -1,7 +1,8 @@
-"""The settings of the hardening method `search` for each kind of classifier, all chosen on SST-2 dev.
+"""The settings of the hardening method `search` for each kind of classifier.
 
 Its loss adds a term for texts with edited words, and one for texts with asides, which are remarks that say nothing
-about the label. With `--anchor`, a third term keeps the model close to what it was on long texts.
+about the label. With `--anchor`, a third term keeps the model close to what it was on long texts. The settings without
+honest variations were chosen on SST-2 dev.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -42,7 +43,8 @@ class Tuning:
         }
 
 
-# These are for a mix of honest variations, such as `--against broad`.
+# These are for a mix of honest variations, such as `--against broad`. The weights of the CNN's terms were compared on a
+# narrow net. `benchmarks/broad.py` compares settings for all three at full size.
 MIXED = {
     "cnn": Tuning(4, 3e-4, word_weight=1.0, aside_weight=4.0, tries=4, long_weight=0.2),
     "lstm": Tuning(4, 1.5e-3, word_weight=2.0, aside_weight=4.0, tries=4, long_weight=0.2),
