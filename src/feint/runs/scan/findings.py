@@ -1,7 +1,7 @@
 """From a scan's arms and failures to its records, and to findings that are yet to be counted."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from feint.attacks.engine.goals import NO_LABEL
@@ -54,7 +54,7 @@ def _group(row: Row, groups: Groups | None) -> str | None:
     return groups.value_by_id.get(row.case.id) if groups else None
 
 
-def _record(kind: Kind, trial: Trial, counting: dict[str, object]) -> Record:
+def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
     row, change, reading = trial.row, trial.change, trial.reading
     return Record(
         id=row.id,

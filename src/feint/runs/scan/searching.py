@@ -11,6 +11,7 @@ from feint.runs.scan.arms import Arm
 from feint.runs.scan.experiment import Experiment
 from feint.runs.scan.kinds import Kind, target_of
 from feint.runs.scan.rows import Change, Row
+from feint.text.edits import Edit
 
 FEWEST_QUERIES, MOST_QUERIES = 10, 40  # These bound what one search may spend.
 ARMS_AT_ONCE = 3
@@ -93,7 +94,7 @@ def _order(rows: list[Row], lowest_margins: dict[str, float], breakers: Counter[
 def _limited(arm: Arm, row: Row, queries: int) -> Steps[Change]:
     """One search on so many queries. Returns the change that it ends with, which has no edits unless it fails."""
     target = target_of(row, arm.rng(row, "search"), queries)
-    margins = {}
+    margins: dict[frozenset[Edit], float] = {}
 
     def answer(request: object) -> Steps[list[float]]:
         assert isinstance(request, list)
