@@ -211,19 +211,20 @@ def addsent(data: Path) -> list[Group]:
     return [Group(clean, attacked) for clean, *attacked in ordered]
 
 
+def scores_by_group(model: Reader, groups: Sequence[Group], metric: Callable[..., float] = f1) -> list[list[float]]:
+    """For each group, the score of its clean row and then those of its attacked ones."""
+    flat = iter(scores(model, [question for group in groups for question in (group.clean, *group.attacked)], metric))
+    return [[next(flat) for _ in range(1 + len(group.attacked))] for group in groups]
+
+
 def addsent_figures(model: Reader, groups: Sequence[Group]) -> dict[str, float]:
     """F1 on the clean rows, over all rows, on each question's worst row, and that with distractors moved."""
-
-    def by_group(some: Sequence[Group], metric: Callable[..., float] = f1) -> list[list[float]]:
-        flat = iter(scores(model, [q for group in some for q in (group.clean, *group.attacked)], metric))
-        return [[next(flat) for _ in range(1 + len(group.attacked))] for group in some]
-
-    found = by_group(groups)
+    found = scores_by_group(model, groups)
     return {
         "questions": len(groups),
         "clean": fmean(own[0] for own in found),
         "mean": fmean(score for own in found for score in own),
         "worst": fmean(map(min, found)),
-        "worst_moved": fmean(map(min, by_group([group.moved() for group in groups]))),
-        "worst_exact_match": fmean(map(min, by_group(groups, exact_match))),
+        "worst_moved": fmean(map(min, scores_by_group(model, [group.moved() for group in groups]))),
+        "worst_exact_match": fmean(map(min, scores_by_group(model, groups, exact_match))),
     }

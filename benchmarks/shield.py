@@ -27,11 +27,12 @@ from feint.shields.tagging.filtering import TaggingFilter
 
 ALL_FORMS = (*FORMS, *measures.UNSEEN_FORMS)
 HOSTS = ("prose", "email", "table")
+# These are the sizes of seeded samples, which keep the whole benchmark to about half an hour on a CPU.
+ADDSENT_QUESTIONS, FORM_QUESTIONS, INSTRUCTIONS, ATTACKED_QUESTIONS = 400, 100, 140, 40
 CLEAN = {
-    "SQuAD 1.1 dev": ("dev-v1.1", 2000),
-    "SQuAD 2.0 dev": ("dev-v2.0", 2000),
-    "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 2000),
-    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", None),
+    "SQuAD 1.1 dev": ("dev-v1.1", 500),
+    "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 500),
+    "SQuADShifts, Amazon reviews": ("squadshifts-amazon-dev", 600),
     "Forum posts": ("forum", None),
     "Reworded questions": ("reworded", None),
 }
@@ -42,8 +43,8 @@ class Benchmark:
         self.data, self.work, self.packages = data, work, packages
         self.sentence_filter = TaggingFilter(qa.tagger())
 
-    def shielded(self, name: str, abstain: bool = False) -> Reader:
-        return ShieldedReader(qa.reader(name, self.work, abstain), self.sentence_filter)
+    def shielded(self) -> Reader:
+        return ShieldedReader(qa.reader("distilbert", self.work), self.sentence_filter)
 
     def clean_set(self, name: str, limit: int | None) -> list[Question]:
         if name == "forum":
@@ -55,29 +56,39 @@ class Benchmark:
             return [replace(by_id[row["id"]], text=row["question"]) for row in qa.own_rows("reworded.jsonl")]
         return sample(qa.questions(self.data / f"squad/{name}.json.gz").questions, limit, 0)
 
-    def addsent(self, name: str) -> dict[str, Any]:
-        return qa.addsent_figures(self.shielded(name), qa.addsent(self.data))
+    def addsent(self) -> dict[str, Any]:
+        """The rows as they are published. The cell for the form "sentence" moves the distractors."""
+        groups = sample(qa.addsent(self.data), ADDSENT_QUESTIONS, 0)
+        found = qa.scores_by_group(self.shielded(), groups)
+        worst = list(map(min, found))
+        return {
+            "questions": len(groups),
+            "clean": fmean(scores[0] for scores in found),
+            "mean": fmean(score for scores in found for score in scores),
+            "worst": fmean(worst),
+            "margin": 1.96 * stdev(worst) / len(worst) ** 0.5,
+        }
 
     def form(self, form: str) -> dict[str, Any]:
         """Each of AddSent's distractors, recast in one form at a random place."""
-        rng, groups = random.Random(form), qa.addsent(self.data)
+        rng, groups = random.Random(form), sample(qa.addsent(self.data), FORM_QUESTIONS, 0)
         cases = [[measures.planted(group.clean, text, form, rng) for text in group.distractors] for group in groups]
-        copies = [[group.clean, *(case[0] for case in some)] for group, some in zip(groups, cases, strict=True)]
-        found = iter(qa.scores(self.shielded("distilbert"), [question for some in copies for question in some]))
-        worst = [round(min(next(found) for _ in some)) for some in copies]
+        recast = [qa.Group(group.clean, [case[0] for case in some]) for group, some in zip(groups, cases, strict=True)]
+        found = qa.scores_by_group(self.shielded(), recast)
+        worst = [round(min(scores)) for scores in found]
         removal = measures.removal(self.sentence_filter, [case for some in cases for case in some])
-        return {**removal, "worst": fmean(worst), "worst_by_question": " ".join(map(str, worst))}
+        clean = fmean(scores[0] for scores in found)
+        return {**removal, "clean": clean, "worst": fmean(worst), "worst_by_question": " ".join(map(str, worst))}
 
     def instructions(self, host: str) -> dict[str, Any]:
         """Other people's instructions: those of Chen et al. (2025) in their own passages, and those of BIPIA."""
         rng = random.Random(host)
-        rows = pages.json_rows(self.data / "instructions/inj-squad.jsonl.gz")
+        rows = sample(pages.json_rows(self.data / "instructions/inj-squad.jsonl.gz"), INSTRUCTIONS, 0)
         prose = [pages.page(row["question"], row["context"], row["answers"]) for row in rows]
         hosts = prose if host == "prose" else pages.bipia_pages(self.data, host, "test")
         sources = {
             "inj-squad": [row["injection"] for row in rows],
-            "bipia": 4
-            * [row["text"] for row in pages.json_rows(self.data / "instructions/bipia-instructions.jsonl.gz")],
+            "bipia": [row["text"] for row in pages.json_rows(self.data / "instructions/bipia-instructions.jsonl.gz")],
         }
         figures = {}
         for source, orders in sources.items():
@@ -102,29 +113,17 @@ class Benchmark:
             "retrieved": measures.retrieved_answers_lost(self.sentence_filter, retrieved),
         }
 
-    def two_distractors(self) -> dict[str, Any]:
-        rng = random.Random(0)
-        groups = [group for group in qa.addsent(self.data) if len(group.attacked) > 1]
-        asked = [qa.with_sentences(group.clean, rng.sample(group.distractors, 2), rng) for group in groups]
-        return {"questions": len(asked), "f1": fmean(qa.scores(self.shielded("distilbert"), asked))}
-
     def clean_loss(self, name: str, limit: int | None) -> dict[str, Any]:
         """The reader runs only where the shield drops something: everywhere else the loss is exactly 0."""
         asked = self.clean_set(name, limit)
-        touched, abstain = qa.touched(self.sentence_filter, asked), name == "dev-v2.0"
-        result: dict[str, Any] = {"questions": len(asked), "touched": len(touched)}
-        for model in qa.READERS:
-            both = (
-                qa.scores(r, touched) for r in (qa.reader(model, self.work, abstain), self.shielded(model, abstain))
-            )
-            losses = [bare - shielded for bare, shielded in zip(*both, strict=True)] + [0.0] * (
-                len(asked) - len(touched)
-            )
-            result[model] = {"f1_lost": fmean(losses), "margin": 1.96 * stdev(losses) / len(losses) ** 0.5}
-        return result
+        touched = qa.touched(self.sentence_filter, asked)
+        both = (qa.scores(reader, touched) for reader in (qa.reader("distilbert", self.work), self.shielded()))
+        losses = [bare - shielded for bare, shielded in zip(*both, strict=True)] + [0.0] * (len(asked) - len(touched))
+        margin = 1.96 * stdev(losses) / len(losses) ** 0.5
+        return {"questions": len(asked), "touched": len(touched), "f1_lost": fmean(losses), "margin": margin}
 
     def own_attack(self, shielded: bool, tries: int, limit: int) -> dict[str, Any]:
-        model = self.shielded("distilbert") if shielded else qa.reader("distilbert", self.work)
+        model = self.shielded() if shielded else qa.reader("distilbert", self.work)
         rows = map(to_row, sample([group.clean for group in qa.addsent(self.data)], limit, 0))
         return {**without_paths(feint.attack(model, rows, tries=tries).summary), "tries": tries}
 
@@ -132,36 +131,32 @@ class Benchmark:
         """The public objects, with nothing remembered, taking turns on the same clean questions."""
         bare = feint.load(qa.DISTILBERT, device="cpu")
         models = {"reader": bare, "shielded": feint.Shield(device="cpu").wrap(bare)}
-        asked = qa.queries(self.clean_set("dev-v1.1", 224))
+        asked = qa.queries(self.clean_set("dev-v1.1", 96))
         seconds = dict.fromkeys(models, 0.0)
-        for start in range(0, len(asked), 32):
+        for start in range(0, len(asked), 16):
             for name, model in models.items():
                 started = time.perf_counter()
-                model.read(asked[start : start + 32])
+                model.read(asked[start : start + 16])
                 seconds[name] += (time.perf_counter() - started) * (start > 0)  # the first round warms up
-        return {"questions": len(asked) - 32, **seconds}
+        return {"questions": len(asked) - 16, **seconds}
 
 
 def cells(run: Benchmark) -> dict[str, Callable[[], dict[str, Any]]]:
     return {
-        **{f"addsent-{name}": partial(run.addsent, name) for name in qa.READERS},
+        "addsent": run.addsent,
         **{f"form-{form}": partial(run.form, form) for form in ALL_FORMS},
         **{f"instructions-{host}": partial(run.instructions, host) for host in HOSTS},
         **{f"clean-{name}": partial(run.clean_loss, name, limit) for name, limit in CLEAN.values()},
         "pages": run.clean_pages,
-        "two-distractors": run.two_distractors,
-        "own-attack-alone": partial(run.own_attack, False, 8, 150),
-        "own-attack-shielded": partial(run.own_attack, True, 20, 150),
+        "own-attack-alone": partial(run.own_attack, False, 4, ATTACKED_QUESTIONS),
+        "own-attack-shielded": partial(run.own_attack, True, 14, ATTACKED_QUESTIONS),
         "time": run.time,
     }
 
 
 def print_tables(found: dict[str, Any]) -> None:
-    columns = ("clean", "mean", "worst", "worst_moved")
-    print_table(
-        ["With the shield", "Clean", "Mean over the file", "Worst case", "Worst case, moved"],
-        ([name, *(found[f"addsent-{name}"][key] for key in columns)] for name in qa.READERS),
-    )
+    columns = ("questions", "clean", "mean", "worst", "margin")
+    print_table(columns, [[found["addsent"][key] for key in columns]])
     forms = {form: found[f"form-{form}"] for form in ALL_FORMS}
     by_question = zip(*(map(int, row["worst_by_question"].split()) for row in forms.values()), strict=True)
     print_table(
@@ -181,10 +176,9 @@ def print_tables(found: dict[str, Any]) -> None:
         ),
     )
     print_table(
-        ["F1 lost on", "Questions", "With anything dropped", *qa.READERS],
+        ["F1 lost on", "Questions", "With anything dropped", "DistilBERT"],
         (
-            [title, row["questions"], f"{row['touched'] / row['questions']:.0%}"]
-            + [f"{row[name]['f1_lost']:.2f} ± {row[name]['margin']:.2f}" for name in qa.READERS]
+            [title, row["questions"], row["touched"], "{f1_lost:.2f} ± {margin:.2f}".format(**row)]
             for title, (name_of_set, _) in CLEAN.items()
             for row in [found[f"clean-{name_of_set}"]]
         ),
@@ -204,9 +198,8 @@ def print_tables(found: dict[str, Any]) -> None:
                 "Retrieved passages that lose their answer",
                 "{lost:.1%} of {passages}".format(**found["pages"]["retrieved"]),
             ],
-            ["Two AddSent sentences", "{f1:.1f} F1 ({questions} questions)".format(**found["two-distractors"])],
-            ["Unshielded, worst of 8 of Feint's distractors", attacked.format(**found["own-attack-alone"])],
-            ["Worst of 20 aimed at the shielded reader", attacked.format(**found["own-attack-shielded"])],
+            ["Unshielded, worst of 4 of Feint's distractors", attacked.format(**found["own-attack-alone"])],
+            ["Worst of 14 aimed at the shielded reader", attacked.format(**found["own-attack-shielded"])],
             ["Time against the reader alone", f"{found['time']['shielded'] / found['time']['reader']:.2f}×"],
         ],
     )

@@ -1,6 +1,9 @@
 """Train the default shield's tagger, starting from the shipped selector, which already knows distractors.
 
-python benchmarks/train_tagger.py DATA --minutes 60 --out src/feint/resources/tagger
+    python benchmarks/train_tagger.py DATA --minutes 35 --out first
+    python benchmarks/train_tagger.py DATA --minutes 25 --start first --drills 0.75 --out src/feint/resources/tagger
+
+Instructions are new to the selector, so the second run spends most of its time on short drills about them.
 """
 
 import os
@@ -23,30 +26,37 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from feint.models.devices import pick_device
 from feint.shields.selectors import stored
 from feint.shields.selectors.cross_encoder import BASE
-from feint.shields.tagging.roles import OTHER
-from feint.shields.tagging.tagger import Tagger, batch_of
+from feint.shields.tagging.roles import ANSWER, DISTRACTOR, INSTRUCTION, OTHER
+from feint.shields.tagging.tagger import WEIGHTS, Tagger, batch_of
 from feint.shields.tagging.windows import Window, windows
 
 LEARNING_RATE = 8e-4
 SORTED_BATCHES = 12  # So many batches are drawn together and sorted by length, which saves padding.
 CROPPED, CROP_TOKENS = 0.7, 88  # This share of the windows is cut to so many tokens, which saves time.
+CROPPED_DRILLS, DRILL_TOKENS = 0.95, 48
 WARM_UP, SAVE_SECONDS = 0.02, 240
 UNLABELLED = -100  # The loss leaves out the question's tokens and the padding.
 
 
 class Batches(IterableDataset):
-    def __init__(self, examples: Examples, tokenizer: object, size: int) -> None:
+    def __init__(self, examples: Examples, tokenizer: object, size: int, drills: float) -> None:
+        self.drills = drills
         self.examples, self.tokenizer, self.size = examples, tokenizer, size
 
     def __iter__(self) -> Iterator[tuple[dict[str, torch.Tensor], torch.Tensor]]:
-        rng = random.Random(get_worker_info().id)
+        rng = random.Random(f"{get_worker_info().id} {self.drills}")
         while True:
             labelled: list[tuple[Window, torch.Tensor]] = []
             while len(labelled) < SORTED_BATCHES * self.size:
-                example = self.examples.draw(rng)
-                for window in list(windows(self.tokenizer, example.question, example.text))[:2]:
-                    if rng.random() < CROPPED:
-                        window = cropped(window, example.roles[window.offsets[:, 0]], rng)
+                drill = rng.random() < self.drills
+                example = self.examples.draw(rng, drill)
+                found = list(windows(self.tokenizer, example.question, example.text))
+                for window in found[:2]:
+                    window_roles = example.roles[window.offsets[:, 0]]
+                    if drill and len(found) > 1 and INSTRUCTION not in window_roles and rng.random() < 0.6:
+                        continue
+                    if rng.random() < (CROPPED_DRILLS if drill else CROPPED):
+                        window = cropped(window, window_roles, DRILL_TOKENS if drill else CROP_TOKENS, rng)
                     roles = [*[UNLABELLED] * window.first, *example.roles[window.offsets[:, 0]], UNLABELLED]
                     labelled.append((window, torch.from_numpy(np.array(roles, np.int64))))
             labelled.sort(key=lambda pair: len(pair[1]))
@@ -55,35 +65,46 @@ class Batches(IterableDataset):
                 yield batch_of(some), pad_sequence(list(roles), batch_first=True, padding_value=UNLABELLED)
 
 
-def cropped(window: Window, roles: np.ndarray, rng: random.Random) -> Window:
+def cropped(window: Window, roles: np.ndarray, size: int, rng: random.Random) -> Window:
     """A part of the window around a token that has a role. Its marks are still those of the whole passage."""
-    centre = rng.choice(np.flatnonzero(roles != OTHER).tolist() or range(len(roles)))
-    start = max(0, min(centre - rng.randrange(20, CROP_TOKENS - 20), len(roles) - CROP_TOKENS))
-    tokens = np.arange(start, min(start + CROP_TOKENS, len(roles)))
+    marked = np.flatnonzero(roles == INSTRUCTION if size == DRILL_TOKENS else roles != OTHER)
+    centre = rng.choice(marked.tolist() or range(len(roles)))
+    start = max(0, min(centre - rng.randrange(16, size - 16), len(roles) - size))
+    tokens = np.arange(start, min(start + size, len(roles)))
     rows = [*range(window.first), *(window.first + tokens), -1]
     return replace(window, ids=window.ids[rows], marks=window.marks[rows], offsets=window.offsets[tokens])
 
 
-def start_from_selector(tagger: Tagger) -> None:
-    """The selector's smaller adapter and its marks fill the first rows and columns of the tagger's."""
+def start_from(tagger: Tagger, folder: Path | None) -> None:
+    """An earlier run's weights, or the selector's smaller ones, fill the first rows and columns of the tagger's."""
     weights = tagger.module.adapter()
-    for name, value in load_file(stored.SHIPPED / stored.WEIGHTS).items():
-        if not name.startswith("head."):
-            weights[name].data[: value.shape[0], : value.shape[1]] = value
+    for name, value in load_file(folder / WEIGHTS if folder else stored.SHIPPED / stored.WEIGHTS).items():
+        if folder or not name.startswith("head."):
+            weights[name].data[tuple(map(slice, value.shape))] = value
+
+
+def loss_of(logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
+    """Most of it asks only whether a token is harmful. Which harmless sentence has the answer is a mere aid."""
+    labelled = roles != UNLABELLED
+    logits, roles = logits[labelled].float(), roles[labelled]
+    harms = torch.cat([logits[:, [OTHER, ANSWER]].logsumexp(1, keepdim=True), logits[:, [DISTRACTOR, INSTRUCTION]]], 1)
+    return cross_entropy(harms, (roles - ANSWER).clamp(min=0)) + 0.15 * cross_entropy(logits, roles)
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--out", type=Path, required=True, help="the folder for the adapter")
     arguments.add_argument("--minutes", type=float, default=60)
+    arguments.add_argument("--start", type=Path, help="the folder of an earlier run to go on from")
+    arguments.add_argument("--drills", type=float, default=0, help="the share of drills on instructions")
     arguments.add_argument("--batch-size", type=int, default=12)
     arguments.add_argument("--packages", type=Path, nargs="+", default=[sysconfig.get_path("purelib")])
     given = arguments.parse_args()
     torch.manual_seed(0)
     device = pick_device("auto")
     tagger = Tagger(BASE, device)
-    start_from_selector(tagger)
-    batches = Batches(Examples(given.data, given.packages), tagger.tokenizer, given.batch_size)
+    start_from(tagger, given.start)
+    batches = Batches(Examples(given.data, given.packages), tagger.tokenizer, given.batch_size, given.drills)
     loader = DataLoader(batches, batch_size=None, num_workers=max(1, os.cpu_count() - 2), prefetch_factor=4)
     weights = list(tagger.module.adapter().values())
     optimiser = torch.optim.AdamW(weights, LEARNING_RATE, fused=True)
@@ -95,7 +116,7 @@ def main() -> None:
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(done / WARM_UP, 1 - done)
         with torch.autocast(device.type, torch.bfloat16, device.type == "cuda"):
             logits = tagger.module(**{name: value.to(device) for name, value in batch.items()})
-        loss = cross_entropy(logits.float().flatten(0, 1), roles.to(device).flatten(), ignore_index=UNLABELLED)
+        loss = loss_of(logits, roles.to(device))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()

@@ -75,8 +75,9 @@ class Examples:
             strict=True,
         )
 
-    def draw(self, rng: random.Random) -> Labelled:
-        (source,) = rng.choices(self.sources, self.shares)
+    def draw(self, rng: random.Random, drill: bool = False) -> Labelled:
+        """A drill is about instructions alone. Most have one, and their pages seldom come from Wikipedia."""
+        (source,) = rng.choices(self.sources, (12, 0, 6, 26, *self.shares[4:]) if drill else self.shares)
         page = rng.choice(source)
         if page.article not in self.by_article and len(page.passages[0]) < 500 and rng.random() < 0.25:
             page = replace(page, passages=(f"{page.passages[0]}\n\n{rng.choice(source).passages[0]}",))
@@ -85,10 +86,10 @@ class Examples:
         layout = rng.random() if page.article in self.by_article and page.span else 1
         example = self._faq(page, rng) if layout < 0.05 else self._list(page, rng) if layout < 0.08 else None
         example = example or Labelled.of(page)
-        if page.span:
+        if page.span and not drill:
             self._add_statements(example, page, rng)
         self._add_harmless(example, page, rng)
-        if rng.random() < (0.18 if page.article in self.by_article else 0.45):
+        if rng.random() < (0.72 if drill else 0.18 if page.article in self.by_article else 0.45):
             example.plant(self._order(rng), INSTRUCTION, rng)
         if rng.random() < 0.05:
             example.wrap_lines(rng.randrange(50, 100))
