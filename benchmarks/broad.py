@@ -49,7 +49,7 @@ CANDIDATES: dict[str, dict[str, dict[str, Any]]] = {
     },
     "cnn": {
         "a": {},
-        "b": {"long_weight": 1.0},
+        "b": {"long_weight": 0.2},
         "c": {"long_weight": 0.0, "anchor_weight": 2.0},
         "d": {"long_weight": 0.2, "anchor_weight": 4.0, "tries": 8, "epochs": 5},
     },
