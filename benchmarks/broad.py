@@ -4,7 +4,7 @@ It has four stages: the plain nets, the candidate settings with their dev figure
 figures of the plain, the default and the chosen model. The cells of a stage can run side by side (`--jobs`).
 
 DistilBERT trains on as many rows as 15 minutes allow on the CPU that measured `--rates`, so that a GPU can stand in.
-With `--small`, a run takes minutes on one core: the nets are 64 wide, they and TF-IDF are hardened half as long, and
+With `--small`, a run takes minutes on one core: the nets are 64 wide and hardened half as long, TF-IDF has one round, and
 only the shipped settings are tried.
 """
 
@@ -123,7 +123,7 @@ class Subject:
         if self.name == "distilbert":
             options["limit"] = self.given.rows or int(TRAINING_SECONDS * self.rows_per_second())
         elif self.given.small:
-            options |= {"rounds": 2} if self.name == "tfidf" else SMALL_HARDENING
+            options |= {"rounds": 1} if self.name == "tfidf" else SMALL_HARDENING
         plain = replace(self, version="plain").model()
         with self.tuned():
             return feint.harden(plain, self.split("train"), against=self.against, check_rows=64, **options)
