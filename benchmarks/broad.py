@@ -4,8 +4,8 @@ It has four stages: the plain nets, the candidate settings with their dev figure
 figures of the plain, the default and the chosen model. The cells of a stage can run side by side (`--jobs`).
 
 DistilBERT trains on as many rows as 15 minutes allow on the CPU that measured `--rates`, so that a GPU can stand in.
-With `--small`, a run takes minutes on one core: the nets are 64 wide and hardened half as long, TF-IDF has one round, and
-only the shipped settings are tried.
+With `--small`, a run takes minutes on one core: the nets are 64 wide and hardened half as long, TF-IDF has one round,
+and only the shipped settings are tried.
 """
 
 import gzip

@@ -101,3 +101,10 @@ def test_contrast_rows_that_do_not_fit_are_refused_before_any_training(tmp_path)
     with pytest.raises(feint.FeintError, match="label 'odd' matches none"):
         feint.harden(fitted_pipeline(), review_rows(), contrast=[("a film", "odd")], out=tmp_path / "m")
     assert not list(tmp_path.iterdir())
+
+
+def test_contrast_rows_may_name_the_classes_that_the_training_rows_number(tmp_path):
+    numbered = [(text, int(label == "pos")) for text, label in review_rows()[:40]]
+    options = {"against": "typos", "rounds": 1, "check_rows": 1, "contrast": [("a good film", "Pos")]}
+    check = feint.harden(fitted_pipeline(), numbered, out=tmp_path / "m", **options)["check"]
+    assert check["contrast"]["contrast rows"]["before"] == 1

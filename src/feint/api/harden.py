@@ -62,7 +62,7 @@ def harden(
     """Train a model against attacks.
 
     An untrained model (`"cnn"`, `"lstm"` or a bare encoder) first gets plain training. A trained one needs no
-    labels: without them it is held to its own answers. `against="broad"` carries over best to edits that it never saw.
+    labels: without them it is held to its own answers. `against="broad"` is the mix to start with.
 
     Returns:
         What `train` does, and as `check` the figures of both models under fresh attacks, with a `verdict`. Its

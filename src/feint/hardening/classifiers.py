@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from feint.data.examples import Dataset
+from feint.data.labels import class_names, label_key
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.hardening.aiming import TrainingAim
@@ -114,7 +115,11 @@ class Hardening:
     def _matched_contrast(self, data: Dataset, mapping: dict[str, str]) -> Dataset:
         if len(data.fields) != len(self.train.fields):
             raise FeintError(f"--contrast {data.source}: its rows must be pairs just if the training rows are")
-        return matched_rows(data.for_classes(self.model.labels).with_labels_only(), self.model, mapping)[0]
+        labelled = data.for_classes(self.model.labels).with_labels_only()
+        # Such a file often comes from elsewhere, and may name the classes that the training rows only number.
+        classes = set(map(label_key, self.model.labels))
+        names_classes = all(label_key(name) in classes for name in class_names(labelled))
+        return matched_rows(labelled, self.model, () if names_classes else mapping)[0]
 
     def learn(self, checkpoints: Path) -> tuple[Callable[[Path], None], History]:
         started = time.monotonic()
