@@ -27,7 +27,7 @@ HELD_OUT_ROWS = 5000
 ATTACKED_ROWS = {"padding": 300, "disguise": 180}
 TOXICITY_MODEL = "unitary/toxic-bert"
 HARMLESS_CASES = 400
-TIMED_ROWS, TIMED_BATCH = 192, 64
+TIMED_ROWS, TIMED_BATCH = 256, 64
 Rows = list[tuple[str, int]]
 
 

@@ -59,7 +59,7 @@ def look_alikes(text: str, dictionary: Dictionary) -> Iterator[Edit]:
         plain = "".join(map(_latin, _OVERLAID.sub("", word[0])))
         nearby = [other[0] for other in words[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]]
         if plain != word[0] and _is_latin(plain) and _imitates(word[0], plain, nearby, dictionary):
-            yield Edit(*word.span(), plain, "look-alike")
+            yield Edit(word.start(), word.end(), plain, "look-alike")
 
 
 def _imitates(word: str, plain: str, nearby: Sequence[str], dictionary: Dictionary) -> bool:

@@ -99,7 +99,8 @@ class Speller:
         """Words worth comparing with the string: the commonest that each way of looking finds."""
         bare = "".join(letter for letter in written if letter not in slips.SIGNS)
         spellings = dict.fromkeys([*_spellings(written)[:2], bare])
-        close, sounding = set(), set()
+        close: set[str] = set()
+        sounding: set[str] = set()
         for index in self.indexes:
             for spelling in filter(None, spellings):
                 close.update(index.one_slip_from(re.sub(r"(.)\1{2,}", r"\1\1", spelling)))
