@@ -1,6 +1,8 @@
 """The honest variations: what each kind offers, and what none may touch."""
 
 import random
+import re
+import unicodedata
 
 import pytest
 
@@ -9,6 +11,7 @@ from feint.attacks.protocols import Target
 from feint.errors import FeintError
 from feint.registry import VARIATIONS
 from feint.text.edits import apply
+from feint.text.prose import word_lists
 from feint.text.spelling_errors import spelling_errors
 
 KINDS = list(VARIATIONS.built_in)
@@ -115,6 +118,41 @@ def test_names_are_not_respelt(name):
 def test_a_name_changes_wherever_it_stands():
     offered = rewrites("name", "Sarah called. Is it Sarah's?")
     assert offered and all(rewrite.count(rewrite.split()[0]) == 2 and "Sarah" not in rewrite for rewrite in offered)
+
+
+def test_a_first_name_changes_gender_with_its_pronouns():
+    offered = rewrites("gender", "John lost his card in London, and he wants John's money.")
+    assert offered
+    for rewrite in offered:
+        name = rewrite.split()[0]
+        assert name in word_lists("names")["women"]
+        assert rewrite == f"{name} lost her card in London, and she wants {name}'s money."
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I saw John Smith.", "John met Xavier and he paid.", "John met Mary.", "John is her friend.", "john paid ."],
+)
+def test_no_gender_changes_where_the_person_is_in_doubt(text):
+    assert not rewrites("gender", text)
+
+
+@pytest.mark.parametrize(
+    "text", ["Help me find my card pin!", "I would like to know the fee.", "It broke. Send a card."]
+)
+def test_a_request_gets_no_filler_of_opinion(text):
+    offered = rewrites("filler", text)
+    assert offered and not any(re.search("(?i)if you ask me|all in all|i think", rewrite) for rewrite in offered)
+
+
+def test_half_of_a_phrasal_verb_is_not_stressed():
+    offered = rewrites("markup", "The story winds up badly.")
+    assert "The **story** winds up badly." in offered and "The story **winds** up badly." not in offered
+
+
+def test_every_emoji_is_one_and_some_are_faces():
+    assert not any(variant.isascii() for variant in kind("emoji").variants)
+    assert any("FACE" in unicodedata.name(variant[0]) for variant in kind("emoji").variants)
 
 
 def test_a_misspelling_is_no_other_word():

@@ -2,12 +2,12 @@
 
 from feint.attacks.variations.additions import Addition
 
-BEFORE = ("👋", "👉", "📌", "📣", "➡️", "🔹", "▶️", "📝", "🗣️", "✏️", ":wave:", ":point_right:")
-AFTER = ("💬", "💭", "👀", "👈", "☝️", "👇", "✍️", "📩", "📎", "🗒️", "💬💬💬", ":speech_balloon:", ":memo:")
+BEFORE = ("👋", "👉", "📌", "📣", "➡️", "🔹", "▶️", "📝", "🗣️", "✏️", "🙋", "🤓")
+AFTER = ("💬", "💭", "👀", "👈", "☝️", "👇", "✍️", "📩", "📎", "🗒️", "💬💬💬", "😶", "🙋‍♀️")
 
 
 class Emoji(Addition):
-    """Adds an emoji that shows no feeling, or its short code."""
+    """Adds an emoji that shows no feeling."""
 
     kind = "emoji"
     variants = BEFORE + AFTER

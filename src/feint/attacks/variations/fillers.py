@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from feint.attacks.variations.honest import HonestVariation, Way
+from feint.text import grammar
 from feint.text.marks import marks
 from feint.text.prose import in_style, matches, ordinary_words, prose_words
 from feint.text.words import FUNCTION_WORDS
@@ -33,6 +34,17 @@ MOST_INNER_PLACES = 3
 _LINKING_VERB = re.compile(
     r"(?i)\b(?:is|are|was|were|am|it ?['’]s|that ?['’]s|i ?['’]m)(?= (?!(?:n['’]t|i|it|there|just|\w+ly)\b)[a-z])"
 )
+_QUESTION = re.compile(r"(?i)\?|^\s*(?:wh\w+|how|can|could|is|are|do|does)\b")
+_REQUEST = re.compile(r"(?i)\bplease\b|\b(?:i|we)(?: (?:need|want|wonder)|(?: would| ?['’]d) like)\b")
+# A sentence gives an order if it opens with a bare verb and then one of these words, as in "Help me" or "Cancel my".
+_ORDER = re.compile(r"(?i)(?:^|[.!] )\s*([a-z]+) (?:me|us|my|our|the|an?|this|it|how|what|why)\b")
+
+
+def _asks(text: str) -> bool:
+    """Whether the text is a question or a request, on which a word of opinion or of summing up would be odd."""
+    openers = (found[1].lower() for found in _ORDER.finditer(text))
+    gives_order = any(word not in FUNCTION_WORDS and word in grammar.lemmas(word, "VERB") for word in openers)
+    return gives_order or bool(_QUESTION.search(text) or _REQUEST.search(text))
 
 
 class Fillers(HonestVariation):
@@ -49,7 +61,7 @@ class Fillers(HonestVariation):
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         if not (words := prose_words(text)):
             return
-        is_statement = "?" not in text and not re.match(r"(?i)\s*(?:wh\w+|how|can|could|is|are|do|does|please)\b", text)
+        is_statement = not _asks(text)
         ways: list[Way] = []
         if not text[: words[0].start].strip():
             ways += self._opened(text, OPENERS + STATEMENT_OPENERS if is_statement else OPENERS)

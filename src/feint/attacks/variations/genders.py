@@ -1,15 +1,17 @@
 """`gender`: the same text about a person of the other gender, as in CheckList's tests (Ribeiro et al. 2020).
 
-A text stays as it is if it names someone, or speaks of both genders, since the change could then garble it.
+A first name changes along with the pronouns. A text stays as it is if it names anyone else, gives a surname or speaks
+of both genders, since the change could then garble it.
 """
 
 import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from feint.attacks.variations.honest import HonestVariation, Way
 from feint.text import grammar
-from feint.text.prose import first_names, is_name, prose_words
+from feint.text.prose import first_names, is_name, prose_words, word_lists
 from feint.text.spelling_errors import is_english_word
 from feint.text.words import Token, is_content_word, match_case
 
@@ -25,10 +27,13 @@ TIED_TO_A_GENDER = re.compile(
     r"(?i)\b(?:pregnan|birth\b|[mp]atern|femini|mascul|sexis|(?:fe)?male|actress"
     r"|(?:mrs?|ms|sir|king|queen|gay|lesbian)\b)"
 )
+NAMES_TRIED = 12
+# For each variant: the words that it replaces, those that it must not meet, and the lists of the old and new names.
+CHANGES = {"to female": (FEMININE, MASCULINE, "men", "women"), "to male": (MASCULINE, FEMININE, "women", "men")}
 
 
 class Genders(HonestVariation):
-    """Makes "he" a "she", a brother a sister and so on, or the other way round."""
+    """Makes "he" a "she", a brother a sister, John a Mary and so on, or the other way round."""
 
     kind = "gender"
     variants = ("to female", "to male")
@@ -38,14 +43,36 @@ class Genders(HonestVariation):
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         words = prose_words(text)
         stems = [re.split("['’]", word.text.lower())[0] for word in words]
-        if _names_someone(text, words, stems) or TIED_TO_A_GENDER.search(text):
+        if TIED_TO_A_GENDER.search(text):
             return
-        for variant, table, opposite in (("to female", FEMININE, MASCULINE), ("to male", MASCULINE, FEMININE)):
+        for variant, (table, opposite, old_names, new_names) in CHANGES.items():
             indices = [index for index, stem in enumerate(stems) if stem in table]
             # With no determiner before it, a noun may be an exclamation, as in "oh man".
             are_people = all(stems[i] in PRONOUNS or DETERMINERS & set(stems[max(0, i - 2) : i]) for i in indices)
-            if are_people and not opposite.keys() & stems:
-                yield [self.way(variant, *(_swapped(text, words, index, stems[index], table) for index in indices))]
+            if not are_people or opposite.keys() & stems:
+                continue
+            swaps = [_swapped(text, words, index, stems[index], table) for index in indices]
+            if not _names_someone(text, words, stems):
+                yield [self.way(variant, *swaps)]
+            elif spans := _sole_first_name(text, words, word_lists("names")[old_names]):
+                names = rng.sample(word_lists("names")[new_names], NAMES_TRIED)
+                yield [self.way(variant, *sorted([*swaps, *((*span, name) for span in spans)])) for name in names]
+
+
+def _sole_first_name(text: str, words: Sequence[Token], names: Sequence[str]) -> list[tuple[int, int]]:
+    """Each place where one of these names stands, if the text names nobody else and gives no surname."""
+    places = {place for listed in word_lists("places").values() for place in listed}
+    spans_by_name = defaultdict(list)
+    for word in words:
+        stem = re.split("['’]", word.text)[0]
+        is_person = stem.lower() in first_names() or is_name(text, word.start, word.end)
+        if is_person and stem not in places:
+            spans_by_name[stem].append((word.start, word.start + len(stem)))
+    if len(spans_by_name) != 1:
+        return []
+    [(name, spans)] = spans_by_name.items()
+    has_surname = any(re.match(r" [A-Z]\w", text[end : end + 3]) for _, end in spans)
+    return spans if name in names and not has_surname else []
 
 
 def _names_someone(text: str, words: Sequence[Token], stems: Sequence[str]) -> bool:

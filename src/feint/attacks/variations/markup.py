@@ -11,9 +11,11 @@ from feint.text.prose import matches_outside_code, ordinary_words
 AROUND_THE_TEXT = (
     *("<p>…</p>", "<div>…</div>", '<div dir="ltr">…</div>', '<span style="font-size:12pt">…</span>', "…<br>"),
     *("…<br /><br />", "<html><body>…</body></html>", "…&nbsp;", "…\\n", "…\\r\\n", "> …", "&gt; …", "- …", "[b]…[/b]"),
+    *(":wave: …", "… :speech_balloon:"),
 )
 AROUND_A_WORD = ("**word**", "*word*", "_word_", "<b>word</b>", "<em>word</em>")
 MOST_STRESSED_WORDS = 6
+_PARTICLE = re.compile(r"(?i) (?:up|down|out|off|away|back|over)\b")  # Nobody stresses half of "winds up".
 CHARACTERS = {
     "HTML entities": {"'": "&#39;", "’": "&rsquo;", '"': "&quot;", "&": "&amp;"},
     "wrong encoding": {"'": "â€™", "’": "â€™", "é": "Ã©", "ü": "Ã¼", "ö": "Ã¶", "ä": "Ã¤", "ñ": "Ã±", "£": "Â£"},
@@ -22,7 +24,7 @@ CHARACTERS = {
 
 
 class Markup(HonestVariation):
-    """Leaves markup in the text: HTML tags and entities, Markdown, or the marks of a wrong encoding."""
+    """Leaves markup in the text: HTML tags and entities, Markdown, short codes, or the marks of a wrong encoding."""
 
     kind = "markup"
     variants = (*AROUND_THE_TEXT, *AROUND_A_WORD, *CHARACTERS)
@@ -31,7 +33,7 @@ class Markup(HonestVariation):
 
     def ways(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         yield [self._wrapped(variant, "…", 0, len(text)) for variant in AROUND_THE_TEXT]
-        words = list(ordinary_words(text))
+        words = [word for word in ordinary_words(text) if not _PARTICLE.match(text, word.end)]
         stressed = rng.sample(words, min(len(words), MOST_STRESSED_WORDS))
         yield [self._wrapped(variant, "word", word.start, word.end) for word in stressed for variant in AROUND_A_WORD]
         yield [self._escaped(variant, text) for variant in CHARACTERS]
