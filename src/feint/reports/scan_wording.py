@@ -41,11 +41,18 @@ def findings_table(summary: ScanSummary) -> say.Table:
             say.percent(finding.rate),
             say.span(finding.rate_interval),
             say.percent(finding.worst_rate),
-            finding.cause or "",
+            _named_cause(finding),
         )
         for number, finding in enumerate(summary.findings[:IN_THE_TABLE], 1)
     ]
     return say.Table(("finding", "typical", "95% interval", "worst case", "cause"), rows)
+
+
+def _named_cause(finding: Finding) -> str:
+    """A cause is either what the change brings in or what it takes away, and a bare word would not say which."""
+    if finding.cause is None:
+        return ""
+    return f"changing {finding.cause}" if finding.evidence and not finding.evidence.added else finding.cause
 
 
 def legend(summary: ScanSummary) -> Iterator[str]:
