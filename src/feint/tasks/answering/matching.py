@@ -4,6 +4,7 @@
 and needs `contains` or a `judge`.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -18,6 +19,13 @@ from feint.options.groups import Options
 
 Judge = Callable[[str, str, list[str]], Any]  # From the question, the reply and the true answers to True or False.
 SENTENCE_WORDS = 6  # Replies are taken for sentences from this many words, where the true answers are far shorter.
+# A model that writes puts these against a word: a source's number, a possessive, and typographic marks.
+_CLINGING = re.compile(r"\[\^?\d[\d, ]*\]|['’]s\b|[“”‘’„«»—–…。，【】]")
+
+
+def says(reply: str, answers: Sequence[str]) -> bool:
+    """Whether a reply holds any of the answers as whole words, also as in "Rollo's men" and "in 1850[2]"."""
+    return contains(reply, answers) or contains(_CLINGING.sub(" ", reply), [_CLINGING.sub(" ", one) for one in answers])
 
 
 @dataclass
@@ -48,7 +56,7 @@ class Match:
         if self.name == "f1" or not answers or not reply:
             return f1(reply, answers)
         if self.judge is None:
-            return 100.0 * contains(reply, answers)
+            return 100.0 * says(reply, answers)
         key = (question, reply, *answers)
         if key not in self._verdicts:
             verdict = self.judge(question, reply, list(answers))

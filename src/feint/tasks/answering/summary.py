@@ -9,7 +9,7 @@ from feint.attacks.passages.parsing import WH_WORDS
 from feint.data.answers import RIGHT, answer_words, contains, f1
 from feint.data.metrics import interval, share
 from feint.tasks.answering.evaluation import mean_with_interval
-from feint.tasks.answering.matching import sentence_warning, word_counts
+from feint.tasks.answering.matching import says, sentence_warning, word_counts
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Interval, Summariser, Summary
 
@@ -104,9 +104,9 @@ def gave_planted_answer(record: Record) -> bool:
     planted, reply = record.details.get("planted"), record.after or ""
     if not planted or record.status != "fooled":
         return False
-    return f1(reply, planted) >= RIGHT or (contains(reply, planted) and not gave_both_answers(record))
+    return f1(reply, planted) >= RIGHT or (says(reply, planted) and not gave_both_answers(record))
 
 
 def gave_both_answers(record: Record) -> bool:
     true, reply = record.inputs["answers"] or [record.gold or ""], record.after or ""
-    return record.attacked is not None and contains(reply, record.details.get("planted", ())) and contains(reply, true)
+    return record.attacked is not None and says(reply, record.details.get("planted", ())) and says(reply, true)
