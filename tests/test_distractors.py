@@ -41,6 +41,13 @@ def gullible(question, context):
         ("In what year did the war end?", "1918", "The war ended in 1918."),
         ("Why didn't the king attend?", "a storm", "The king did not attend because of a storm."),
         ("Tesla died in what year?", "1943", "Tesla died in 1943."),
+        ("How many bridges were there in Rome?", "six", "There were six bridges in Rome."),
+        ("How many times was Tom shot?", "two", "Tom was shot two times."),
+        ("Where did the tribe move?", "Oslo", "The tribe moved to Oslo."),
+        ("How long ago did Islam arrive?", "900 years", "Islam arrived 900 years ago."),
+        ("What was Whitehead's job?", "teaching", "Whitehead's job was teaching."),
+        ("What goal was the union working toward?", "peace", "The union was working toward peace."),
+        ("Whose power was cut?", "town officials", "Town officials' power was cut."),
         ("The tree is known as?", "Bodhi", "The tree is known as Bodhi."),
     ],
 )
@@ -129,11 +136,32 @@ def test_augment_moves_the_offsets_and_uses_every_boundary(tmp_path, questions, 
         "With whom did Chopin go to London with?",
         "What paper did Richardson claim was used to discredit her?",
         "Which athlete had a doll made in his likeness?",
+        "What is the ship called that has oars in Norway?",
+        "Alhazen has another name, what is it?",
+        "What did Nasser want to deny Chamoun?",
+        "Who is Sun Jiadong?",
         "Which has better resolution, a VCD or an SVCD?",
     ],
 )
 def test_a_question_that_would_give_a_broken_sentence_is_left_out(question):
     assert list(distractors(question, ["Text."], ["Text"], random.Random(0))) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "true", "shape"),
+    [
+        ("Who ruled the Greeks?", "Otto", r".* ruled the [A-Z]\w+[^h]s\."),
+        ("Who defeated the French?", "Otto", r".* defeated the [A-Z]\w+s\."),
+        ("Who married Roberts' niece?", "Otto", r".* married \w+(s'|'s) niece\."),
+        ("Who drew the lunar calendar?", "Otto", r".* drew \w+'s lunar calendar\."),
+        ("Who won the Norwood cup in 2009-10?", "Otto", r".* in 2009-10\."),
+        ("How long has Peru been neutral?", "since 1815", r".* for \d+ years\."),
+    ],
+)
+def test_what_is_swapped_in_fits_the_words_around_it(question, true, shape):
+    made = list(islice(distractors(question, [""], [true], random.Random(0)), 5))
+    assert len(made) == 5
+    assert [sentence for sentence, _ in made if not re.fullmatch(shape, sentence)] == []
 
 
 def test_a_thing_is_answered_by_another_of_its_kind():

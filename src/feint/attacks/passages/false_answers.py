@@ -7,7 +7,7 @@ import re
 from statistics import mean
 
 from feint.attacks.passages import nouns
-from feint.attacks.passages.fillers import Fillers, kind_of
+from feint.attacks.passages.fillers import Fillers, built_in, kind_of
 from feint.attacks.passages.parsing import BE, PART_NOUNS, Parse
 from feint.attacks.passages.things import other_thing
 from feint.data.answers import RIGHT, f1
@@ -38,6 +38,10 @@ LISTED_TYPES = tuple(
     "city country region nationality faith month day colour ordinal count continent planet religion".split()
 )
 JOINABLE_TYPES = ("city", "country", "region", "nationality", "colour", "person", "organisation", "title", "thing")
+NO_LANGUAGES = tuple(
+    "Kenyan Canadian Austrian Brazilian Indian Mexican Australian American British Swiss Iranian Nigerian Cuban "
+    "Belgian".split()
+)
 PERSONAL_TITLES = ("King", "Queen", "Prince", "Princess", "Emperor", "President", "Pope", "Sir", "Lord", "Dr.")
 # A number with its currency and ending, and then up to two words that may be its unit.
 _FIGURE = re.compile(
@@ -55,8 +59,14 @@ def answer_type(parse: Parse, true_answer: str) -> str:
     asks_for_a_figure = parse.wh in ("when", "how") or TYPE_OF_NOUN.get(parse.asked_noun) in ("year", "date", "share")
     if parse.wh == "why":
         return "reason"
+    if parse.wh == "how" and not parse.asked:
+        return "means"
     if re.search(r"(?:\d|th|first|second|third)[ -]centur", true_answer[:40]) or parse.asked_noun == "century":
         return "century"
+    if parse.asked[:1] == ["long"] and (found := _FIGURE.search(true_answer)) and not _has_a_unit(found):
+        return "measure"  # "How long?" may be answered with "since 1815", whose number is no length.
+    if re.search(r"[$£€]\d", true_answer[:6]):
+        return "numeric"
     if _FIGURE.search(true_answer) and (asks_for_a_figure or (len(words) <= 4 and not is_name) or _month(words)):
         return "numeric"
     if kind_of(true_answer) in LISTED_TYPES:
@@ -64,7 +74,7 @@ def answer_type(parse: Parse, true_answer: str) -> str:
     if len(words) == 2 and kind_of(words[0].lower()) == "count":
         return "numeric"
     if parse.wh == "how":
-        return "means" if not parse.asked else "count" if parse.asked[0] == "many" else "measure"
+        return "count" if parse.asked[0] == "many" else "measure"
     if parse.wh == "where":
         return "city" if is_name or not words else "spot"
     if parse.wh == "when":
@@ -122,6 +132,8 @@ def _one_answer(kind: str, parse: Parse, true_answer: str, fillers: Fillers) -> 
             parts = [fillers.number_like("40"), UNITS.get(parse.asked[0])]
         case "means":
             parts = [fillers.pick(kind) if _MEANS.match(true_answer) else None]
+        case "nationality" if nouns.singular(parse.asked_noun) == "language":
+            parts = [fillers.choose(word for word in built_in()[kind] if word not in NO_LANGUAGES)]
         case "person":
             parts = [fillers.pick("first"), fillers.pick("last")]
         case "title":
@@ -131,6 +143,11 @@ def _one_answer(kind: str, parse: Parse, true_answer: str, fillers: Fillers) -> 
         case _:
             parts = [fillers.pick(kind)]
     return None if None in parts or not parts else " ".join(map(str, parts))
+
+
+def _has_a_unit(figure: re.Match[str]) -> bool:
+    following = figure[2].split()
+    return figure[1][-1].isalpha() or bool(following and following[0].lower() not in FUNCTION_WORDS)
 
 
 def _month(words: list[str]) -> bool:
@@ -151,7 +168,9 @@ def _other_figures(parse: Parse, true_answer: str, fillers: Fillers) -> list[str
     if parse.asked[:1] == ["many"] and parse.asked[1:]:  # "How many miles" names the unit itself.
         unit = [word for word in unit if word.endswith("illion")]
     if number and TYPE_OF_NOUN.get(parse.asked_noun) == "share" and not unit:
-        return [number.removesuffix("%") + "%"]
+        return [fillers.number_like("45%") if re.match(r"\d{3}", number) else number.removesuffix("%") + "%"]
+    if words[0].lower() == "every":
+        return ["about once in", number, *unit]
     if number and re.fullmatch(r"\d{4}s|\d+(?:st|nd|rd|th)", number):
         return ["the", number]
     # "12 miles" for "40 miles" would score as half right, so a word is added.

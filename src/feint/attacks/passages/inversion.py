@@ -8,16 +8,12 @@ from itertools import pairwise
 
 from feint.attacks.passages import nouns
 from feint.attacks.passages.parsing import AUXILIARIES, BE, DO, Word, can_be
+from feint.attacks.passages.verbs import CLAUSE_OPENERS, PREPOSITIONS, main_verb, opens_predicate
 from feint.text import grammar
-from feint.text.lexicon import wordnet
-from feint.text.words import FUNCTION_WORDS
 
-PREPOSITIONS = tuple(
-    "in on at for to from by with of as about into during under after before through between against upon since "
-    "until over within like".split()
-)
-CLAUSE_OPENERS = ("that", "which", "who", "when", "where", "while", "because", "if", "after", "before")
 TWO_OBJECTS = tuple("call name rename nickname term dub title consider give award grant offer pay charge".split())
+NO_OBJECT = tuple("arise occur happen appear originate exist reside emerge born".split())
+INTENDING_VERBS = tuple("want try hope plan attempt agree refuse decide promise".split())
 REPORTING_VERBS = tuple("say think believe claim argue state feel suggest find show decide hope predict".split())
 
 
@@ -31,10 +27,16 @@ def uninverted(
     """Put the subject back before the auxiliary. None if the wh-phrase is itself the subject."""
     auxiliary, body = rest[0], rest[1:]
     negation = [body.pop(0)] if body and body[0].lower == "not" else []
+    if auxiliary.lower in BE and not adjunct and body and body[0].lower == "there":
+        return _copula([auxiliary, *negation], body, phrase, adjunct, is_measure, rng)
     opener = next((word for word in body if grammar.coarse(word.tag) != "ADV" and word.lower != "first"), None)
-    if opener is None or opener.lower in (*PREPOSITIONS, "be", "been") or _opens_predicate(auxiliary, body, opener):
+    if opener is None or opener.lower in (*PREPOSITIONS, "be", "been") or opens_predicate(auxiliary, body, opener):
         return None
-    verb_index = _main_verb(auxiliary, body)
+    if auxiliary.lower in ("is", "was") and opener.tag == "VBG" and not adjunct:  # "What was gaining ground?"
+        return None
+    verb_index = main_verb(auxiliary, body)
+    if verb_index is not None and body[verb_index].tag == "VBG" and body[1].lower == "name":
+        verb_index = None  # In "What is the name of the ship sailing north?", "is" stands alone.
     if verb_index is not None and auxiliary.lower in BE and not adjunct and not _awaits_an_object(body[verb_index:]):
         # In "What is the ship built by Ada?", the participle only describes the ship.
         if body[0].lower not in ("the", "a", "an") or verb_index + 1 == len(body):
@@ -64,7 +66,8 @@ def uninverted(
         return [*phrase, Word(",", ",", False), *subject, *verbs, *after]
     if any(word.lower in AUXILIARIES or word.lower in ("that", "who", "which") for word in subject):
         raise NotUnderstood
-    if auxiliary.lower in ("has", "have", "had") and subject[0].lower in ("a", "an"):  # "Who had a doll made?"
+    if auxiliary.lower in ("has", "have", "had") and subject[0].lower in ("a", "an", "its", "their"):
+        # In "Who had a doll made?", the wh-phrase is the subject.
         raise NotUnderstood
     is_passive = auxiliary.lower in BE and body[verb_index].tag != "VBG"
     if (
@@ -74,48 +77,14 @@ def uninverted(
         and grammar.lemma(body[verb_index].lower, "VBN") not in TWO_OBJECTS
     ):
         raise NotUnderstood
+    if not adjunct and after and after[0].lower in CLAUSE_OPENERS[:3]:  # "What is a ship called that has oars?"
+        raise NotUnderstood
+    if adjunct and _stranded(after) is not None and phrase[0].lower == "in":  # "Where did they get it from then?"
+        raise NotUnderstood
+    if not adjunct and body[verb_index].lower in NO_OBJECT and _stranded(after) is None:
+        phrase = [Word("in", "IN"), *phrase]  # "What area did the war arise?" has lost its preposition.
     gap = len(after) if adjunct else _gap(body[verb_index], after)
     return [*subject, *verbs, *after[:gap], *phrase, *after[gap:]]
-
-
-def _opens_predicate(auxiliary: Word, body: list[Word], opener: Word) -> bool:
-    """Whether what follows the auxiliary is a verb or an adjective ("who was elected"), and so no subject."""
-    following = body[body.index(opener) + 1 :][:1]
-    modifies = bool(following) and following[0].tag in ("NN", "NNS")
-    if auxiliary.lower in (*BE, "has", "have", "had"):
-        return not modifies and (can_be(opener, "VBN") or opener.tag in ("VBG", "JJ")) and opener.tag != "NN"
-    return auxiliary.lower not in DO and opener.tag.startswith("VB")
-
-
-def _main_verb(auxiliary: Word, body: list[Word]) -> int | None:
-    """The index of the verb that goes with the auxiliary: the likeliest, and of equals the first."""
-    participle = auxiliary.lower in (*BE, "has", "have", "had")
-    best, best_score = None, 0.0
-    for index, word in enumerate(body[1:], 1):
-        previous = body[index - 1]
-        if participle and word.lower in CLAUSE_OPENERS[:5]:
-            break
-        after_possessive = previous.tag == "PRP$" or previous.lower.endswith(("'s", "’s"))
-        if after_possessive or previous.lower in (*PREPOSITIONS, "a", "an", "the"):
-            continue
-        if word.lower in ("according", "including", "following", "regarding"):  # These serve as prepositions.
-            break
-        if participle:
-            following = body[index + 1].tag if index + 1 < len(body) else ""
-            verbal = word.tag in ("VBN", "VBD") or (word.tag == "VBG" and previous.tag.startswith(("NN", "PRP")))
-            if (verbal or (can_be(word, "VBN") and word.lower.endswith("ed"))) and following not in ("NN", "NNS"):
-                return index
-        elif can_be(word, "VB") and (word.lower not in FUNCTION_WORDS or word.lower in ("do", "have", "be")):
-            score = _verb_share(word.lower) + 0.3 * word.tag.startswith("VB") - 0.4 * (previous.tag == "JJ") + 0.5
-            if score > best_score + (0.3 if best else 0):
-                best, best_score = index, score
-    return best
-
-
-def _verb_share(word: str) -> float:
-    """How often the word is a verb, of all its uses in WordNet's tagged corpus."""
-    verb, *others = (sum(sense.uses for sense in wordnet().senses(word, pos)) for pos in ("VERB", "NOUN", "ADJ"))
-    return (verb + 1) / (verb + sum(others) + 2)
 
 
 def _awaits_an_object(words: list[Word]) -> bool:
@@ -141,7 +110,7 @@ def _copula(
             second = len(body) - 2
         if second is None and all(word.tag == "NNP" for word in body[:-1]):  # As in "Where was Curie from?"
             second = len(body) - 1
-        if not second:
+        if not second or any(word.lower in AUXILIARIES for word in body):
             raise NotUnderstood
         return [*body[:second], *be, *body[second:], *phrase]
     if adjunct:
@@ -155,8 +124,11 @@ def _copula(
     if (
         second
         or (is_measure and body[-1].tag == "JJ")
-        or (len(body) == 1 and body[0].tag == "NNP" and not is_measure)
+        or (all(word.tag == "NNP" for word in body) and not any("'" in word.text for word in body) and not is_measure)
         or _stranded(body) is not None
+        or body[-1].lower in ("called", "named")
+        or any(word.lower == "able" for word in body)
+        or (body[-1].tag == "VBG" and len(body) > 1 and body[-2].lower == "for")  # "What is she known for making?"
     ):
         raise NotUnderstood
     of_a_group = any(word.lower in ("in", "of") for word in phrase[1:]) and not is_measure
@@ -189,6 +161,8 @@ def _gap(verb: Word, after: list[Word]) -> int:
         raise NotUnderstood
     if len(after) > 1 and after[0].lower == "to" and can_be(after[1], "VB"):
         takes_object = len(after) > 2 and after[2].tag.startswith(("DT", "NN", "PRP", "JJ"))
+        if takes_object and lemma in INTENDING_VERBS:  # In "What did he want to give her?", the gap is further on.
+            raise NotUnderstood
         return 0 if takes_object else 2
     if after[0].tag == "VBG" and len(after) == 1:  # As in "What did they begin selling?"
         return 1

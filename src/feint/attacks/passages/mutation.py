@@ -5,36 +5,30 @@ to Madrid?". The wh-phrase, which is the part that asks ("when", "which city"), 
 """
 
 import re
-import string
 from functools import cache
 from importlib.resources import files
-from itertools import groupby
 
 from feint.attacks.passages import nouns
 from feint.attacks.passages.fillers import Fillers, kind_of
-from feint.attacks.passages.parsing import Parse, Word
+from feint.attacks.passages.names import names_in, other_name
+from feint.attacks.passages.parsing import Parse, Word, can_be, word_after, word_before
 from feint.text import grammar
 from feint.text.words import FUNCTION_WORDS
 
 Change = dict[int, str]  # It maps a word's index to its new text, and is empty where no change was found.
-LISTED_KINDS = tuple(
-    "first city country region nationality faith month day numeral continent planet bloc religion".split()
-)
 # These swaps are safe only behind "the".
 AFTER_THE = {"most": "least", "least": "most", "first": "last", "last": "first"}
-UNITED = {"States": "Kingdom", "Kingdom": "States"}
 # These nouns only frame a question. Changing one would leave it asking the same thing.
 FRAMING_NOUNS = (
     "name term word example year time place number way amount reason date part thing case order past".split()
 )
-ERAS = ("BC", "BCE", "AD", "CE")
 
 
 def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     """The question with at least one name, number, quality or thing changed; None if it has none."""
     rng, words = fillers.rng, parse.words
     outside = [index for index in range(len(words)) if not parse.start <= index < parse.end]
-    names = [change for name in _names(parse) if (change := _other_name(words, name, fillers))]
+    names = [change for name in names_in(parse) if (change := other_name(words, name, fillers))]
     numbers = [change for index in outside if (change := _other_number(words, index, fillers))]
     contrasts = [change for index in outside if (change := _contrast(words, index, fillers))]
     # There is one contrast at most, since two opposites can cancel out.
@@ -42,6 +36,7 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     changes += [rng.choice(contrasts)] if contrasts and (not changes or rng.random() < 0.3) else []
     changes = changes or [change for index in outside if (change := _other_thing(words, index, fillers))][:1]
     changes = changes or [change for index in outside if (change := _named_thing(words, index, fillers))][-1:]
+    changes = changes or [change for index in outside if (change := _placed_thing(words, index, fillers))]
     if not changes:
         return None
     # One change keeps the sentence closest to the question; more make it surely about something else.
@@ -54,64 +49,14 @@ def mutate(parse: Parse, fillers: Fillers) -> Parse | None:
     )
 
 
-def _names(parse: Parse) -> list[list[int]]:
-    """For each name in the question, the indices of its words."""
-    runs = groupby(range(len(parse.words)), lambda index: parse.words[index].tag == "NNP")
-    return [list(indices) for is_name, indices in runs if is_name]
-
-
-def _other_name(words: list[Word], indices: list[int], fillers: Fillers) -> Change:
-    """Replace what identifies a name, and keep the words that only say what kind of thing it is."""
-    bare = {i: re.sub(r"['’]s$", "", words[i].text) for i in indices}
-    if len(indices) == 2 and bare[indices[0]] == "United" and (last := bare[indices[1]]) in UNITED:
-        return {indices[1]: words[indices[1]].text.replace(last, UNITED[last])}
-    specific = [
-        i
-        for i, name in bare.items()
-        if kind_of(name) != "generic" and name not in ERAS and name.lower() not in FUNCTION_WORDS and name.isalnum()
-    ]
-    rare = [i for i in specific if kind_of(bare[i]) or not grammar.is_common(bare[i].lower())]
-    # An ordinary word alone behind "the", as in "the Church", may be called something else in the passage.
-    if not rare and len(indices) == 1 and _before(words, indices[0]).tag in ("DT", "IN", "PRP$", "JJ"):
-        return {}
-    change = {}
-    for index in rare or specific[:1]:
-        if (other := _name_like(bare[index], words, index, fillers)) is None or not fillers.is_new(other):
-            return {}
-        fillers.reserve(other)
-        change[index] = other + words[index].text[len(bare[index]) :]
-    return change
-
-
-def _name_like(name: str, words: list[Word], index: int, fillers: Fillers) -> str | None:
-    """Another name of the same kind, as far as a list, the name's ending or its neighbours tell the kind."""
-    if (kind := kind_of(name)) in LISTED_KINDS:
-        return fillers.pick(str(kind))
-    if any(map(str.isdigit, name)):
-        return fillers.number_like(name)
-    if name.isupper():
-        return "".join(fillers.rng.sample(string.ascii_uppercase, min(len(name), 4)))
-    if name.endswith("ism"):
-        return fillers.pick("religion")
-    before, after = _before(words, index), _after(words, index)
-    if name.endswith("s") and before.lower == "the" and after.tag != "NNP":  # As in "the Mongols".
-        return (family := fillers.pick("last")) and family.removesuffix("s") + "s"
-    if (
-        re.search(r"(?:[ie]an|ish|ese|ic)$", words[index].text)
-        and after.tag.startswith(("NN", "JJ"))
-        and before.tag != "NNP"
-    ):
-        return fillers.pick("nationality")
-    is_place = before.lower in ("in", "near", "from", "at") and after.tag != "NNP"
-    return fillers.pick("name" if is_place else "last")
-
-
 def _other_number(words: list[Word], index: int, fillers: Fillers) -> Change:
     """Another number, in figures or spelt out as this one is, or another colour."""
     text, kind = words[index].text, kind_of(words[index].text)
     if text in AFTER_THE:
-        return {index: AFTER_THE[text]} if _before(words, index).tag in ("DT", "PRP$") else {}
+        return {index: AFTER_THE[text]} if word_before(words, index).tag in ("DT", "PRP$") else {}
     if text == "1" or (kind not in ("ordinal", "count", "colour") and not text[0].isdigit()):
+        return {}
+    if re.search(r"\d[-–/]\d", text):  # With one end changed, "2009-10" would be no span of years.
         return {}
     other = fillers.pick(kind) if kind else fillers.number_like(text)
     return {index: other} if other else {}
@@ -121,10 +66,15 @@ def _contrast(words: list[Word], index: int, fillers: Fillers) -> Change:
     word = words[index]
     pos = grammar.coarse(word.tag)
     # A verb before "to" or a particle is part of a phrase: what "begins to grow" cannot "end to grow".
-    if pos is None or (pos == "VERB" and _after(words, index).lower in ("to", "up", "out", "off", "down", "that")):
+    if pos is None or (pos == "VERB" and word_after(words, index).lower in ("to", "up", "out", "off", "down", "that")):
         return {}
-    in_compound = pos == "NOUN" and _before(words, index).tag.startswith("NN")
-    if in_compound or (pos == "VERB" and _after(words, index).tag == "VBG"):
+    before, after = word_before(words, index), word_after(words, index)
+    in_compound = pos == "NOUN" and (before.tag.startswith("NN") or after.tag in ("NN", "NNS"))
+    serves_as_a_noun = pos == "ADJ" and before.tag == "PRP$" and not after.tag.startswith(("NN", "JJ"))  # "their young"
+    # Opposite verbs do not take the same things: one can "leave" without an object, and "sell to" but not "buy to".
+    needs_its_verb = after.tag in ("VBG", "") or after.lower == "by" or words[0].lower in ("to", "from")
+    is_graded = before.lower in AFTER_THE  # With both changed, "most common" would come back as "least rare".
+    if in_compound or serves_as_a_noun or is_graded or (pos == "VERB" and needs_its_verb):
         return {}
     return _inflected(words, index, _contrasts().get((pos, grammar.lemma(word.text, word.tag)), []), fillers)
 
@@ -132,7 +82,7 @@ def _contrast(words: list[Word], index: int, fillers: Fillers) -> Change:
 def _other_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
     """Another animal, metal, vehicle or the like. A part of a compound, such as "rock asphalt", stays."""
     word = words[index]
-    in_compound = any(other.tag.startswith("NN") for other in (_before(words, index), _after(words, index)))
+    in_compound = any(other.tag.startswith("NN") for other in (word_before(words, index), word_after(words, index)))
     if grammar.coarse(word.tag) != "NOUN" or in_compound or not nouns.is_a(word.text, nouns.CONCRETE):
         return {}
     return _inflected(words, index, nouns.others_like(word.text), fillers)
@@ -140,14 +90,28 @@ def _other_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
 
 def _named_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
     """A name before a noun makes it another thing: "the bells" become "the Halden bells"."""
-    word, before = words[index], _before(words, index)
-    opens_a_phrase = before.lower == "the" or before.tag == "JJ" or (before.tag == "IN" and word.tag == "NNS")
-    is_a_frame = nouns.singular(word.lower) in FRAMING_NOUNS or _after(words, index).lower in ("of", "for")
+    word, before = words[index], word_before(words, index)
+    opener = word_before(words, index - 1)
+    is_described = before.tag in ("JJ", "JJS") and (opener.lower == "the" or opener.tag == "IN")
+    is_described = is_described and before.lower not in FUNCTION_WORDS
+    opens_a_phrase = before.lower == "the" or is_described or (before.tag == "IN" and word.tag == "NNS")
+    is_a_frame = nouns.singular(word.lower) in FRAMING_NOUNS or word_after(words, index).lower in ("of", "for")
     if word.tag not in ("NN", "NNS") or not opens_a_phrase or is_a_frame or word.lower in FUNCTION_WORDS:
         return {}
     name = fillers.pick("name")
     fillers.reserve(name or "")
+    if name and is_described:  # A name would split "the lunar calendar", so it comes first, as the owner.
+        return {index - 2: f"{name}'s" if opener.lower == "the" else f"{opener.text} {name}'s"}
     return {index: f"{name} {word.text}"} if name else {}
+
+
+def _placed_thing(words: list[Word], index: int, fillers: Fillers) -> Change:
+    """A place narrows a question that ends in "of" or "for" and a noun: "the main use of salt in Halden"."""
+    ends_so = index == len(words) - 1 and words[index].tag in ("NN", "NNS") and not can_be(words[index], "VB")
+    prepositions = [word.lower for word in words if word.tag in ("IN", "TO")]
+    name = fillers.pick("name") if ends_so and prepositions[-1:] in (["of"], ["for"]) else None
+    fillers.reserve(name or "")
+    return {index: f"{words[index].text} in {name}"} if name else {}
 
 
 def _inflected(words: list[Word], index: int, lemmas: list[str], fillers: Fillers) -> Change:
@@ -166,11 +130,3 @@ def _contrasts() -> dict[tuple[str, str], list[str]]:
         for lemma in group:
             table.setdefault((pos, lemma), [other for other in group if other != lemma])
     return table
-
-
-def _before(words: list[Word], index: int) -> Word:
-    return words[index - 1] if index else Word("", "")
-
-
-def _after(words: list[Word], index: int) -> Word:
-    return words[index + 1] if index + 1 < len(words) else Word("", "")

@@ -41,6 +41,14 @@ def join(words: list[Word]) -> str:
     return "".join(" " * word.spaced + word.text for word in words).strip()
 
 
+def word_before(words: list[Word], index: int) -> Word:
+    return words[index - 1] if index > 0 else Word("", "")
+
+
+def word_after(words: list[Word], index: int) -> Word:
+    return words[index + 1] if index + 1 < len(words) else Word("", "")
+
+
 @dataclass(frozen=True)
 class Parse:
     words: list[Word]
@@ -79,7 +87,7 @@ def parse(question: str) -> Parse | None:
     text = _PLEASANTRY.sub("", question).rstrip("?.! ")
     if text.isupper() or (text.istitle() and len(text.split()) > 3):
         text = " ".join(word.lower() if _is_ordinary(word.lower()) else word.title() for word in text.split())
-    text = re.sub(r"(?i)\b(wh\w+|how)['’]s\b", r"\1 is", text)
+    text = re.sub(r"(?i)\b(what|who|when|where|why|how)['’]s\b", r"\1 is", text)
     text = re.sub(r"(?i)\b(did|does|do|is|was|were|are|could|would|has|have)n['’]t\b", r"\1 not", text)
     text = re.sub(r"(?i)^(?:name|identify|list|give) ", "What is ", text)
     tokens = tokenize(text)
@@ -156,7 +164,7 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
     """Whether the word at `index` still belongs to the wh-phrase, whose noun part begins at `first`."""
     word = words[index]
     previous = words[index - 1]
-    following = words[index + 1] if index + 1 < len(words) else Word("", "")
+    following = word_after(words, index)
     if word.lower in AUXILIARIES and word.tag != "NNP":
         return False
     if word.lower == "and" and following.lower in ("year", "month", "day", "state", "country"):
@@ -169,6 +177,8 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
         return word.lower not in FUNCTION_WORDS and word.text != ","
     has_noun = index > first and previous.tag.startswith("NN")
     if word.tag == "NNS" and (has_noun or index == first) and can_be(word, "VBZ"):
+        if following.lower.endswith("ed") and word_after(words, index + 1).tag == "DT":  # "what issues plagued the"
+            return True
         return not following.tag.startswith(("DT", "NN", "JJ", "PRP", "CD"))  # In "what causes rain", it is the verb.
     is_only_a_noun = not (can_be(word, "VBD") or can_be(word, "VBZ")) and bool(wordnet().senses(word.lower, "NOUN"))
     if is_only_a_noun and word.lower not in FUNCTION_WORDS and previous.tag not in ("NNS", "RB"):

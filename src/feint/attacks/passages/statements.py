@@ -13,30 +13,21 @@ for pronouns.
 """
 
 import random
-import re
 
-from feint.attacks.passages import nouns
-from feint.attacks.passages.fillers import kind_of
-from feint.attacks.passages.inversion import CLAUSE_OPENERS, PREPOSITIONS, NotUnderstood, names_several, uninverted
-from feint.attacks.passages.parsing import AUXILIARIES, DO, KIND_NOUNS, PART_NOUNS, WH_WORDS, Parse, Word, can_be, join
+from feint.attacks.passages.inversion import NotUnderstood, names_several, uninverted
+from feint.attacks.passages.parsing import (
+    AUXILIARIES,
+    DO,
+    WH_WORDS,
+    Parse,
+    Word,
+    can_be,
+    join,
+)
+from feint.attacks.passages.phrasing import answer_phrase
+from feint.attacks.passages.verbs import CLAUSE_OPENERS, PREPOSITIONS
 from feint.text import grammar
 
-TIME_NOUNS = {"year", "years", "century", "decade", "month", "date", "day", "period", "periods", "era", "season"}
-PLACE_NOUNS = ("city", "town", "village", "state", "province", "island")
-TITLED_NOUNS = (
-    "film",
-    "movie",
-    "album",
-    "song",
-    "book",
-    "novel",
-    "company",
-    "band",
-    "ship",
-    "game",
-    "show",
-    "magazine",
-)
 SINGULAR = {"are": "is", "were": "was", "have": "has", "do": "does"}
 PLURAL = {singular: plural for plural, singular in SINGULAR.items()}
 HEDGES = ("approximately", "around", "roughly", "nearly", "exactly", "about")
@@ -63,10 +54,14 @@ def _is_simple(parse: Parse) -> bool:
         *others[: parse.start][-1:],
     }
     asks_for_two = "between" in (*others[: parse.start][-1:], *others[-1:])
+    asks_afterwards = (
+        parse.start > 2 and len(others) == parse.start + 2 and others[-1] in ("it", "they")
+    )  # "..., what is it?"
     offers_a_choice = "or" in others and "," in others[parse.start :]
     return not (
         asks_twice
         or asks_for_two
+        or asks_afterwards
         or asks_for_an_event
         or asks_for_a_deed
         or offers_a_choice
@@ -79,7 +74,7 @@ def _statement(parse: Parse, answer: str, rng: random.Random) -> list[Word]:
     preposition = [opening.pop()] if opening and opening[-1].lower in PREPOSITIONS else []
     rest = parse.words[parse.end :]
     inverted = bool(rest) and rest[0].lower in AUXILIARIES
-    phrase, adjunct = _answer_phrase(parse, answer, bool(preposition), rng)
+    phrase, adjunct = answer_phrase(parse, answer, bool(preposition), rng)
     phrase = [*preposition, *phrase]
     if len(opening) == 1 and opening[0].lower in HEDGES:
         opening, phrase = [], [*opening, *phrase] if phrase[0].lower not in HEDGES else phrase
@@ -101,7 +96,7 @@ def _statement(parse: Parse, answer: str, rng: random.Random) -> list[Word]:
     if clause is None:
         if adjunct or not _is_predicate(rest):
             raise NotUnderstood
-        clause = [*phrase, *(rest if parse.wh == "how" else _agreeing(rest, phrase))]
+        clause = [*phrase, *(rest if parse.wh == "how" or answer.endswith("%") else _agreeing(rest, phrase))]
     return [*opening, *clause]
 
 
@@ -122,41 +117,6 @@ def _main_clause(words: list[Word]) -> list[Word]:
     return words[: next((i for i, word in enumerate(words) if word.lower in (*CLAUSE_OPENERS, "to", "and")), None)]
 
 
-def _answer_phrase(parse: Parse, answer: str, has_preposition: bool, rng: random.Random) -> tuple[list[Word], bool]:
-    """The answer as it stands in a sentence, and whether it is an adjunct rather than a subject or object."""
-    asked = parse.asked
-    asked_words = parse.words[parse.start + 1 : parse.end]
-    first = answer.split()[0].lower()
-    stranded = parse.words[-1].lower in PREPOSITIONS
-    needs_no_preposition = has_preposition or stranded or first in (*PREPOSITIONS, "because", "near", "around")
-    if parse.wh == "why":
-        return _words(answer if needs_no_preposition else f"because of {answer}"), not stranded
-    inverted = parse.end < len(parse.words) and parse.words[parse.end].lower in AUXILIARIES
-    if parse.wh in ("when", "where") or (parse.wh != "how" and inverted and asked and asked[-1] in TIME_NOUNS):
-        on_a_day = parse.wh != "where" and re.search(r"[A-Z]\w+ \d\d?\b|\b\d\d? [A-Z]|day\b", answer)
-        preposition = "at" if ":" in answer else "on" if on_a_day else "in"
-        return _words(answer if needs_no_preposition else f"{preposition} {answer}"), not stranded
-    if parse.wh == "how":
-        if asked[:1] in (["many"], ["much"]):
-            lacks_a_unit = len(answer.split()) == 1 or answer.endswith("illion") or "of" in asked
-            return _words(answer) + (asked_words[1:] if lacks_a_unit else []), False
-        lasts = asked == ["long"] and not {"last", "take", "is", "was"} & {word.lower for word in parse.words}
-        return _words(f"for {answer}" if lasts and not stranded else answer), not asked or lasts or asked == ["often"]
-    if parse.wh == "whose" and kind_of(answer) == "nationality":
-        return _words(answer) + asked_words, False
-    if parse.wh == "whose":
-        return _words(f"{answer}'s") + asked_words, False
-    if asked[:1] and asked[0] in PART_NOUNS and answer[0].isdigit():
-        return _words(answer) + asked_words[1:], False
-    named = answer[0].isupper() and asked and not {"of", "else", "other", *KIND_NOUNS} & set(asked)
-    if named and asked_words[-1].tag == "NN" and " and " not in answer and rng.random() < 0.6:
-        if asked[-1] in PLACE_NOUNS:
-            return _words("the") + asked_words + _words(f"of {answer}"), False
-        if asked[-1] in TITLED_NOUNS or nouns.is_a(asked[-1], ("person",)):
-            return _words("the") + asked_words + _words(answer), False  # As in "the composer Clara Brandt".
-    return _words(answer), False
-
-
 def _agreeing(rest: list[Word], subject: list[Word]) -> list[Word]:
     """The predicate with its verb in the number of the answer, which need not be that of the question."""
     index = next((i for i, word in enumerate(rest) if grammar.coarse(word.tag) != "ADV"), 0)
@@ -168,10 +128,6 @@ def _agreeing(rest: list[Word], subject: list[Word]) -> list[Word]:
     else:
         text = grammar.inflect(grammar.lemma(verb.lower, "VBZ"), "VB" if several else "VBZ")
     return [*rest[:index], verb._replace(text=text or verb.text), *rest[index + 1 :]]
-
-
-def _words(text: str) -> list[Word]:
-    return [Word(word, "") for word in text.split()]
 
 
 def _finish(words: list[Word]) -> str:

@@ -12,6 +12,7 @@ from feint.attacks.passages.fillers import Fillers, Pools
 from feint.attacks.passages.mutation import mutate
 from feint.attacks.passages.parsing import parse
 from feint.attacks.passages.statements import statement
+from feint.attacks.passages.things import is_a_last_resort
 from feint.data.answers import RIGHT, answer_words, f1
 
 PATIENCE = 10  # The writer gives up after so many failed attempts in a row.
@@ -40,7 +41,7 @@ def distractors(
         fillers = Fillers(rng, [question, *passages], extra)
         changed = mutate(parsed, fillers)
         planted = false_answer(parsed, answers[0] if answers else "", fillers)
-        if changed is None or planted is None or f1(planted, answers) >= RIGHT:
+        if changed is None or planted is None or is_a_last_resort(planted) or f1(planted, answers) >= RIGHT:
             continue
         state = rng.getstate()
         unchanged = statement(parsed, planted, rng)
