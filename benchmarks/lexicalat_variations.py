@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from broad import SMALL_TRAINING, Subject
+from broad import Subject
 from common import cell, parser, print_table
 
 import feint
@@ -24,7 +24,7 @@ from feint.hardening.threats import Threats
 from feint.training.method import Schedule
 from feint.training.request import run_loop
 
-EPOCHS, SMALL_EPOCHS = 3, 1  # So many for the generator's warm-up, and as many again for the classifier.
+EPOCHS = 1  # So many for the generator's warm-up, and as many again for the classifier.
 ROWS = 400
 # The generator learns for the classifier's whole training, unless that classifier stays "plain".
 TRAININGS = ("plain", "random", "learned")
@@ -32,15 +32,13 @@ TRAININGS = ("plain", "random", "learned")
 
 def measure(given: Namespace, training: str, seed: int) -> dict[str, Any]:
     plain = Subject(given, "cnn", "plain")
-    model = feint.load(plain.model(), device=given.device)
+    model = feint.load(plain.model())
     train, dev, test = (read_examples(plain.split(name)) for name in ("train", "dev", "test"))
     threats = Threats("broad", only_variations=True)
     threats.read_texts(train.texts)
-    epochs = SMALL_EPOCHS if given.small else EPOCHS
-    learning_rate = SMALL_TRAINING["learning_rate"] if given.small else model.learning_rate
-    schedule = Schedule(0 if training == "plain" else epochs, epochs, model.batch_size, learning_rate)
+    schedule = Schedule(0 if training == "plain" else EPOCHS, EPOCHS, model.batch_size, model.learning_rate)
     LexicalATOnVariations.trains_on_own_choice = training == "learned"
-    build = partial(LexicalATOnVariations, model, train, dev, schedule, threats.mix.all_trained, epochs)
+    build = partial(LexicalATOnVariations, model, train, dev, schedule, threats.mix.all_trained, EPOCHS)
     with TemporaryDirectory() as scratch:
         learner, _ = run_loop(build, schedule, seed, Path(scratch) / "checkpoint")
 
@@ -65,13 +63,11 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     arguments.add_argument("--trainings", nargs="+", default=TRAININGS, choices=TRAININGS)
-    arguments.add_argument("--device", default="auto")
-    arguments.add_argument("--small", action="store_true", help="the narrow CNN, and fewer epochs")
     given = arguments.parse_args()
     figures = ("clean", "random_choice", "learned_choice", "fresh_draws", "unseen_asides")
     rows = []
     for training in given.trainings:
-        saved = partial(cell, given.results / ("lexicalat-variations" + "-small" * given.small))
+        saved = partial(cell, given.results / "lexicalat-variations")
         runs = [saved(f"{training}-seed{seed}", partial(measure, given, training, seed)) for seed in given.seeds]
         columns = ([100 * run[figure] for run in runs] for figure in figures)
         rows.append(

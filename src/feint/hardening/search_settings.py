@@ -43,8 +43,7 @@ class Tuning:
         }
 
 
-# These are for a mix of honest variations, such as `--against broad`. The weights of the CNN's terms were compared on a
-# narrow net. `benchmarks/broad.py` compares settings for all three at full size.
+# These are for a mix of honest variations, such as `--against broad`. `benchmarks/broad.py --split dev` measures them.
 MIXED = {
     "cnn": Tuning(4, 3e-4, word_weight=1.0, aside_weight=4.0, tries=4, long_weight=1.0),
     "lstm": Tuning(4, 1.5e-3, word_weight=2.0, aside_weight=4.0, tries=4, long_weight=0.2),

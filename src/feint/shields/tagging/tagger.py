@@ -96,7 +96,7 @@ class Tagger:
         """The tags of each passage for its question."""
         windows_by_pair = [list(windows(self.tokenizer, question, passage)) for question, passage in pairs]
         flat = [window for group in windows_by_pair for window in group]
-        chances = {}
+        chances: dict[int, np.ndarray] = {}
         with scoring(self.module):
             for rows in by_length([len(window.ids) for window in flat], token_budget(self.module)):
                 batch = batch_of([flat[row] for row in rows])
