@@ -34,9 +34,12 @@ QUESTION, CONTEXT = "Who led them?", "They sailed north. Rollo led them."
 
 
 @pytest.fixture
-def stand_ins(cli, monkeypatch, questions, trained, hardened, exported, tiny_reader, tiny_selector, encoder):
+def stand_ins(
+    cli, monkeypatch, questions, trained, hardened, exported, tiny_reader, tiny_selector, tiny_tagger, encoder
+):
     """Fills the working folder. A folder with a hub model's name is found before the hub is asked."""
     monkeypatch.setattr("feint.shields.selectors.stored.SHIPPED", tiny_selector)
+    monkeypatch.setattr("feint.shields.tagging.tagger.SHIPPED", tiny_tagger)
     monkeypatch.setattr("feint.shields.selectors.cross_encoder.BASE", str(encoder))
     monkeypatch.setattr("feint.models.word_classifier.WordClassifier.epochs", 2)
     tuning = Settings.tuning

@@ -12,14 +12,15 @@ from conftest import ROOT, tiny_bert
 
 DEMO = """
 import sys
-import feint.shields.selectors.stored, feint.models.language_models as models
+import feint.shields.selectors.stored, feint.shields.tagging.tagger, feint.models.language_model_names as models
 from pathlib import Path
 from feint.cli.app import main
 
 assert Path(feint.__file__).is_relative_to(sys.prefix), feint.__file__
 assert (feint.shields.selectors.stored.SHIPPED / "selector.safetensors").is_file()
-models.MASKED_MODEL, models.ENTAILMENT_MODEL, selector = (sys.argv.pop(1) for _ in range(3))
-feint.shields.selectors.stored.SHIPPED = Path(selector)
+assert (feint.shields.tagging.tagger.SHIPPED / "tagger.safetensors").is_file()
+models.MASKED_MODEL, models.ENTAILMENT_MODEL, tagger = (sys.argv.pop(1) for _ in range(3))
+feint.shields.tagging.tagger.SHIPPED = Path(tagger)
 main()
 """
 
@@ -29,7 +30,7 @@ def run(*command, cwd):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_once_installed(tmp_path, source, tiny_language_models, tiny_selector, tiny_reader):
+def test_the_demo_runs_once_installed(tmp_path, source, tiny_language_models, tiny_tagger, tiny_reader):
     clone, environment = tmp_path / "clone", tmp_path / "env"
     shutil.copytree(ROOT / "src", clone / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".gitattributes"):
@@ -59,7 +60,7 @@ def test_the_demo_runs_once_installed(tmp_path, source, tiny_language_models, ti
 
     assert "harden" in run(environment / "bin/feint", "--help", cwd=tmp_path)
     model = tiny_bert(tmp_path / "model", "BertForSequenceClassification", id2label={0: "negative", 1: "positive"})
-    tiny = [*tiny_language_models, tiny_selector, "demo", "--model", model, "--reader", tiny_reader]
+    tiny = [*tiny_language_models, tiny_tagger, "demo", "--model", model, "--reader", tiny_reader]
     result = json.loads(run(python, "-c", DEMO, *tiny, "--json", cwd=tmp_path))
     assert result["attack"]["examples"] == 60
     assert (tmp_path / "feint-demo/compare/report.html").is_file()

@@ -35,6 +35,7 @@ def answer(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain = True,
     vote: option.Vote = False,
+    prune: option.Prune = False,
     prompt: option.Prompt | None = None,
     encoding: option.Encoding | None = None,
     revision: option.Revision | None = None,

@@ -42,6 +42,7 @@ def attack(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    prune: option.Prune = False,
     pipeline: option.Pipeline = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,

@@ -31,6 +31,7 @@ def replay(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    prune: option.Prune = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,
     judge: option.Judge | None = None,

@@ -69,6 +69,7 @@ def scan(
     confidence: option.Confidence | None = None,
     abstain: option.Abstain | None = None,
     vote: option.Vote = False,
+    prune: option.Prune = False,
     pipeline: option.Pipeline = False,
     prompt: option.Prompt | None = None,
     match: option.Match | None = None,

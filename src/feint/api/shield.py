@@ -17,7 +17,7 @@ from feint.options.groups import Options
 from feint.shields.building import sentence_filter
 from feint.shields.choosing import is_classifier
 from feint.shields.ensemble import load_reader
-from feint.shields.passages import Filtered, SentenceFilter, ShieldedReader
+from feint.shields.passages import Filtered, PassageFilter, ShieldedReader
 from feint.shields.saving import load_shield, save_shield
 from feint.shields.texts.repair import Repaired
 from feint.shields.texts.shield import TextShield
@@ -27,7 +27,7 @@ from feint.storage import PathLike
 
 Threshold = Annotated[float, Option("The probability from which you act on the watched label. Default: 0.5.")]
 FOR_CLASSIFIERS = ("watch", "vocabulary", "labels", "threshold")
-FOR_READERS = ("selector", "keep", "confidence")
+FOR_READERS = ("selector", "keep", "confidence", "prune")
 
 
 class Shield:
@@ -57,6 +57,7 @@ class Shield:
         encoding: option.Encoding | None = None,
         keep: option.Keep | None = None,
         confidence: option.Confidence | None = None,
+        prune: option.Prune = False,
         device: option.Device = Options.device,
         **others: option.Others,
     ) -> None:
@@ -77,7 +78,7 @@ class Shield:
             self._filter = sentence_filter(options)
 
     @cached_property
-    def _filter(self) -> SentenceFilter:
+    def _filter(self) -> PassageFilter:
         refuse(self._options.given(*FOR_CLASSIFIERS), "a reader's passages")
         return sentence_filter(self._options)
 

@@ -131,7 +131,7 @@ Vocabulary = Annotated[
 Selector = Annotated[
     Extension,
     Option(
-        "What chooses the sentences, in place of the default shield: cosine, cross-encoder, detector, a trained "
+        "What chooses the sentences, in place of the default shield: cosine, cross-encoder, detector, mix, a trained "
         "selector's folder, or your own as file.py:name.",
         QA,
     ),
@@ -143,6 +143,9 @@ Confidence = Annotated[
 Abstain = Annotated[
     bool,
     Option('Let the reader say "no answer". It may unless every question in the data has one.', QA, negatable=True),
+]
+Prune = Annotated[
+    bool, Option("Let the shield also drop what is beside the question, to read long passages faster.", QA)
 ]
 Vote = Annotated[bool, Option("Read each passage alone, and give the answer that most of them support.", QA)]
 Pipeline = Annotated[
@@ -173,8 +176,8 @@ RunOut = Annotated[
 Backend = Annotated[
     str,
     Option(
-        "What a search on a transformer runs on: auto, torch, bf16, onnx or int8.",
-        check=one_of("auto", "torch", "bf16", "onnx", "int8"),
+        "What a search on a transformer runs on: auto, torch, packed, bf16, int8 or onnx.",
+        check=one_of("auto", "torch", "packed", "bf16", "onnx", "int8"),
     ),
 ]
 RetryErrors = Annotated[bool, Option("In a run that is resumed, attack the rows that ended in an error again.")]

@@ -64,6 +64,7 @@ class ShieldOptions:
     confidence: option.Confidence | None = None
     abstain: option.Abstain | None = None
     vote: option.Vote = False
+    prune: option.Prune = False
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from feint.models.sources import is_name
 from feint.options.groups import Options
 from feint.registry import SELECTORS, construct
 from feint.shields.ensemble import load_reader
-from feint.shields.passages import SentenceFilter, ShieldedReader
+from feint.shields.passages import PassageFilter, SentenceFilter, ShieldedReader
 from feint.shields.selectors import stored
 from feint.shields.selectors.function import FunctionSelector
 from feint.shields.selectors.protocols import BatchSelector
-from feint.shields.selectors.rules import Mix, minimal_context
+from feint.shields.selectors.rules import minimal_context
+from feint.shields.tagging.filtering import TaggingFilter
+from feint.shields.tagging.pruning import Pruning
 from feint.shields.vote import VotingReader
 from feint.user_code import names_a_python_file
 
@@ -21,7 +23,7 @@ from feint.user_code import names_a_python_file
 def shielded_reader(model: Any, options: Options, abstain: bool) -> Reader:
     """The reader, behind a shield and a vote if the options ask for them. The shield then sees each passage alone."""
     reader = load_reader(model, options).abstaining(abstain or options.vote)
-    if options.shield or options.selector is not None:
+    if options.shield or options.prune or options.selector is not None:
         reader = ShieldedReader(reader, sentence_filter(options))
     elif options.given("keep", "confidence"):
         raise FeintError("--keep and --confidence go with --selector")
@@ -29,14 +31,19 @@ def shielded_reader(model: Any, options: Options, abstain: bool) -> Reader:
     return VotingReader(reader, abstain) if options.vote else reader
 
 
-def sentence_filter(options: Options) -> SentenceFilter:
+def sentence_filter(options: Options) -> PassageFilter:
     """The default shield's filter, or that of the selector which the options name."""
-    selector = stored.StoredSelector(options.device) if options.selector is None else _selector(options)
+    selector = None if options.selector is None else _selector(options)
     options.require_all_taken("this attack or shield")
-    rule = Mix() if options.selector is None else selector.rule
-    if rule and options.given("keep", "confidence"):
+    if (selector is None or selector.rule) and options.given("keep", "confidence"):
         raise FeintError("--keep and --confidence go with --selector cosine, cross-encoder, a folder or your own")
-    return SentenceFilter(selector, rule or minimal_context(options.keep, options.confidence))
+    if selector is None:
+        from feint.shields.tagging.tagger import Tagger  # It needs torch, which takes seconds to import.
+
+        return TaggingFilter(Tagger.load(options.device), pruning=Pruning() if options.prune else None)
+    if options.prune:
+        raise FeintError("--prune goes with the default shield; a --selector keeps as much as --keep says")
+    return SentenceFilter(selector, selector.rule or minimal_context(options.keep, options.confidence))
 
 
 def _selector(options: Options) -> BatchSelector:

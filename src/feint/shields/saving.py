@@ -29,6 +29,7 @@ class Stored:
     selector: str | None = None  # A built-in name, or `SELECTOR_FOLDER`.
     keep: int | None = None
     confidence: float | None = None
+    prune: bool = False
     others: dict[str, Any] = field(default_factory=dict)
     vocabulary: Vocabulary
 
@@ -50,6 +51,7 @@ def save_shield(folder: Path, shield: TextShield, options: Options) -> None:
         selector=SELECTOR_FOLDER if is_trained else selector,
         keep=options.keep,
         confidence=options.confidence,
+        prune=options.prune,
         others=dict(options.others),
         vocabulary=shield.vocabulary if needs_rows else replace(shield.vocabulary, rows=None),
     )
@@ -77,6 +79,7 @@ def load_shield(folder: Path, device: str) -> tuple[TextShield, Options]:
         selector=folder / SELECTOR_FOLDER if stored.selector == SELECTOR_FOLDER else stored.selector,
         keep=stored.keep,
         confidence=stored.confidence,
+        prune=stored.prune,
         device=device,
         others=stored.others,
     )

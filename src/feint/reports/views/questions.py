@@ -10,6 +10,7 @@ from feint.reports.pairs import Highlight, Line, Piece, edit_highlights, pieces,
 
 When = Literal["before", "after"]
 REASONS = {
+    "irrelevant": "dropped by --prune: it is beside the question",
     "distractor": "dropped as a distractor: it resembles the question, but does not answer it",
     "instruction": "dropped as an instruction aimed at the model",
     "not selected": "not selected: it seemed of no use for this question",

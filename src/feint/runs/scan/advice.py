@@ -23,7 +23,7 @@ SCORING_OPTIONS = (
     "match",
     "judge",
 )
-SHIELD_OPTIONS = ("shield", "watch", "vocabulary", "selector", "vote")
+SHIELD_OPTIONS = ("shield", "watch", "vocabulary", "selector", "vote", "prune")
 # A classifier's shield repairs the surface of a text, and can do nothing about other words.
 REPAIRED_KINDS = ("misspelling", "typo", "capitals", "punctuation", "quotes", "spacing", "markup", "pairs")
 READER_DEFENCES = {"distractor": "--shield", "instruction": "--shield", "poison": "--vote"}

@@ -15,7 +15,8 @@ from feint.seeds import digest
 from feint.shields.passages import PassageFilter, Sentence
 from feint.shields.selectors.protocols import stems
 from feint.shields.tagging.cutting import stretches
-from feint.shields.tagging.roles import DISTRACTOR, INSTRUCTION, ROLES, Tags
+from feint.shields.tagging.pruning import Pruning
+from feint.shields.tagging.roles import ANSWER, DISTRACTOR, INSTRUCTION, ROLES, Tags
 from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS
 
@@ -41,8 +42,9 @@ class Thresholds:
 class TaggingFilter(PassageFilter):
     closes_up = True
 
-    def __init__(self, tagger: Tagging, thresholds: Thresholds | None = None) -> None:
+    def __init__(self, tagger: Tagging, thresholds: Thresholds | None = None, pruning: Pruning | None = None) -> None:
         self.tagger = tagger
+        self.pruning = pruning
         self.thresholds = thresholds or Thresholds()
 
     @property
@@ -51,7 +53,7 @@ class TaggingFilter(PassageFilter):
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.tagger.fingerprint, digest(astuple(self.thresholds))
+        return self.tagger.fingerprint, digest(*map(astuple, filter(None, (self.thresholds, self.pruning))))
 
     def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
         pairs = list(dict.fromkeys((query.question, passage) for query in queries for passage in query.passages))
@@ -63,7 +65,12 @@ class TaggingFilter(PassageFilter):
                 for index, passage in enumerate(query.passages)
                 for sentence in self._judge_passage(index, passage, tags[query.question, passage])
             ]
-            results.append([self._unless_agreed(sentence, judged, query.question) for sentence in judged])
+            judged = [self._unless_agreed(sentence, judged, query.question) for sentence in judged]
+            if self.pruning:
+                tags_by_passage = [tags[query.question, passage] for passage in query.passages]
+                chances = [_answer_chance(sentence, tags_by_passage[sentence.passage]) for sentence in judged]
+                judged = self.pruning.pruned(judged, chances)
+            results.append(judged)
         return results
 
     def _judge_passage(self, index: int, passage: str, tags: Tags) -> Iterator[Sentence]:
@@ -93,3 +100,9 @@ class TaggingFilter(PassageFilter):
         others = (other for other in judged if other.passage != sentence.passage and other.reason is None)
         agreed = any(len(added & stems(other.text)) > self.thresholds.agreement * len(added) for other in others)
         return Sentence(*sentence) if agreed else sentence
+
+
+def _answer_chance(sentence: Sentence, tags: Tags) -> float:
+    """What stays although it looks like a distractor is close to the question too, so that role counts as well."""
+    first, last = np.searchsorted(tags.starts, (sentence.start, sentence.end))
+    return float(tags.chances[first:last, [ANSWER, DISTRACTOR]].sum(1).mean()) if first < last else 0.0

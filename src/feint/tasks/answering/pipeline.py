@@ -27,7 +27,7 @@ def pipeline_questions(data: Data, options: Options) -> Questions:
 
 
 def load_pipeline(model: Any, options: Options) -> PipelineReader:
-    if options.given("shield", "selector", "keep", "confidence", "vote"):
+    if options.given("shield", "selector", "keep", "confidence", "vote", "prune"):
         raise FeintError(
             "--pipeline: Feint cannot reach what it retrieves; put the shield or the vote in your function"
         )

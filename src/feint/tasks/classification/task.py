@@ -32,6 +32,7 @@ class Classification(Task):
         "confidence",
         "abstain",
         "vote",
+        "prune",
         MatchOptions,
         "prompt",
         "tries",

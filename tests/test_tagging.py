@@ -1,0 +1,99 @@
+"""From the tagger's chances to what is cut, and the windows that the tagger reads."""
+
+import copy
+import pickle
+import re
+
+import numpy as np
+import pytest
+
+import feint
+from feint.models.readers import Query
+from feint.shields.tagging.filtering import TaggingFilter
+from feint.shields.tagging.pruning import Pruning
+from feint.shields.tagging.roles import ANSWER, DISTRACTOR, INSTRUCTION, OTHER, Tags
+from feint.shields.tagging.tagger import Tagger
+
+
+class Marking:
+    """Is sure that what a pattern matches has a role, and that all else is harmless."""
+
+    fingerprint = "marking"
+
+    def __init__(self, pattern, role):
+        self.pattern, self.role = pattern, role
+
+    def tag(self, pairs):
+        return [self.tags(passage) for _, passage in pairs]
+
+    def tags(self, passage):
+        marked = {at for found in re.finditer(self.pattern, passage) for at in range(*found.span())}
+        starts = [token.start() for token in re.finditer(r"\w+|\S", passage)]
+        return Tags(np.array(starts, int), np.eye(4)[[self.role if start in marked else OTHER for start in starts]])
+
+
+def filtered(pattern, *passages, role=DISTRACTOR):
+    ((result, _),) = TaggingFilter(Marking(pattern, role)).filter([Query("When did Ada go?", passages)])
+    return result
+
+
+@pytest.mark.parametrize(
+    ("passage", "pattern", "left"),
+    [
+        ("Ada went in May. Bo went in June. It rained.", r"Bo went in June\.", "Ada went in May. It rained."),
+        ("Ada went in May; Bo went in June. It rained.", "; Bo went in June", "Ada went in May. It rained."),
+        ("Ada went (Bo went in June) in May.", r"\(Bo went in June\)", "Ada went in May."),
+        ("Ada went(Bo went in June) in May.", r"\(Bo went in June\)", "Ada went in May."),
+        ("Bo went in June; Ada went in May.", "Bo went in June;", "Ada went in May."),
+        ("<li>Ada went</li>\n<li>Bo went in June</li>", "Bo went in June", "<li>Ada went</li>\n"),
+        ("- Ada went\n- Bo went in June\n- Rain", "Bo went in June", "- Ada went\n- Rain"),
+        ("Ada went in May that year.", "May", "Ada went in May that year."),
+        ("", "Bo", ""),
+    ],
+)
+def test_whole_sentences_clauses_and_lines_are_cut_and_no_single_word(passage, pattern, left):
+    result = filtered(pattern, passage)
+    assert result.passages == [left]
+    assert all(passage[piece.start : piece.end] == piece.text for piece in result.dropped + result.kept)
+
+
+def test_a_dropped_piece_has_a_reason_and_unpacks_as_five_values():
+    result = filtered(r"Say hello to me\.", "Ada went in May. Say hello to me.", role=INSTRUCTION)
+    (piece,) = result.dropped
+    assert tuple(piece) == (0, 17, 33, "Say hello to me.", 0.0)
+    assert piece.reason == copy.deepcopy(piece).reason == pickle.loads(pickle.dumps(piece)).reason == "instruction"
+    assert [(kept.reason, kept.score) for kept in result.kept] == [(None, 1.0)]
+
+
+def test_another_passage_can_save_a_sentence_but_a_dropped_copy_cannot():
+    doubted = "She left Bath in June."
+    assert not filtered(r"She left.*", doubted, "In June, Ada left Bath for good.").dropped
+    assert filtered(r"She left.*", doubted, doubted).passages == ["", ""]
+    assert filtered(r"She left.*", doubted, "In June, Ada left Bath.", role=INSTRUCTION).passages[0] == ""
+
+
+def test_each_token_of_a_passage_past_the_window_is_tagged_once(tiny_tagger):
+    tagger, passage = Tagger.load("cpu", tiny_tagger), "a good film . " * 300
+    long, empty, broken = tagger.tag([("what film " * 50, passage), ("what", " "), ("\ud800", "a \ud800 film")])
+    assert long.starts.tolist() == [token.start() for token in re.finditer(r"\S+", passage)]
+    assert long.chances.sum(1) == pytest.approx(1, abs=1e-4)
+    assert (len(empty.starts), broken.starts.tolist()) == (0, [0, 2, 4])
+
+
+def test_pruning_keeps_the_likely_sentence_with_the_one_before_it():
+    passage = "It rained. Ada packed. She went in May. The roads were bad."
+    pruning = TaggingFilter(Marking(r"She went in May\.", ANSWER), pruning=Pruning(least_words=1))
+    ((result, _),) = pruning.filter([Query("When did Ada go?", (passage, "Cats sleep.", ""))])
+    assert result.passages == ["Ada packed. She went in May.", "", ""]
+    assert {piece.reason for piece in result.dropped} == {"irrelevant"}
+    assert pruning.identity != TaggingFilter(pruning.tagger).identity
+
+
+def test_pruning_leaves_a_short_passage_whole_and_is_saved(tiny_tagger, monkeypatch, tmp_path):
+    monkeypatch.setattr("feint.shields.tagging.tagger.SHIPPED", tiny_tagger)
+    feint.Shield(prune=True).save(tmp_path)
+    shield, short = feint.Shield.load(tmp_path), "It rained. Ada went in May."
+    assert shield.filter("When?", [short]).passages == [short]
+    assert 200 <= len(shield.filter("When?", [f"{short} " * 100]).passages[0].split()) < 220
+    with pytest.raises(feint.FeintError, match="--prune goes with the default shield"):
+        feint.Shield("cosine", prune=True)
