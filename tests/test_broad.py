@@ -12,6 +12,7 @@ from feint.attacks.variations.signatures import Signatures
 from feint.data.examples import read_examples
 from feint.hardening.composed_remarks import ComposedRemarks, remark_key
 from feint.hardening.mix import REMARKS
+from feint.hardening.neutral_texts import neutral_examples
 from feint.hardening.search import SearchTraining
 from feint.hardening.search_settings import Settings
 from feint.hardening.threats import Threats
@@ -109,3 +110,11 @@ def test_lexicalat_s_generator_learns_which_variation_hurts(tmp_path, trained):
     assert "dev_randomly_rewritten_accuracy" in result
     with pytest.raises(feint.FeintError, match="takes only broad"):
         feint.harden(trained("cnn"), ROWS, against="synonyms", out=tmp_path / "n", **options)
+
+
+def test_a_pipeline_meets_bare_remarks_in_every_class_and_keeps_its_classes_shares():
+    train = read_examples([("good", "pos")] * 6 + [("bad", "neg")] * 2)
+    neutral = neutral_examples(train, Threats("signature").attacks[REMARKS], 0)
+    positive, negative = ([row.text for row in neutral if row.label == label] for label in ("pos", "neg"))
+    assert (len(set(positive)), negative) == (6, positive[:2])
+    assert not [text for text in positive if "Some text" in text]

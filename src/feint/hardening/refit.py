@@ -19,7 +19,8 @@ from feint.data.examples import Dataset
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.hardening.classifiers import ClassifierMethod, Hardening
-from feint.hardening.mix import SPELLING, STYLES
+from feint.hardening.mix import REMARKS, SPELLING, STYLES
+from feint.hardening.neutral_texts import neutral_examples
 from feint.hardening.robust_score import RobustScore, attacked
 from feint.hardening.threats import USUAL, Threats
 from feint.models.estimator import EstimatorClassifier
@@ -83,6 +84,11 @@ class Refit(ClassifierMethod):
         """Each round attacks the model of the round before. The best round's model is the result."""
         deadline = None if schedule.max_minutes is None else time.monotonic() + 60 * schedule.max_minutes
         model, rows = job.model, job.train
+        is_simple = len(rows.fields) == 1 and not model.multi_label
+        if REMARKS in self.threats.attacks and isinstance(model, Refittable) and is_simple:
+            rows = rows.having(
+                [*rows.examples, *neutral_examples(rows, self.threats.attacks[REMARKS], job.options.seed)]
+            )
         history: History = []
         best_worth, best_round = -1.0, 1
         for number in range(1, self.rounds + 1):
