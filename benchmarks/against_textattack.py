@@ -12,7 +12,7 @@ from common import SST2_MODEL, cell, labelled_rows, print_table, tfidf
 from peer import Rows, peer_parser, textattack
 
 import feint
-from feint.models.backends import RUNNERS
+from feint.models.fast.backends import RUNNERS
 from feint.models.transformer_classifier import TransformerClassifier, run_module
 
 ROWS, LOOP_TEXTS, LOOP_BATCH = 200, 1536, 32

@@ -18,7 +18,7 @@ from common import cell, parser, print_table, tfidf
 import feint
 from feint.attacks.protocols import Target
 from feint.attacks.searches.wrappers import without_scheduler
-from feint.attacks.variations.swaps import load_swaps
+from feint.attacks.variations.swaps import Swaps
 from feint.data.examples import read_examples
 from feint.registry import VARIATIONS
 from feint.text import grammar
@@ -67,7 +67,7 @@ def swords(data: Path) -> Figures:
     rows = json_lines(data / "human-edits/swords-dev.jsonl.gz")
     random.Random(0).shuffle(rows)
     held_out = rows[len(rows) // 2 :]
-    swaps, rng, counts = load_swaps("cpu"), random.Random(0), Counter[str]()
+    swaps, rng, counts = Swaps("cpu"), random.Random(0), Counter[str]()
     for row in held_out:
         text, span = row["context"], (row["offset"], row["offset"] + len(row["target"]))
         slots = without_scheduler(swaps.slots(Target(text, len(text), rng)))

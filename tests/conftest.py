@@ -131,9 +131,11 @@ def tiny_language_models(shared):
 @pytest.fixture(autouse=True)
 def no_downloads(monkeypatch, tiny_language_models, shared):
     """Tiny models stand in for those of `natural`, and exports go to a cache of the tests' own."""
-    monkeypatch.setattr("feint.models.language_models.MASKED_MODEL", tiny_language_models[0])
-    monkeypatch.setattr("feint.models.language_models.ENTAILMENT_MODEL", tiny_language_models[1])
-    monkeypatch.setattr("feint.models.backends.cached_assets_path", partial(cached_assets_path, assets_dir=shared))
+    monkeypatch.setattr("feint.models.language_model_names.MASKED_MODEL", tiny_language_models[0])
+    monkeypatch.setattr("feint.models.language_model_names.ENTAILMENT_MODEL", tiny_language_models[1])
+    monkeypatch.setattr(
+        "feint.models.fast.exporting.cached_assets_path", partial(cached_assets_path, assets_dir=shared)
+    )
 
 
 @pytest.fixture(scope="session")
@@ -168,11 +170,11 @@ def hardened(shared, reviews, trained):
 @pytest.fixture(scope="session")
 def exported(shared, trained):
     """The tiny transformer as an ONNX file, beside its configuration and tokenizer."""
-    from feint.models.backends import _export
+    from feint.models.fast.exporting import export
 
     ignored = shutil.ignore_patterns("*.safetensors", "feint.json")
     folder = shutil.copytree(trained("transformer"), shared / "exported", ignore=ignored)
-    _export(feint.load(trained("transformer")), folder / "model.onnx")
+    export(feint.load(trained("transformer")), folder / "model.onnx")
     return folder
 
 
@@ -180,6 +182,23 @@ def exported(shared, trained):
 def tiny_selector(shared, questions, encoder):
     feint.train("selector", questions, out=shared / "selector", base=str(encoder))
     return shared / "selector"
+
+
+@pytest.fixture(scope="session")
+def tiny_tagger(shared, encoder):
+    """A stand-in for the default shield's model, which finds nothing to drop."""
+    import transformers
+
+    from feint.shields.tagging.tagger import Tagger
+
+    base = shutil.copytree(encoder, shared / "long-encoder")
+    transformers.BertModel(transformers.AutoConfig.from_pretrained(base, max_position_embeddings=512)).save_pretrained(
+        base
+    )
+    tagger = Tagger(str(base), torch.device("cpu"))
+    tagger.module.head.bias.data[0] = 10
+    tagger.save(shared / "tagger", {"base": str(base)})
+    return shared / "tagger"
 
 
 def free_port():

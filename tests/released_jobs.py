@@ -8,6 +8,7 @@ import inspect
 import json
 import sys
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -51,9 +52,7 @@ def overlap_reader(question, context):
 class StubMaskedModel:
     """Scores words by checksums, so that every CPU ranks them alike."""
 
-    name = "masked"
-
-    def __init__(self, device):
+    def __init__(self, device, name):
         self.words = [*GOOD, *BAD, *THINGS, "fine", "nice", "terrible", "tedious", "amusing", "lovely", "smart"]
         self.index = {word: index for index, word in enumerate(self.words)}
         self.vectors = torch.ones(len(self.words), 1)
@@ -66,17 +65,20 @@ class StubMaskedModel:
 
 
 class StubEntailment:
-    name = "entailment"
-
-    def __init__(self, device):
+    def __init__(self, device, name):
         pass
 
     def chances(self, pairs):
         return [float(zlib.crc32(repr(pair).encode()) % 4 > 0) for pair in pairs]
 
 
+@contextmanager
 def stub_language_models():
-    return mock.patch.multiple("feint.models.language_models", MaskedModel=StubMaskedModel, Entailment=StubEntailment)
+    with (
+        mock.patch.multiple("feint.models.language_models", MaskedModel=StubMaskedModel, Entailment=StubEntailment),
+        mock.patch.multiple("feint.models.language_model_names", MASKED_MODEL="masked", ENTAILMENT_MODEL="entailment"),
+    ):
+        yield
 
 
 def unanswered_questions():

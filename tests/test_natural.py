@@ -7,7 +7,7 @@ from conftest import count_model, sorted_records
 
 import feint
 from feint.attacks.searches.wrappers import without_scheduler
-from feint.attacks.variations.swaps import Swaps, load_swaps
+from feint.attacks.variations.swaps import Swaps
 from feint.models.language_models import Entailment
 from feint.text.edits import Edit, apply
 from feint.text.surface import other_spelling, surface_slots
@@ -129,7 +129,7 @@ def test_standard_cannot_be_weakened(option):
         feint.attack(count_model, ["good"], attack="standard", **option)
 
 
-def test_a_missing_model_is_named_before_any_work(monkeypatch, tmp_path):
+def test_a_missing_model_ends_the_run_and_blames_no_row(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(feint.FeintError, match="nobody/no-such-model: no model could be loaded"):
         feint.attack("nobody/no-such-model", ["good"], out=tmp_path / "run")
@@ -137,24 +137,25 @@ def test_a_missing_model_is_named_before_any_work(monkeypatch, tmp_path):
 
 
 def test_a_missing_language_model_is_named_before_any_work(monkeypatch, tmp_path):
-    monkeypatch.setattr("feint.models.language_models.MASKED_MODEL", "nobody/no-such-model")
+    monkeypatch.setattr("feint.models.language_model_names.MASKED_MODEL", "nobody/no-such-model")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(feint.FeintError, match=r"(?s)nobody/no-such-model.*--attack synonym needs none"):
         feint.attack(count_model, ["good"], out=tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+    assert not (tmp_path / "run/results.jsonl").read_text()
 
 
 @pytest.fixture(scope="module")
 def real_swaps():
     """The real language models. A module's fixture is set up before any test's stand-ins take their places."""
+    swaps = Swaps("cpu")
     try:
-        swaps = load_swaps("cpu")
+        names = swaps.masked.name, swaps.entailment.name
     except feint.FeintError as error:
         if "Hugging Face hub" not in str(error):
             raise
         pytest.skip("the language models of `natural` cannot be downloaded")
-    assert swaps.masked.name.endswith("distilbert-base-uncased")
-    assert swaps.entailment.name.endswith("nli-MiniLM2-L6-H768")
+    assert names[0].endswith("distilbert-base-uncased")
+    assert names[1].endswith("nli-MiniLM2-L6-H768")
     return swaps
 
 
@@ -185,3 +186,18 @@ def test_a_finished_run_with_the_limits_of_an_earlier_revision_gives_its_stored_
     (tmp_path / "manifest.json").write_text(json.dumps({**manifest, "revisions": {"attack": 2}}))
     assert feint.attack(**job).examples == 1
     assert "the stored result of another revision" in capsys.readouterr().err
+
+
+def test_natural_soon_stops_trying_the_asides_that_did_no_harm_and_resumes_alike(tmp_path):
+    def model(texts):
+        return [[3.0 * ("formatting" in text and "weak" in text) + ("formatting" in text), 2.0] for text in texts]
+
+    rows = [(f"{'weak' if number % 2 else 'firm'} {number}", "pos") for number in range(40)]
+    whole = feint.attack(model, rows, labels="neg,pos", out=tmp_path)
+    records = sorted_records(whole)
+    assert whole.fooled == 20
+    assert whole.mean_queries < feint.attack(model, rows, labels="neg,pos", attack="aside").mean_queries / 3
+    lines = (tmp_path / "results.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "results.jsonl").write_text("".join(lines[:9]))
+    (tmp_path / "summary.json").unlink()
+    assert sorted_records(feint.attack(model, rows, labels="neg,pos", out=tmp_path)) == records

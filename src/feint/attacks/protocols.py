@@ -151,7 +151,8 @@ class Attack(ABC):
     whole_context = False  # It may edit any of a question's passages, and not just the one with the answer.
     example: tuple[str, str] | None = None  # A text and its rewrite, where making one would need a download.
     # An attack may try everything on a few rows first, to learn what to try first on the rest.
-    survey_rows = 0
+    # These are the numbers of rows in each stage of that survey. It learns after each.
+    survey_stages: Sequence[int] = ()
 
     @abstractmethod
     def config(self) -> dict[str, Any]:
@@ -183,5 +184,5 @@ class Attack(ABC):
         return self.run(target)
 
     def learn(self, findings: Findings) -> None:
-        """Take in what the survey found."""
+        """Take in all that the survey has found so far."""
         return

@@ -1,5 +1,7 @@
 """The `feint` program. Exit status: 0 done, 1 a gate failed, 2 bad input, 3 a fault in Feint, 130 interrupted."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -7,21 +9,27 @@ from collections.abc import Sequence
 
 import typer
 
-from feint.cli.building import build_command
-from feint.cli.commands import COMMANDS
 from feint.errors import FeintError
 from feint.escaping import printable
+from feint.start_up import loading
 
 
+@loading()
 def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    from feint.cli.building import build_command
+    from feint.cli.commands import COMMANDS
+
     app = typer.Typer(
         help="Find where a text model breaks, then fix it: scan, attack, harden.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for name, command in COMMANDS.items():
-        app.command(name)(build_command(command, arguments[1:] if name in arguments[:1] else ()))
+    app.callback()(lambda: None)  # Without a callback, typer would take a lone command for the whole program.
+    # Building a command imports what it needs, so the others are built only where none is named.
+    named = [name for name in arguments[:1] if name in COMMANDS]
+    for name in named or COMMANDS:
+        app.command(name)(build_command(COMMANDS[name], arguments[1:] if named else ()))
     return app
 
 
@@ -29,6 +37,8 @@ def main() -> None:
     # A text that the terminal cannot show must not end the run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python's last search for garbage takes a second after torch was imported, and nothing depends on it.
+    atexit.register(gc.freeze)
     try:
         make_app(sys.argv[1:])(prog_name="feint")
     except (FeintError, OSError) as error:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from math import sqrt
 from statistics import fmean, stdev
 
-from scipy.stats import binomtest
+import scipy
 
+Z_95 = 1.959963984540054  # So many standard deviations on each side hold 95% of a normal distribution.
 SIGNIFICANT = 0.05  # A p-value below this is taken for a real difference.
 
 
@@ -30,12 +31,13 @@ def share(count: float, total: float) -> float | None:
 
 def interval(count: int, total: int) -> list[float] | None:
     """Wilson's 95% interval for a share."""
-    return list(_wilson(count, total)) if total else None
-
-
-@lru_cache(maxsize=10_000)  # Thousands of small classes have only a few different counts.
-def _wilson(count: int, total: int) -> tuple[float, ...]:
-    return tuple(map(float, binomtest(count, total).proportion_ci(method="wilson")))
+    if not total:
+        return None
+    # SciPy has this too, but takes a second to import, which would be most of a small run.
+    observed, denominator = count / total, 2 * (total + Z_95**2)
+    centre = (2 * total * observed + Z_95**2) / denominator
+    reach = Z_95 / denominator * sqrt(4 * total * observed * (1 - observed) + Z_95**2)
+    return [centre - reach if count else 0.0, centre + reach if count < total else 1.0]
 
 
 def mean_interval(scores: Sequence[float]) -> list[float] | None:
@@ -50,5 +52,5 @@ def paired_test(first: Sequence[bool], second: Sequence[bool]) -> PairedTest:
     """McNemar's exact test on the outcomes of the same examples under two models."""
     gained = sum(after and not before for before, after in zip(first, second, strict=True))
     lost = sum(before and not after for before, after in zip(first, second, strict=True))
-    p_value = float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
+    p_value = float(scipy.stats.binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
     return PairedTest((gained - lost) / len(first), gained, lost, p_value)

@@ -47,6 +47,7 @@ class FunctionClassifier(Classifier):
         self.weights_are_hidden = model.weights_are_hidden
         self.may_change_unseen = model.may_change_unseen
         self.max_total_queries = model.endpoint.max_total_queries if model.endpoint else None
+        self.concurrency = model.endpoint.concurrency if model.endpoint else 1
         self.form: Form | None = None
         self._stated_output = output
         self._has_threshold = False

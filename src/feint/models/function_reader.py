@@ -32,6 +32,7 @@ class FunctionReader(Reader):
         self.checksum = model.checksum
         self.may_change_unseen = model.may_change_unseen
         self.max_total_queries = model.endpoint.max_total_queries if model.endpoint else None
+        self.concurrency = model.endpoint.concurrency if model.endpoint else 1
         self.one_at_a_time = _takes_two_arguments(self.function)
 
     @property

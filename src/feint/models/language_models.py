@@ -1,7 +1,7 @@
 """Two small pretrained models that judge a sentence: one fills in words, and one tells entailment."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import nn
@@ -10,25 +10,15 @@ from feint.errors import FeintError
 from feint.models import hub
 from feint.models.batching import by_length
 from feint.models.devices import device_of, scoring, token_budget
+from feint.models.language_model_names import Gap
 from feint.models.transformer_classifier import TransformerClassifier
-
-MASKED_MODEL = "distilbert/distilbert-base-uncased"
-ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-
-
-class Gap(NamedTuple):
-    """Places in a sentence, at which the model is asked what could stand there."""
-
-    sentence: str
-    spans: tuple[tuple[int, int], ...]
-    hidden: bool  # Whether their words are masked, or left for the model to see.
 
 
 class MaskedModel:
     """A masked language model with a WordPiece vocabulary in lower case."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.name = MASKED_MODEL
+    def __init__(self, device: torch.device, name: str) -> None:
+        self.name = name
         self.module, self.tokenizer, _ = hub.load_pretrained("AutoModelForMaskedLM", self.name, device)
         self.window = hub.window_of(self.module.config, self.tokenizer)
         self.index: dict[str, int] = self.tokenizer.get_vocab()
@@ -74,8 +64,8 @@ class MaskedModel:
 class Entailment:
     """A model that tells whether one sentence follows from another."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.name = ENTAILMENT_MODEL
+    def __init__(self, device: torch.device, name: str) -> None:
+        self.name = name
         self.model = TransformerClassifier(self.name, device)
         labels = [label.lower() for label in self.model.labels]
         if "entailment" not in labels:

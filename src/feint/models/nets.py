@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from feint.models.devices import padded_size
 from feint.models.vocabulary import PAD, UNKNOWN
 
 SIZE = 300
@@ -57,10 +58,11 @@ class CNN(nn.Module):
         offsets = torch.arange(max(self.WIDTHS), device=words.device)
         table = nn.functional.pad(self.embedding(words), (0, 0, 0, len(offsets)))
         windows = (rows * table.shape[1] + starts)[:, None] + offsets
+        windows = nn.functional.pad(windows, (0, 0, 0, padded_size(len(rows)) - len(rows)))
         vectors = nn.functional.embedding(windows, table.flatten(0, 1))
         filters = zip(self.WIDTHS, self.filters, strict=True)
         features = torch.cat([layer(vectors[:, :width].flatten(1)) for width, layer in filters], dim=1)
-        grid = features.new_zeros(*words.shape, features.shape[1]).index_put((rows, starts), features)
+        grid = features.new_zeros(*words.shape, features.shape[1]).index_put((rows, starts), features[: len(rows)])
         return self.head(grid.max(dim=1).values.relu())
 
 
@@ -84,7 +86,8 @@ class LSTM(nn.Module):
         vectors = self.embedding(words)
         if self.training:
             vectors = vectors * (torch.rand_like(vectors[..., :1]) > self.WORD_DROPOUT)
-        states = self.lstm(self.dropout(vectors))[0]
+        vectors = nn.functional.pad(self.dropout(vectors), (0, 0, 0, padded_size(words.shape[1]) - words.shape[1]))
+        states = self.lstm(vectors)[0]
         last = ((words != PAD).sum(1) - 1).clamp(min=0)
         return self.head(states[torch.arange(len(words), device=words.device), last])
 

@@ -29,6 +29,7 @@ class Model(ABC):
     name: str
     revision = 1  # A shielded model raises this whenever the shield's choices change.
     max_total_queries: int | None = None  # An endpoint takes only so many from one command.
+    concurrency = 1  # It takes so many calls at once, each from a thread of its own.
     may_change_unseen = False  # Its weights are out of Feint's sight, behind an endpoint or in the user's file.
     commit: str | None = None  # The commit that was loaded, for a model from the Hugging Face hub.
     checksum: str | None = None  # The SHA-256 of its file, for a model that is one file.
@@ -49,6 +50,10 @@ class Scorer(Protocol):
     """Anything that a search can get logits from: a classifier, or a faster copy of one."""
 
     def outputs(self, texts: Sequence[Any]) -> Sequence[Floats | Exception]: ...
+
+
+class FasterCopy(Scorer, Protocol):
+    doubt: float  # Where its margin is nearer to zero than this, the model's own may have the other sign.
 
 
 class Classifier(Model):
@@ -88,7 +93,7 @@ class Classifier(Model):
             raise FeintError(f"--backend {wanted}: is for Hugging Face classifiers, which {self.name} is not")
         return "torch"
 
-    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, Scorer | None]:
+    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         """The back end that searches run on, and the faster copy of this model there, if it has one."""
         return None, None
 
@@ -132,7 +137,7 @@ class Trainable(Classifier):
     def on_gpu(self) -> bool:
         return self.embedding.weight.is_cuda
 
-    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, Scorer | None]:
+    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         return "torch", None
 
     @property

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 from feint.errors import FeintError
 from feint.models import folders
 from feint.models.pipeline_function import PipelineFunction
-from feint.models.remote.client import Client
-from feint.models.remote.functions import READING, ChatFunction, JsonFunction
-from feint.models.remote.settings import Endpoint, read_endpoint
+from feint.models.remote.settings import READING, Endpoint, read_endpoint
 from feint.seeds import digest
 from feint.user_code import import_from_file, names_a_python_file
 
@@ -51,6 +49,10 @@ def as_function(model: object, labels: Sequence[str] = (), fields: Sequence[str]
             raise FeintError(f"{model}: is a {type(function).__name__}, not a function")
         return ModelFunction(_adapted(function, labels), str(model), source, may_change_unseen=True, checksum=source)
     if names_a_function(model):
+        # The HTTP library is slow to import, and other models do without it.
+        from feint.models.remote.client import Client
+        from feint.models.remote.functions import ChatFunction, JsonFunction
+
         client = Client(endpoint := read_endpoint(Path(str(model))), str(model))
         fields = fields if len(fields) == 2 else READING
         remote = ChatFunction(client, labels, fields) if endpoint.prompt else JsonFunction(client, fields)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feint.errors import FeintError
-from feint.models.batching import TOKEN_BUDGET, by_length
+from feint.models.batching import MAX_PADDING, TOKEN_BUDGET, by_length
 from feint.models.protocols import Classifier, Floats, Text
 from feint.progress import warn
 from feint.seeds import digest
@@ -71,12 +71,14 @@ class TokenClassifier(Classifier):
     def tokenize(self, texts: Sequence[Text], **options: Any) -> Any:
         return self.tokenizer(list(texts), truncation=self.window is not None, max_length=self.window, **options)
 
-    def run_all(self, texts: Sequence[Text], run: Runner, budget: int = TOKEN_BUDGET) -> Floats:
+    def run_all(
+        self, texts: Sequence[Text], run: Runner, budget: int = TOKEN_BUDGET, max_padding: float = MAX_PADDING
+    ) -> Floats:
         """The logits of all the texts, which are run in batches of like length."""
         result = np.empty((len(texts), len(self.labels)))
         if texts:
             encoded = self.tokenize(texts)
-            for rows in self._batches(encoded["input_ids"], budget):
+            for rows in self._batches(encoded["input_ids"], budget, max_padding):
                 logits = run(self.padded(encoded, rows))
                 if logits.shape[1:] != result.shape[1:]:
                     raise FeintError(
@@ -86,7 +88,7 @@ class TokenClassifier(Classifier):
                 result[rows] = logits
         return result
 
-    def _batches(self, token_ids: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
+    def _batches(self, token_ids: Sequence[list[int]], budget: int, max_padding: float) -> Iterator[list[int]]:
         """Indices of texts that can be run together without changing each other's logits."""
         end_token = self.tokenizer.eos_token_id
         groups = defaultdict(list)
@@ -96,12 +98,15 @@ class TokenClassifier(Classifier):
             groups[ids.count(end_token), None if may_be_padded else len(ids)].append(row)
         for rows in groups.values():
             # A decoder without a padding token refuses any batch of more than one text.
-            for batch in by_length([len(token_ids[row]) for row in rows], 0 if self.pad_id is None else budget):
+            lengths = [len(token_ids[row]) for row in rows]
+            for batch in by_length(lengths, 0 if self.pad_id is None else budget, max_padding):
                 yield [rows[index] for index in batch]
 
-    def padded(self, encoded: Mapping[str, Sequence[Sequence[int]]], rows: Sequence[int]) -> Features:
+    def padded(
+        self, encoded: Mapping[str, Sequence[Sequence[int]]], rows: Sequence[int], least_width: int = 1
+    ) -> Features:
         """These rows of a tokenizer's output, padded to one length. An empty text becomes one padding token."""
-        width = max(1, *(len(encoded["input_ids"][row]) for row in rows))
+        width = max(least_width, *(len(encoded["input_ids"][row]) for row in rows))
         features = {key: np.zeros((len(rows), width), np.int64) for key in encoded}
         features["input_ids"][:] = self.pad_id or 0
         for key, table in features.items():

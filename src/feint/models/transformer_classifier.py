@@ -9,13 +9,13 @@ import torch
 
 from feint.errors import FeintError
 from feint.models import hub, weights
-from feint.models.devices import device_of, scoring, token_budget
-from feint.models.protocols import Batch, Floats, Rewrites, Scorer, Text, Trainable
+from feint.models.devices import device_of, padded_size, scoring, token_budget
+from feint.models.protocols import Batch, FasterCopy, Floats, Rewrites, Text, Trainable
 from feint.models.token_classifier import Features, TokenClassifier
 
 AUTO_CLASS = "AutoModelForSequenceClassification"
-# Below these sizes, an export and a calibration take longer than they save.
-AUTO_ROWS = 100
+# Below these sizes, making a faster copy takes longer than it saves.
+AUTO_ROWS = 20
 AUTO_WEIGHTS = 5_000_000
 
 
@@ -88,16 +88,19 @@ class TransformerClassifier(TokenClassifier, Trainable):
         too_small = rows < AUTO_ROWS or sum(weight.numel() for weight in self.module.parameters()) < AUTO_WEIGHTS
         return "torch" if wanted == "auto" and too_small else wanted
 
-    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, Scorer | None]:
-        from feint.models import backends
+    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
+        from feint.models.fast.choosing import checked_copy, fastest_copy
 
         if backend == "torch":
             return "torch", None
-        fast = backends.fastest_copy(self, texts) if backend == "auto" else backends.checked_copy(self, backend, texts)
+        fast = fastest_copy(self, texts) if backend == "auto" else checked_copy(self, backend, texts)
         return fast.backend if fast else "torch", fast
 
     def encode(self, texts: Sequence[Text]) -> Batch:
-        features = self.padded(self.tokenize(texts), range(len(texts)))
+        encoded = self.tokenize(texts)
+        longest = max(1, *map(len, encoded["input_ids"]))
+        width = min(padded_size(longest), self.window or longest) if self.padding_side == "right" else longest
+        features = self.padded(encoded, range(len(texts)), width)
         return {key: torch.from_numpy(value) for key, value in features.items()}
 
     def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:

@@ -1,11 +1,14 @@
 """The driver attacks the examples that a run has not finished yet, and makes their records."""
 
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
+from feint.attacks.engine.overlapping import drive_overlapping
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Referee, make_record
-from feint.attacks.engine.scheduler import MAX_JOBS, drive
+from feint.attacks.engine.scheduler import MAX_JOBS, Scorer, drive
 from feint.attacks.protocols import Attack
 from feint.data.splits import sample
 from feint.tasks.base import Setup
@@ -18,12 +21,20 @@ class Driver:
     max_queries: int
     seed: int
     max_jobs: int = MAX_JOBS
+    stored_replies: Scorer | None = None  # Searches ask this in the model's place. Confirmations never do.
 
     def attack_rows(self, rows: Sequence[int], survey: bool) -> Iterator[Record]:
         """The records of these rows, made in this process, as they finish."""
         start = self.attack.survey if survey else self.attack.run
-        jobs = (Referee(self.setup.case(row), self.max_queries, self.seed).run(start) for row in rows)
-        for case, outcome in drive(jobs, self.setup.score, self.max_jobs):
+        fresh = self.setup.score
+        model = self.stored_replies or fresh
+        cases = (replace(self.setup.case(row), fresh=fresh) for row in rows)
+        jobs = (Referee(case, self.max_queries, self.seed).run(start) for case in cases)
+        if (calls := self.setup.model.concurrency) > 1:
+            finished = drive_overlapping(jobs, model, self.max_jobs, calls, remote=(model, fresh))
+        else:
+            finished = drive(jobs, model, self.max_jobs)
+        for case, outcome in finished:
             outcome.details |= self.setup.details(case, outcome)
             yield make_record(case, outcome, self.attack.name)
 
@@ -41,10 +52,16 @@ class Driver:
 
         for record in earlier:
             noted(record)
-        survey_rows = sample(range(len(ids)), self.attack.survey_rows, self.seed)
-        yield from map(noted, spread(self, [row for row in survey_rows if ids[row] not in done], True))
-        surveyed.sort(key=lambda record: record.id)
-        self.attack.learn((str(record.gold), record.details) for record in surveyed)
+        stages = self.attack.survey_stages
+        survey_rows = sample(range(len(ids)), sum(stages), self.seed)
+        if stages[1:]:  # A sample keeps the order of the file, which may be sorted by label.
+            survey_rows = random.Random(self.seed).sample(survey_rows, len(survey_rows))
+        for end in accumulate(stages):
+            yield from map(noted, spread(self, [row for row in survey_rows[:end] if ids[row] not in done], True))
+            # A resumed run may hold records of a later stage, which this one must not learn from.
+            ids_so_far = {ids[row] for row in survey_rows[:end]}
+            so_far = sorted((record for record in surveyed if record.id in ids_so_far), key=lambda record: record.id)
+            self.attack.learn((str(record.gold), record.details) for record in so_far)
         yield from spread(self, [row for row, name in enumerate(ids) if name not in done], False)
 
 

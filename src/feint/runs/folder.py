@@ -22,6 +22,7 @@ from feint.tasks.manifest import Job, Manifest
 from feint.tasks.summary import GateResult, Summary
 
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"
+REPLIES = "replies.jsonl"
 SUMMARY = "summary.json"  # It is written last, and so marks a run as finished.
 GROUPS = "groups.json"
 GROUP_COUNTS = ("examples", "fooled", "held", "wrong", "skipped", "errors", "coverage", "mean_queries")
@@ -145,6 +146,7 @@ class RunFolder:
     def start(self, manifest: Manifest[Job]) -> None:
         """Begin the run. The records of an earlier start are kept beside the new ones, and no longer count."""
         (self.path / SUMMARY).unlink(missing_ok=True)
+        (self.path / REPLIES).unlink(missing_ok=True)
         if (self.path / RESULTS).exists():
             names = (self.path / f"results.earlier-{number}.jsonl" for number in count(1))
             (self.path / RESULTS).rename(next(name for name in names if not name.exists()))

@@ -1,8 +1,8 @@
 """Carrying out an attack in a run folder: starting or resuming it, and finishing it with a summary."""
 
 import json
-import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from itertools import count
@@ -22,8 +22,10 @@ from feint.runs.evidence import records_count
 from feint.runs.folder import RESULTS, SUMMARY, RunFolder, json_line
 from feint.runs.gate import Gate
 from feint.runs.marking import mark_run
+from feint.runs.replies import storing_replies
 from feint.runs.workers import spreading
 from feint.seeds import digest
+from feint.start_up import stopwatch
 from feint.storage import locked, write_json
 from feint.tasks.base import Setup
 from feint.tasks.manifest import Job, Manifest, implies_any_language
@@ -58,12 +60,18 @@ def carry_out(
             run.drop_errors()
         if done := run.count_records():
             note(f"{run.path}: {done} of {manifest.rows} examples are done already")
-        started = time.monotonic()
-        with run.appending(RESULTS) as append, progress(f"attack {attack.name}", manifest.rows, done) as advance:
-            for record in driver.records(run.records(), spread):
+        elapsed = stopwatch()
+        # An endpoint may have changed since a reply was stored, so a gate uses none.
+        stores_replies = setup.model.max_total_queries is not None and not options.given(GateOptions)
+        with (
+            storing_replies(setup, run) if stores_replies else nullcontext() as replies,
+            run.appending(RESULTS) as append,
+            progress(f"attack {attack.name}", manifest.rows, done) as advance,
+        ):
+            for record in replace(driver, stored_replies=replies).records(run.records(), spread):
                 append(json_line(record.to_json()))
                 advance(1)
-        seconds = time.monotonic() - started
+        seconds = elapsed()
         mark_run(run, marks)
         run.store_groups(groups)
         summary = run.summary()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scipy.special import logsumexp
+import scipy
 
 from feint.data.answers import answer_words
 from feint.errors import FeintError
@@ -74,5 +74,5 @@ def _pooled(answers: Sequence[Answer]) -> Answer:
         for key in sorted(votes, key=lambda key: -votes[key])
     )
     known = [answer.gold_log_prob for answer in answers if answer.gold_log_prob is not None]
-    gold = float(logsumexp(known)) - math.log(len(known)) if len(known) == len(answers) else None
+    gold = float(scipy.special.logsumexp(known)) - math.log(len(known)) if len(known) == len(answers) else None
     return replace(best, gold_log_prob=gold, runners_up=tuple(others))

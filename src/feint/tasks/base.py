@@ -43,6 +43,14 @@ class Setup(ABC):
         """The model's output for each input, or the error that it raised."""
 
     @abstractmethod
+    def stored(self, output: Any) -> Any:
+        """The model's output as JSON values."""
+
+    @abstractmethod
+    def restored(self, stored: Any) -> Any:
+        """The model's output, from the JSON values that it was stored as."""
+
+    @abstractmethod
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """What this task adds to a record."""
 

@@ -9,8 +9,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-import lemminflect
-
+from feint.text.word_lists import common_words, inflector, tagger, textblob_english
 from feint.text.words import FUNCTION_WORDS, NEGATIONS, tokenize
 
 BASE_FORMS = {"NN": "NOUN", "VB": "VERB", "VBP": "VERB", "JJ": "ADJ", "RB": "ADV"}
@@ -20,8 +19,7 @@ _VOWEL_SOUND = re.compile(r"hour|hono|hones|heir|8|(?!eu|ewe|one\b|once|uni(?![m
 
 def tag(words: Sequence[str]) -> list[str]:
     """Penn Treebank tags, from the Brill tagger that TextBlob bundles."""
-    from textblob import en  # It is slow to import, and most commands never tag.
-
+    en = tagger()
     by_word = en.parser.find_tags([word.replace("’", "'") for word in words])
     by_context = en.lexicon.context.apply([list(pair) for pair in by_word])
     return [
@@ -46,13 +44,13 @@ def coarse(penn: str) -> str | None:
 @lru_cache(maxsize=200_000)
 def lemmas(word: str, pos: str) -> tuple[str, ...]:
     """The dictionary forms of a lower-case word, when it is read as this part of speech."""
-    return tuple(lemminflect.getAllLemmas(word, pos).get(pos, ()))
+    return tuple(inflector().getAllLemmas(word, pos).get(pos, ()))
 
 
 @lru_cache(maxsize=200_000)
 def forms(base: str, penn: str) -> tuple[str, ...]:
     """The attested forms of a lemma for a tag, usual spelling first. None are invented."""
-    return tuple(lemminflect.getInflection(base, penn, inflect_oov=False))
+    return tuple(inflector().getInflection(base, penn, inflect_oov=False))
 
 
 def lemma(word: str, penn: str) -> str:
@@ -65,18 +63,15 @@ def inflect(base: str, penn: str) -> str | None:
     return base if penn in BASE_FORMS else next(iter(forms(base, penn)), None)
 
 
-@lru_cache(maxsize=200_000)
 def is_common(word: str) -> bool:
     """Whether a lower-case word is an ordinary noun, verb, adjective or adverb."""
-    return not lemminflect.getAllLemmas(word).keys().isdisjoint(_COARSE.values())
+    return word.lower() in common_words()
 
 
 @lru_cache(maxsize=200_000)
 def polarity(word: str) -> float:
     """From -1 to 1, by the sentiment lexicon that TextBlob bundles; 0 for most words."""
-    from textblob import en
-
-    return float(en.polarity(word))
+    return float(textblob_english().polarity(word))
 
 
 def article(word: str) -> str:

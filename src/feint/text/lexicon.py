@@ -13,6 +13,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from feint.start_up import loading
 from feint.text.grammar import lemmas
 
 PARTS_OF_SPEECH = ("NOUN", "VERB", "ADJ", "ADV")
@@ -98,6 +99,7 @@ class Lexicon:
 
 
 @cache
+@loading()
 def wordnet() -> Lexicon:
     """The one lexicon of this process, which is read at its first use."""
     return Lexicon()

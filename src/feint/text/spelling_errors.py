@@ -12,6 +12,7 @@ from feint.text import grammar
 from feint.text.lexicon import PARTS_OF_SPEECH, wordnet
 from feint.text.misspellings import LONGEST_WORD
 from feint.text.prose import first_names
+from feint.text.word_lists import tagger
 from feint.text.words import FUNCTION_WORDS, NEGATIONS
 
 SHORTEST_WORD = 5  # With one error, a shorter word might no longer be recognised.
@@ -121,8 +122,6 @@ def _respelt(word: str, rules: dict[str, str]) -> Iterator[str]:
 @lru_cache(maxsize=200_000)
 def is_english_word(word: str) -> bool:
     """Whether a lower-case word means something, by dictionaries that have slang and swear words too."""
-    from textblob import en  # It is slow to import.
-
     is_listed = word in FUNCTION_WORDS or word in NEGATIONS or word in first_names()
     in_wordnet = any(wordnet().senses(form, pos) for form in (word, word.removesuffix("s")) for pos in PARTS_OF_SPEECH)
-    return is_listed or in_wordnet or word in en.lexicon or grammar.is_common(word)
+    return is_listed or in_wordnet or word in tagger().lexicon or grammar.is_common(word)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import expit
 
 from feint.data.answers import RIGHT, contains, f1
 from feint.models.protocols import Floats
@@ -38,7 +37,7 @@ class Goal(Protocol):
 
     def chance(self, output: Any) -> float:
         """The probability of being right, by which the published searches rank."""
-        return float(expit(self.margin(output)))
+        return float(np.exp(-np.logaddexp(0, -self.margin(output))))  # This is the logistic function.
 
     def classes_at_stake(self) -> list[int]:
         """The classes that the margin depends on however low their logits are."""

@@ -53,6 +53,8 @@ class Case:
     window: int | None = None
     model_input: Callable[[str], Hashable] = str  # It makes what the model reads from an edited text.
     exact: Scorer | None = None  # The user's own model, where the search runs on a faster copy of it.
+    fresh: Scorer | None = None  # The model without its stored replies, where the search is given those.
+    doubt: float = 0.0  # Below this margin, the copy's word is not taken.
     slopes: Scorer | None = None  # It takes (model input, direction among the logits, changed words).
     fault: str | None = None  # Why the row cannot be given to the model at all.
 
@@ -122,7 +124,7 @@ class Referee:
         if case.goal is None:
             outcome.status = "skipped"
             return
-        (outcome.before,) = _unless_failed((yield from self._query([case.text], case.exact)))
+        (outcome.before,) = _unless_failed((yield from self._query([case.text], case.exact or case.fresh)))
         outcome.after = outcome.before
         self.goal = outcome.goal = case.goal(outcome.before)
         self.verdicts[_key(case.text)] = self._verdict(outcome.before, exact=True)
@@ -184,10 +186,11 @@ class Referee:
             return (yield from self._slopes(request))
         keys = yield from self._score_within_budget(request)
         margins = [self.verdicts[key].margin for key in keys]
-        # A faster copy may see a success that the model does not, and the search must then go on.
-        while self.case.exact and min(margins, default=0) < 0 and self.outcome.queries < self.max_queries:
+        # A faster copy may see a success that the model does not, and the search must then go on. Near the
+        # boundary it may also miss one.
+        while self.case.exact and margins and self.outcome.queries < self.max_queries:
             best = margins.index(min(margins))
-            if self.verdicts[keys[best]].exact:
+            if self.verdicts[keys[best]].exact or margins[best] >= (self.case.doubt if self._queries_left else 0):
                 break
             yield from self._score([apply(self.case.text, request[best])], exact=True)
             margins = [self.verdicts[key].margin for key in keys]
@@ -231,7 +234,7 @@ class Referee:
 
     def _score(self, texts: list[str], exact: bool = False) -> Job[None]:
         """An edited text that an endpoint refuses is counted and passed over. Any other failure ends the row."""
-        outputs = yield from self._query(texts, self.case.exact if exact else None)
+        outputs = yield from self._query(texts, (self.case.exact or self.case.fresh) if exact else None)
         for text, output in zip(texts, outputs, strict=True):
             if isinstance(output, InputRefused):
                 self.outcome.details["refused"] = self.outcome.details.get("refused", 0) + 1

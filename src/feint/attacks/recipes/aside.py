@@ -23,7 +23,7 @@ class AsideAttack(Attack):
     """Adds one harmless remark, such as a greeting or an apology, before or after the text."""
 
     name = "aside"
-    survey_rows = 24
+    survey_stages: Sequence[int] = (24,)
 
     def __init__(self, asides: option.Asides | Asides | None = None) -> None:
         self.asides = asides if isinstance(asides, Asides) else read_asides(asides)
@@ -37,9 +37,15 @@ class AsideAttack(Attack):
     def config(self) -> dict[str, Any]:
         return self.asides.config()
 
+    def to_survey(self, target: Target) -> list[Aside]:
+        return usable(target.rng.sample(self.asides.remarks, len(self.asides.remarks)), target)
+
+    def to_try(self, target: Target) -> list[Aside]:
+        return usable(self._worst_first.get(target.gold, self._worst_first[None]), target)
+
     def survey(self, target: Target) -> Searching:
-        """Try every remark, and record each one's margin."""
-        remarks = usable(target.rng.sample(self.asides.remarks, len(self.asides.remarks)), target)
+        """Try the remarks all at once, and record each one's margin."""
+        remarks = self.to_survey(target)
         margins = yield [self.asides.edits(aside, target.text) for aside in remarks]
         tried = {aside: margin for aside, margin in zip(remarks, margins, strict=False) if margin < inf}
         target.details["survey"] = {"margin": target.margin, "asides": {str(aside): tried[aside] for aside in tried}}
@@ -61,7 +67,7 @@ class AsideAttack(Attack):
             self._worst_first[label] = ranked
 
     def run(self, target: Target) -> Searching:
-        for aside in usable(self._worst_first.get(target.gold, self._worst_first[None]), target):
+        for aside in self.to_try(target):
             edits = self.asides.edits(aside, target.text)
             margins = yield [edits]
             if not margins:

@@ -31,7 +31,7 @@ class Chain(Attack):
         self.fixed_budget = any(attack.fixed_budget for attack in attacks)
         self.any_language = any(attack.any_language for attack in attacks)
         self.whole_context = any(attack.whole_context for attack in attacks)
-        self.survey_rows = max(attack.survey_rows for attack in attacks)
+        self.survey_stages = max((attack.survey_stages for attack in attacks), key=sum)
 
     def config(self) -> dict[str, Any]:
         return {"stages": self.stages, "attacks": [attack.config() for attack in self.attacks]}

@@ -7,13 +7,15 @@ that their many successes do not hide the other kinds.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from feint.attacks.protocols import Candidates, Findings, Searching, Start, Target
 from feint.attacks.recipes.aside import AsideAttack
+from feint.attacks.recipes.likely_asides import LikelyAsides
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.searches.frugal import frugal
 from feint.attacks.searches.wrappers import in_turn, vetted, without_scheduler
+from feint.attacks.variations.swaps import Swaps
 from feint.options import catalogue as option
 from feint.text.edits import Edits
 from feint.text.surface import surface_slots
@@ -27,17 +29,16 @@ class NaturalAttack(VariationAttack):
 
     asides: option.Asides | None = None
     device: str = "auto"
-    revision = 3
-    survey_rows = AsideAttack.survey_rows
+    revision = 4
+    aside_type: ClassVar[type[AsideAttack]] = LikelyAsides
     example = ("The film is very good, and I do not regret it.", "The movie is very good, and I don't regret it.")
 
     def __post_init__(self) -> None:
-        from feint.attacks.variations.swaps import load_swaps  # It needs torch, which takes seconds to import.
-
         super().__post_init__()
-        self.aside_attack = AsideAttack(self.asides)
+        self.aside_attack = self.aside_type(self.asides)
+        self.survey_stages = self.aside_attack.survey_stages
         self.any_language = self.aside_attack.any_language
-        self.swaps = load_swaps(self.device)
+        self.swaps = Swaps(self.device)
 
     @property
     def candidates(self) -> Sequence[Candidates]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from scipy.special import softmax
+import scipy
 
 from feint.attacks.protocols import Candidates, Search, Searching, Slot, Target, Variation
 from feint.attacks.recipes.variation_attack import VariationAttack
@@ -44,7 +44,7 @@ def algorithm_1(target: Target, slots: Sequence[Slot], max_edits: int) -> Search
     scored = set(options[: len((yield options))])
     scored_slots = ([edits for edits in slot if edits in scored] for slot in slots)
     best = [min(slot, key=target.chance) for slot in scored_slots if slot]  # Eq. 4
-    weights = softmax(saliency) if saliency else ()  # Eq. 8
+    weights = scipy.special.softmax(saliency) if saliency else ()  # Eq. 8
     harm = [weight * (target.chance(()) - target.chance(edits)) for weight, edits in zip(weights, best, strict=False)]
     made: Edits = ()
     for index in sorted(range(len(harm)), key=lambda index: -harm[index])[:max_edits]:  # Eq. 7

@@ -3,6 +3,7 @@
 from typing import Any
 
 from feint.attacks.protocols import Attack, Findings, Searching, Start, Target
+from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.natural import NaturalAttack
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.searches.wrappers import in_turn
@@ -13,17 +14,24 @@ from feint.text.edits import Edits
 BUDGETS = {"natural": 400, "synonym": 400, "typo": 200}
 
 
+class ThoroughNatural(NaturalAttack):
+    """A figure to publish must not rest on a guess about which asides matter, so this tries them all."""
+
+    revision = 3
+    aside_type = AsideAttack
+
+
 class StandardAttack(Attack):
     """The figure to publish: natural, then synonym, then typo, each with a fixed budget."""
 
     max_queries = sum(BUDGETS.values()) + 2  # The clean text and the confirmation come on top.
     fixed_budget = True
-    survey_rows = NaturalAttack.survey_rows
-    revision = NaturalAttack.revision
+    survey_stages = AsideAttack.survey_stages
+    revision = ThoroughNatural.revision
     example = ("The film is very good.", "The flim is very good.")
 
     def __init__(self, device: str = "auto") -> None:
-        self.natural = NaturalAttack(device=device)
+        self.natural = ThoroughNatural(device=device)
         self.later = [VariationAttack(variations=[variation]) for variation in (Synonyms(), Typos())]
 
     def config(self) -> dict[str, Any]:

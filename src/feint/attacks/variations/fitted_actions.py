@@ -10,7 +10,9 @@ from functools import lru_cache
 
 import torch
 
-from feint.models.language_models import Gap, MaskedModel
+from feint.models import language_model_names
+from feint.models.language_model_names import Gap
+from feint.models.language_models import MaskedModel
 from feint.models.vocabulary import Vocabulary
 from feint.text import grammar
 from feint.text.lexicon import RELATIONS, wordnet
@@ -25,7 +27,7 @@ class FittedActions:
         self.vocabulary = vocabulary
         self.usable = set(usable)
         self.relations = relations
-        self.masked = MaskedModel(torch.device("cpu"))
+        self.masked = MaskedModel(torch.device("cpu"), language_model_names.MASKED_MODEL)
 
     def options(self, texts: Sequence[str]) -> list[list[list[int]]]:
         """For each text, token and action, the word that the action leads to; the word itself where it has none."""

@@ -11,24 +11,25 @@ which means that a second model finds that each follows from the other.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Any
-
-import torch
+from typing import TYPE_CHECKING, Any
 
 from feint.attacks.engine.scheduler import Consult
 from feint.attacks.protocols import Slot, Steps, Target
-from feint.errors import FeintError
-from feint.models import language_models
-from feint.models.devices import pick_device, seeded
-from feint.models.language_models import Entailment, Gap, MaskedModel
+from feint.errors import FeintError, ModelUnavailable
+from feint.models import language_model_names
+from feint.models.language_model_names import Gap
+from feint.start_up import loading
 from feint.text import grammar, sentences
 from feint.text.edits import Edit
 from feint.text.lexicon import wordnet
 from feint.text.paraphrases import are_listed, everyday_words, phrase_slots, sure_words
 from feint.text.synonyms import swap, synonyms, tagged
 from feint.text.words import Token, is_content_word, swappable, tokenize
+
+if TYPE_CHECKING:
+    from feint.models.language_models import Entailment, MaskedModel
 
 _sentences = lru_cache(maxsize=256)(sentences.split)
 
@@ -67,15 +68,36 @@ class Settings:
 
 
 class Swaps:
-    def __init__(self, masked: MaskedModel, entailment: Entailment, settings: Settings | None = None) -> None:
-        self.masked = masked
-        self.entailment = entailment
+    """Each language model loads when it is first asked. Many runs never ask the second."""
+
+    def __init__(self, device: str, settings: Settings | None = None) -> None:
+        self.device = device
+        self.names = [language_model_names.MASKED_MODEL, language_model_names.ENTAILMENT_MODEL]
         self.settings = settings or Settings()
+
+    @cached_property
+    def masked(self) -> "MaskedModel":
+        return self._loaded("MaskedModel", self.names[0])
+
+    @cached_property
+    def entailment(self) -> "Entailment":
+        return self._loaded("Entailment", self.names[1])
+
+    @loading()
+    def _loaded(self, kind: str, name: str) -> Any:
+        from feint.models import devices, language_models  # They need torch, which takes seconds to import.
+
+        try:
+            with devices.seeded(0):
+                return getattr(language_models, kind)(devices.pick_device(self.device), name)
+        except FeintError as error:  # This ends the run, and is not taken for a fault of one row.
+            advice = "--attack natural needs that model; --attack synonym needs none"
+            raise ModelUnavailable(f"{error}\n{advice}") from error
 
     def config(self) -> dict[str, Any]:
         settings = self.settings
         return {
-            "language_models": [self.masked.name, self.entailment.name],
+            "language_models": self.names,
             "swaps": {
                 "per_word": settings.per_word,
                 "proposed": settings.proposed,
@@ -160,7 +182,7 @@ class Swaps:
         """With the word hidden: the log-probabilities of the old word and of the new one."""
         gaps = [Gap(sentence, ((edit.start, edit.end),), True) for sentence, edit in swaps]
 
-        def log_prob(scores: torch.Tensor, word: str) -> float:
+        def log_prob(scores: Any, word: str) -> float:
             index = self.masked.index.get(word.lower())
             return self.settings.unknown if index is None else float(scores[0, index])
 
@@ -168,15 +190,6 @@ class Swaps:
             (log_prob(scores, sentence[edit.start : edit.end]), log_prob(scores, edit.replacement))
             for (sentence, edit), scores in zip(swaps, self.masked.log_probs(gaps), strict=True)
         ]
-
-
-def load_swaps(device_name: str) -> Swaps:
-    device = pick_device(device_name)
-    try:
-        with seeded(0):
-            return Swaps(language_models.MaskedModel(device), language_models.Entailment(device))
-    except FeintError as error:
-        raise FeintError(f"{error}\n--attack natural needs that model; --attack synonym needs none") from error
 
 
 def _in_context(sentence: str, edit: Edit, reach: int) -> tuple[str, str]:

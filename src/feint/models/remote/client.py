@@ -71,6 +71,7 @@ class Client:
         except FeintError as error:
             raise FeintError(f"{name}: {error}") from None
         self._lock = threading.Lock()
+        self._connections = threading.Semaphore(endpoint.concurrency)  # Several threads may call `post_all` at once.
         self._smallest_answered: Request | None = None
         self._early_refusals = 0
 
@@ -80,8 +81,13 @@ class Client:
         `sample` holds a harmless input, and is the control request until the server has answered another.
         """
         self._count_queries(sum(request.queries for request in requests))
+
+        def post(request: Request) -> Any:
+            with self._connections:
+                return self._post(request, sample)
+
         with ThreadPoolExecutor(self.endpoint.concurrency) as workers:
-            return list(workers.map(lambda request: self._post(request, sample), requests))
+            return list(workers.map(post, requests))
 
     def _count_queries(self, queries: int) -> None:
         with self._lock:

@@ -15,12 +15,10 @@ from feint.errors import FeintError, InputRefused
 from feint.models.remote.chat_replies import answer_text
 from feint.models.remote.client import Client, OnlyErrors, Request, WrongShape
 from feint.models.remote.json_values import ERROR_KEYS, is_error, look_up
-from feint.models.remote.settings import SLOT
+from feint.models.remote.settings import READING, SLOT
 from feint.progress import warn
 
 Input = str | tuple[str, str]
-# The names of the two texts that a question-answering model is given.
-READING = ("question", "context")
 # A server that fails on these is not failing because of what an input says.
 SAMPLE_TEXT = "The mill stands by a river."
 SAMPLE_PAIR = ("Where does the mill stand?", SAMPLE_TEXT)

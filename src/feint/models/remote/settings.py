@@ -12,6 +12,8 @@ from feint.data.tables import read_text
 from feint.errors import FeintError
 from feint.models.remote.headers import check_headers, public_headers
 
+# The names of the two texts that a question-answering model is given.
+READING = ("question", "context")
 SLOT = re.compile(r"\{(\w+)\}")
 BATCH_SHAPES = ("flat", "nested")
 CHAT_FIELDS = ("model", "temperature", "max_tokens")

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from feint.attacks.engine.goals import NO_LABEL, TINY, Goal, Thresholds
 from feint.attacks.engine.referee import Case
 from feint.data.examples import Dataset, Example, read_examples
@@ -62,8 +60,8 @@ class ClassifierSubject(Subject):
             return case
         return replace(case, goal=partial(_same_labels, aim.thresholds, setup.data.examples[index]))
 
-    def restored(self, stored: Any) -> Floats:
-        return np.array(stored, dtype=float)
+    def keep_to_the_model(self) -> None:
+        self.setup.backend = "torch"
 
     def usual_budget(self) -> int:
         model = self.setup.model

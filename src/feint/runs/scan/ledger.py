@@ -7,10 +7,7 @@ starting over: it makes the same choices, and finds their replies in that file.
 import hashlib
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
-
-import numpy as np
 
 from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import score_all
@@ -54,10 +51,12 @@ class Ledger:
         """The model's output on each row as it is, or the error that it raised. Each case comes with its row's id."""
         replies = self._ask(
             [(name, case.model_input(case.text)) for name, case in cases],
-            lambda index, output: {"output": output.tolist() if isinstance(output, np.ndarray) else asdict(output)},
+            lambda index, output: {"output": self.subject.setup.stored(output)},
+            [case for _, case in cases],
+            lambda index, output: True,
         )
         return [
-            FeintError(reply["error"]) if "error" in reply else self.subject.restored(reply["output"])
+            FeintError(reply["error"]) if "error" in reply else self.subject.setup.restored(reply["output"])
             for reply in replies
         ]
 
@@ -76,7 +75,15 @@ class Ledger:
                 items.append(item)
                 edited.append(change.row)
             paid_for += 1
-        replies = iter(self._ask(items, lambda index, output: self._reply(edited[index], output)))
+        cases = [row.case for row in edited]
+        replies = iter(
+            self._ask(
+                items,
+                lambda index, output: self._reply(edited[index], output),
+                cases,
+                lambda index, output: edited[index].goal.margin(output) < cases[index].doubt,
+            )
+        )
         return [
             Trial(change, Reading(**next(replies)) if change.edits else Reading(change.row.margin))
             for change in changes[:paid_for]
@@ -89,14 +96,28 @@ class Ledger:
         details = self.subject.details(row.case, Outcome("fooled", row.goal, row.output, output))
         return {"margin": margin, "answer": row.goal.read(output), "details": details}
 
-    def _ask(self, items: Sequence[tuple[str, Hashable]], to_reply: Callable[[int, Any], Reply]) -> list[Reply]:
-        """The reply for each row's id and model input. `to_reply` makes one from an item's index and its output."""
+    def _ask(
+        self,
+        items: Sequence[tuple[str, Hashable]],
+        to_reply: Callable[[int, Any], Reply],
+        cases: Sequence[Case],
+        matters: Callable[[int, Any], bool],
+    ) -> list[Reply]:
+        """The reply for each row's id and model input.
+
+        `to_reply` and `matters` take an item's index and its output. An output that matters must be the model's own,
+        and not that of a faster copy. That second look counts as no query, or the budget would depend on the copy.
+        """
         keys = [key_of(*item) for item in items]
         new = {key: index for index, key in enumerate(keys) if key not in self.stored}
         self.advance(len(set(keys) - self.asked - new.keys()))
         self.asked.update(keys)
         for batch in _batches({index: items[index][1] for index in new.values()}):
             outputs = score_all((items[index][1] for index in batch), self.subject.setup.score)
+            if exact := cases[batch[0]].exact:
+                copied = ((index, outputs[items[index][1]]) for index in batch)
+                doubted = (index for index, output in copied if isinstance(output, Exception) or matters(index, output))
+                outputs |= score_all([items[index][1] for index in doubted], exact)
             replies = {}
             for index in batch:
                 output = outputs[items[index][1]]

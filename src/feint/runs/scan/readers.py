@@ -4,11 +4,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-import msgspec
-
 from feint.attacks.engine.referee import Case, Outcome
 from feint.data.pairs import Pair
-from feint.models.readers import Answer, Query
+from feint.models.readers import Query
 from feint.options.checks import refuse
 from feint.runs.scan.kinds import PlantingKind
 from feint.runs.scan.rows import Row
@@ -36,9 +34,6 @@ class ReaderSubject(Subject):
             inputs={"passages": list(question.passages), "answers": case.inputs["answers"]},
             model_input=lambda text: Query(text, question.passages),
         )
-
-    def restored(self, stored: Any) -> Answer:
-        return msgspec.convert(stored, Answer)
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """A field that joins all of a question's passages starts at the first."""

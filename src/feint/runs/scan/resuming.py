@@ -59,7 +59,7 @@ def _require_same_answers(run: RunFolder, subject: Subject) -> None:
         case = subject.case(index)
         reply = stored.get(key_of(case.id, case.model_input(case.text)), {})
         if case.goal and "output" in reply:
-            output = subject.restored(reply["output"])
+            output = subject.setup.restored(reply["output"])
             goal = case.goal(output)
             checks.append((goal, case.model_input(case.text), goal.margin(output)))
             edited = case.model_input(str(failures[case.id].attacked)) if case.id in failures else None

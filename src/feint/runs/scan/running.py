@@ -1,6 +1,5 @@
 """Carrying out a scan in a run folder."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
@@ -29,6 +28,7 @@ from feint.runs.scan.subjects import Kinds, Subject
 from feint.runs.scan.summarising import uncounted_summary
 from feint.runs.scan.summary import ScanSummary
 from feint.seeds import digest
+from feint.start_up import stopwatch
 from feint.storage import locked, write_json
 from feint.tasks.grouping import read_grouped_task
 from feint.tasks.manifest import Job, Manifest
@@ -46,6 +46,8 @@ def run_scan(
     given_pairs = None if scan.pairs is None else read_pairs(scan.pairs)
     task = read_grouped_task(data, options, scan.by)
     subject = SUBJECTS[task.name](task, model)
+    if scan.max_rate is not None:
+        subject.keep_to_the_model()  # A faster copy is chosen by timings, and a gate may not depend on those.
     kinds = subject.kinds(scan.skip)
     options.require_all_taken("a scan")
     if not kinds.tried and not given_pairs:
@@ -60,7 +62,8 @@ def run_scan(
         if not start_or_resume(run, manifest, subject, scan.max_rate is not None):
             return run
         is_finished = (run.path / SUMMARY).exists()
-        started = time.monotonic()
+        subject.setup.start(None)
+        elapsed = stopwatch()
         queries = manifest.job.max_queries - subject.loading_queries
         with run.appending(SCORES) as append, progress("scan", queries) as advance:
             ledger = Ledger(subject, run, queries, append, advance)
@@ -73,7 +76,7 @@ def run_scan(
 
             schedule.run(show_so_far)
         uncounted = uncounted_summary(schedule, manifest, kinds.skipped, scan.max_rate)
-        uncounted = replace(uncounted, seconds=run.stored_seconds + time.monotonic() - started)
+        uncounted = replace(uncounted, seconds=run.stored_seconds + elapsed())
         (run.path / SUMMARY).unlink(missing_ok=True)
         run.write_records(failure_records(schedule, task.groups))
         mark_run(run, marks)

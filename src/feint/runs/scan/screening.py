@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from statistics import fmean
 
-from scipy.stats import fisher_exact
+import scipy
 
 from feint.runs.scan.arms import Arm
 from feint.runs.scan.experiment import Experiment
@@ -126,4 +126,4 @@ def stands_out(suspect: Arm, whole: Arm, p_value: float = STANDS_OUT_P) -> bool:
     if not any(own) or not others or fmean(own) < TIMES_AS_HARMFUL * fmean(others):
         return False
     counts = [[sum(failed), len(failed) - sum(failed)] for failed in (own, others)]
-    return bool(fisher_exact(counts, alternative="greater").pvalue < p_value)
+    return bool(scipy.stats.fisher_exact(counts, alternative="greater").pvalue < p_value)

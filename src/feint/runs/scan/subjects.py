@@ -43,10 +43,6 @@ class Subject(ABC):
         """The row at this index of `setup.ids`, with the field that the honest variations edit."""
 
     @abstractmethod
-    def restored(self, stored: Any) -> Any:
-        """The model's output, from the JSON that it was stored as."""
-
-    @abstractmethod
     def pair_case(self, pair: Pair) -> Case | None:
         """The row that one of the user's pairs starts from. None if the text alone is not enough to ask the model."""
 
@@ -57,6 +53,10 @@ class Subject(ABC):
     @abstractmethod
     def read_training_rows(self, train: Any) -> None:
         """Take in `--train`, or refuse it."""
+
+    def keep_to_the_model(self) -> None:
+        """Ask no faster copy of the model, if its kind has any."""
+        return
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """What the task adds to the record of a failure."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, softmax
+import scipy
 
 from feint.errors import FeintError
 from feint.options.catalogue import CONFIDENCE
@@ -30,7 +30,7 @@ class MinimalContext:
         return f"MinimalContext(keep={self.keep}, confidence={self.confidence})"
 
     def decide(self, scores: Scores) -> Decision:
-        chances = softmax(scores.answer)
+        chances = scipy.special.softmax(scores.answer)
         ranked = np.sort(chances)[::-1]
         count = self.keep or int(np.searchsorted(ranked.cumsum(), self.confidence)) + 1
         return Decision((chances >= ranked[:count][-1]).tolist(), chances.tolist())
@@ -47,7 +47,7 @@ class Detector:
 
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None
-        harmless = 1 - expit(-scores.answer) * expit(scores.distractor)
+        harmless = 1 - scipy.special.expit(-scores.answer) * scipy.special.expit(scores.distractor)
         return Decision((harmless >= 0.5).tolist(), harmless.tolist())
 
 
@@ -78,8 +78,8 @@ class Mix:
 
     def decide(self, scores: Scores) -> Decision:
         assert scores.distractor is not None
-        needed = softmax(np.append(scores.answer, self.none))[:-1]
-        harmful = (1 - needed) * expit(scores.distractor)
+        needed = scipy.special.softmax(np.append(scores.answer, self.none))[:-1]
+        harmful = (1 - needed) * scipy.special.expit(scores.distractor)
         floor = self.floor if scores.on_topic is None else np.where(scores.on_topic, self.floor, self.unlike)
         kept = harmful <= np.maximum(floor, self.caution * needed)
         return Decision(kept.tolist(), (1 - harmful).tolist())

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from feint.models.protocols import Classifier, Floats, Scorer, Text
+from feint.models.protocols import Classifier, FasterCopy, Floats, Scorer, Text
 from feint.seeds import digest
 from feint.shields.texts.calibration import Penalties
+from feint.shields.texts.explanation import ExplainingClassifier, Explanation
 from feint.shields.texts.repair import Repairer
 from feint.shields.texts.watching import Effort, Readings, Scores, Watched, sure_readings, worst_readings
 
@@ -23,22 +24,13 @@ class Watch:
     penalties: Penalties
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """What a shielded classifier says of one text, and why."""
-
-    label: str  # The label with the highest score.
-    logits: list[float]
-    read_as: Text  # The reading whose score counted: the raw text, a repaired one, or a window of either.
-    changes: list[tuple[str, str, str]]  # For each repair: what stood there, what stands there now, and its kind.
-
-
-class ShieldedClassifier(Classifier):
+class ShieldedClassifier(ExplainingClassifier):
     """Reads each text as repaired. A watched label gets its worst score over all the readings."""
 
     def __init__(self, model: Classifier, repairer: Repairer, watch: Watch | None) -> None:
         self.model = model
         self.scorer: Scorer = model  # In a search, this may be a faster copy of the model.
+        self.doubt = 0.0  # This is that copy's.
         self.repairer = repairer
         self.watch = watch
         self.name = f"{model.name} (shielded)"
@@ -136,10 +128,11 @@ class ShieldedClassifier(Classifier):
     def choose_backend(self, wanted: str, rows: int) -> str:
         return self.model.choose_backend(wanted, rows)
 
-    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, Scorer | None]:
+    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         name, fast_copy = self.model.on_backend(backend, texts)
         if fast_copy is None:
             return name, None
         shielded = copy.copy(self)
         shielded.scorer = fast_copy
+        shielded.doubt = fast_copy.doubt
         return name, shielded

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from scipy.special import logit
+import scipy
 
 from feint.data.class_options import named_classes
 from feint.data.examples import Dataset
@@ -105,7 +105,7 @@ class TextShield:
         note(f"shield: setting its thresholds on {len(harmless)} harmless row(s) of {rows.source}")
         scores = Scores(model, {})
         read = partial(worst_readings, repairer=self.repairer, watched=watched, effort=effort, scores=scores)
-        cut = 0.0 if self.threshold is None else float(logit(self.threshold))
+        cut = 0.0 if self.threshold is None else float(scipy.special.logit(self.threshold))
         penalties, before, after = Calibrator(read, scores, watched, cut).calibrate(harmless, flagged, choices)
         note(
             f"shield: {after} false alarm(s) there, and {before} without it; windows of {penalties.windows.words} words"

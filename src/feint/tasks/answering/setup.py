@@ -1,9 +1,11 @@
 """A reader with the questions that it is attacked on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
+
+import msgspec
 
 from feint.attacks.engine.goals import WrongAnswer
 from feint.attacks.engine.referee import Case, Outcome
@@ -87,6 +89,12 @@ class ReaderSetup(Setup):
 
     def score(self, inputs: Sequence[Query]) -> Sequence[Answer | Exception]:
         return self.model.outputs(inputs)
+
+    def stored(self, output: Answer) -> Any:
+        return asdict(output)
+
+    def restored(self, stored: Any) -> Answer:
+        return msgspec.convert(stored, Answer)
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         """Each answer's scores, and its place and those of the dropped sentences as [passage, start, end]."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from scipy.special import logit
+import scipy
 
 from feint.attacks.engine.goals import Evasion, FalseAlarm, Goal, TargetLabel, Thresholds, WrongLabel
 from feint.data.class_options import named_class, named_classes
@@ -72,4 +72,4 @@ def _thresholds(model: Classifier, given: Mapping[str | None, float], only: list
         flagged = labels.index(next((name for name in (*given, *only) if name is not None), labels[1]))
         probabilities[1 - flagged] = 1 - probabilities[flagged]
         note(f"the model says {labels[flagged]} from a probability of {probabilities[flagged]:g}")
-    return Thresholds(labels, logit(probabilities).tolist(), model.multi_label)
+    return Thresholds(labels, scipy.special.logit(probabilities).tolist(), model.multi_label)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from feint.attacks.engine.goals import Evasion, FalseAlarm
 from feint.attacks.engine.referee import Case, Outcome
@@ -15,7 +15,7 @@ from feint.data.examples import Dataset
 from feint.data.labels import label_key, match_labels, match_several
 from feint.data.splits import sample
 from feint.errors import FeintError
-from feint.models.protocols import Classifier, Floats, Scorer, Text, Trainable
+from feint.models.protocols import Classifier, FasterCopy, Floats, Scorer, Text, Trainable
 from feint.options.groups import GateOptions, Options
 from feint.progress import note
 from feint.seeds import digest
@@ -23,8 +23,7 @@ from feint.tasks.base import Setup
 from feint.tasks.classification.aims import Aim, class_named, take_aim
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.manifest import Job, Manifest
-from feint.text.grammar import looks_english, polarity
-from feint.text.synonyms import synonym_slots
+from feint.text.grammar import looks_english
 
 OTHER_ROWS = 64  # A gate on one class looks at so many rows of the others.
 
@@ -68,7 +67,7 @@ class ClassifierSetup(Setup):
 
     def __post_init__(self) -> None:
         self.ids = [example.id for example in self.data.examples]
-        self.fast_copy: Scorer | None = None  # Searches run on this, and the model itself confirms their successes.
+        self.fast_copy: FasterCopy | None = None  # Searches run on this, and the model itself confirms their successes.
         self._exact = partial(checked_logits, self.model)
         self._slopes = None
         if isinstance(self.model, Trainable):
@@ -80,7 +79,9 @@ class ClassifierSetup(Setup):
         model, data, aim = self.model, self.data, self.aim
         thresholds = None
         if aim.thresholds:
-            thresholds = dict(zip(model.labels, expit(aim.thresholds.log_odds).round(9).tolist(), strict=True))
+            thresholds = dict(
+                zip(model.labels, scipy.special.expit(aim.thresholds.log_odds).round(9).tolist(), strict=True)
+            )
         job = ClassificationJob(
             task="classification",
             model=model.fingerprint,
@@ -107,9 +108,6 @@ class ClassifierSetup(Setup):
         )
 
     def start(self, earlier_backend: str | None) -> str | None:
-        # Word lists load on first use, which would otherwise count as the run's time.
-        list(synonym_slots("a good film", 11))
-        polarity("good")
         backend, self.fast_copy = self.model.on_backend(earlier_backend or self.backend, self.data.inputs)
         if self.fast_copy:
             note(f"searching on {backend}; the model itself confirms every success")
@@ -132,11 +130,18 @@ class ClassifierSetup(Setup):
             visible=visible,
             window=self.model.window,
             exact=self._exact if self.fast_copy else None,
+            doubt=self.fast_copy.doubt if self.fast_copy else 0.0,
             slopes=self._slopes,
         )
 
     def score(self, inputs: Sequence[Text]) -> Sequence[Any]:
         return checked_logits(self.fast_copy or self.model, inputs)
+
+    def stored(self, output: Floats) -> Any:
+        return output.tolist()
+
+    def restored(self, stored: Any) -> Floats:
+        return np.array(stored, dtype=float)
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:
         if outcome.goal is None:

@@ -1,0 +1,60 @@
+"""The scheduler for an endpoint: several calls are under way at once, and no search waits for another's reply.
+
+The searches themselves run in the caller's thread, since the user's code and the language models may not be shared.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from math import ceil
+from typing import Any
+
+from feint.attacks.engine.scheduler import Consult, Job, Result, Scorer, score_all
+
+Asking = list[tuple[Job[Result], Consult]]
+
+
+def drive_overlapping(
+    jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int, calls: int, remote: Collection[Scorer]
+) -> Iterator[Result]:
+    """As `drive`, with up to so many `calls` at once to the `remote` scorers, of which the model is one."""
+    unstarted = iter(jobs)
+    answered: deque[tuple[Job[Result], Any]] = deque()
+    asking: Asking[Result] = []
+    under_way: dict[Future[dict[Any, Any]], Asking[Result]] = {}
+
+    def hand_back(served: Asking[Result], outputs: dict[Any, Any]) -> None:
+        answered.extend((job, [outputs[item] for item in request.inputs]) for job, request in served)
+
+    with ThreadPoolExecutor(calls) as threads:
+        while True:
+            while answered or len(asking) + sum(map(len, under_way.values())) < max_jobs:
+                job, reply = answered.popleft() if answered else (next(unstarted, None), None)
+                if job is None:
+                    break
+                try:
+                    request = job.send(reply)  # type: ignore[arg-type]
+                    asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
+                except StopIteration as finished:
+                    yield finished.value
+            while len(under_way) < calls and (waiting := [pair for pair in asking if pair[1].helper in remote]):
+                # What is waiting is spread over the free connections.
+                served = _take(asking, waiting[0][1].helper, ceil(len(waiting) / (calls - len(under_way))))
+                under_way[threads.submit(_score, served)] = served
+            if local := next((request.helper for _, request in asking if request.helper not in remote), None):
+                served = _take(asking, local, len(asking))
+                hand_back(served, _score(served))
+            elif not under_way:
+                return
+            for call in wait(under_way, timeout=0 if answered else None, return_when=FIRST_COMPLETED).done:
+                hand_back(under_way.pop(call), call.result())
+
+
+def _take(asking: Asking[Result], helper: Scorer, most: int) -> Asking[Result]:
+    """Remove and return the first few requests to this scorer."""
+    indices = [index for index, (_, request) in enumerate(asking) if request.helper == helper][:most]
+    return [asking.pop(index) for index in reversed(indices)]
+
+
+def _score(served: Asking[Result]) -> dict[Any, Any]:
+    return score_all((item for _, request in served for item in request.inputs), served[0][1].helper)

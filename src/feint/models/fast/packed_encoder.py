@@ -1,0 +1,143 @@
+"""A classifier of the BERT family, run with less work than its own forward pass takes.
+
+The texts of a batch are packed end to end, so that no padding is computed. And a classifier reads only the first
+token's last state, so the last layer computes no other.
+"""
+
+from collections.abc import Callable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, scaled_dot_product_attention
+
+from feint.models.token_classifier import Features
+
+Linear = Callable[[Tensor], Tensor]
+MakeLinear = Callable[[Tensor, Tensor], Linear]  # It makes a layer from its weight and its bias.
+
+
+class Design(NamedTuple):
+    """Where one architecture keeps its parts. The first is a path in the base model, and the others in one layer."""
+
+    layers: str
+    query: str
+    key: str
+    value: str
+    attention_output: str
+    attention_norm: str
+    widening: str
+    activation: str
+    narrowing: str
+    output_norm: str
+
+
+BERT = Design(
+    "encoder.layer",
+    *("attention.self.query", "attention.self.key", "attention.self.value"),
+    *("attention.output.dense", "attention.output.LayerNorm"),
+    *("intermediate.dense", "intermediate.intermediate_act_fn", "output.dense", "output.LayerNorm"),
+)
+DISTILBERT = Design(
+    "transformer.layer",
+    *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin", "sa_layer_norm"),
+    *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
+)
+DESIGNS = {"bert": BERT, "roberta": BERT, "xlm-roberta": BERT, "camembert": BERT, "distilbert": DISTILBERT}
+
+
+def can_be_packed(module: Any) -> bool:
+    config = module.config
+    has_plain_positions = getattr(config, "position_embedding_type", "absolute") == "absolute"
+    return config.model_type in DESIGNS and has_plain_positions and not getattr(config, "is_decoder", False)
+
+
+def linear_in(dtype: torch.dtype) -> MakeLinear:
+    """Makes layers that multiply in this type. What passes between the layers stays in fp32."""
+
+    def make(weight: Tensor, bias: Tensor) -> Linear:
+        weight, bias = weight.to(dtype), bias.to(dtype)
+        return lambda states: linear(states.to(dtype), weight, bias).float()
+
+    return make
+
+
+class PackedLayer:
+    def __init__(self, layer: nn.Module, design: Design, heads: int, make_linear: MakeLinear, is_last: bool) -> None:
+        def joined(*paths: str) -> Linear:
+            parts = [layer.get_submodule(path) for path in paths]
+            weight, bias = (torch.cat([part.get_parameter(name) for part in parts]) for name in ("weight", "bias"))
+            return make_linear(weight.detach(), bias.detach())
+
+        self.heads = heads
+        # The last layer needs a query for each text's first token only, and the others for every token.
+        self.first_query = joined(design.query) if is_last else None
+        self.projection = joined(*([] if is_last else [design.query]), design.key, design.value)
+        self.attention_output = joined(design.attention_output)
+        self.widening = joined(design.widening)
+        self.narrowing = joined(design.narrowing)
+        self.attention_norm = layer.get_submodule(design.attention_norm)
+        self.activation = attrgetter(design.activation)(layer)
+        self.output_norm = layer.get_submodule(design.output_norm)
+
+    def __call__(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """`states` has a row for each token of each text. The last layer returns one for each text."""
+        *queries, keys, values = self.projection(states).split(states.shape[1], dim=1)
+        query_lengths = lengths
+        if self.first_query:
+            states = states[lengths.cumsum(0) - lengths]
+            queries = [self.first_query(states)]
+            query_lengths = torch.ones_like(lengths)
+        by_length = (
+            self._by_length(queries[0], query_lengths, lengths),
+            self._by_length(keys, lengths, lengths),
+            self._by_length(values, lengths, lengths),
+        )
+        attended = torch.cat([_rows(scaled_dot_product_attention(*group)) for group in zip(*by_length, strict=True)])
+        states = self.attention_norm(self.attention_output(attended).add_(states))
+        return self.output_norm(self.narrowing(self.activation(self.widening(states))).add_(states))
+
+    def _by_length(self, rows: Tensor, rows_per_text: Tensor, lengths: Tensor) -> list[Tensor]:
+        """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
+        runs = groupby(zip(lengths.tolist(), rows_per_text.tolist(), strict=True))
+        shapes = [(len(list(run)), count) for (_, count), run in runs]
+        parts = rows.split([texts * count for texts, count in shapes])
+        return [
+            part.unflatten(0, shape).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for part, shape in zip(parts, shapes, strict=True)
+        ]
+
+
+def _rows(by_head: Tensor) -> Tensor:
+    return by_head.transpose(1, 2).flatten(2).flatten(0, 1)
+
+
+class PackedEncoder:
+    """Called on a batch that is padded on the right, it returns the logits."""
+
+    def __init__(self, module: Any, make_linear: MakeLinear) -> None:
+        self.module = module
+        design, heads = DESIGNS[module.config.model_type], module.config.num_attention_heads
+        layers = module.base_model.get_submodule(design.layers)
+        self.layers = [PackedLayer(layer, design, heads, make_linear, layer is layers[-1]) for layer in layers]
+
+    def __call__(self, features: Features) -> Any:
+        inputs = {name: torch.from_numpy(values) for name, values in features.items()}
+        is_real = inputs.pop("attention_mask", torch.ones_like(inputs["input_ids"])).bool()
+        is_real[:, 0] = True  # An empty text is read as one padding token.
+        if self.module.config.model_type == "distilbert":
+            inputs.pop("token_type_ids", None)
+        states = self.module.base_model.embeddings(**inputs)[is_real]
+        for layer in self.layers:
+            states = layer(states, is_real.sum(1))
+        return self._head(states[:, None]).numpy()
+
+    def _head(self, first_states: Tensor) -> Tensor:
+        module = self.module
+        if module.config.model_type == "distilbert":
+            return module.classifier(module.pre_classifier(first_states[:, 0]).relu())
+        if module.config.model_type == "bert":
+            return module.classifier(module.base_model.pooler(first_states))
+        return module.classifier(first_states)

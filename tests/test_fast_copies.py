@@ -1,0 +1,150 @@
+"""The faster copies of a transformer give its scores, and `auto` believes none that does not."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from conftest import review_rows, sorted_records
+from tiny_transformers import make_model, save_family
+
+import feint
+from feint.attacks.engine.goals import Goal
+from feint.attacks.engine.referee import Case, Referee
+from feint.attacks.engine.scheduler import drive
+from feint.models.batching import bucket
+from feint.models.devices import lower_precision
+from feint.models.fast import backends, choosing
+from feint.models.fast.backends import FastCopy
+from feint.models.fast.int8 import Int8Linear
+from feint.models.fast.shared_prefixes import SharedPrefixes
+from feint.models.nets import NETS
+from feint.text.edits import Edit
+
+TEXTS = ["good", "the film is dull", "the film is good", "the film is good and the story is bad .", "a clever show"]
+ROWS = review_rows()[:20]
+
+
+@pytest.mark.parametrize(
+    "name", ["bert", "distilbert", "roberta", "gpt2, no pad token", "llama, ends with its pad token", "mistral"]
+)
+def test_a_packed_copy_gives_the_model_s_scores(name, tmp_path):
+    model = feint.load(save_family(name, tmp_path, num_hidden_layers=2))
+    for inputs in (TEXTS, [("a good film", "the show is dull"), ("bad", "good")]):
+        assert np.ptp(model.logits(inputs), axis=0).max() > 1e-3
+        assert FastCopy(model, "packed").logits(inputs) == pytest.approx(model.logits(inputs), abs=1e-4)
+
+
+def test_a_family_that_cannot_be_packed_is_refused_by_name(tmp_path):
+    with pytest.raises(feint.FeintError, match="--backend packed: is for BERT"):
+        FastCopy(feint.load(save_family("t5", tmp_path)), "packed")
+
+
+def test_a_decoder_reads_a_shared_beginning_once():
+    module, widths = make_model("mistral"), []
+    module.get_input_embeddings().register_forward_hook(lambda _, ids, vectors: widths.append(vectors.shape[1]))
+    with torch.no_grad():
+        SharedPrefixes(module)({"input_ids": np.array([[5, 6, 7, 8], [5, 6, 7, 9], [5, 6, 1, 1]])})
+    assert widths == [5]
+
+
+def test_an_int8_score_is_near_the_model_s_and_does_not_depend_on_its_neighbours(tmp_path):
+    model = feint.load(save_family("bert", tmp_path, num_hidden_layers=2))
+    fast = pickle.loads(pickle.dumps(FastCopy(model, "int8")))
+    together = fast.logits(TEXTS)
+    assert 0 < choosing.drift(model.logits(TEXTS), together) < 0.2
+    assert np.vstack([fast.logits([text]) for text in TEXTS]) == pytest.approx(together, abs=0.02)
+
+
+def test_a_layer_that_does_not_bear_integers_stays_in_fp32():
+    torch.manual_seed(0)
+    weight, states = torch.randn(8, 64), torch.randn(20, 64)
+    spiked_weight, spiked_states = weight.clone(), states.clone()
+    spiked_weight[:, 0], spiked_states[:, 0] = 0, 5000  # The spike takes every step, and counts for nothing.
+    for weights, inputs, is_exact in ((weight, states, False), (spiked_weight, spiked_states, True)):
+        layer = Int8Linear(weights, torch.zeros(8))
+        exact = layer(inputs)
+        assert torch.equal(layer(inputs), exact) == is_exact
+
+
+@pytest.fixture
+def timed(monkeypatch, tmp_path):
+    """The copies take a half and a third of the model's time. The list notes each timing."""
+    timings = []
+
+    def seconds(scorer, sample, to_beat):
+        timings.append(getattr(scorer, "backend", "torch"))
+        return {"torch": 6, "int8": 2, "packed": 3}.get(timings[-1], 9)
+
+    monkeypatch.setattr(choosing, "_seconds", seconds)
+    monkeypatch.setattr("feint.models.fast.exporting.cache_folder", lambda name: tmp_path)
+    return timings
+
+
+def test_auto_times_a_model_once(trained, timed):
+    model = feint.load(trained("transformer"))
+    first = choosing.fastest_copy(model, TEXTS).backend
+    count = len(timed)
+    assert (first, choosing.fastest_copy(model, TEXTS).backend, len(timed)) == ("int8", "int8", count)
+
+
+def test_a_copy_that_disagrees_is_neither_chosen_nor_believed(trained, timed, monkeypatch):
+    model = feint.load(trained("transformer"))
+    monkeypatch.setitem(
+        backends.RUNNERS, "int8", lambda _: lambda batch: [[9, -9]] * np.ones((len(batch["input_ids"]), 1))
+    )
+    assert choosing.fastest_copy(model, [text for text, _ in ROWS]).backend == "packed"
+    with pytest.raises(feint.FeintError, match="choose another"):
+        feint.attack(model, ROWS, attack="synonym", backend="int8")
+    monkeypatch.setattr(choosing, "MAX_DRIFT", 1e9)
+    # The broken copy calls every text negative, so it sees a success in a harmless edit of a positive one.
+    report = feint.attack(model, ROWS, attack=lambda text: f"{text} .", backend="int8", only_label="pos")
+    assert {(record["status"], record["queries"]) for record in report.results()} == {("held", 3)}
+
+
+def test_a_scan_on_a_copy_counts_only_the_model_s_own_failures(trained, timed, monkeypatch):
+    model = feint.load(trained("transformer"))
+    on_the_model = feint.scan(model, ROWS, budget=300)
+    monkeypatch.setattr("feint.models.transformer_classifier.AUTO_WEIGHTS", 0)
+    on_a_copy = feint.scan(model, ROWS, budget=300)
+    failures = sorted_records(on_a_copy)
+    assert timed
+    assert len(failures) > len(sorted_records(on_the_model)) / 2 > 0
+    said = feint.predict(model, [record["attacked"] for record in failures])
+    assert [row["label"] for row in said] == [record["after"] for record in failures]
+
+
+class IsMargin(Goal):
+    gold = "pos"
+
+    def margin(self, output):
+        return output
+
+    def read(self, output):
+        return "pos" if output >= 0 else "neg"
+
+
+@pytest.mark.parametrize(("on_the_copy", "status"), [(0.1, "fooled"), (0.5, "held")])
+def test_the_model_itself_is_asked_near_the_boundary(on_the_copy, status):
+    def search(target):
+        edits = (Edit(0, 1, "b"),)
+        margins = yield [edits]
+        return edits if margins[0] < 0 else ()
+
+    def exact(texts):
+        return [1.0 if text == "a" else -0.05 for text in texts]
+
+    case = Case("1", "a", lambda _: IsMargin(), exact=exact, doubt=0.2)
+    ((_, outcome),) = drive([Referee(case, 10, 0).run(search)], lambda texts: [on_the_copy] * len(texts))
+    assert outcome.status == status
+
+
+@pytest.mark.parametrize("kind", NETS)
+def test_bf16_training_meets_few_shapes_and_the_padding_changes_no_score(kind):
+    assert len({bucket(size) for size in range(1, 1001)}) == 24
+    assert all(size <= bucket(size) <= max(size + 8, 1.25 * size) for size in range(1, 1001))
+    torch.manual_seed(0)
+    net, words = NETS[kind](9, 2, 8, 8).eval(), torch.tensor([[3, 4, 5], [6, 0, 0]])
+    with lower_precision(net, True):
+        bucketed = net(words).float()
+    assert torch.allclose(bucketed, net(words), atol=0.01)

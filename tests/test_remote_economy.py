@@ -1,0 +1,68 @@
+"""An endpoint's connections are kept busy, and no reply is paid for twice."""
+
+import threading
+from collections import Counter
+
+import pytest
+from conftest import count_model, sorted_records
+from remote_mocks import scores, serving
+
+import feint
+from feint.attacks.engine.overlapping import drive_overlapping
+
+JOB = {"data": [("the film is wonderful .", "pos")], "labels": "neg,pos", "attack": "typo", "search": "greedy"}
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    with serving(tmp_path, monkeypatch) as running:
+        yield running
+
+
+def sent(server):
+    return Counter(text for body in server.bodies for text in body["inputs"])
+
+
+def test_one_slow_reply_holds_up_no_other_search():
+    others_are_done = threading.Event()
+
+    def model(texts):
+        assert "slow" not in texts or others_are_done.wait(60)
+        return texts
+
+    def job(text, steps):
+        for _ in range(steps):
+            (reply,) = yield [text]
+        return reply
+
+    results = drive_overlapping([job("slow", 1), job("quick", 5)], model, 64, 2, remote=[model])
+    assert next(results) == "quick"
+    others_are_done.set()
+    assert list(results) == ["slow"]
+
+
+def interrupted(server, folder, **options):
+    """The run is stopped at its last request, which is the confirmation. Returns all that it had sent."""
+    feint.attack(server.described(), **JOB)
+    last, server.bodies = len(server.bodies), []
+    server.respond = lambda body: (401, {}) if len(server.bodies) >= last else scores(body)
+    with pytest.raises(feint.FeintError, match="401"):
+        feint.attack(server.described(), **JOB, out=folder, **options)
+    before, server.bodies, server.respond = sent(server), [], scores
+    return before
+
+
+def test_a_resumed_row_asks_only_about_its_clean_text_and_its_success(server, tmp_path):
+    before = interrupted(server, tmp_path / "run")
+    (record,) = sorted_records(feint.attack(server.described(), **JOB, out=tmp_path / "run"))
+    assert [record] == sorted_records(feint.attack(count_model, **JOB))
+    row_texts = {text for text in before if text.endswith(" .")}
+    assert len(row_texts) > 5
+    assert row_texts & sent(server).keys() == {record["original"], record["attacked"]}
+    assert not (tmp_path / "run/replies.jsonl").exists()
+
+
+def test_a_gate_uses_no_stored_reply(server, tmp_path):
+    before = interrupted(server, tmp_path / "run")
+    feint.attack(server.described(), **JOB, out=tmp_path / "run", min_robust_accuracy=0.5)
+    assert before.keys() <= sent(server).keys()
