@@ -13,6 +13,7 @@ nav:
       - variations.md
       - reports.md
       - attacking.md
+      - shielding.md
       - hardening.md
       - question-answering.md
       - retrieval.md

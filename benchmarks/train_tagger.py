@@ -1,9 +1,10 @@
 """Train the default shield's tagger, starting from the shipped selector, which already knows distractors.
 
-    python benchmarks/train_tagger.py DATA --minutes 35 --out first
-    python benchmarks/train_tagger.py DATA --minutes 25 --start first --drills 0.75 --out src/feint/resources/tagger
+    python benchmarks/train_tagger.py DATA --minutes 22 --drills 0.4 --out first
+    python benchmarks/train_tagger.py DATA --minutes 28 --drills 0.65 --start first --batch-size 16 --out FOLDER
 
 Instructions are new to the selector, so the second run spends most of its time on short drills about them.
+The shipped tagger's folder is `src/feint/resources/tagger`.
 """
 
 import os

@@ -104,7 +104,7 @@ class Candidates(ABC):
     def for_target(self, target: Target) -> Iterable[Slot]: ...
 
     def typical(self, target: Target, max_change: float) -> Edits | None:
-        """What one writer would do to the text. None leaves it to the attack, which picks among the slots."""
+        # This is what one writer would do to the text. None leaves it to the attack, which picks among the slots.
         return None
 
     def config(self) -> dict[str, Any]:

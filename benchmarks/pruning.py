@@ -1,0 +1,100 @@
+"""What `--shield --prune` saves and costs on passages of 2,000 words, which are neighbouring paragraphs of one article.
+
+`--split dev` compares settings on training articles that the tagger never saw, by the answers that they keep.
+"""
+
+import random
+import time
+from collections import defaultdict
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import qa_common as qa
+from common import cell, parser, print_table
+from tagger import measures
+
+import feint
+from feint.data.questions import Question, Span
+from feint.data.splits import hold_out_articles, sample
+from feint.shields.tagging.filtering import TaggingFilter
+from feint.shields.tagging.pruning import Pruning
+
+WORDS = 2000
+DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 100, 80, 8
+
+
+def with_long_passages(asked: list[Question], count: int) -> list[Question]:
+    """Each question's paragraph grows by its neighbours, on a random side each time."""
+    paragraphs = defaultdict(dict)
+    for question in asked:
+        paragraphs[question.article][question.passages[0]] = None
+    rng, lengthened = random.Random(0), []
+    for question in sample([question for question in asked if question.span], count, 0):
+        article = list(paragraphs[question.article])
+        first = last = own = article.index(question.passages[0])
+        while len(" ".join(article[first : last + 1]).split()) < WORDS and last - first + 1 < len(article):
+            if last + 1 == len(article) or (first and rng.random() < 0.5):
+                first -= 1
+            else:
+                last += 1
+        shift = sum(len(paragraph) + 2 for paragraph in article[first:own])
+        span = Span(0, question.span.start + shift, question.span.end + shift)
+        lengthened.append(replace(question, passages=("\n\n".join(article[first : last + 1]),), span=span))
+    return lengthened
+
+
+def tuning(data: Path) -> dict[str, Any]:
+    held_out = hold_out_articles(qa.questions(data / "squad/train-v1.1.json.gz"), 0)[1].questions
+    asked = with_long_passages(held_out, DEV_QUESTIONS)
+    settings = [Pruning(*values) for values in product((100, 200, 400), (0.03, 0.1, 0.3))]
+    return {
+        "grid": [
+            asdict(pruning) | measures.clean_cost(TaggingFilter(qa.tagger(), pruning=pruning), asked)
+            for pruning in settings
+        ]
+    }
+
+
+def against_the_reader(data: Path) -> dict[str, Any]:
+    """The public objects take turns on the same questions, so that a busy machine slows them alike."""
+    asked = with_long_passages(qa.questions(data / "squad/dev-v1.1.json.gz").questions, TEST_QUESTIONS)
+    bare = feint.load(qa.DISTILBERT).abstaining(False)
+    readers = {"alone": bare, "pruned": feint.Shield(prune=True).wrap(bare)}
+    seconds, scores = dict.fromkeys(readers, 0.0), defaultdict(list)
+    readers["pruned"]([("Who led them?", "Rollo led them.")])  # This loads the word lists.
+    for start, name in product(range(0, len(asked), TIMED_TOGETHER), readers):
+        started = time.perf_counter()
+        scores[name] += qa.scores(readers[name], asked[start : start + TIMED_TOGETHER])
+        seconds[name] += time.perf_counter() - started
+    gains = [pruned - alone for alone, pruned in zip(scores["alone"], scores["pruned"], strict=True)]
+    return {
+        "questions": len(asked),
+        "words": fmean(len(question.passages[0].split()) for question in asked),
+        "seconds": seconds,
+        "f1": {name: fmean(found) for name, found in scores.items()},
+        "margin": 1.96 * stdev(gains) / len(gains) ** 0.5,
+    }
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--split", choices=["dev", "test"], default="test")
+    given = arguments.parse_args()
+    saved = partial(cell, given.results / "pruning", given.split)
+    if given.split == "dev":
+        grid = saved(partial(tuning, given.data), qa.shield_version())["grid"]
+        keys = ("least_words", "chance", "answers_lost", "words_lost")
+        print_table(keys, ([f"{row[key]:.3g}" for key in keys] for row in grid))
+    else:
+        found = saved(partial(against_the_reader, given.data), f"{qa.shield_version()} {Pruning()}")
+        print_table(
+            ["DistilBERT", "F1", "Seconds"], ([key, found["f1"][key], found["seconds"][key]] for key in found["f1"])
+        )
+
+
+if __name__ == "__main__":
+    main()
