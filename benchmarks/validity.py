@@ -74,11 +74,7 @@ def main() -> None:
                 "sst2-swaps",
                 lambda: natural(SST2_MODEL, sst2, given.work / "sst2-swaps", limit=SWAP_ROWS, asides=one_aside),
             ),
-            cell(
-                given.results / "textattack",
-                "distilbert-pwws-theirs",
-                lambda: peer(SST2_MODEL, labelled_rows(sst2, ROWS)),
-            ),
+            saved("sst2-theirs", lambda: peer(SST2_MODEL, labelled_rows(sst2, ROWS))),
         ),
         "trec": (
             *[saved("trec-natural", lambda: natural(own_model(), trec, given.work / "trec-natural"))] * 2,

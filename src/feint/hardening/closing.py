@@ -38,9 +38,13 @@ class ClosingCheck:
         old, new = self.aim.right(self.before, dev), self.aim.right(self.after, dev)
         accuracy = {CLEAN: Change.between(old, new)}
         held_out = held_out_attacks(self.threats)
+        setups = [
+            ClassifierSetup(model, attacked, self.aim.aim, fast_copy=model.untimed_copy(attacked.inputs))
+            for model in (self.before, self.after)
+        ]
         for title, attack in {**trained_attacks(self.threats), **held_out}.items():
             note(f"checking both models against {title}")
-            accuracy[title] = Change.between(*(self._held(m, attacked, attack) for m in (self.before, self.after)))
+            accuracy[title] = Change.between(*(self._held(setup, attack) for setup in setups))
         rows_by_class = defaultdict(list)
         for row, example in enumerate(dev.examples):
             for label in example.several:
@@ -57,11 +61,11 @@ class ClosingCheck:
         both_right = (example for row, example in enumerate(dev.examples) if old[row] and new[row])
         return judged(replace(check, contrast=self._negations(dev.having(both_right))))
 
-    def _held(self, model: Classifier, data: Dataset, attack: Attack) -> list[bool]:
-        queries = TRANSFORMER_MIX_QUERIES if self.threats.mix and not model.fast else QUERIES
-        records = Driver(ClassifierSetup(model, data, self.aim.aim), attack, queries, self.seed).records()
+    def _held(self, setup: ClassifierSetup, attack: Attack) -> list[bool]:
+        queries = TRANSFORMER_MIX_QUERIES if self.threats.mix and not setup.model.fast else QUERIES
+        records = Driver(setup, attack, queries, self.seed).records()
         held = {record.id for record in records if record.status == "held"}
-        return [example.id in held for example in data.examples]
+        return [name in held for name in setup.ids]
 
     def _negations(self, data: Dataset) -> dict[str, Change]:
         """How often a negation changes each model's answer. Nobody has said what the new label is."""

@@ -33,6 +33,7 @@ from feint.options.hardening import CharNgrams
 from feint.progress import note, progress
 from feint.seeds import derive_seed
 from feint.storage import read_json, write_json
+from feint.tasks.classification.setup import ClassifierSetup
 from feint.text.edits import apply
 from feint.training.classifiers import PlainTraining
 from feint.training.method import History, Schedule, worth
@@ -143,7 +144,7 @@ def _rewrites(
         data = train.having([replace(train.examples[row], id=str(row)) for row in shuffled])
         deadline = seconds and time.monotonic() + seconds / len(score.threats.attacks)
         with progress(f"round {number}, {attack.name}", len(picked)) as advance:
-            for record in attacked(model, data, score.aim.aim, attack, score.queries, seed):
+            for record in attacked(ClassifierSetup(model, data, score.aim.aim), attack, score.queries, seed):
                 text = record.original
                 target = Target(text, record.details.get("cut_at", len(text)), seeded_rng(seed, text, {}))
                 if record.status == "fooled":

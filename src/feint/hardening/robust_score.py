@@ -15,17 +15,15 @@ from feint.hardening.aiming import TrainingAim
 from feint.hardening.threats import Threats
 from feint.models.protocols import Classifier, Text
 from feint.runs.driver import Driver
-from feint.tasks.classification.aims import Aim
 from feint.tasks.classification.setup import ClassifierSetup
 from feint.training.method import Figures
 
 DEV_SHARE = 0.08  # Scoring one checkpoint may take this much of a time limit.
 
 
-def attacked(model: Classifier, data: Dataset, aim: Aim, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
+def attacked(setup: ClassifierSetup, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
     """Each row's record. Every row is surveyed, so it meets the asides in a seeded order of its own."""
-    driver = Driver(ClassifierSetup(model, data, aim), attack, queries, seed)
-    return driver.attack_rows(range(len(data.examples)), survey=True)
+    return Driver(setup, attack, queries, seed).attack_rows(range(len(setup.ids)), survey=True)
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,10 @@ class RobustScore:
 
     def __call__(self, model: Classifier) -> Figures:
         rows = self.dev.having(sample(self.aim.rows(self.dev).examples, self.rows, self.seed))
+        setup = ClassifierSetup(model, rows, self.aim.aim, fast_copy=model.untimed_copy(rows.inputs))
         held = []
         for name, attack in self.threats.attacks.items():
-            records = list(attacked(model, rows, self.aim.aim, attack, self.queries, self.seed))
+            records = list(attacked(setup, attack, self.queries, self.seed))
             errors = [record.details["error"] for record in records if record.status == "error"]
             if errors[1:] and len(errors) >= sum(record.status != "wrong" for record in records):
                 raise FeintError(f"--against {name}: every dev row ended in an error; {errors[0]}")

@@ -97,6 +97,10 @@ class Classifier(Model):
         """The back end that searches run on, and the faster copy of this model there, if it has one."""
         return None, None
 
+    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
+        """A faster copy that agrees with the model on these texts, if one is known to be faster without timing it."""
+        return None
+
 
 class Refittable(Classifier):
     """A classifier that learns by being fitted anew, as a scikit-learn pipeline does."""

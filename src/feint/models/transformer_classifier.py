@@ -85,7 +85,7 @@ class TransformerClassifier(TokenClassifier, Trainable):
             return self.run_all(texts, partial(run_module, self.module), token_budget(self.module))
 
     def choose_backend(self, wanted: str, rows: int) -> str:
-        too_small = rows < AUTO_ROWS or sum(weight.numel() for weight in self.module.parameters()) < AUTO_WEIGHTS
+        too_small = rows < AUTO_ROWS or self.module.num_parameters() < AUTO_WEIGHTS
         return "torch" if wanted == "auto" and too_small else wanted
 
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
@@ -95,6 +95,11 @@ class TransformerClassifier(TokenClassifier, Trainable):
             return "torch", None
         fast = fastest_copy(self, texts) if backend == "auto" else checked_copy(self, backend, texts)
         return fast.backend if fast else "torch", fast
+
+    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
+        from feint.models.fast.choosing import untimed_copy
+
+        return untimed_copy(self, texts) if self.module.num_parameters() >= AUTO_WEIGHTS else None
 
     def encode(self, texts: Sequence[Text]) -> Batch:
         encoded = self.tokenize(texts)

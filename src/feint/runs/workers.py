@@ -17,7 +17,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import cloudpickle
-import loky
 
 from feint.attacks.engine.records import Record
 from feint.errors import FeintError, ModelUnavailable, needs_extra
@@ -37,7 +36,7 @@ _unpacked: dict[Any, Driver] = {}
 def spreading(workers: int | None, ray_address: str | None, gpu: bool) -> Iterator[Spread]:
     """Yield the function that attacks rows: in this process, in several on this machine, or on a Ray cluster."""
     if ray_address == "local":
-        workers, ray_address = workers or loky.cpu_count(), None
+        workers, ray_address = workers or _loky().cpu_count(), None
     if ray_address is None and (workers or 1) == 1:
         yield Driver.attack_rows
     elif ray_address or ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
@@ -48,6 +47,12 @@ def spreading(workers: int | None, ray_address: str | None, gpu: bool) -> Iterat
             yield lambda driver, rows, survey: _on_cluster(ray, task, count, driver, rows, survey)
     else:
         yield lambda driver, rows, survey: _on_this_machine(workers or 1, driver, rows, survey)
+
+
+def _loky() -> Any:
+    import loky  # A run in one process is spared this import.
+
+    return loky
 
 
 def _shards(rows: Sequence[int], workers: int) -> list[Sequence[int]]:
@@ -77,10 +82,10 @@ def _worker_failure(cause: BaseException) -> ModelUnavailable:
 def _on_this_machine(workers: int, driver: Driver, rows: Sequence[int], survey: bool) -> Iterator[Record]:
     """A worker's death breaks the whole pool, so a new one takes over the shards that are not finished."""
     waiting, deaths = deque(_shards(rows, workers)), Counter[int]()
-    threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, loky.cpu_count() // workers)))
+    threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, _loky().cpu_count() // workers)))
     workers = min(workers, len(waiting))
     while waiting:
-        pool = loky.ProcessPoolExecutor(workers, initializer=_unpack, initargs=(_packed(driver),), env=threads)
+        pool = _loky().ProcessPoolExecutor(workers, initializer=_unpack, initargs=(_packed(driver),), env=threads)
         running: dict[Future[list[Record]], Sequence[int]] = {}
         try:
             while waiting or running:

@@ -69,6 +69,14 @@ def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCop
     return None
 
 
+def untimed_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCopy | None:
+    """For a training job, which must repeat exactly. Integers are faster on every processor that has AVX2."""
+    if not (is_packable_encoder(model) and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+        return None
+    fast, sample = FastCopy(model, "int8"), _sample(model, texts)
+    return fast if _measure_error(fast, sample, model.logits(sample)) <= AUTO_DRIFT else None
+
+
 def _candidates(model: TransformerClassifier, rows: int) -> list[str]:
     if device_of(model.module).type != "cpu":
         return ["bf16"]

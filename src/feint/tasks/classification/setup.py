@@ -64,10 +64,10 @@ class ClassifierSetup(Setup):
     warnings: list[str] = field(default_factory=list)
     backend: str = "torch"
     other_rows_alike: bool = False
+    fast_copy: FasterCopy | None = None  # Searches run on this, and the model itself confirms their successes.
 
     def __post_init__(self) -> None:
         self.ids = [example.id for example in self.data.examples]
-        self.fast_copy: FasterCopy | None = None  # Searches run on this, and the model itself confirms their successes.
         self._exact = partial(checked_logits, self.model)
         self._slopes = None
         if isinstance(self.model, Trainable):
