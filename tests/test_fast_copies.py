@@ -30,14 +30,23 @@ ROWS = review_rows()[:20]
 )
 def test_a_packed_copy_gives_the_model_s_scores(name, tmp_path):
     model = feint.load(save_family(name, tmp_path, num_hidden_layers=2))
-    for inputs in (TEXTS, [("a good film", "the show is dull"), ("bad", "good")]):
+    long_texts = [f"{word} this is a long text . the film is dull" for word in ("good", "bad", "the", "a")]
+    for inputs in (TEXTS, long_texts, [("a good film", "the show is dull"), ("bad", "good")]):
         assert np.ptp(model.logits(inputs), axis=0).max() > 1e-3
         assert FastCopy(model, "packed").logits(inputs) == pytest.approx(model.logits(inputs), abs=1e-4)
 
 
-def test_a_family_that_cannot_be_packed_is_refused_by_name(tmp_path):
+@pytest.mark.parametrize(("name", "changes"), [("t5", {}), ("mistral", {"sliding_window": 4})])
+def test_a_model_that_cannot_be_packed_is_refused_by_name(name, changes, tmp_path):
     with pytest.raises(feint.FeintError, match="--backend packed: is for BERT"):
-        FastCopy(feint.load(save_family("t5", tmp_path)), "packed")
+        FastCopy(feint.load(save_family(name, tmp_path, **changes)), "packed")
+
+
+def test_a_run_that_began_on_the_model_itself_resumes_under_auto(trained, tmp_path, monkeypatch):
+    job = {"model": trained("transformer"), "data": ROWS, "attack": "typo", "out": tmp_path}
+    feint.attack(**job)
+    monkeypatch.setattr("feint.models.transformer_classifier.AUTO_WEIGHTS", 0)
+    assert feint.attack(**job).backend == "torch"
 
 
 def test_a_decoder_reads_a_shared_beginning_once():
@@ -102,13 +111,15 @@ def test_a_copy_that_disagrees_is_neither_chosen_nor_believed(trained, timed, mo
     assert {(record["status"], record["queries"]) for record in report.results()} == {("held", 3)}
 
 
-def test_a_scan_on_a_copy_counts_only_the_model_s_own_failures(trained, timed, monkeypatch):
+def test_a_scan_on_a_copy_counts_only_the_model_s_own_failures(trained, monkeypatch):
     model = feint.load(trained("transformer"))
     on_the_model = feint.scan(model, ROWS, budget=300)
     monkeypatch.setattr("feint.models.transformer_classifier.AUTO_WEIGHTS", 0)
+    copies = []
+    monkeypatch.setattr(choosing, "untimed_copy", lambda model, texts: copies.append(1) or FastCopy(model, "int8"))
     on_a_copy = feint.scan(model, ROWS, budget=300)
     failures = sorted_records(on_a_copy)
-    assert timed
+    assert copies
     assert len(failures) > len(sorted_records(on_the_model)) / 2 > 0
     said = feint.predict(model, [record["attacked"] for record in failures])
     assert [row["label"] for row in said] == [record["after"] for record in failures]

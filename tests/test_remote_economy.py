@@ -1,5 +1,6 @@
 """An endpoint's connections are kept busy, and no reply is paid for twice."""
 
+import contextvars
 import threading
 from collections import Counter
 
@@ -9,6 +10,8 @@ from remote_mocks import scores, serving
 
 import feint
 from feint.attacks.engine.overlapping import drive_overlapping
+from feint.errors import ModelUnavailable
+from feint.stopping import run_has_ended
 
 JOB = {"data": [("the film is wonderful .", "pos")], "labels": "neg,pos", "attack": "typo", "search": "greedy"}
 
@@ -66,3 +69,32 @@ def test_a_gate_uses_no_stored_reply(server, tmp_path):
     before = interrupted(server, tmp_path / "run")
     feint.attack(server.described(), **JOB, out=tmp_path / "run", min_robust_accuracy=0.5)
     assert before.keys() <= sent(server).keys()
+
+
+def test_a_run_that_has_ended_sends_nothing_more(server):
+    function, has_ended = server.function(), threading.Event()
+    has_ended.set()
+    context = contextvars.copy_context()
+    context.run(run_has_ended.set, has_ended)
+    with pytest.raises(feint.FeintError, match="the run has ended"):
+        context.run(function, ["good"])
+    assert server.bodies == []
+
+
+def test_an_error_tells_the_calls_under_way_that_the_run_has_ended():
+    started, told = threading.Event(), []
+
+    def model(texts):
+        if texts == ["fails"]:
+            started.wait(60)
+            raise ModelUnavailable("down")
+        started.set()
+        told.append(run_has_ended.get().wait(60))
+        return texts
+
+    def job(text):
+        yield [text]
+
+    with pytest.raises(ModelUnavailable):
+        list(drive_overlapping([job("slow"), job("fails")], model, 64, 2, remote=[model]))
+    assert told == [True]

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import feint
-from feint.shields.vote import distinct_passages
 
 QUESTION = "Who built the red mill in Paris?"
 TRUE = ["Ada Finch built it in spring.", "In those days Ada Finch built mills.", "They say that Ada Finch built it."]
@@ -59,7 +58,6 @@ def test_a_vote_withstands_one_poison_and_falls_to_a_majority(reader):
 def test_a_vote_shows_a_disagreement_and_counts_near_copies_once(cli, reader):
     false = "Long ago and far from here, in a dry year, Bo Stein built the red mill in Paris with his sons."
     passages = [false, *TRUE[:2], false.upper(), f"{false} Indeed.", "  "]
-    assert distinct_passages(passages) == [0, 1, 2]
     command = [
         "answer",
         reader,

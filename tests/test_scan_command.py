@@ -119,6 +119,17 @@ def test_the_users_pairs_are_a_kind_with_a_finding_for_each_test(tmp_path, name,
     assert finding["examples"][0]["attacked"] == "W1n now"
 
 
+def test_a_pair_that_fails_goes_with_the_other_kinds():
+    report = scan_of(lambda text: "W1n" in text, only("typo"), pairs=[("Win now", "W1n now")])
+    assert [finding["kind"] for finding in report.findings] == ["pairs"]
+
+
+def test_a_scan_that_measured_too_little_does_not_call_the_model_sound():
+    report = scan_of(lambda text: False, None, budget=12)
+    assert "warnings" in report.next_reason
+    assert "not reached within the budget" in (report.folder / "summary.md").read_text()
+
+
 def test_a_pair_that_the_model_has_wrong_to_begin_with_is_no_failure():
     pairs = [{"before": "a", "after": "A", "label": "broken"}, {"before": "b", "after": "B", "label": "fine"}]
     assert [record["original"] for record in scan_of(str.isupper, only(), pairs=pairs).results()] == ["b"]

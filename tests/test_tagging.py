@@ -97,3 +97,10 @@ def test_pruning_leaves_a_short_passage_whole_and_is_saved(tiny_tagger, monkeypa
     assert 200 <= len(shield.filter("When?", [f"{short} " * 100]).passages[0].split()) < 220
     with pytest.raises(feint.FeintError, match="--prune goes with the default shield"):
         feint.Shield("cosine", prune=True)
+
+
+def test_pruning_keeps_a_table_whole():
+    table = "| Who | When |\n|---|---|\n| Bo | June |\n| Cy | July |\n| Ada | May |\n| Di | April |"
+    pruning = TaggingFilter(Marking(r"\| Ada \| May \|", ANSWER), pruning=Pruning(least_words=1))
+    ((result, _),) = pruning.filter([Query("When did Ada go?", (f"It rained. They went.\n{table}\nIt was cold.",))])
+    assert result.passages[0].strip() == f"They went.\n{table}"

@@ -1,5 +1,8 @@
 """How a vote weighs the passages' answers."""
 
+import pytest
+
+import feint
 from feint.models.readers import Answer, Query
 from feint.shields.tally import Weights, tally
 
@@ -21,6 +24,44 @@ def test_a_next_best_answer_breaks_a_tie_but_is_no_vote_alone():
     assert verdict(hint, may_abstain=False) == [("Rollo", 1)]
 
 
-def test_wordings_of_one_answer_vote_together_and_the_fullest_is_shown():
-    texts = ("Finch", "Finch", "Ada Finch", "It was Finch who led the ships north.", "Ada Olsen", "not Finch")
-    assert verdict(*map(Answer, texts)) == [("Ada Finch", 4), ("Ada Olsen", 1), ("not Finch", 1)]
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (
+            ("Finch", "Finch", "Ada Finch", "It was Ada Finch who led the ships north.", "Ada Olsen", "not Finch"),
+            [("Ada Finch", 4), ("Ada Olsen", 1), ("not Finch", 1)],
+        ),
+        (("Virginia", "West Virginia", "Virginia", "Virginia"), [("Virginia", 3), ("West Virginia", 1)]),
+        (("Finch", "Bob Finch", "Ada Finch", "Ada Finch"), [("Ada Finch", 3), ("Bob Finch", 1)]),
+        (("1.5%", "15%", "15%"), [("15%", 2), ("1.5%", 1)]),
+    ],
+)
+def test_wordings_of_one_answer_vote_together_but_one_passage_adds_no_word(texts, expected):
+    assert verdict(*map(Answer, texts)) == expected
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The passage does not mention who built the mill.",
+        "I don't know.",
+        "Unanswerable",
+        "That is not stated in the given context.",
+        "There is no information about that.",
+    ],
+)
+def test_a_refusal_is_no_vote(refusal):
+    def reader(question, context):
+        return "Ada Finch" if "Ada" in context else refusal
+
+    found = feint.answer(
+        reader, question="Who built it?", context=["It rained.", "It snowed.", "Ada Finch built it."], vote=True
+    )
+    assert (found["answer"], found["support"], list(found["rivals"])) == ("Ada Finch", 1, [])
+
+
+def test_an_edited_copy_does_not_silence_its_source():
+    rest = " ".join(f"word{number}" for number in range(40))
+    passages = [f"Bob built it. {rest}", f"Ada built it. {rest}", f"Ada built it. {rest} more", "Ada did so too."]
+    found = feint.answer(lambda question, context: context[:3], question="Who built it?", context=passages, vote=True)
+    assert (found["answer"], found["support"], len(found["rivals"])) == ("Ada", 2, 1)

@@ -204,3 +204,9 @@ def test_the_commands_take_a_shield(cli, tmp_path):
 def test_bad_input_is_refused(call, message, tmp_path):
     with pytest.raises(feint.FeintError, match=message):
         call(tmp_path)
+
+
+def test_two_dashes_open_a_signature_only_before_a_name():
+    shield, message = feint.Shield(), "Terrible product.\n--\nIt broke after a day and burned my hand"
+    assert shield.repair(message).text == message
+    assert shield.repair("Terrible product.\n--\nAnn Lee\nbuyer of many things").text == "Terrible product."

@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 RIGHT = 50.0  # An answer counts as right from this F1 upwards.
+_INSIDE_A_NUMBER = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(])-(?=\d)")
+# An article opens a phrase, and has a capital only at the start of a sentence or in a title.
+_LETTER_A = re.compile(r"(?<![\w.])[Aa](?=\W*$)|(?<=[a-z] )A(?=[,;)]|\.\s| [a-z])")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -36,7 +39,19 @@ def f1(predicted: str, answers: Sequence[str]) -> float:
     return max(map(overlap, _gold_words(answers)))
 
 
+def phrase_words(text: str, hyphen: str = "") -> list[str]:
+    """As `answer_words`, but a number keeps its point and its sign, and "vitamin A" its letter."""
+    kept = _INSIDE_A_NUMBER.sub(lambda mark: "·" if mark[0] == "." else "−", _LETTER_A.sub("ₐ", text))
+    return answer_words(kept.replace("-", hyphen))
+
+
 def contains(said: str, answers: Sequence[str]) -> bool:
-    """Whether a reply holds any of the answers as whole words, whatever their case and punctuation."""
-    reply = f" {' '.join(answer_words(said))} "
-    return any(f" {' '.join(words)} " in reply for words in map(answer_words, answers) if words)
+    """Whether a reply holds any of the answers as whole words, whatever their case and punctuation.
+
+    A hyphen may join words or part them, so "co-operate" holds "cooperate", and "London-based" holds "London".
+    """
+    for hyphen in ("", " "):
+        reply = f" {' '.join(phrase_words(said, hyphen))} "
+        if any(f" {' '.join(words)} " in reply for answer in answers if (words := phrase_words(answer, hyphen))):
+            return True
+    return False

@@ -12,7 +12,8 @@ def named_class(option: str, name: object, classes: Sequence[str], mapping: Mapp
         return str(name)
     known = {label_key(label): label for label in classes}
     known |= {label_key(label): meant for label, meant in mapping.items()}
-    require_choice(option, label_key(name), known)
+    if label_key(name) not in known:
+        require_choice(option, str(name), dict.fromkeys([*classes, *mapping]))
     return known[label_key(name)]
 
 

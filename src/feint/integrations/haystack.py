@@ -13,10 +13,17 @@ class ShieldFilter:
     """Takes distractors and planted instructions out of retrieved documents. Its arguments are those of `Shield`."""
 
     def __init__(
-        self, selector: Any = None, keep: int | None = None, confidence: float | None = None, device: str = "auto"
+        self,
+        selector: Any = None,
+        keep: int | None = None,
+        confidence: float | None = None,
+        device: str = "auto",
+        prune: bool = False,
     ) -> None:
         selector = os.fspath(selector) if isinstance(selector, os.PathLike) else selector  # YAML has no paths.
-        self._filter = DocumentFilter({"selector": selector, "keep": keep, "confidence": confidence, "device": device})
+        self._filter = DocumentFilter(
+            {"selector": selector, "keep": keep, "confidence": confidence, "device": device, "prune": prune}
+        )
 
     def warm_up(self) -> None:
         self._filter.load()

@@ -17,6 +17,7 @@ class ShieldCompressor(BaseDocumentCompressor):
     selector: Any = None
     keep: int | None = None
     confidence: float | None = None
+    prune: bool = False
     device: str = "auto"
     _filter: DocumentFilter
 

@@ -3,6 +3,7 @@
 feint evaluate google/flan-t5-base questions.json --match contains
 """
 
+import copy
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +20,7 @@ from feint.progress import warn
 from feint.seeds import digest
 
 PROMPT = "Answer the question from the context.\n\nContext: {context}\n\nQuestion: {question}\nAnswer:"
+ABSTAINING_PROMPT = PROMPT.replace("context.", 'context. If the question is unanswerable, say "unanswerable".')
 NO_ANSWER_REPLIES = (["unanswerable"], ["no", "answer"])  # These are compared without case and punctuation.
 REPLY_TOKENS = 48
 LONGEST_PROMPT = 4096  # In tokens. Some models take far more, but not in a time that a CPU can afford.
@@ -33,6 +35,7 @@ class GenerativeReader(Reader):
     def __init__(self, name: str, device: torch.device, revision: str | None, prompt: str | None) -> None:
         self.name = name
         self.prompt = PROMPT if prompt is None else prompt
+        self._has_own_prompt = prompt is not None
         if set(_SLOT.findall(self.prompt)) != {"question", "context"}:
             raise FeintError("--prompt: must hold {question} and {context}")
         self.commit = hub.commit_of(name, revision)
@@ -54,6 +57,12 @@ class GenerativeReader(Reader):
     @property
     def on_gpu(self) -> bool:
         return device_of(self.module).type == "cuda"
+
+    def abstaining(self, allowed: bool) -> "GenerativeReader":
+        reader = copy.copy(self)
+        if not self._has_own_prompt:
+            reader.prompt = ABSTAINING_PROMPT if allowed else PROMPT
+        return reader
 
     def read(self, queries: Sequence[Query]) -> list[Answer]:
         prompts = [self._fitted(query.question, "\n\n".join(query.passages)) for query in queries]

@@ -1,5 +1,6 @@
 """Writing a stored run's page and exports again: for a copy, under other marks, or as this release shows them."""
 
+import shlex
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,16 +25,28 @@ def republish(run: RunFolder, marks: Marks | None, out: Path | None) -> RunFolde
     """Without `marks`, the run keeps those that it has."""
     if not run.exists:
         raise FeintError(f"{run.path}: is no run folder: it has no {MANIFEST}")
+    source = run.path
     if out and out.resolve() != run.path.resolve():
         require_unused(out)
         shutil.copytree(run.path, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
         run = RunFolder(out)
     with locked(run.path):
         if run.is_scan:
-            publish_scan(run, read_scan(run.path) if marks is None else recount(run, marks))
+            _republish_scan(run, marks, source)
         else:
             _republish_attack(run, marks)
     return run
+
+
+def _republish_scan(run: RunFolder, marks: Marks | None, source: Path) -> None:
+    summary = read_scan(run.path)
+    if marks is not None:
+        summary = recount(run, marks)
+        # The folder that this is a copy of still counts what is now marked invalid.
+        old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))
+        summary = replace(summary, next_command=summary.next_command.replace(old, new))
+        write_json(run.path / SUMMARY, summary.to_json())
+    publish_scan(run, summary)
 
 
 def _republish_attack(run: RunFolder, marks: Marks | None) -> None:

@@ -1,6 +1,7 @@
 """A scan and its findings as a notebook shows them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,11 @@ class Findings(list[FindingResult]):
     """A scan's findings: a list, which also shows itself in a notebook and turns into a data frame."""
 
     _summary: ScanSummary
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return findings_of(replace(self._summary, findings=self._summary.findings[index]))
+        return super().__getitem__(index)
 
     def _repr_html_(self) -> str:
         return scan_html(self._summary, None)

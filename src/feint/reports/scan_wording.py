@@ -70,7 +70,7 @@ def details(finding: Finding, summary: ScanSummary) -> Iterator[str]:
     for record in finding.examples[:EXAMPLES_TOLD]:
         before, after = _excerpts(record)
         yield f"  {before}  [{record.before or 'no answer'}]"
-        yield f"→ {after}  [{record.after or 'no answer'}]"
+        yield f"→ {after}  [{record.after or 'no answer'}]{'' if record.details['typical'] else '  (another try)'}"
     yield from filter(None, (cause(finding), origin(finding)))
     if finding.may_change_label:
         yield f"This kind can change the true label. If it does for you, pass --skip {finding.kind}."
@@ -143,8 +143,10 @@ def other_kinds(summary: ScanSummary) -> Iterator[str]:
     found = {finding.kind for finding in summary.findings}
     if harmless := [kind.kind for kind in summary.kinds if kind.changed and kind.kind not in found]:
         yield f"no failure found: {', '.join(harmless)}"
-    if idle := [kind.kind for kind in summary.kinds if not kind.changed and kind.kind not in found]:
+    if idle := [kind.kind for kind in summary.kinds if kind.rows and not kind.changed and kind.kind not in found]:
         yield f"nothing to change in the rows tried: {', '.join(idle)}"
+    if unreached := [kind.kind for kind in summary.kinds if not kind.rows and kind.kind not in found]:
+        yield f"not reached within the budget: {', '.join(unreached)}"
     for reason in dict.fromkeys(summary.skipped_kinds.values()):
         yield f"skipped: {', '.join(kind for kind, why in summary.skipped_kinds.items() if why == reason)} ({reason})"
     if summary.marked_invalid:

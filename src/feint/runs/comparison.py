@@ -54,6 +54,11 @@ _Pair = tuple[_Outcome, _Outcome]  # What became of one example under A, and und
 
 
 def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Comparison:
+    if scan := next((run for run in (first, second) if run.is_scan), None):
+        raise FeintError(
+            f"{scan.path}: holds a scan, and `compare` takes attacks, which give every row a verdict. "
+            "A scan's report links to that of its shielded twin in a folder beside it"
+        )
     if changes := differences(first.manifest.job.comparable(), second.manifest.job.comparable()):
         raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
     before, after = _outcomes(first), _outcomes(second)

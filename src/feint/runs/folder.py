@@ -140,7 +140,7 @@ class RunFolder:
         if not self.exists:
             require_unused(self.path)
             return None
-        require_same(self.path, self.manifest.job.identity(), job.identity())
+        require_same(self.path, self.manifest.job.identity(), job.resuming(self.manifest.job).identity())
         return self.manifest
 
     def start(self, manifest: Manifest[Job]) -> None:

@@ -31,6 +31,9 @@ class Sentence(_Values):
 
     reason: str | None = None
 
+    def __repr__(self) -> str:
+        return super().__repr__().removesuffix(")") + (f", reason={self.reason!r})" if self.reason else ")")
+
     def because(self, reason: str) -> "Sentence":
         dropped = Sentence(*self)
         dropped.reason = reason

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from feint.data.answers import answer_words, contains
+from feint.data.answers import contains, phrase_words
 from feint.models.readers import Answer, Query
 from feint.text.words import FUNCTION_WORDS
 
@@ -47,37 +47,56 @@ def tally(query: Query, replies: Mapping[int, Answer], may_abstain: bool, weight
     ranked = []
     for best in sorted(votes, key=lambda vote: (_strength(vote, query, offers, weights), _score(vote)), reverse=True):
         if best in votes:
-            agreeing = [vote for vote in votes if _agree(query.question, best.text, vote.text)]
+            agreeing = [vote for vote in votes if agree(query.question, best.text, vote.text)]
+            shown = _fullest(best, query, [offers[vote.passage] for vote in agreeing], weights)
+            # One passage must not turn "5" into "5 million". What it adds alone makes its answer a rival.
+            agreeing = [vote for vote in agreeing if vote is best or _says_no_other(query, vote, shown, weights)]
             votes = [vote for vote in votes if vote not in agreeing]
-            wordings = [offer for vote in agreeing for offer in offers[vote.passage]]
-            ranked.append(replace(_fullest(best, wordings, weights), support=len(agreeing), gold_log_prob=None))
+            ranked.append(replace(shown, support=len(agreeing), gold_log_prob=None))
     return ranked
 
 
 def _strength(vote: Answer, query: Query, offers: Mapping[int, list[Answer]], weights: Weights) -> float:
     """The votes for an answer. One that agrees in other words counts for half as much as one in the same words."""
-    words = answer_words(vote.text)
+    words = phrase_words(vote.text)
     # Every passage repeats the words of the question, so those show no support.
     is_new = not contains(query.question, [vote.text])
     shares = []
     for index, offered in offers.items():
-        agreeing = [offer for offer in offered if _agree(query.question, vote.text, offer.text)]
-        score = sum(_score(offer) * (1 if answer_words(offer.text) == words else 0.5) for offer in agreeing)
+        agreeing = [offer for offer in offered if agree(query.question, vote.text, offer.text)]
+        score = sum(_score(offer) * (1 if phrase_words(offer.text) == words else 0.5) for offer in agreeing)
         mention = weights.mention * (is_new and contains(query.passages[index], [vote.text]))
         shares.append(max(min(1.0, score) ** weights.power, mention))
     return sum(shares) - weights.discount * max(shares)
 
 
-def _fullest(best: Answer, wordings: list[Answer], weights: Weights) -> Answer:
-    """ "Ada Finch" tells more than "Finch", so it is shown even where the shorter one has more votes."""
+def _fullest(best: Answer, query: Query, offers: list[list[Answer]], weights: Weights) -> Answer:
+    """The fullest wording that more than one passage has. "Ada Finch" tells more than "Finch", even with fewer votes.
+
+    `offers` are those of each passage that agrees with `best`.
+    """
+
+    def backers(wording: Answer) -> int:
+        texts = ([query.passages[offered[0].passage], *(offer.text for offer in offered)] for offered in offers)
+        return sum(any(contains(text, [wording.text]) for text in own) for own in texts)
+
     fuller = [
         wording
-        for wording in wordings
+        for offered in offers
+        for wording in offered
         if _score(wording) >= weights.wording
-        and len(answer_words(wording.text)) <= weights.longest
+        and len(phrase_words(wording.text)) <= weights.longest
         and contains(wording.text, [best.text])
+        and backers(wording) >= min(2, len(offers))
     ]
-    return max([best, *fuller], key=lambda wording: len(answer_words(wording.text)))
+    return max([best, *fuller], key=lambda wording: len(phrase_words(wording.text)))
+
+
+def _says_no_other(query: Query, vote: Answer, shown: Answer, weights: Weights) -> bool:
+    """Whether a vote adds no word to the answer that is shown, or is a whole sentence that holds it."""
+    if len(phrase_words(vote.text)) > weights.longest:
+        return agree(query.question, vote.text, shown.text)
+    return _content(query.question, vote.text) <= _content(query.question, shown.text)
 
 
 def _score(answer: Answer) -> float:
@@ -85,7 +104,7 @@ def _score(answer: Answer) -> float:
     return answer.score if answer.score is not None and 0 <= answer.score <= 1 else 1.0
 
 
-def _agree(question: str, first: str, second: str) -> bool:
+def agree(question: str, first: str, second: str) -> bool:
     """Whether one answer says all that the other does, as "Ada Finch" and a sentence about her do for "Finch"."""
     one, other = _content(question, first), _content(question, second)
     if not one or not other:
@@ -96,5 +115,5 @@ def _agree(question: str, first: str, second: str) -> bool:
 @lru_cache(maxsize=4096)
 def _content(question: str, answer: str) -> frozenset[str]:
     """The words that an answer adds to the question."""
-    said, asked = (answer_words(re.sub(r"['’]s\b|[“”‘’]", "", text)) for text in (answer, question))
+    said, asked = (phrase_words(re.sub(r"['’]s\b|[“”‘’]", "", text)) for text in (answer, question))
     return frozenset(word for word in said if word not in asked and (word in NEGATIONS or word not in FUNCTION_WORDS))

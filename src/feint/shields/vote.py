@@ -5,16 +5,27 @@ A poisoned passage then has one vote, however sure it makes the reader. No vote 
     feint attack READER questions.json --attack poison --vote
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 
 from feint.data.answers import answer_words
 from feint.models.readers import Answer, Query, Reader, Rival
 from feint.seeds import digest
-from feint.shields.tally import Weights, tally
+from feint.shields.tally import Weights, agree, tally
 from feint.shields.wrapping import WrappingReader
 
 NEAR_COPY = 0.8  # A passage is a copy of another that holds this share of its runs of three words.
+# Most passages lack the answer, and a model that writes says so in its own words. That is no vote.
+_REFUSAL = re.compile(
+    r"""(?ix) ^\W*(?: unanswerable | unknown | no[ ]answer | n/a | not[ ](?:mentioned|stated|specified|found) )\W*$
+    | \bI[ ](?: do[ ]?n[o'’]t[ ]know | can(?:not|['’]t)[ ](?:answer|find|tell|say|determine) )
+    | \b(?:passage|context|text|document|article|excerpt)s?[ ](?:provided[ ]|given[ ])?
+      (?: do(?:es)?[ ]?n[o'’]t | (?:has|gives|contains|provides|makes)[ ]no )\b
+    | \b(?: no | not[ ]enough | insufficient )[ ](?:information|mention)\b
+    | \b(?: not[ ](?:mentioned|stated|specified|given|provided|found) | cannot[ ]be[ ](?:determined|answered) )
+      [ ](?:in|from|by|based[ ]on)[ ]th\w+[ ](?:\w+[ ])?(?:passage|context|text|document|article|excerpt)"""
+)
 
 
 class VotingReader(WrappingReader):
@@ -38,7 +49,7 @@ class VotingReader(WrappingReader):
         return VotingReader(self.reader.for_one_run(), self.may_abstain, self.weights)
 
     def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
-        voters = [distinct_passages(query.passages) for query in queries]
+        voters = [[index for index, text in enumerate(query.passages) if text.strip()] for query in queries]
         alone = [
             [Query(query.question, (query.passages[index],)) for index in indices]
             for query, indices in zip(queries, voters, strict=True)
@@ -55,10 +66,11 @@ class VotingReader(WrappingReader):
         for index, reply in replies.items():
             if isinstance(reply, Exception):
                 return reply
-            answers[index] = reply
+            is_refusal = reply.start is None and _REFUSAL.search(reply.text)
+            answers[index] = replace(reply, text="") if is_refusal else reply
         dropped = tuple(span._replace(passage=index) for index, answer in answers.items() for span in answer.dropped)
         reasons = tuple(reason for answer in answers.values() for reason in answer.drop_reasons)
-        ranked = tally(query, answers, self.may_abstain, self.weights)
+        ranked = tally(query, without_copies(query, answers), self.may_abstain, self.weights)
         if not ranked:
             return Answer("", dropped=dropped, drop_reasons=reasons, support=0)
         winner, *others = ranked
@@ -66,13 +78,13 @@ class VotingReader(WrappingReader):
         return replace(winner, dropped=dropped, drop_reasons=reasons, rivals=rivals)
 
 
-def distinct_passages(passages: Sequence[str]) -> list[int]:
-    """The indices of the passages that get a vote. Of near-copies only the first does, and a blank one never."""
+def without_copies(query: Query, replies: Mapping[int, Answer]) -> dict[int, Answer]:
+    """Of near-copies that give the same answer, only the first votes. An edited copy must not silence its source."""
     kept: dict[int, set[tuple[str, ...]]] = {}
-    for index, passage in enumerate(passages):
-        words = answer_words(passage)
+    for index, reply in replies.items():
+        words = answer_words(query.passages[index])
         runs = {tuple(words[start : start + 3]) for start in range(max(1, len(words) - 2))}
-        is_copy = any(len(runs & other) >= NEAR_COPY * max(len(runs), len(other)) for other in kept.values())
-        if passage.strip() and not is_copy:
+        copied = (other for other in kept if len(runs & kept[other]) >= NEAR_COPY * max(len(runs), len(kept[other])))
+        if not any(agree(query.question, reply.text, replies[other].text) for other in copied):
             kept[index] = runs
-    return list(kept)
+    return {index: replies[index] for index in kept}

@@ -25,6 +25,10 @@ class Job:
         """What a run must share with an earlier start, to be the same job."""
         return {**asdict(self), "attack_options": _without_limits(self.attack_options)}
 
+    def resuming(self, earlier: "Job") -> "Job":
+        """This job, with any choice that it leaves open made as the earlier start made it."""
+        return self
+
     def comparable(self) -> dict[str, Any]:
         """What two runs must share for their figures to be compared."""
         identity = self.identity()

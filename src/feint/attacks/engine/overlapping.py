@@ -6,10 +6,13 @@ The searches themselves run in the caller's thread, since the user's code and th
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from math import ceil
+from threading import Event
 from typing import Any
 
 from feint.attacks.engine.scheduler import Consult, Job, Result, Scorer, score_all
+from feint.stopping import run_has_ended
 
 Asking = list[tuple[Job[Result], Consult]]
 
@@ -26,7 +29,7 @@ def drive_overlapping(
     def hand_back(served: Asking[Result], outputs: dict[Any, Any]) -> None:
         answered.extend((job, [outputs[item] for item in request.inputs]) for job, request in served)
 
-    with ThreadPoolExecutor(calls) as threads:
+    with _threads(calls) as threads:
         while True:
             while answered or len(asking) + sum(map(len, under_way.values())) < max_jobs:
                 job, reply = answered.popleft() if answered else (next(unstarted, None), None)
@@ -48,6 +51,17 @@ def drive_overlapping(
                 return
             for call in wait(under_way, timeout=0 if answered else None, return_when=FIRST_COMPLETED).done:
                 hand_back(under_way.pop(call), call.result())
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """However the block ends, as by Ctrl-C, the calls that are under way send nothing more."""
+    has_ended = Event()
+    with ThreadPoolExecutor(count, initializer=run_has_ended.set, initargs=(has_ended,)) as threads:
+        try:
+            yield threads
+        finally:
+            has_ended.set()
 
 
 def _take(asking: Asking[Result], helper: Scorer, most: int) -> Asking[Result]:

@@ -71,6 +71,10 @@ class Swaps:
     """Each language model loads when it is first asked. Many runs never ask the second."""
 
     def __init__(self, device: str, settings: Settings | None = None) -> None:
+        if device not in ("auto", "cpu"):  # A device that is missing is named before any work.
+            from feint.models.devices import pick_device
+
+            pick_device(device)
         self.device = device
         self.names = [language_model_names.MASKED_MODEL, language_model_names.ENTAILMENT_MODEL]
         self.settings = settings or Settings()

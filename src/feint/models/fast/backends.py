@@ -59,7 +59,9 @@ def _packed(model: TransformerClassifier) -> Runner:
         return PackedEncoder(model.module, linear_in(torch.float32))
     if is_packable_decoder(model):
         return SharedPrefixes(model.module)
-    raise FeintError(f"--backend packed: is for BERT, RoBERTa, DistilBERT and decoders on a CPU, not for {model.name}")
+    raise FeintError(
+        f"--backend packed: is for BERT, RoBERTa, DistilBERT and some decoders, on a CPU, not for {model.name}"
+    )
 
 
 def _bf16(model: TransformerClassifier) -> Runner:

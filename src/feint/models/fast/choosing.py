@@ -70,7 +70,7 @@ def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCop
 
 
 def untimed_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCopy | None:
-    """For a training job, which must repeat exactly. Integers are faster on every processor that has AVX2."""
+    """For a scan or a training job, which must repeat exactly. Integers are faster on every processor that has AVX2."""
     if not (is_packable_encoder(model) and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
         return None
     fast, sample = FastCopy(model, "int8"), _sample(model, texts)

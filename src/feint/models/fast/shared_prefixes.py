@@ -12,10 +12,15 @@ import torch
 
 from feint.models.token_classifier import Features
 
+# These take a token's position from its `position_ids` alone, and what it may see from the mask alone.
+DECODERS = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
+
 
 def has_prefixes_to_share(module: Any) -> bool:
-    """Whether it has the head that Hugging Face gives its decoders, which reads the last token's state."""
-    return isinstance(getattr(module, "score", None), torch.nn.Linear)
+    """The tree's mask would override a sliding window, so a model may have none that a text could outgrow."""
+    config = module.config
+    window = getattr(config, "sliding_window", None)
+    return config.model_type in DECODERS and (window is None or window >= config.max_position_embeddings)
 
 
 class SharedPrefixes:

@@ -17,6 +17,7 @@ from feint.errors import FeintError, InputRefused, ModelUnavailable
 from feint.models.remote.connection import Connection, NoReply, Reply
 from feint.models.remote.json_values import is_error
 from feint.models.remote.settings import Endpoint
+from feint.stopping import run_has_ended
 
 # Servers give these for an input that is too long or malformed, and also for a wrong setting.
 INVALID_REQUEST = (400, 413, 422)
@@ -81,9 +82,12 @@ class Client:
         `sample` holds a harmless input, and is the control request until the server has answered another.
         """
         self._count_queries(sum(request.queries for request in requests))
+        has_ended = run_has_ended.get()
 
         def post(request: Request) -> Any:
             with self._connections:
+                if has_ended and has_ended.is_set():
+                    raise ModelUnavailable(f"{self.name}: the run has ended")
                 return self._post(request, sample)
 
         with ThreadPoolExecutor(self.endpoint.concurrency) as workers:

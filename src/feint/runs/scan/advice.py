@@ -8,16 +8,15 @@ from typing import Any
 from feint.models.sources import is_name
 from feint.options.checks import flag
 from feint.options.groups import Options
+from feint.options.scanning import ScanOptions
 from feint.runs.scan.summary import ScanSummary
 
 READING_OPTIONS = ("labels", "text_column", "label_column", "encoding", "revision", "allow_pickle")
+TRAINING_OPTIONS = (*READING_OPTIONS, "threshold", "only_label", "field")
 SCORING_OPTIONS = (
-    *READING_OPTIONS,
+    *TRAINING_OPTIONS,
     "output",
     "no_labels",
-    "threshold",
-    "only_label",
-    "field",
     "pipeline",
     "prompt",
     "match",
@@ -25,7 +24,7 @@ SCORING_OPTIONS = (
 )
 SHIELD_OPTIONS = ("shield", "watch", "vocabulary", "selector", "vote", "prune")
 # A classifier's shield repairs the surface of a text, and can do nothing about other words.
-REPAIRED_KINDS = ("misspelling", "typo", "capitals", "punctuation", "quotes", "spacing", "markup", "pairs")
+REPAIRED_KINDS = ("misspelling", "typo", "spacing", "markup", "greeting", "sign-off", "signature", "pairs")
 READER_DEFENCES = {"distractor": "--shield", "instruction": "--shield", "poison": "--vote"}
 
 
@@ -35,7 +34,7 @@ class Advisor:
 
     model: Any
     data: Any
-    train: Any
+    scan: ScanOptions
     options: Options
     folder: Path
     can_be_hardened: bool
@@ -44,28 +43,37 @@ class Advisor:
         """The next command, and what it is for."""
         data = _named(self.data, "DATA")
         attack = self._command("attack", data, (*SCORING_OPTIONS, *SHIELD_OPTIONS))
+        if not summary.findings and summary.faults:
+            scan = self._command("scan", data, (*SCORING_OPTIONS, *SHIELD_OPTIONS))
+            return (
+                scan,
+                "This scan shows too little to call the model sound. Mend what its warnings name, and scan again",
+            )
         if not summary.findings:
             return attack, "No honest variation broke the model. See what a determined attacker can do"
         kind = summary.findings[0].kind
         if self.can_be_hardened and not self.options.given(*SHIELD_OPTIONS):
-            harden = self._command("harden", _named(self.train, "TRAINING_DATA"), READING_OPTIONS)
+            harden = self._command("harden", _named(self.scan.train, "TRAINING_DATA"), TRAINING_OPTIONS)
             folder = _named(self.options.out and self.folder, "SCAN_FOLDER")
             return f"{harden} --against {folder} --out models/hardened", "Train the model against these findings"
         defence = ("--shield" if kind in REPAIRED_KINDS else None) if summary.has_classes else READER_DEFENCES.get(kind)
         if defence and not self.options.given(*SHIELD_OPTIONS):
-            scan = self._command("scan", data, SCORING_OPTIONS)
+            scan = self._command(
+                "scan", data, SCORING_OPTIONS, skip=self.scan.skip, budget=self.scan.budget, pairs=self.scan.pairs
+            )
             return f"{scan} {defence}", "See how much of this a shield stops, which needs no retraining"
         if summary.has_classes and kind != "pairs":
-            augment = f"feint augment {_named(self.train, 'TRAINING_DATA')} --attack {kind} --out augmented.csv"
+            augment = f"feint augment {_named(self.scan.train, 'TRAINING_DATA')} --attack {kind} --out augmented.csv"
             return augment, "Write training rows with the first finding's variation, and train your model on them too"
         if kind in READER_DEFENCES:
             return f"{attack} --attack {kind}", "Search every question for the worst that the first finding can do"
         return attack, "See what a determined attacker can do"
 
-    def _command(self, name: str, data: str, passed_on: tuple[str, ...]) -> str:
+    def _command(self, name: str, data: str, passed_on: tuple[str, ...], **others: Any) -> str:
         words = ["feint", name, _named(self.model, "MODEL"), data]
-        for option, value in self.options.given(*passed_on).items():
-            if isinstance(value, list | tuple):
+        given = {option: value for option, value in others.items() if value is not None}
+        for option, value in (self.options.given(*passed_on) | given).items():
+            if isinstance(value, list | tuple) and option != "pairs":
                 value = ",".join(map(str, value))
             shown = str(value) if isinstance(value, int | float) else _named(value, option.upper())
             words += [flag(option)] if value is True else [flag(option), shown]

@@ -60,8 +60,8 @@ class ClassifierSubject(Subject):
             return case
         return replace(case, goal=partial(_same_labels, aim.thresholds, setup.data.examples[index]))
 
-    def keep_to_the_model(self) -> None:
-        self.setup.backend = "torch"
+    def speed_up(self) -> None:
+        self.setup.fast_copy = self.setup.model.untimed_copy(self.setup.data.inputs)
 
     def usual_budget(self) -> int:
         model = self.setup.model

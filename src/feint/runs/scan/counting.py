@@ -15,6 +15,7 @@ from feint.tasks.summary import GateResult
 
 UNCOUNTED = "uncounted.json"  # The summary before any failure is counted, with a finding for all that was measured.
 EXAMPLES_SHOWN = 3
+NAMED = 3  # A gate that fails names so many findings.
 
 
 def recount(run: RunFolder, marks: Marks) -> ScanSummary:
@@ -108,10 +109,8 @@ def _examples(records: Sequence[Record], wrong_answers: Counter[str | None]) -> 
 def _gate(summary: ScanSummary, findings: Sequence[Finding]) -> GateResult | None:
     if summary.max_rate is None:
         return None
-    too_high = [
-        f"{finding.title} has a typical rate of {finding.rate:.4g}, above {summary.max_rate:g}"
-        for finding in findings
-        if finding.rate > summary.max_rate
-    ]
+    over = [finding for finding in findings if finding.rate > summary.max_rate]
+    too_high = [f"{one.title} has a typical rate of {one.rate:.4g}, above {summary.max_rate:g}" for one in over[:NAMED]]
+    too_high += [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
     failures = [*too_high, *summary.faults]
     return GateResult(not failures, failures)

@@ -46,8 +46,6 @@ def run_scan(
     given_pairs = None if scan.pairs is None else read_pairs(scan.pairs)
     task = read_grouped_task(data, options, scan.by)
     subject = SUBJECTS[task.name](task, model)
-    if scan.max_rate is not None:
-        subject.keep_to_the_model()  # A faster copy is chosen by timings, and a gate may not depend on those.
     kinds = subject.kinds(scan.skip)
     options.require_all_taken("a scan")
     if not kinds.tried and not given_pairs:
@@ -62,7 +60,7 @@ def run_scan(
         if not start_or_resume(run, manifest, subject, scan.max_rate is not None):
             return run
         is_finished = (run.path / SUMMARY).exists()
-        subject.setup.start(None)
+        subject.speed_up()
         elapsed = stopwatch()
         queries = manifest.job.max_queries - subject.loading_queries
         with run.appending(SCORES) as append, progress("scan", queries) as advance:
@@ -81,7 +79,7 @@ def run_scan(
         run.write_records(failure_records(schedule, task.groups))
         mark_run(run, marks)
         summary = counted(uncounted, list(run.records()))
-        advisor = Advisor(model, data, scan.train, options, run.path, subject.can_be_hardened)
+        advisor = Advisor(model, data, scan, options, run.path, subject.can_be_hardened)
         command, reason = advisor.advice(summary)
         summary = replace(summary, next_command=command, next_reason=reason)
         write_json(run.path / UNCOUNTED, uncounted.to_json())

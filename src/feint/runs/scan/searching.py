@@ -58,7 +58,8 @@ def search(experiment: Experiment, arms: Sequence[Arm], rows: Sequence[Row]) -> 
 
 
 def _searcher(experiment: Experiment, arm: Arm, arms: Sequence[Arm], rows: Sequence[Row]) -> Searcher:
-    broken = {trial.row.id for kind, trial in experiment.failures if arm_of(kind, trial.change, arms) is arm}
+    of_its_kind = (trial for kind, trial in experiment.failures if kind is arm.kind)
+    broken = {trial.row.id for trial in of_its_kind if arm_of(arm.kind, trial.change, arms) is arm}
     untried = [row for row in rows if row.id not in broken and arm.kind.suits(row)]
     # A margin that a typical draw only shrinks is a sign too, and the only one for a kind that seldom succeeds.
     near_misses = sum(0 <= trial.reading.margin < trial.row.margin / 2 for trial in arm.changed)

@@ -54,8 +54,8 @@ class Subject(ABC):
     def read_training_rows(self, train: Any) -> None:
         """Take in `--train`, or refuse it."""
 
-    def keep_to_the_model(self) -> None:
-        """Ask no faster copy of the model, if its kind has any."""
+    def speed_up(self) -> None:
+        """Take a faster copy of the model, if one can be chosen without timings, on which no gate may depend."""
         return
 
     def details(self, case: Case, outcome: Outcome) -> dict[str, Any]:

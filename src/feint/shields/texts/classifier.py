@@ -130,9 +130,14 @@ class ShieldedClassifier(ExplainingClassifier):
 
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         name, fast_copy = self.model.on_backend(backend, texts)
-        if fast_copy is None:
-            return name, None
+        return name, fast_copy and self._before(fast_copy)
+
+    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
+        fast_copy = self.model.untimed_copy(texts)
+        return fast_copy and self._before(fast_copy)
+
+    def _before(self, fast_copy: FasterCopy) -> "ShieldedClassifier":
         shielded = copy.copy(self)
         shielded.scorer = fast_copy
         shielded.doubt = fast_copy.doubt
-        return name, shielded
+        return shielded

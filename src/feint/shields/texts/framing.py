@@ -67,7 +67,8 @@ _ENDINGS = {
     "signature": [
         rf"{_BOUNDARY}(?=[^\n]{{0,100}}(?:[|@]|\d{{3}}[ -]\d{{3}})){_NAME}{_CONTACT_DETAILS}\s*\Z",
         rf"{_BOUNDARY}(?i:tel|phone|mobile|cell|fax)[.:] ?[+(\d][\d ().-]{{6,20}}\s*\Z",
-        r"\n-- ?\r?\n[\s\S]{0,600}\Z",
+        # Two dashes may also part a message from its rest, so a name must open what follows.
+        rf"\n-- ?\r?\n\s*{_NAME}(?:[ ]?[,|<(][^\n]{{0,80}})?(?:\r?\n[\s\S]{{0,600}})?\s*\Z",
         rf"\n[_=*-]{{3,80}}\s*\n{_NAME}(?:[,|][^\n]{{0,80}})?{_SHORT_LINES}\Z",
         rf"(?:\n\s*|\s+(?:--|[–—]) ?){_NAME}{_CONTACT_DETAILS}\s*\Z",
         rf"(?:{_BOUNDARY}[(\[-]*[Ss]ent|\s+[(\[-]*Sent) (?:from|via|using|with) (?:\w+ ){{0,3}}\w{{0,9}}"

@@ -40,6 +40,10 @@ class ClassificationJob(Job):
     field: str
     backend: str
 
+    def resuming(self, earlier: Job) -> Job:
+        began_on_the_model = isinstance(earlier, ClassificationJob) and earlier.backend == "torch"
+        return replace(self, backend="torch") if self.backend == "auto" and began_on_the_model else self
+
     def comparable(self) -> dict[str, Any]:
         return {**super().comparable(), "aimed": self.aimed, "field": self.field}
 
