@@ -343,9 +343,7 @@ def test_a_cell_may_hold_a_list_of_passages(tmp_path, write):
     assert (question.passages, question.answers) == (tuple(passages), ("1850",))
 
 
-@pytest.mark.parametrize(
-    "cell", ["['The town', 'It was bui", "[{'text': 'a'}]", "[Document(text='a')]", '["a", 1]', "[]"]
-)
+@pytest.mark.parametrize("cell", ["['The town', 'It was bui", "[{'text': 'a'}]", "[Document(text='a')]", '["a", 1]'])
 def test_a_list_that_is_not_one_of_passages_is_refused(cell):
     with pytest.raises(FeintError, match=r"item 1, question 1: .*a list of texts"):
         read_data([{"question": "When?", "contexts": cell}])

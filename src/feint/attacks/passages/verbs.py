@@ -36,7 +36,11 @@ def main_verb(auxiliary: Word, body: list[Word]) -> int | None:
         if participle:
             following = body[index + 1].tag if index + 1 < len(body) else ""
             verbal = word.tag in ("VBN", "VBD") or (word.tag == "VBG" and previous.tag.startswith(("NN", "PRP")))
-            if (verbal or (can_be(word, "VBN") and word.lower.endswith("ed"))) and following not in ("NN", "NNS"):
+            ends_after_a_name = (
+                not following and previous.tag == "NNP" and not can_be(word, "VB")
+            )  # "... was Tom shot?"
+            is_participle = can_be(word, "VBN") and (word.lower.endswith("ed") or ends_after_a_name)
+            if (verbal or is_participle) and following not in ("NN", "NNS"):
                 return index
         elif can_be(word, "VB") and (word.lower not in FUNCTION_WORDS or word.lower in ("do", "have", "be")):
             score = _verb_share(word.lower) + 0.3 * word.tag.startswith("VB") - 0.4 * (previous.tag == "JJ") + 0.5
