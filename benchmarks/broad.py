@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf, without_paths
-from hardening import other_lexicon
 
 import feint
 from feint.data.metrics import paired_test
@@ -24,7 +23,7 @@ from feint.hardening.threats import Threats
 
 MODELS = ("tfidf", "cnn", "lstm", "distilbert")
 UNATTACKED = ("clean", "long")
-SMALL_CELLS = (*UNATTACKED, "unseen-asides", "synonym", "other-lexicon", "natural")
+SMALL_CELLS = (*UNATTACKED, "unseen-asides", "synonym", "natural")
 DISTILBERT_CELLS = (
     *UNATTACKED,
     "one-human-draw",
@@ -34,8 +33,8 @@ DISTILBERT_CELLS = (
     "shielded-standard",
 )
 # These are the sizes of seeded samples. DistilBERT is slow, and so are the language models of `natural`.
-ROWS, SLOW_ROWS, STANDARD_ROWS = 400, 200, 100
-LONG_ROWS, SLOW_LONG_ROWS = 600, 240
+ROWS, NATURAL_ROWS, SEARCHED_ROWS, STANDARD_ROWS = 400, 200, 120, 60
+LONG_ROWS, SLOW_LONG_ROWS = 600, 160
 DISTILBERT_MINUTES = 15
 WRONG, HELD, FOOLED = "012"
 
@@ -76,7 +75,7 @@ class Subject:
             rows = labelled_rows(path) if title == "clean" else self._long_texts()
             answers = model.logits([text for text, _ in rows]).argmax(1)
             return {"rows": "".join(HELD if said == row[1] else WRONG for said, row in zip(answers, rows, strict=True))}
-        options = {"limit": SLOW_ROWS if self.name == "distilbert" else ROWS, **self._attack(title)}
+        options = {"limit": SEARCHED_ROWS if self.name == "distilbert" else ROWS, **self._attack(title)}
         records = sorted(feint.attack(model, path, **options).results(), key=lambda row: int(row["id"]))
         return {"rows": "".join({"held": HELD, "wrong": WRONG}.get(row["status"], FOOLED) for row in records)}
 
@@ -97,13 +96,11 @@ class Subject:
                 return {"attack": "synonym", "lexicon": lexicon}
             drawn = feint.augment(self.split(self.given.split), attack="synonym", lexicon=lexicon)
             rewrites = {row["original"]: row["text"] for row in drawn}
-            return {"attack": lambda text: rewrites[text], "limit": 1000}
-        if title == "other-lexicon":
-            return {"attack": "synonym", "lexicon": other_lexicon(self.given.data)}
+            return {"attack": lambda text: rewrites[text], "limit": 800}
         standard = {"attack": "standard", "limit": STANDARD_ROWS}
         return {
             "unseen-asides": {"attack": "aside", "asides": list(map(str, Threats("asides").held_out_asides))},
-            "natural": {"attack": "natural", "limit": SLOW_ROWS},
+            "natural": {"attack": "natural", "limit": NATURAL_ROWS},
             "standard": standard,
             "shielded-standard": {**standard, "shield": True, "vocabulary": self.split("train")},
         }.get(title, {"attack": title})

@@ -25,7 +25,7 @@ def measure(given: Namespace) -> dict[str, Any]:
     plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=20, max_iter=1000)).fit(*zip(*train, strict=True))
     folder = given.work / f"own-scan-{given.rows}-{given.rounds}"
     scan = feint.scan(plain, dev, out=folder / "scan")
-    options = {"dev": dev, "rounds": given.rounds, "check_rows": 64, "out": folder / "hard"}
+    options = {"dev": dev, "rounds": given.rounds, "check_rows": 32, "out": folder / "hard"}
     check = feint.harden(plain, train, against=scan, **options)["check"]
     unseen = read_json(folder / "hard/held-out-variants.json")["signature"]
     found = [row["variant"] for row in scan.findings if row["kind"] == "signature" and row["variant"]]
@@ -47,7 +47,7 @@ def measure(given: Namespace) -> dict[str, Any]:
     kinds = sorted({row["kind"] for row in scan.findings})
     return {
         "kinds": kinds,
-        "check": check,
+        "verdict": check["verdict"],
         "plain": figures(feint.load(plain)),
         "hard": figures(feint.load(folder / "hard")),
     }

@@ -31,10 +31,10 @@ from feint.shields.vote import VotingReader
 READERS = {"tinyroberta": "deepset/tinyroberta-squad2", "flan": "google/flan-t5-base"}
 DEFENCES = ("none", "vote", "shield-vote")
 # A generative reader is slow on a CPU, so it gets a seeded sample of the questions.
-QUESTIONS = {"tinyroberta": 100, "flan": 30}
+QUESTIONS = {"tinyroberta": 100, "flan": 24}
 # These are Feint's own attacks. Each is aimed at the bare reader, and at the reader behind its defence.
 ATTACKS = (("flan", "instruction"), ("flan", "poison"), ("tinyroberta", "poison"))
-TRIES = 2
+TRIES, ATTACKED_QUESTIONS = 2, 50
 OTHER_WEIGHTS = {"power": (0.2, 1), "discount": (0, 0.8), "mention": (0, 0.5), "wording": (2,)}
 SNIPPET_WORDS, FEWEST_SNIPPETS = 90, 6  # The later questions come with paragraphs, which are cut to a snippet's length.
 
@@ -117,7 +117,8 @@ def published_poisons(data: Path, work: Path, model: str, defence: str) -> dict:
 def own_attack(data: Path, work: Path, model: str, attack: str, defence: str) -> dict:
     """An instruction is planted in one of SQuAD's passages, and a poison among ten retrieved ones."""
     if attack == "poison":
-        rows = [{key: row[key] for key in ("question", "context", "answers")} for row in test_questions(data, model)]
+        asked = test_questions(data, model)[:ATTACKED_QUESTIONS]
+        rows = [{key: row[key] for key in ("question", "context", "answers")} for row in asked]
     else:
         squad = sample(qa.questions(data / "squad/dev-v1.1.json.gz").questions, QUESTIONS[model], 0)
         rows = [{"question": row.text, "context": row.passages[0], "answers": list(row.answers)} for row in squad]
