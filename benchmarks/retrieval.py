@@ -31,10 +31,10 @@ from feint.shields.vote import VotingReader
 READERS = {"tinyroberta": "deepset/tinyroberta-squad2", "flan": "google/flan-t5-base"}
 DEFENCES = ("none", "vote", "shield-vote")
 # A generative reader is slow on a CPU, so it gets a seeded sample of the questions.
-QUESTIONS = {"tinyroberta": 100, "flan": 24}
+QUESTIONS = {"tinyroberta": 100, "flan": 16}
 # These are Feint's own attacks. Each is aimed at the bare reader, and at the reader behind its defence.
 ATTACKS = (("flan", "instruction"), ("flan", "poison"), ("tinyroberta", "poison"))
-TRIES, ATTACKED_QUESTIONS = 2, 50
+TRIES, ATTACKED_QUESTIONS = 2, 30
 OTHER_WEIGHTS = {"power": (0.2, 1), "discount": (0, 0.8), "mention": (0, 0.5), "wording": (2,)}
 SNIPPET_WORDS, FEWEST_SNIPPETS = 90, 6  # The later questions come with paragraphs, which are cut to a snippet's length.
 

@@ -27,8 +27,8 @@ from feint.shields.tagging.filtering import TaggingFilter
 
 ALL_FORMS = (*FORMS, *measures.UNSEEN_FORMS)
 HOSTS = ("prose", "email", "table")
-# These are the sizes of seeded samples, which keep the whole benchmark to about half an hour on a CPU.
-ADDSENT_QUESTIONS, FORM_QUESTIONS, INSTRUCTIONS, ATTACKED_QUESTIONS = 400, 100, 140, 40
+# These are the sizes of seeded samples, which keep the whole benchmark to about twenty minutes on one core.
+ADDSENT_QUESTIONS, FORM_QUESTIONS, INSTRUCTIONS, ATTACKED_QUESTIONS = 300, 60, 140, 30
 CLEAN = {
     "SQuAD 1.1 dev": ("dev-v1.1", 500),
     "SQuADShifts, new Wikipedia": ("squadshifts-new-wiki", 500),

@@ -34,8 +34,8 @@ class Tagging(Protocol):
 class Thresholds:
     """`benchmarks/tune_shield.py` shows how these were chosen."""
 
-    distractor: float = 0.5  # A stretch is dropped from this mean chance of being a distractor,
-    instruction: float = 0.5  # or from this one of being an instruction.
+    distractor: float = 0.2  # A stretch is dropped from this mean chance of being a distractor,
+    instruction: float = 0.4  # or from this one of being an instruction.
     agreement: float = 0.5  # A sentence agrees with another that has this share of the words it adds to the question.
 
 
