@@ -24,7 +24,7 @@ from feint.shields.tagging.filtering import TaggingFilter
 from feint.shields.tagging.pruning import Pruning
 
 WORDS = 2000
-DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 100, 80, 8
+DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 80, 48, 8
 
 
 def with_long_passages(asked: list[Question], count: int) -> list[Question]:
@@ -50,7 +50,7 @@ def with_long_passages(asked: list[Question], count: int) -> list[Question]:
 def tuning(data: Path) -> dict[str, Any]:
     held_out = hold_out_articles(qa.questions(data / "squad/train-v1.1.json.gz"), 0)[1].questions
     asked = with_long_passages(held_out, DEV_QUESTIONS)
-    settings = [Pruning(*values) for values in product((100, 200, 400), (0.03, 0.1, 0.3))]
+    settings = [Pruning(*values) for values in product((200, 400), (0.03, 0.1))]
     return {
         "grid": [
             asdict(pruning) | measures.clean_cost(TaggingFilter(qa.tagger(), pruning=pruning), asked)
