@@ -25,7 +25,7 @@ from feint.models.transformer_classifier import TransformerClassifier, run_modul
 ROWS, LOOP_TEXTS, LOOP_BATCH = 200, 768, 32
 # Each of these is set against TextAttack's run of the same model and attack.
 OURS: dict[tuple[str, str], list[list[str]]] = {
-    ("distilbert", "pwws"): [["frugal", "auto"], ["frugal", "torch"]],
+    ("distilbert", "pwws"): [["frugal", "auto"]],
     ("tfidf", "pwws"): [["published", "auto"], ["frugal", "auto"]],
 }
 
