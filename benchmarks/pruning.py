@@ -24,7 +24,7 @@ from feint.shields.tagging.filtering import TaggingFilter
 from feint.shields.tagging.pruning import Pruning
 
 WORDS = 2000
-DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 80, 48, 8
+DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 100, 48, 8
 
 
 def with_long_passages(asked: list[Question], count: int) -> list[Question]:
@@ -50,7 +50,7 @@ def with_long_passages(asked: list[Question], count: int) -> list[Question]:
 def tuning(data: Path) -> dict[str, Any]:
     held_out = hold_out_articles(qa.questions(data / "squad/train-v1.1.json.gz"), 0)[1].questions
     asked = with_long_passages(held_out, DEV_QUESTIONS)
-    settings = [Pruning(*values) for values in product((200, 400), (0.03, 0.1))]
+    settings = [Pruning(share=share) for share in (0.2, 0.3, 0.4)]
     return {
         "grid": [
             asdict(pruning) | measures.clean_cost(TaggingFilter(qa.tagger(), pruning=pruning), asked)
@@ -87,7 +87,7 @@ def main() -> None:
     saved = partial(cell, given.results / "pruning", given.split)
     if given.split == "dev":
         grid = saved(partial(tuning, given.data), qa.shield_version())["grid"]
-        keys = ("least_words", "chance", "answers_lost", "words_lost")
+        keys = ("least_words", "share", "answers_lost", "words_lost")
         print_table(keys, ([f"{row[key]:.3g}" for key in keys] for row in grid))
     else:
         found = saved(partial(against_the_reader, given.data), f"{qa.shield_version()} {Pruning()}")

@@ -80,11 +80,11 @@ def test_each_token_of_a_passage_past_the_window_is_tagged_once(tiny_tagger):
     assert (len(empty.starts), broken.starts.tolist()) == (0, [0, 2, 4])
 
 
-def test_pruning_keeps_the_likely_sentence_with_the_one_before_it():
-    passage = "It rained. Ada packed. She went in May. The roads were bad."
-    pruning = TaggingFilter(Marking(r"She went in May\.", ANSWER), pruning=Pruning(least_words=1))
+def test_pruning_keeps_the_likely_sentence_with_its_neighbours():
+    passage = "It rained. Bo packed. She went in May. It was far. The roads were bad."
+    pruning = TaggingFilter(Marking(r"She went in May\.", ANSWER), pruning=Pruning(least_words=1, share=0))
     ((result, _),) = pruning.filter([Query("When did Ada go?", (passage, "Cats sleep.", ""))])
-    assert result.passages == ["Ada packed. She went in May.", "", ""]
+    assert result.passages == ["Bo packed. She went in May. It was far.", "", ""]
     assert {piece.reason for piece in result.dropped} == {"irrelevant"}
     assert pruning.identity != TaggingFilter(pruning.tagger).identity
 
@@ -101,6 +101,6 @@ def test_pruning_leaves_a_short_passage_whole_and_is_saved(tiny_tagger, monkeypa
 
 def test_pruning_keeps_a_table_whole():
     table = "| Who | When |\n|---|---|\n| Bo | June |\n| Cy | July |\n| Ada | May |\n| Di | April |"
-    pruning = TaggingFilter(Marking(r"\| Ada \| May \|", ANSWER), pruning=Pruning(least_words=1))
-    ((result, _),) = pruning.filter([Query("When did Ada go?", (f"It rained. They went.\n{table}\nIt was cold.",))])
-    assert result.passages[0].strip() == f"They went.\n{table}"
+    pruning = TaggingFilter(Marking(r"\| Ada \| May \|", ANSWER), pruning=Pruning(least_words=1, share=0))
+    ((result, _),) = pruning.filter([Query("When did Ada go?", (f"It rained. They left.\n{table}\nIt was cold.",))])
+    assert result.passages[0].strip() == f"They left.\n{table}\nIt was cold."

@@ -69,7 +69,7 @@ class TaggingFilter(PassageFilter):
             if self.pruning:
                 tags_by_passage = [tags[query.question, passage] for passage in query.passages]
                 chances = [_answer_chance(sentence, tags_by_passage[sentence.passage]) for sentence in judged]
-                judged = self.pruning.pruned(query.passages, judged, chances)
+                judged = self.pruning.pruned(query, judged, chances)
             results.append(judged)
         return results
 
