@@ -63,6 +63,6 @@ class Int8Linear:
         # The conversion cuts off fractions, so adding a half makes it round.
         integers[:rows] = torch.addcmul(torch.tensor(ZERO_POINT + 0.5), smoothed, 1 / scales)
         weights = (self.packed, self.weight_scales, self.weight_zeros)
-        no_bias_and_fp32_output = (None, 1.0, 0, torch.float32, "none", [], "")
+        no_bias_and_fp32_output: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
         products = torch.ops.onednn.qlinear_pointwise(integers, 1.0, ZERO_POINT, *weights, *no_bias_and_fp32_output)
         return torch.addcmul(self.bias, products[:rows], scales, out=products[:rows])

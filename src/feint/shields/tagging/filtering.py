@@ -53,7 +53,8 @@ class TaggingFilter(PassageFilter):
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.tagger.fingerprint, digest(*map(astuple, filter(None, (self.thresholds, self.pruning))))
+        pruning = astuple(self.pruning) if self.pruning else ()
+        return self.tagger.fingerprint, digest((*astuple(self.thresholds), *pruning))
 
     def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
         pairs = list(dict.fromkeys((query.question, passage) for query in queries for passage in query.passages))
