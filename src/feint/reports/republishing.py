@@ -39,8 +39,9 @@ def republish(run: RunFolder, marks: Marks | None, out: Path | None) -> RunFolde
 
 
 def _republish_scan(run: RunFolder, marks: Marks | None, source: Path) -> None:
-    summary = read_scan(run.path)
-    if marks is not None:
+    if marks is None:
+        summary = read_scan(run.path)
+    else:
         summary = recount(run, marks)
         # The folder that this is a copy of still counts what is now marked invalid.
         old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))

@@ -11,10 +11,8 @@ from math import ceil
 from threading import Event
 from typing import Any
 
-from feint.attacks.engine.scheduler import Consult, Job, Result, Scorer, score_all
+from feint.attacks.engine.scheduler import Asking, Job, Result, Scorer, advance, score_all
 from feint.stopping import run_has_ended
-
-Asking = list[tuple[Job[Result], Consult]]
 
 
 def drive_overlapping(
@@ -31,15 +29,7 @@ def drive_overlapping(
 
     with _threads(calls) as threads:
         while True:
-            while answered or len(asking) + sum(map(len, under_way.values())) < max_jobs:
-                job, reply = answered.popleft() if answered else (next(unstarted, None), None)
-                if job is None:
-                    break
-                try:
-                    request = job.send(reply)  # type: ignore[arg-type]
-                    asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
-                except StopIteration as finished:
-                    yield finished.value
+            yield from advance(unstarted, answered, asking, model, max_jobs - sum(map(len, under_way.values())))
             while len(under_way) < calls and (waiting := [pair for pair in asking if pair[1].helper in remote]):
                 # What is waiting is spread over the free connections.
                 served = _take(asking, waiting[0][1].helper, ceil(len(waiting) / (calls - len(under_way))))

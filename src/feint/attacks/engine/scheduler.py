@@ -23,6 +23,7 @@ class Consult(NamedTuple):
 
 # A job yields the inputs that it wants scored, and is sent their outputs.
 Job = Generator[list[Any] | Consult, list[Any], Result]
+Asking = list[tuple[Job[Result], Consult]]  # Jobs that wait, each with its request.
 
 
 def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) -> Iterator[Result]:
@@ -32,17 +33,9 @@ def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) 
     """
     unstarted = iter(jobs)
     answered: deque[tuple[Job[Result], Any]] = deque()
-    asking: list[tuple[Job[Result], Consult]] = []
+    asking: Asking[Result] = []
     while True:
-        while answered or len(asking) < max_jobs:
-            job, reply = answered.popleft() if answered else (next(unstarted, None), None)
-            if job is None:
-                break
-            try:
-                request = job.send(reply)  # type: ignore[arg-type]
-                asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
-            except StopIteration as finished:
-                yield finished.value
+        yield from advance(unstarted, answered, asking, model, max_jobs)
         if not asking:
             return
         # A pass over a model's weights costs as much for one text as for ten. So the model that most jobs are waiting
@@ -52,6 +45,25 @@ def drive(jobs: Iterable[Job[Result]], model: Scorer, max_jobs: int = MAX_JOBS) 
         asking = [(job, request) for job, request in asking if request.helper != helper]
         outputs = score_all((item for _, inputs in served for item in inputs), helper)
         answered.extend((job, [outputs[item] for item in inputs]) for job, inputs in served)
+
+
+def advance(
+    unstarted: Iterator[Job[Result]],
+    answered: deque[tuple[Job[Result], Any]],
+    asking: Asking[Result],
+    model: Scorer,
+    most_asking: int,
+) -> Iterator[Result]:
+    """Run the answered jobs, and new ones while there is room, until each is `asking` or has given its result."""
+    while answered or len(asking) < most_asking:
+        job, reply = answered.popleft() if answered else (next(unstarted, None), None)
+        if job is None:
+            return
+        try:
+            request = job.send(reply)  # type: ignore[arg-type]
+            asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
+        except StopIteration as finished:
+            yield finished.value
 
 
 def score_all(inputs: Iterable[Input], model: Scorer) -> dict[Input, Any]:
