@@ -36,6 +36,23 @@ def test_a_packed_copy_gives_the_model_s_scores(name, tmp_path):
         assert FastCopy(model, "packed").logits(inputs) == pytest.approx(model.logits(inputs), abs=1e-4)
 
 
+@pytest.mark.parametrize("name", ["bert", "distilbert", "roberta"])
+def test_training_packs_its_batches_and_gets_the_model_s_own_gradients(name, tmp_path):
+    model, rows_read = feint.load(save_family(name, tmp_path, num_hidden_layers=2)), []
+    batch = model.encode(TEXTS)
+
+    def gradients(logits):
+        return torch.cat([part.flatten() for part in torch.autograd.grad(logits[:, 0].sum(), model.module.parameters())])
+
+    own = gradients(model.module(**batch).logits)
+    first_norm = [layer for layer in model.module.modules() if isinstance(layer, torch.nn.LayerNorm)][1]
+    first_norm.register_forward_hook(lambda _, inputs, states: rows_read.append(len(states)))
+    assert torch.allclose(gradients(model.forward(batch)), own, atol=1e-4 * own.abs().max())
+    assert rows_read == [batch["attention_mask"].sum()]
+    model.module.train()
+    assert not torch.allclose(model.forward(batch), model.forward(batch))
+
+
 @pytest.mark.parametrize(("name", "changes"), [("t5", {}), ("mistral", {"sliding_window": 4})])
 def test_a_model_that_cannot_be_packed_is_refused_by_name(name, changes, tmp_path):
     with pytest.raises(feint.FeintError, match="--backend packed: is for BERT"):

@@ -110,6 +110,7 @@ class SearchTraining(PlainTraining):
         self.drills = Drills(model, self.ranker, self.targets, tuning.drills_per_word) if has_drills else None
         self.long_texts = LongTexts(model, train, self.targets, tuning.documents) if has_long_texts else None
         if not model.reads_whole_words:
+            model.embedding.sparse = True  # Otherwise each pass of a step fills a gradient as large as the table.
             vector_rate = min(settings.vector_speed * schedule.learning_rate, settings.highest_vector_rate)
             self.optimizers["classifier"] = adam(
                 model.module, schedule.learning_rate, {model.embedding.weight: vector_rate}

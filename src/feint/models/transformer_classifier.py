@@ -10,6 +10,7 @@ import torch
 from feint.errors import FeintError
 from feint.models import hub, weights
 from feint.models.devices import device_of, padded_size, scoring, token_budget
+from feint.models.fast.packed_encoder import PackedEncoder, can_be_packed
 from feint.models.protocols import Batch, FasterCopy, Floats, Rewrites, Text, Trainable
 from feint.models.token_classifier import Features, TokenClassifier
 
@@ -111,7 +112,15 @@ class TransformerClassifier(TokenClassifier, Trainable):
     def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
         return lambda rewrites: self.encode(rewrites.texts())
 
+    @property
+    def is_packable_encoder(self) -> bool:
+        """On an accelerator, one padded batch is faster than many small steps."""
+        return device_of(self.module).type == "cpu" and self.padding_side == "right" and can_be_packed(self.module)
+
     def forward(self, batch: Batch) -> torch.Tensor:
+        # In bf16, every packed batch would be a new shape, for which a CPU keeps another kernel.
+        if self.is_packable_encoder and not torch.is_autocast_enabled("cpu"):
+            return PackedEncoder(self.module).forward(batch)
         return self.module(**{key: value.to(device_of(self.module)) for key, value in batch.items()}).logits
 
     def pieces(self, word: str) -> list[int]:

@@ -12,7 +12,7 @@ from feint.models.batching import MAX_PADDING
 from feint.models.devices import device_of, scoring, token_budget
 from feint.models.fast.exporting import exported, quantised
 from feint.models.fast.int8 import CALIBRATION_TEXTS, Int8Linear
-from feint.models.fast.packed_encoder import PackedEncoder, can_be_packed, linear_in
+from feint.models.fast.packed_encoder import PackedEncoder, linear_in
 from feint.models.fast.shared_prefixes import SharedPrefixes, has_prefixes_to_share
 from feint.models.onnx_files import Session
 from feint.models.protocols import Floats, Text
@@ -43,11 +43,6 @@ class FastCopy:
         return list(self.logits(texts))
 
 
-def is_packable_encoder(model: TransformerClassifier) -> bool:
-    """On an accelerator, one padded batch is faster than many small steps."""
-    return device_of(model.module).type == "cpu" and model.padding_side == "right" and can_be_packed(model.module)
-
-
 def is_packable_decoder(model: TransformerClassifier) -> bool:
     return (
         device_of(model.module).type == "cpu" and model.padding_side == "right" and has_prefixes_to_share(model.module)
@@ -55,7 +50,7 @@ def is_packable_decoder(model: TransformerClassifier) -> bool:
 
 
 def _packed(model: TransformerClassifier) -> Runner:
-    if is_packable_encoder(model):
+    if model.is_packable_encoder:
         return PackedEncoder(model.module, linear_in(torch.float32))
     if is_packable_decoder(model):
         return SharedPrefixes(model.module)
@@ -65,13 +60,13 @@ def _packed(model: TransformerClassifier) -> Runner:
 
 
 def _bf16(model: TransformerClassifier) -> Runner:
-    if is_packable_encoder(model):
+    if model.is_packable_encoder:
         return PackedEncoder(model.module, linear_in(torch.bfloat16))
     return partial(run_module, copy.deepcopy(model.module).to(torch.bfloat16).eval())
 
 
 def _int8(model: TransformerClassifier) -> Runner:
-    if not (is_packable_encoder(model) and hasattr(torch.ops.onednn, "qlinear_pointwise")):
+    if not (model.is_packable_encoder and hasattr(torch.ops.onednn, "qlinear_pointwise")):
         return Session(quantised(model))
     encoder = PackedEncoder(model.module, Int8Linear)
     encoder(model.padded(model.tokenize(CALIBRATION_TEXTS), range(len(CALIBRATION_TEXTS))))

@@ -15,7 +15,7 @@ import torch
 from feint.errors import FeintError
 from feint.models.devices import cpu_has_bf16, device_of
 from feint.models.fast import exporting
-from feint.models.fast.backends import FastCopy, is_packable_decoder, is_packable_encoder
+from feint.models.fast.backends import FastCopy, is_packable_decoder
 from feint.models.protocols import Floats, Text
 from feint.models.transformer_classifier import TransformerClassifier
 from feint.progress import note
@@ -71,7 +71,7 @@ def fastest_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCop
 
 def untimed_copy(model: TransformerClassifier, texts: Sequence[Text]) -> FastCopy | None:
     """For a scan or a training job, which must repeat exactly. Integers are faster on every processor that has AVX2."""
-    if not (is_packable_encoder(model) and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+    if not (model.is_packable_encoder and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
         return None
     fast, sample = FastCopy(model, "int8"), _sample(model, texts)
     return fast if _measure_error(fast, sample, model.logits(sample)) <= AUTO_DRIFT else None
@@ -81,7 +81,7 @@ def _candidates(model: TransformerClassifier, rows: int) -> list[str]:
     if device_of(model.module).type != "cpu":
         return ["bf16"]
     bf16 = ["bf16"] if cpu_has_bf16() else []
-    if is_packable_encoder(model):
+    if model.is_packable_encoder:
         return ["int8", *bf16, "packed"]
     can_export = rows >= EXPORT_ROWS and all(map(find_spec, ("onnx", "onnxruntime", "onnxscript")))
     return [*bf16, *["packed"] * is_packable_decoder(model), *["onnx"] * can_export]

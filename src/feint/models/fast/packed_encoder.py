@@ -1,7 +1,7 @@
 """A classifier of the BERT family, run with less work than its own forward pass takes.
 
 The texts of a batch are packed end to end, so that no padding is computed. And a classifier reads only the first
-token's last state, so the last layer computes no other.
+token's last state, so the last layer computes no other. It serves both a faster copy and training.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
+from feint.models.protocols import Batch
 from feint.models.token_classifier import Features
 
 Linear = Callable[[Tensor], Tensor]
@@ -32,6 +33,9 @@ class Design(NamedTuple):
     activation: str
     narrowing: str
     output_norm: str
+    attention_dropout: str
+    attention_output_dropout: str | None
+    output_dropout: str
 
 
 BERT = Design(
@@ -39,11 +43,13 @@ BERT = Design(
     *("attention.self.query", "attention.self.key", "attention.self.value"),
     *("attention.output.dense", "attention.output.LayerNorm"),
     *("intermediate.dense", "intermediate.intermediate_act_fn", "output.dense", "output.LayerNorm"),
+    *("attention.self.dropout", "attention.output.dropout", "output.dropout"),
 )
 DISTILBERT = Design(
     "transformer.layer",
     *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin", "sa_layer_norm"),
     *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
+    *("attention.dropout", None, "ffn.dropout"),
 )
 DESIGNS = {"bert": BERT, "roberta": BERT, "xlm-roberta": BERT, "camembert": BERT, "distilbert": DISTILBERT}
 
@@ -51,7 +57,9 @@ DESIGNS = {"bert": BERT, "roberta": BERT, "xlm-roberta": BERT, "camembert": BERT
 def can_be_packed(module: Any) -> bool:
     config = module.config
     has_plain_positions = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    return config.model_type in DESIGNS and has_plain_positions and not getattr(config, "is_decoder", False)
+    is_encoder = config.model_type in DESIGNS and not getattr(config, "is_decoder", False)
+    # A class from elsewhere may compute anything, whatever design its configuration names.
+    return is_encoder and has_plain_positions and type(module).__module__.startswith("transformers.")
 
 
 def linear_in(dtype: torch.dtype) -> MakeLinear:
@@ -65,9 +73,13 @@ def linear_in(dtype: torch.dtype) -> MakeLinear:
 
 
 class PackedLayer:
-    def __init__(self, layer: nn.Module, design: Design, heads: int, make_linear: MakeLinear, is_last: bool) -> None:
+    def __init__(
+        self, layer: nn.Module, design: Design, heads: int, make_linear: MakeLinear | None, is_last: bool
+    ) -> None:
         def joined(*paths: str) -> Linear:
             parts = [layer.get_submodule(path) for path in paths]
+            if make_linear is None:
+                return lambda states: torch.cat([part(states) for part in parts], 1) if parts[1:] else parts[0](states)
             weight, bias = (torch.cat([part.get_parameter(name) for part in parts]) for name in ("weight", "bias"))
             return make_linear(weight.detach(), bias.detach())
 
@@ -81,6 +93,10 @@ class PackedLayer:
         self.attention_norm = layer.get_submodule(design.attention_norm)
         self.activation = attrgetter(design.activation)(layer)
         self.output_norm = layer.get_submodule(design.output_norm)
+        self.attention_dropout: Any = layer.get_submodule(design.attention_dropout)
+        path = design.attention_output_dropout
+        self.attention_output_dropout = layer.get_submodule(path) if path else nn.Identity()
+        self.output_dropout = layer.get_submodule(design.output_dropout)
 
     def __call__(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` has a row for each token of each text. The last layer returns one for each text."""
@@ -95,9 +111,12 @@ class PackedLayer:
             self._by_length(keys, lengths, lengths),
             self._by_length(values, lengths, lengths),
         )
-        attended = torch.cat([_rows(scaled_dot_product_attention(*group)) for group in zip(*by_length, strict=True)])
-        states = self.attention_norm(self.attention_output(attended).add_(states))
-        return self.output_norm(self.narrowing(self.activation(self.widening(states))).add_(states))
+        dropout = self.attention_dropout.p if self.attention_dropout.training else 0.0
+        groups = zip(*by_length, strict=True)
+        attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
+        states = self.attention_norm(self.attention_output_dropout(self.attention_output(attended)).add_(states))
+        change = self.narrowing(self.activation(self.widening(states)))
+        return self.output_norm(self.output_dropout(change).add_(states))
 
     def _by_length(self, rows: Tensor, rows_per_text: Tensor, lengths: Tensor) -> list[Tensor]:
         """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
@@ -117,27 +136,31 @@ def _rows(by_head: Tensor) -> Tensor:
 class PackedEncoder:
     """Called on a batch that is padded on the right, it returns the logits."""
 
-    def __init__(self, module: Any, make_linear: MakeLinear) -> None:
+    def __init__(self, module: Any, make_linear: MakeLinear | None = None) -> None:
+        """Without `make_linear`, it calls the module's own layers, which gradients then reach."""
         self.module = module
         design, heads = DESIGNS[module.config.model_type], module.config.num_attention_heads
         layers = module.base_model.get_submodule(design.layers)
         self.layers = [PackedLayer(layer, design, heads, make_linear, layer is layers[-1]) for layer in layers]
 
     def __call__(self, features: Features) -> Any:
-        inputs = {name: torch.from_numpy(values) for name, values in features.items()}
-        is_real = inputs.pop("attention_mask", torch.ones_like(inputs["input_ids"])).bool()
+        return self.forward({name: torch.from_numpy(values) for name, values in features.items()}).numpy()
+
+    def forward(self, batch: Batch) -> Tensor:
+        inputs = dict(batch)
+        is_real = inputs.pop("attention_mask", torch.ones_like(inputs["input_ids"])) > 0
         is_real[:, 0] = True  # An empty text is read as one padding token.
         if self.module.config.model_type == "distilbert":
             inputs.pop("token_type_ids", None)
         states = self.module.base_model.embeddings(**inputs)[is_real]
         for layer in self.layers:
             states = layer(states, is_real.sum(1))
-        return self._head(states[:, None]).numpy()
+        return self._head(states[:, None])
 
     def _head(self, first_states: Tensor) -> Tensor:
         module = self.module
         if module.config.model_type == "distilbert":
-            return module.classifier(module.pre_classifier(first_states[:, 0]).relu())
+            return module.classifier(module.dropout(module.pre_classifier(first_states[:, 0]).relu()))
         if module.config.model_type == "bert":
-            return module.classifier(module.base_model.pooler(first_states))
+            return module.classifier(module.dropout(module.base_model.pooler(first_states)))
         return module.classifier(first_states)
