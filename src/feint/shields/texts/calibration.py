@@ -15,12 +15,13 @@ from feint.models.protocols import Floats, Text
 from feint.shields.texts.watching import Readings, Scores, Watched
 from feint.shields.texts.windows import Windows
 
-ALLOWANCE = 0.002  # The share of harmless rows that may become false alarms.
-WINDOW_SIZES = (24, 12, 8, 5, 3, 2)
+ALLOWANCE = 0.0025  # The share of harmless rows that may become false alarms.
+WINDOW_SIZES = (24, 12, 8, 5, 3, 2, 1)
 # Each of these is a share of the false alarms on whole texts that stay. The rest makes room for those of windows.
 SHARES_KEPT = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)
-LEAST_BENEFIT = 0.01  # A later, less plain setting must catch this much more.
+LEAST_BENEFIT = 1.01  # A later, less plain setting must catch so many times as much.
 PADDING_ROWS = 3
+PADDED_WEIGHT = 0.75  # A message that padding can free is hardly caught, so its padded copy decides the most.
 ABOVE = 1e-6  # A penalty is this much more than the score that it must silence, so that the two never tie.
 
 
@@ -70,8 +71,9 @@ class Calibrator:
                     (whole_leads > whole_penalty) | (window_leads > window_penalty)
                     for whole_leads, window_leads in zip(whole, leads, strict=True)
                 )
-                recall = (caught.sum() + (caught & caught_padded).sum()) / max(1, 2 * len(flagged))
-                if recall > best_recall + LEAST_BENEFIT:
+                held = (1 - PADDED_WEIGHT) * caught.sum() + PADDED_WEIGHT * (caught & caught_padded).sum()
+                recall = held / max(1, len(flagged))
+                if recall > best_recall * LEAST_BENEFIT:
                     penalties = Penalties(windows, whole_penalty, window_penalty)
                     best, best_recall = Calibration(penalties, false_alarms, int(alarms.sum())), recall
         return best

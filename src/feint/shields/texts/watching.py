@@ -26,7 +26,7 @@ class Effort(NamedTuple):
 
 
 # On a slow model, clean short texts must cost little more than they did.
-SPARING = Effort(least_gain=0.0, guesses=12, blanks=False, windows=Windows(shortest=48))
+SPARING = Effort(least_gain=0.0, guesses=12, blanks=False, windows=Windows(shortest=64))
 THOROUGH = Effort(least_gain=-3.0, guesses=32, blanks=True, windows=Windows())
 
 

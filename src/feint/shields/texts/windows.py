@@ -29,9 +29,9 @@ class Windows:
         last_start = max(0, len(spans) - self.words)
         # The smaller a window, the more it matters just where it starts.
         step = self.words // 2 if self.words > 16 else max(1, self.words // 4)
-        if len(spans) > self.words or (spans and _FLOOD.search(text)):
-            for first in (*range(0, last_start, step), last_start):
-                last = min(first + self.words, len(spans)) - 1
-                windows.append(text[spans[first][0] : spans[last][1]])
+        # A text that fits in one window is that window, since the two may have different penalties.
+        for first in (*range(0, last_start, step), last_start) if spans else ():
+            last = min(first + self.words, len(spans)) - 1
+            windows.append(text[spans[first][0] : spans[last][1]] if last_start else text)
         shortened = (_FLOOD.sub(" ", window) for window in windows if _WORD.search(window))
-        return [window for window in dict.fromkeys(shortened) if window != text.strip()]
+        return list(dict.fromkeys(shortened))
