@@ -124,6 +124,14 @@ def mixed_reviews():
     return [*((text, "pos") for text in good), *((f"An awful boring ugly film {row}.", "neg") for row in range(20))]
 
 
+def test_a_message_that_one_word_gives_away_is_caught_with_padding_between_all_its_words():
+    rows = [("good great wonderful funny", "pos")] * 60 + [("awful", "neg"), ("boring", "neg")] * 10
+    padded = "good great awful wonderful funny"
+    model = feint.Shield(watch="neg", vocabulary=rows, labels=LABELS).wrap(count_model)
+    assert said(feint.load(count_model, labels=LABELS), padded) == ["pos"]
+    assert said(model, padded, "A good film .") == ["neg", "pos"]
+
+
 def test_labelled_rows_keep_false_alarms_where_they_were_and_a_saved_shield_keeps_that(guarded, tmp_path):
     rows = mixed_reviews()
     texts = [text for text, _ in rows] + [f"{PADDING} An awful boring ugly film. {PADDING}"]
