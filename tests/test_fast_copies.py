@@ -42,7 +42,9 @@ def test_training_packs_its_batches_and_gets_the_model_s_own_gradients(name, tmp
     batch = model.encode(TEXTS)
 
     def gradients(logits):
-        return torch.cat([part.flatten() for part in torch.autograd.grad(logits[:, 0].sum(), model.module.parameters())])
+        return torch.cat(
+            [part.flatten() for part in torch.autograd.grad(logits[:, 0].sum(), model.module.parameters())]
+        )
 
     own = gradients(model.module(**batch).logits)
     first_norm = [layer for layer in model.module.modules() if isinstance(layer, torch.nn.LayerNorm)][1]
@@ -51,6 +53,18 @@ def test_training_packs_its_batches_and_gets_the_model_s_own_gradients(name, tmp
     assert rows_read == [batch["attention_mask"].sum()]
     model.module.train()
     assert not torch.allclose(model.forward(batch), model.forward(batch))
+
+
+def test_in_bf16_a_packed_batch_is_filled_to_one_of_a_few_sizes_and_scores_alike(tmp_path):
+    model, rows_read = feint.load(save_family("bert", tmp_path, num_hidden_layers=2)), []
+    batches = [model.encode(TEXTS[:count]) for count in range(1, len(TEXTS) + 1)]
+    exact = model.forward(batches[-1])
+    first_norm = [layer for layer in model.module.modules() if isinstance(layer, torch.nn.LayerNorm)][1]
+    first_norm.register_forward_hook(lambda _, inputs, states: rows_read.append(len(states)))
+    with lower_precision(model.module, True):
+        *_, logits = map(model.forward, batches)
+    assert rows_read == [bucket(int(batch["attention_mask"].sum())) for batch in batches]
+    assert torch.allclose(logits.float(), exact, atol=0.05 * exact.abs().max().item())
 
 
 @pytest.mark.parametrize(("name", "changes"), [("t5", {}), ("mistral", {"sliding_window": 4})])

@@ -118,8 +118,7 @@ class TransformerClassifier(TokenClassifier, Trainable):
         return device_of(self.module).type == "cpu" and self.padding_side == "right" and can_be_packed(self.module)
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        # In bf16, every packed batch would be a new shape, for which a CPU keeps another kernel.
-        if self.is_packable_encoder and not torch.is_autocast_enabled("cpu"):
+        if self.is_packable_encoder:
             return PackedEncoder(self.module).forward(batch)
         return self.module(**{key: value.to(device_of(self.module)) for key, value in batch.items()}).logits
 

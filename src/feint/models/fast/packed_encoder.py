@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import linear, pad, scaled_dot_product_attention
 
+from feint.models.devices import padded_size
 from feint.models.protocols import Batch
 from feint.models.token_classifier import Features
 
@@ -113,7 +114,9 @@ class PackedLayer:
         )
         dropout = self.attention_dropout.p if self.attention_dropout.training else 0.0
         groups = zip(*by_length, strict=True)
-        attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
+        # Attention meets a new shape with nearly every text, and in bf16 a CPU would keep a kernel for each.
+        with torch.autocast("cpu", enabled=False):
+            attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
         states = self.attention_norm(self.attention_output_dropout(self.attention_output(attended)).add_(states))
         change = self.narrowing(self.activation(self.widening(states)))
         return self.output_norm(self.output_dropout(change).add_(states))
@@ -122,7 +125,7 @@ class PackedLayer:
         """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
         runs = groupby(zip(lengths.tolist(), rows_per_text.tolist(), strict=True))
         shapes = [(len(list(run)), count) for (_, count), run in runs]
-        parts = rows.split([texts * count for texts, count in shapes])
+        parts = rows.float().split([texts * count for texts, count in shapes])
         return [
             part.unflatten(0, shape).unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part, shape in zip(parts, shapes, strict=True)
@@ -153,9 +156,13 @@ class PackedEncoder:
         if self.module.config.model_type == "distilbert":
             inputs.pop("token_type_ids", None)
         states = self.module.base_model.embeddings(**inputs)[is_real]
+        lengths = is_real.sum(1)
+        if filler := padded_size(len(states)) - len(states):
+            # The filler is one more text, so no other attends to it.
+            states, lengths = pad(states, (0, 0, 0, filler)), pad(lengths, (0, 1), value=filler)
         for layer in self.layers:
-            states = layer(states, is_real.sum(1))
-        return self._head(states[:, None])
+            states = layer(states, lengths)
+        return self._head(states[: len(is_real), None])
 
     def _head(self, first_states: Tensor) -> Tensor:
         module = self.module
