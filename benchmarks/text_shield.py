@@ -24,7 +24,7 @@ from feint.data.splits import sample
 
 HOSTILE = {"anger", "annoyance", "disgust"}
 HELD_OUT_ROWS = 5000
-ATTACKED_ROWS = {"padding": 300, "disguise": 180}
+ATTACKS = ("padding", "disguise")
 TOXICITY_MODEL = "unitary/toxic-bert"
 HARMLESS_CASES = 400
 TIMED_ROWS, TIMED_BATCH = 256, 64
@@ -76,7 +76,7 @@ class Filter:
 
     def under_attack(self, attack: str) -> dict[str, Any]:
         rows, out = comments(self.data, self.split), self.work / f"text-shield-{self.split}-{self.vocabulary}-{attack}"
-        report = feint.attack(self.model, rows, attack=attack, only_label="1", limit=ATTACKED_ROWS[attack], out=out)
+        report = feint.attack(self.model, rows, attack=attack, only_label="1", out=out)
         return {key: report.summary[key] for key in ("examples", "clean_accuracy", "robust_accuracy", "mean_queries")}
 
 
@@ -187,7 +187,7 @@ def main() -> None:
     arguments.add_argument("--parts", nargs="+", default=["filter", "clean", "hatecheck", "time"])
     arguments.add_argument("--split", choices=["dev", "test"], default="test")
     arguments.add_argument("--vocabularies", nargs="+", default=["held-out", "training", "none"])
-    arguments.add_argument("--attacks", nargs="*", default=list(ATTACKED_ROWS))
+    arguments.add_argument("--attacks", nargs="*", default=ATTACKS)
     options = arguments.parse_args()
     data, split, results = options.data, options.split, options.results / "text_shield"
     if "filter" in options.parts:
