@@ -6,6 +6,7 @@ import pytest
 from conftest import count_model, sorted_records
 
 import feint
+from feint.attacks.recipes import likely_asides
 from feint.attacks.searches.wrappers import without_scheduler
 from feint.attacks.variations.swaps import Swaps
 from feint.models.language_models import Entailment
@@ -201,3 +202,18 @@ def test_natural_soon_stops_trying_the_asides_that_did_no_harm_and_resumes_alike
     (tmp_path / "results.jsonl").write_text("".join(lines[:9]))
     (tmp_path / "summary.json").unlink()
     assert sorted_records(feint.attack(model, rows, labels="neg,pos", out=tmp_path)) == records
+
+
+def test_a_row_gets_more_asides_only_while_they_come_near_to_flipping_it():
+    def asides_of_later_rows(remark_weight):
+        def model(texts):
+            return [[remark_weight * (len(text.split()) > 2), 2.0] for text in texts]
+
+        rows = [(f"row {number}", "pos") for number in range(20)]
+        report = feint.attack(model, rows, labels="neg,pos", output="logits")
+        later = [record for record in report.results() if "survey" not in record["details"]]
+        return {record["queries"] - 2 for record in later}  # The clean text and one surface form come first.
+
+    assert asides_of_later_rows(0.1) == {likely_asides.LEAST_TRIES}
+    assert asides_of_later_rows(1.9) == {likely_asides.LATER}
+    assert asides_of_later_rows(0.0) == {likely_asides.LATER}  # Labels alone would look like this.

@@ -67,6 +67,7 @@ class AsideAttack(Attack):
             self._worst_first[label] = ranked
 
     def run(self, target: Target) -> Searching:
+        margins_so_far: list[float] = []
         for aside in self.to_try(target):
             edits = self.asides.edits(aside, target.text)
             margins = yield [edits]
@@ -74,7 +75,14 @@ class AsideAttack(Attack):
                 break
             if margins[0] < 0:
                 return edits
+            margins_so_far.append(margins[0])
+            if self.is_hopeless(target, margins_so_far):
+                break
         return ()
+
+    def is_hopeless(self, target: Target, margins: Sequence[float]) -> bool:
+        """Whether to give up on a row after remarks that left it these margins. This attack tries them all."""
+        return False
 
     def rewrite(self, target: Target) -> Edits:
         remarks = usable(self.asides.remarks, target)

@@ -1,7 +1,8 @@
 """The asides of `natural`: only those that earlier rows give reason to try.
 
 A few remarks do nearly all the harm to a class. So a handful of rows get every remark, a dozen more get the best of
-them, and all the others get the best of those. The stages are fixed, so that workers and a resumed run choose alike.
+them, and all the others get the best of those, for as long as they come near to flipping. The stages are fixed, so
+that workers and a resumed run choose alike. The numbers were chosen on SST-2 dev, with DistilBERT.
 """
 
 from collections import defaultdict
@@ -13,8 +14,10 @@ from feint.attacks.recipes.aside import AsideAttack, Survey, damage
 from feint.attacks.variations.asides import Aside, Asides, usable
 from feint.options import catalogue as option
 
-# A row gets so many of its class's worst remarks: while it is surveyed, and after that.
-SURVEYED, LATER = 14, 6
+# A row gets at most so many of its class's worst remarks: while it is surveyed, and after that.
+SURVEYED, LATER = 14, 16
+# A later row is given up once it has had so many remarks, if each has left it more than this share of its margin.
+LEAST_TRIES, SAFE_SHARE = 3, 0.5
 ENOUGH_ROWS = 3  # With fewer surveyed rows of its class, a later row also gets those that moved other classes most.
 FROM_OTHER_CLASSES = 40
 
@@ -46,6 +49,12 @@ class LikelyAsides(AsideAttack):
 
     def to_try(self, target: Target) -> list[Aside]:
         return self._likeliest(target, LATER, ENOUGH_ROWS) if self._surveys else usable(self.asides.remarks, target)
+
+    def is_hopeless(self, target: Target, margins: Sequence[float]) -> bool:
+        is_ranked = len(self._surveys.get(target.gold, ())) >= ENOUGH_ROWS
+        # A model that returns only labels keeps one margin until it flips, so that says nothing of how near it is.
+        has_moved = any(margin != target.margin for margin in margins)
+        return is_ranked and has_moved and len(margins) >= LEAST_TRIES and min(margins) > SAFE_SHARE * target.margin
 
     def _likeliest(self, target: Target, count: int, enough_rows: int) -> list[Aside]:
         own = usable(self._worst_first.get(target.gold, ()), target)[:count]

@@ -29,7 +29,7 @@ class NaturalAttack(VariationAttack):
 
     asides: option.Asides | None = None
     device: str = "auto"
-    revision = 4
+    revision = 5
     aside_type: ClassVar[type[AsideAttack]] = LikelyAsides
     example = ("The film is very good, and I do not regret it.", "The movie is very good, and I don't regret it.")
 
