@@ -5,10 +5,11 @@ The scan and the dev score use training messages that the router was not fitted 
 
 from argparse import Namespace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-from common import cell, parser
+from common import cell, parser, print_table
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -49,7 +50,8 @@ def measure(given: Namespace) -> dict[str, Any]:
         "kinds": kinds,
         "verdict": check["verdict"],
         "plain": figures(feint.load(plain)),
-        "hard": figures(feint.load(folder / "hard")),
+        "hard": figures(hard := feint.load(folder / "hard")),
+        "hard and shielded": figures(feint.Shield(vocabulary=train).wrap(hard)),
     }
 
 
@@ -59,10 +61,11 @@ def main() -> None:
     arguments.add_argument("--rounds", type=int, default=4)
     given = arguments.parse_args()
     result = cell(given.results / "own-scan", f"{given.rows}-rows-{given.rounds}-rounds", partial(measure, given))
-    print(f"clean accuracy: {result['plain']['clean']:.1%} → {result['hard']['clean']:.1%}")
-    for name in ("unseen", "found"):
-        before, after = (np.mean([*result[model][name].values()]) for model in ("plain", "hard"))
-        print(f"flips by {len(result['hard'][name])} {name} signatures: {before:.1%} → {after:.1%}")
+    table = [
+        [model, 100 * found["clean"], *(100 * fmean(found[name].values()) for name in ("unseen", "found"))]
+        for model, found in ((model, result[model]) for model in ("plain", "hard", "hard and shielded"))
+    ]
+    print_table(["Model", "Clean accuracy", "Flips by unseen signatures", "By those that the scan found"], table)
 
 
 if __name__ == "__main__":
