@@ -1,6 +1,6 @@
 """Feint and TextAttack, one after the other, on the same 200 SST-2 test rows.
 
-Each is timed without its start-up, and as a whole command with warm caches.
+Each is timed without its start-up, and as a whole command with warm caches. A CPU with bf16 has results of its own.
 """
 
 import json
@@ -20,6 +20,7 @@ from common import SST2_MODEL, cell, labelled_rows, print_table, tfidf
 from peer import Rows, peer_parser, textattack
 
 import feint
+from feint.models.devices import cpu_has_bf16
 from feint.models.transformer_classifier import TransformerClassifier, run_module
 
 ROWS, LOOP_TEXTS, LOOP_BATCH = 200, 768, 32
@@ -78,7 +79,7 @@ def line(subject: str, tool: str, run: dict[str, Any], peer: dict[str, Any]) -> 
 
 def main() -> None:
     given = peer_parser(__doc__).parse_args()
-    saved = partial(cell, given.results / "textattack")
+    saved = partial(cell, given.results / ("textattack-bf16" if cpu_has_bf16() else "textattack"))
     rows, train = labelled_rows(given.data / "sst2/test.txt", ROWS), labelled_rows(given.data / "sst2/train.txt")
     table, runs = [], {}
     for (victim, attack), variants in OURS.items():

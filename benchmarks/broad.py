@@ -20,6 +20,7 @@ from common import SST2_MODEL, cell, labelled_rows, parser, print_table, tfidf, 
 import feint
 from feint.data.metrics import paired_test
 from feint.hardening.threats import Threats
+from feint.models.devices import cpu_has_bf16
 
 MODELS = ("tfidf", "cnn", "lstm", "distilbert")
 UNATTACKED = ("clean", "long")
@@ -60,7 +61,9 @@ class Subject:
     def _train(self, **options: Any) -> dict[str, Any]:
         if self.version == "plain":
             return feint.train(self.name, self.split("train"), **options)
-        options |= {"max_minutes": DISTILBERT_MINUTES, "check_rows": 12} if self.name == "distilbert" else {}
+        if self.name == "distilbert":
+            precision = "bf16" if cpu_has_bf16() else "fp32"
+            options |= {"max_minutes": DISTILBERT_MINUTES, "check_rows": 12, "precision": precision}
         plain = replace(self, version="plain").model()
         return feint.harden(plain, self.split("train"), against="broad", **{"check_rows": 64, **options})
 

@@ -24,7 +24,7 @@ from feint.shields.tagging.filtering import TaggingFilter
 from feint.shields.tagging.pruning import Pruning
 
 WORDS = 2000
-DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 100, 48, 8
+DEV_QUESTIONS, TEST_QUESTIONS, TIMED_TOGETHER = 100, 200, 8
 
 
 def with_long_passages(asked: list[Question], count: int) -> list[Question]:
