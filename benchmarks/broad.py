@@ -33,8 +33,8 @@ DISTILBERT_CELLS = (
     "standard",
     "shielded-standard",
 )
-# These are the sizes of seeded samples. DistilBERT is slow, and so are the language models of `natural`.
-ROWS, NATURAL_ROWS, SEARCHED_ROWS, STANDARD_ROWS = 400, 200, 120, 60
+# These are the sizes of seeded samples. DistilBERT is slow, so it gets fewer rows.
+ROWS, SEARCHED_ROWS, STANDARD_ROWS = 400, 120, 60
 LONG_ROWS, SLOW_LONG_ROWS = 600, 160
 DISTILBERT_MINUTES = 15
 WRONG, HELD, FOOLED = "012"
@@ -103,7 +103,6 @@ class Subject:
         standard = {"attack": "standard", "limit": STANDARD_ROWS}
         return {
             "unseen-asides": {"attack": "aside", "asides": list(map(str, Threats("asides").held_out_asides))},
-            "natural": {"attack": "natural", "limit": NATURAL_ROWS},
             "standard": standard,
             "shielded-standard": {**standard, "shield": True, "vocabulary": self.split("train")},
         }.get(title, {"attack": title})
