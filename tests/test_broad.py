@@ -83,8 +83,8 @@ def test_a_signature_that_a_scan_found_is_never_held_out(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", ["cnn", "transformer"])
 def test_broad_trains_on_each_group_and_is_judged_by_what_it_held_out(tmp_path, trained, kind):
     result = feint.harden(trained(kind), ROWS, against="broad", out=tmp_path / "m", **QUICK)
-    own_term = "long_text_loss" if kind == "cnn" else "drill_loss"
-    assert {"edited_loss", "remark_loss", "style_loss", own_term} < set(result["history"][0])
+    own_terms = {"cnn": {"remark_loss", "long_text_loss"}, "transformer": {"shift_loss", "drill_loss", "anchor_loss"}}
+    assert {"edited_loss", "style_loss", *own_terms[kind]} < set(result["history"][0])
     assert result["check"]["held_out"] == [f"unseen {name}s" for name in ("aside", "greeting", "sign-off", "signature")]
     assert set(json.loads((tmp_path / "m/held-out-variants.json").read_text())["signature"]) < set(Signatures.variants)
 
@@ -93,6 +93,7 @@ def test_a_drill_is_a_phrase_around_the_word_that_carries_the_label(trained):
     model, data = feint.load(trained("transformer")), read_examples(ROWS)
     settings = replace(Settings(mixed=True), open_share=1)
     learner = SearchTraining(model, data, data, Schedule(1, 1, 8, 1e-3), Threats("misspelling,typo"), settings)
+    learner.anchor = None  # It asks the same copy about whole documents.
     original, seen = learner.drills.original, []
     encode = original.encode
     original.encode = lambda texts: seen.extend(texts) or encode(texts)
@@ -100,6 +101,18 @@ def test_a_drill_is_a_phrase_around_the_word_that_carries_the_label(trained):
     labelling_words = {text.split()[3] for text, _ in ROWS}
     assert sum(bool(labelling_words & set(phrase.split())) for phrase in seen) > 0.7 * len(seen) > 10
     assert all(any(f" {phrase} " in f" {text} " for text, _ in ROWS) for phrase in seen)
+
+
+def test_the_shift_by_a_remark_is_measured_without_the_noise_of_dropout(trained):
+    model, data = feint.load(trained("transformer")), read_examples(ROWS)
+    learner = SearchTraining(model, data, data, Schedule(1, 1, 8, 1e-3), Threats("signature"), Settings(mixed=True))
+    model.module.train()
+    texts = data.texts[:2]
+    assert learner._shift([0, 1], texts).item() == pytest.approx(0, abs=1e-5)
+    shift = learner._shift([0, 1], [f"{text} awful wonderful" for text in texts])
+    assert shift > 1e-4
+    assert shift.requires_grad
+    assert model.module.training
 
 
 def test_lexicalat_s_generator_learns_which_variation_hurts(tmp_path, trained):

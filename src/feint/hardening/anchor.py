@@ -1,7 +1,8 @@
 """The anchor: a loss that keeps a classifier's answers on long, mixed texts while it is hardened on short ones.
 
 A net that learns not to lean on any one word also stops noticing the few words that turn a long review around. The
-anchor ties it to a frozen copy of itself from before hardening. Use it for a CNN that will meet such long texts.
+anchor ties it to a frozen copy of itself from before hardening. Use it for a CNN that will meet such long texts. A
+transformer has it whenever it trains on a mix of variations.
 `LongTexts` has the same aim, and uses the labels instead of a copy.
 
     feint harden models/cnn train.csv --anchor --out models/hard
@@ -32,17 +33,22 @@ class Documents(NamedTuple):
 DOCUMENTS = Documents(4, 280)
 
 
+def frozen_copy(model: Trainable) -> Trainable:
+    original = copy.deepcopy(model)
+    original.module.eval()
+    return original
+
+
 class Anchor:
     def __init__(
         self, model: Trainable, texts: Sequence[str], rare: Collection[str], size: Documents = DOCUMENTS
     ) -> None:
         """The `rare` words are left out: what the model first made of those is mostly noise, and free to change."""
         self.model = model
-        self.original = copy.deepcopy(model)
+        self.original = frozen_copy(model)
         self.texts = texts
         self.rare = set(rare)
         self.size = size
-        self.original.module.eval()
 
     def loss(self, rng: random.Random) -> torch.Tensor:
         """How far the model has moved from the original, on training texts of any label joined together."""

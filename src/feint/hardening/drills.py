@@ -4,7 +4,6 @@ In a whole text, a transformer can answer from the other words, and learns littl
 cannot, and a phrase costs a quarter as much. The answer to learn is what the model first said to the clean phrase.
 """
 
-import copy
 import random
 from collections.abc import Sequence
 
@@ -21,10 +20,12 @@ REACH = 2  # A phrase has at most so many tokens on either side of its word.
 
 
 class Drills:
-    def __init__(self, model: Trainable, ranker: EditRanker, targets: Targets, per_word: int) -> None:
+    def __init__(
+        self, model: Trainable, original: Trainable, ranker: EditRanker, targets: Targets, per_word: int
+    ) -> None:
+        """`original` is a copy of the model from before hardening."""
         self.model = model
-        self.original = copy.deepcopy(model)
-        self.original.module.eval()
+        self.original = original
         self.ranker = ranker
         self.targets = targets
         self.per_word = per_word

@@ -22,7 +22,7 @@ from feint.attacks.searches.steps import joined
 from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.hardening.aiming import TrainingAim
-from feint.hardening.anchor import Anchor, LongTexts
+from feint.hardening.anchor import Anchor, LongTexts, frozen_copy
 from feint.hardening.classifiers import ClassifierMethod
 from feint.hardening.drawn import DrawnAttack
 from feint.hardening.drills import Drills
@@ -30,7 +30,7 @@ from feint.hardening.mix import REMARKS
 from feint.hardening.ranked_edits import EditRanker, rare_words, unknown_synonyms
 from feint.hardening.search_settings import Settings
 from feint.hardening.threats import USUAL, Threats
-from feint.models.devices import scoring
+from feint.models.devices import scoring, without_dropout
 from feint.models.gradients import forward_with_vectors
 from feint.models.protocols import Trainable
 from feint.options import catalogue as option
@@ -107,7 +107,10 @@ class SearchTraining(PlainTraining):
         replacements = rare if settings.anchor and "synonyms" in threats.names else []
         self.ranker = EditRanker(model, train, threats, settings, replacements)
         has_drills, has_long_texts = tuning.drill_weight and is_single, tuning.long_weight and is_single
-        self.drills = Drills(model, self.ranker, self.targets, tuning.drills_per_word) if has_drills else None
+        self.drills = None
+        if has_drills:
+            original = self.anchor.original if self.anchor else frozen_copy(model)  # One copy is large enough.
+            self.drills = Drills(model, original, self.ranker, self.targets, tuning.drills_per_word)
         self.long_texts = LongTexts(model, train, self.targets, tuning.documents) if has_long_texts else None
         if not model.reads_whole_words:
             model.embedding.sparse = True  # Otherwise each pass of a step fills a gradient as large as the table.
@@ -123,6 +126,7 @@ class SearchTraining(PlainTraining):
             "drill_loss": settings.strength * tuning.drill_weight,
             "aside_loss": settings.strength * tuning.aside_weight,
             "remark_loss": settings.strength * tuning.aside_weight,
+            "shift_loss": settings.strength * tuning.shift_weight,
             "style_loss": settings.strength * tuning.style_weight,
             "anchor_loss": tuning.anchor_weight,
             "long_text_loss": tuning.long_weight,
@@ -179,9 +183,23 @@ class SearchTraining(PlainTraining):
             adds_remarks = attack.name == REMARKS
             sampled, chosen = some(self.settings.aside_share if adds_remarks else self.settings.style_share)
             varied = self._worst_draws(attack, chosen, self.tuning.tries if adds_remarks else 1, rng)
-            name = "remark_loss" if adds_remarks else "style_loss"
-            losses[name] = self.targets.divergence(logits[sampled], self._forward(chosen, varied))
+            if adds_remarks and self.tuning.shift_weight:
+                losses["shift_loss"] = self._shift(chosen, varied)
+            else:
+                name = "remark_loss" if adds_remarks else "style_loss"
+                losses[name] = self.targets.divergence(logits[sampled], self._forward(chosen, varied))
         return losses
+
+    def _shift(self, rows: list[int], varied: list[str]) -> torch.Tensor:
+        """How far the variations move these rows' margins.
+
+        With dropout, most of the difference between two passes is noise. And unlike a divergence, this loss still
+        pulls when the shift is small, which is all it takes to flip a row near the boundary.
+        """
+        with without_dropout(self.model.module):
+            logits = self._forward(rows * 2, [*(self.texts[row] for row in rows), *varied])
+        before, after = self.targets.margins(logits.float(), rows * 2).view(2, -1)
+        return (before - after).abs().mean()
 
     def _forward(self, rows: Sequence[int], texts: Sequence[str]) -> torch.Tensor:
         """The logits of these rows, with these texts in the place of their own."""

@@ -1,8 +1,8 @@
 """The settings of the hardening method `search` for each kind of classifier.
 
 Its loss adds a term for texts with edited words, and one for texts with asides, which are remarks that say nothing
-about the label. With `--anchor`, a third term keeps the model close to what it was on long texts. The settings without
-honest variations were chosen on SST-2 dev.
+about the label. With `--anchor`, and for a transformer under a mix, a third term keeps the model close to what it was
+on long texts. The settings were chosen on SST-2 dev.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -28,6 +28,7 @@ class Tuning:
     batch_size: int | None = None
     style_weight: float = 1.0  # This is for the honest variations that add no sentence.
     tries: int = 1  # A text gets the most harmful of so many drawn remarks.
+    shift_weight: float = 0.0  # If it is given, drawn remarks are judged by how far they move the margin.
     drill_weight: float = 0.0
     drills_per_word: int = 2
     long_weight: float = 0.0
@@ -47,7 +48,17 @@ class Tuning:
 MIXED = {
     "cnn": Tuning(4, 3e-4, word_weight=1.0, aside_weight=4.0, tries=4, long_weight=1.0),
     "lstm": Tuning(4, 1e-3, word_weight=0.75, aside_weight=2.5, style_weight=0.5, tries=4, long_weight=0.1),
-    "transformer": Tuning(1, 3e-5, word_weight=1.0, aside_weight=2.0, batch_size=16, drill_weight=1.0),
+    "transformer": Tuning(
+        epochs=1,
+        learning_rate=3e-5,
+        word_weight=1.0,
+        aside_weight=2.0,
+        anchor_weight=1.0,
+        batch_size=16,
+        shift_weight=0.5,
+        drill_weight=1.0,
+        documents=Documents(per_step=1, tokens=120),
+    ),
 }
 
 

@@ -53,15 +53,21 @@ def padded_size(size: int) -> int:
 
 
 @contextmanager
-def scoring(module: torch.nn.Module) -> Iterator[None]:
-    """Turn off dropout and gradients inside the block, and then put the module back in the mode that it had."""
+def without_dropout(module: torch.nn.Module) -> Iterator[None]:
+    """Turn off dropout inside the block, and then put the module back in the mode that it had."""
     was_training = module.training
     module.eval()
     try:
-        with torch.no_grad():
-            yield
+        yield
     finally:
         module.train(was_training)
+
+
+@contextmanager
+def scoring(module: torch.nn.Module) -> Iterator[None]:
+    """Turn off dropout and gradients inside the block."""
+    with without_dropout(module), torch.no_grad():
+        yield
 
 
 @contextmanager
