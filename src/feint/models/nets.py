@@ -57,6 +57,9 @@ class CNN(nn.Module):
         rows, starts = (words != PAD).nonzero(as_tuple=True)
         offsets = torch.arange(max(self.WIDTHS), device=words.device)
         table = nn.functional.pad(self.embedding(words), (0, 0, 0, len(offsets)))
+        if torch.is_autocast_enabled(words.device.type):
+            # Otherwise the windows, which are most of the memory, would be kept in fp32 and again for each filter.
+            table = table.to(torch.get_autocast_dtype(words.device.type))
         windows = (rows * table.shape[1] + starts)[:, None] + offsets
         windows = nn.functional.pad(windows, (0, 0, 0, padded_size(len(rows)) - len(rows)))
         vectors = nn.functional.embedding(windows, table.flatten(0, 1))
