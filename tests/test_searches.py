@@ -93,13 +93,21 @@ def test_deepwordbug_makes_one_character_edit_in_each_weighty_word():
 
 
 @pytest.mark.parametrize("kind", ["cnn", "lstm", "transformer"])
-def test_the_gradient_points_at_the_swap_that_hurts(trained, kind):
+def test_the_gradient_says_what_a_small_step_towards_the_new_word_does(trained, kind):
     from feint.models.gradients import SwapEstimator
 
-    model, swaps = feint.load(trained(kind)), [Edit(12, 16, word, "") for word in ("awful", "great", "good")]
-    ((awful, great, same),) = SwapEstimator(model).slopes([("the film is good .", (-1.0, 1.0), swaps)])
-    assert awful < min(great, 0)
+    text, swaps = "the film is good .", [Edit(12, 16, word, "") for word in ("awful", "good")]
+    model = feint.load(trained(kind))
+    ((awful, same),) = SwapEstimator(model).slopes([(text, (-1.0, 1.0), swaps)])
     assert same == pytest.approx(0, abs=1e-4)
+
+    model.module.double().eval()
+    vectors, (old,), (new,), step = model.embedding.weight.data, model.pieces("good"), model.pieces("awful"), 1e-6
+    before = model.forward(model.encode([text]))[0].diff().item()
+    vectors[old] += step * (vectors[new] - vectors[old])
+    after = model.forward(model.encode([text]))[0].diff().item()
+    assert awful == pytest.approx((after - before) / step, rel=0.01)
+    assert abs(awful) > 1e-4
 
 
 def test_a_backward_pass_counts_as_two_queries(trained, monkeypatch):

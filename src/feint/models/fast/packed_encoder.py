@@ -101,11 +101,11 @@ class PackedLayer:
 
     def __call__(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` has a row for each token of each text. The last layer returns one for each text."""
-        *queries, keys, values = self.projection(states).split(states.shape[1], dim=1)
+        *queries, keys, values = self.projection(states).to(states.dtype).split(states.shape[1], dim=1)
         query_lengths = lengths
         if self.first_query:
             states = states[lengths.cumsum(0) - lengths]
-            queries = [self.first_query(states)]
+            queries = [self.first_query(states).to(states.dtype)]
             query_lengths = torch.ones_like(lengths)
         by_length = (
             self._by_length(queries[0], query_lengths, lengths),
@@ -117,15 +117,15 @@ class PackedLayer:
         # Attention meets a new shape with nearly every text, and in bf16 a CPU would keep a kernel for each.
         with torch.autocast("cpu", enabled=False):
             attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
-        states = self.attention_norm(self.attention_output_dropout(self.attention_output(attended)).add_(states))
+        states = self.attention_norm(states + self.attention_output_dropout(self.attention_output(attended)))
         change = self.narrowing(self.activation(self.widening(states)))
-        return self.output_norm(self.output_dropout(change).add_(states))
+        return self.output_norm(states + self.output_dropout(change))
 
     def _by_length(self, rows: Tensor, rows_per_text: Tensor, lengths: Tensor) -> list[Tensor]:
         """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
         runs = groupby(zip(lengths.tolist(), rows_per_text.tolist(), strict=True))
         shapes = [(len(list(run)), count) for (_, count), run in runs]
-        parts = rows.float().split([texts * count for texts, count in shapes])
+        parts = rows.split([texts * count for texts, count in shapes])
         return [
             part.unflatten(0, shape).unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part, shape in zip(parts, shapes, strict=True)
