@@ -47,7 +47,7 @@ class Tuning:
 # These are for a mix of honest variations, such as `--against broad`. `benchmarks/broad.py --split dev` measures them.
 MIXED = {
     "cnn": Tuning(4, 3e-4, word_weight=1.0, aside_weight=4.0, tries=4, long_weight=1.0),
-    "lstm": Tuning(4, 1e-3, word_weight=0.75, aside_weight=2.5, style_weight=0.5, tries=4, long_weight=0.1),
+    "lstm": Tuning(4, 1e-3, word_weight=0.5, aside_weight=6.0, style_weight=0.5, tries=8, long_weight=0.1),
     "transformer": Tuning(
         epochs=1,
         learning_rate=3e-5,
