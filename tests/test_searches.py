@@ -92,6 +92,16 @@ def test_deepwordbug_makes_one_character_edit_in_each_weighty_word():
     assert all(edit["end"] - edit["start"] <= 2 for edit in record["edits"])
 
 
+# The tiny transformer is so sure of this text that the sign of its slope depends on the draws of its training.
+@pytest.mark.parametrize("kind", ["cnn", "lstm"])
+def test_the_gradient_points_at_the_swap_that_hurts(trained, kind):
+    from feint.models.gradients import SwapEstimator
+
+    model, swaps = feint.load(trained(kind)), [Edit(12, 16, word, "") for word in ("awful", "great")]
+    ((awful, great),) = SwapEstimator(model).slopes([("the film is good .", (-1.0, 1.0), swaps)])
+    assert awful < min(great, 0)
+
+
 @pytest.mark.parametrize("kind", ["cnn", "lstm", "transformer"])
 def test_the_gradient_says_what_a_small_step_towards_the_new_word_does(trained, kind):
     from feint.models.gradients import SwapEstimator
