@@ -117,9 +117,9 @@ class PackedLayer:
         # Attention meets a new shape with nearly every text, and in bf16 a CPU would keep a kernel for each.
         with torch.autocast("cpu", enabled=False):
             attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
-        states = self.attention_norm(states + self.attention_output_dropout(self.attention_output(attended)))
+        states = self.attention_norm(_added(states, self.attention_output_dropout(self.attention_output(attended))))
         change = self.narrowing(self.activation(self.widening(states)))
-        return self.output_norm(states + self.output_dropout(change))
+        return self.output_norm(_added(states, self.output_dropout(change)))
 
     def _by_length(self, rows: Tensor, rows_per_text: Tensor, lengths: Tensor) -> list[Tensor]:
         """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
@@ -130,6 +130,11 @@ class PackedLayer:
             part.unflatten(0, shape).unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part, shape in zip(parts, shapes, strict=True)
         ]
+
+
+def _added(states: Tensor, change: Tensor) -> Tensor:
+    """The sum, in the type of the states. It overwrites the change, so that a search allocates nothing for it."""
+    return change.to(states.dtype).add_(states)
 
 
 def _rows(by_head: Tensor) -> Tensor:
