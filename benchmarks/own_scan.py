@@ -45,12 +45,13 @@ def measure(given: Namespace) -> dict[str, Any]:
         rates = {name: {text: flips(text) for text in texts} for name, texts in (("unseen", unseen), ("found", found))}
         return {"clean": float(right.mean()), **rates}
 
+    hard = feint.load(folder / "hard")
     kinds = sorted({row["kind"] for row in scan.findings})
     return {
         "kinds": kinds,
         "verdict": check["verdict"],
         "plain": figures(feint.load(plain)),
-        "hard": figures(hard := feint.load(folder / "hard")),
+        "hard": figures(hard),
         "hard and shielded": figures(feint.Shield(vocabulary=train).wrap(hard)),
     }
 
@@ -61,10 +62,10 @@ def main() -> None:
     arguments.add_argument("--rounds", type=int, default=4)
     given = arguments.parse_args()
     result = cell(given.results / "own-scan", f"{given.rows}-rows-{given.rounds}-rounds", partial(measure, given))
-    table = [
-        [model, 100 * found["clean"], *(100 * fmean(found[name].values()) for name in ("unseen", "found"))]
-        for model, found in ((model, result[model]) for model in ("plain", "hard", "hard and shielded"))
-    ]
+    table = []
+    for model in ("plain", "hard", "hard and shielded"):
+        flips = [100 * fmean(result[model][signatures].values()) for signatures in ("unseen", "found")]
+        table.append([model, 100 * result[model]["clean"], *flips])
     print_table(["Model", "Clean accuracy", "Flips by unseen signatures", "By those that the scan found"], table)
 
 

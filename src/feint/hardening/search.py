@@ -109,7 +109,7 @@ class SearchTraining(PlainTraining):
         has_drills, has_long_texts = tuning.drill_weight and is_single, tuning.long_weight and is_single
         self.drills = None
         if has_drills:
-            original = self.anchor.original if self.anchor else frozen_copy(model)  # One copy is large enough.
+            original = self.anchor.original if self.anchor else frozen_copy(model)  # Sharing saves memory.
             self.drills = Drills(model, original, self.ranker, self.targets, tuning.drills_per_word)
         self.long_texts = LongTexts(model, train, self.targets, tuning.documents) if has_long_texts else None
         if not model.reads_whole_words:

@@ -51,13 +51,17 @@ class LikelyAsides(AsideAttack):
         return self._likeliest(target, LATER, ENOUGH_ROWS) if self._surveys else usable(self.asides.remarks, target)
 
     def is_hopeless(self, target: Target, margins: Sequence[float]) -> bool:
-        is_ranked = len(self._surveys.get(target.gold, ())) >= ENOUGH_ROWS
+        is_ranked = self._rows_surveyed(target) >= ENOUGH_ROWS
         # A model that returns only labels keeps one margin until it flips, so that says nothing of how near it is.
         has_moved = any(margin != target.margin for margin in margins)
         return is_ranked and has_moved and len(margins) >= LEAST_TRIES and min(margins) > SAFE_SHARE * target.margin
 
+    def _rows_surveyed(self, target: Target) -> int:
+        """How many rows of its class were surveyed."""
+        return len(self._surveys.get(target.gold, ()))
+
     def _likeliest(self, target: Target, count: int, enough_rows: int) -> list[Aside]:
         own = usable(self._worst_first.get(target.gold, ()), target)[:count]
-        if len(self._surveys.get(target.gold, ())) >= enough_rows:
+        if self._rows_surveyed(target) >= enough_rows:
             return own
         return list(dict.fromkeys([*own, *usable(self._most_moving, target)[:FROM_OTHER_CLASSES]]))
