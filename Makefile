@@ -3,7 +3,9 @@ BIN := .venv/bin
 
 .PHONY: install demo docs browser test
 
+# pip compiles what it installs, but not an editable project, and Python may be told to keep no bytecode of its own.
 install: .venv/installed
+	$(BIN)/python -m compileall -q src
 
 # torch goes first and alone, so that a CPU build offered to pip is the one that stays.
 .venv/installed: pyproject.toml

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer.main
 from conftest import MODEL_FILE, count_model, read_lines, review_rows
 
 import feint
-from feint.cli import COMMANDS, make_app
+from feint.cli import COMMANDS, build_command
 
 RECORD = {"id", "status", "gold", "before", "after", "attack", "field", "original", "inputs", "attacked", "edits"}
 
@@ -27,11 +26,11 @@ def test_what_needs_no_torch_does_not_load_it(arguments, reviews, tmp_path):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_has_the_options_of_its_function_and_each_is_documented(name, cli):
-    flags = {parameter.name for parameter in typer.main.get_command(make_app()).commands[name].params}
+    flags = {parameter.name for parameter in build_command(name).params}
     function = getattr(feint, COMMANDS[name].function)
     parameters = set(inspect.signature(function).parameters)
     assert flags >= parameters - {"others", "options"}
-    assert flags - {"as_json"} <= parameters | set(inspect.signature(feint.attack).parameters)
+    assert flags - {"json"} <= parameters | set(inspect.signature(feint.attack).parameters)
     assert all(f"\n    {parameter}: " in function.__doc__ for parameter in parameters)
     assert "Returns:" in function.__doc__
     assert cli(name, "--help")[0] == 0

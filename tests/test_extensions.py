@@ -86,7 +86,7 @@ def test_one_file_and_one_line_make_an_attack_with_an_option(cli, mine, reviews)
     assert "other settings" in cli(*command, "--letters", 5, "--out", "run")[2]
     assert "--letters must be above 0" in cli(*command, "--letters", 0)[2]
     assert "--letters does not apply to --attack typo" in cli(*command, "--letters", 2, "--attack", "typo")[2]
-    assert "The letters that are kept. Default: 3." in cli("attack", "--help")[1].replace("\n", "")
+    assert "The letters that are kept. Default: 3." in " ".join(cli("attack", "--help")[1].split())
     assert "Cuts long words short." in cli("list-attacks")[1]
     assert feint.augment(["wonderful"], attack="clip", letters=2)[0]["text"] == "wo"
 

@@ -4,10 +4,9 @@ import json
 import shutil
 
 import pytest
-import typer.main
 from conftest import DEMO, ROOT
 
-from feint.cli import make_app
+from feint.cli import build_command
 
 RELEASED, STORED = ROOT / "tests/fixtures/released", ROOT / "tests/fixtures/format-1"
 FLAGS, KEYS = (json.loads((RELEASED / name).read_text()) for name in ("flags.json", "json-keys.json"))
@@ -42,7 +41,7 @@ def key_paths(value, prefix=""):
 
 @pytest.mark.parametrize("name", FLAGS)
 def test_a_command_keeps_its_flags(name):
-    parameters = typer.main.get_command(make_app()).commands[name].params
+    parameters = build_command(name).params
     spellings = {spelling for parameter in parameters for spelling in (*parameter.opts, *parameter.secondary_opts)}
     assert {spelling for released, *_ in FLAGS[name].values() for spelling in released} - spellings <= REMOVED_FLAGS
 

@@ -3,6 +3,7 @@
 Exit status: 0 done, 1 a gate was not passed or a model got worse, 2 bad input, 3 a fault in Feint, 130 interrupted.
 """
 
+import ast
 import atexit
 import ctypes
 import gc
@@ -15,20 +16,19 @@ import traceback
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import typer
+import click
 
 import feint
 from feint.errors import FeintError, printable
 from feint.options.checks import flag
 from feint.options.declaring import Declared, Group, Option, declared_options
-from feint.progress import loading
 from feint.registry import ATTACKS, METHODS, SELECTORS, Registry
 
 STDOUT, STDERR = 1, 2
+ALLOCATIONS_PER_COLLECTION = 50_000
 Result = dict[str, Any]
 Arguments = dict[str, Any]
 
@@ -83,11 +83,55 @@ COMMANDS = {
     "demo": Command("demo"),
 }
 
-JSON = Declared("as_json", bool, False, Option("Print one JSON object instead of tables."))
+JSON = Declared("json", bool, False, Option("Print one JSON object instead of tables."))
 
 
-def build_command(command: Command, typed: Sequence[str]) -> Callable[..., None]:
-    """A function for typer to call. `typed` is what follows the command's name, if it is the one that is run."""
+class _Program(click.Group):
+    """Building a command imports all that it needs. So each is a mere name until it is run."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.add_command(build_command(args[0], args[1:]))
+        return super().resolve_command(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(command.function)) for name, command in COMMANDS.items()])
+
+
+class _Flag(click.Option):
+    heading = "Options"
+
+
+class _Subcommand(click.Command):
+    """Its help has a section for the arguments, and one for each heading of its options."""
+
+    arguments: list[tuple[str, str]]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {"Arguments": self.arguments, "Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (line := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "heading", "Options"), []).append(line)
+        for heading in filter(sections.get, sections):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading])
+
+
+def _summary(function: str) -> str:
+    """The first line of a public function's docstring. It is read from the source, which is quicker than importing."""
+    module = vars(feint)["_MODULES"][function]
+    source = ast.parse(Path(__file__).parent.joinpath(*module.split(".")).with_suffix(".py").read_bytes())
+    found = next(node for node in source.body if isinstance(node, ast.FunctionDef) and node.name == function)
+    return str(ast.get_docstring(found)).partition("\n")[0]
+
+
+def build_command(name: str, typed: Sequence[str] = ()) -> click.Command:
+    """`typed` is what follows the command's name."""
+    command = COMMANDS[name]
     function = getattr(feint, command.function)
     options = _named_options(function)
     # A registry's entries may take seconds to import, so they are read only for `--help` or another unknown flag.
@@ -95,8 +139,10 @@ def build_command(command: Command, typed: Sequence[str]) -> Callable[..., None]
     has_unknown_flag = not flags_typed <= {"--json", *map(flag, options)}
     extensions = _extension_options(command, options) if has_unknown_flag else {}
 
-    def run(as_json: bool, **arguments: Any) -> None:
-        arguments = {name: value for name, value in arguments.items() if name not in extensions or value is not None}
+    def run(**given: Any) -> None:
+        as_json = given.pop(JSON.name)
+        given = {key: (list(value) or None) if isinstance(value, tuple) else value for key, value in given.items()}
+        arguments = {key: value for key, value in given.items() if key not in extensions or value is not None}
         with guarded():
             result = command.result(function(**command.arguments(arguments)), arguments)
         if command.trains and not _is_main_process():
@@ -106,15 +152,14 @@ def build_command(command: Command, typed: Sequence[str]) -> Callable[..., None]
         else:
             from feint import reports
 
-            reports.show(command.function.replace("_", "-"), result)
+            reports.show(name, result)
         if result.get("gate") and not result["gate"]["passed"]:
-            raise typer.Exit(1)
+            sys.exit(1)
 
-    parameters = [_parameter(declared) for declared in (*options.values(), *extensions.values(), JSON)]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    run.__doc__ = function.__doc__.partition("\n")[0]
-    return run
+    parameters = [*map(_parameter, (*options.values(), *extensions.values(), JSON))]
+    built = _Subcommand(name, callback=run, params=parameters, help=function.__doc__.partition("\n")[0])
+    built.arguments = [(key.upper(), one.option.help) for key, one in options.items() if one.option.positional]
+    return built
 
 
 def _is_main_process() -> bool:
@@ -147,25 +192,20 @@ def _extension_options(command: Command, taken: Collection[str]) -> dict[str, De
     return extensions
 
 
-def _parameter(declared: Declared) -> inspect.Parameter:
+def _parameter(declared: Declared) -> click.Parameter:
     """Numbers and switches keep their types. Everything else arrives as text, which the function then reads."""
     name, python_type, default, option = declared
-    if option.required_flag:
-        default = inspect.Parameter.empty
-    elif option.command_default is not None:
-        default = option.command_default
-    value_type: Any = python_type if python_type in (bool, int, float) else str
-    if option.repeatable:
-        value_type = list[str]
-    spelling = "--json" if declared is JSON else flag(name)
-    if value_type is bool and option.negatable:
-        spelling += f"/--no-{spelling[2:]}"
+    default = default if option.command_default is None else option.command_default
+    is_required = option.required_flag or default is inspect.Parameter.empty
+    settings: dict[str, Any] = {"required": True} if is_required else {"default": default}
+    settings["type"] = python_type if python_type in (bool, int, float) else str
     if option.positional:
-        described = typer.Argument(help=option.help)
-    else:
-        described = typer.Option(spelling, help=option.help, rich_help_panel=option.heading)
-    annotation = Annotated[value_type | None if default is None else value_type, described]  # type: ignore[valid-type]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        return click.Argument([name], **settings)
+    spelling = flag(name) + f"/{flag('no_' + name)}" * (python_type is bool and option.negatable)
+    settings |= {"is_flag": python_type is bool, "multiple": option.repeatable, "help": option.help}
+    parameter = _Flag([spelling, name], show_default=default is not False, **settings)
+    parameter.heading = option.heading or parameter.heading
+    return parameter
 
 
 @contextmanager
@@ -213,50 +253,32 @@ def _flush() -> None:
         ctypes.CDLL(None).fflush(None)  # C's `printf` has a buffer of its own.
 
 
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        print("feint", version("feint"))
-        raise typer.Exit
-
-
-def _program(
-    _: Annotated[
-        bool, typer.Option("--version", help="Print Feint's version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    pass
-
-
-@loading()
-def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
-
-    app = typer.Typer(
-        help="Find where a text model breaks, then fix it: scan, attack, harden.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(_program)
-    # Building a command imports what it needs, so the others are built only where none is named.
-    named = [name for name in arguments[:1] if name in COMMANDS]
-    for name in named or COMMANDS:
-        app.command(name)(build_command(COMMANDS[name], arguments[1:] if named else ()))
-    return app
-
-
 def main() -> None:
     # A text that the terminal cannot show must not end the run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Python's last search for garbage takes a second after torch was imported, and nothing depends on it.
+    # Imports make many objects and no garbage. At Python's own threshold, looking for some is a tenth of a short run.
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    # The last search takes a second after torch was imported, and nothing depends on it.
     atexit.register(gc.freeze)
+    program = _Program(
+        commands=[*map(click.Command, COMMANDS)],
+        help="Find where a text model breaks, then fix it: scan, attack, harden.",
+    )
+    click.version_option(package_name="feint", message="feint %(version)s")(program)
     try:
-        make_app(sys.argv[1:])(prog_name="feint")
+        program.main(prog_name="feint", standalone_mode=False, max_content_width=120)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
     except (FeintError, OSError) as error:
         print("error:", printable(error, keep="\n"), file=sys.stderr)
         sys.exit(2)
-    except (SystemExit, KeyboardInterrupt):
+    except SystemExit:
         raise
-    except BaseException:  # Python's own status for this is 1, which a pipeline would take for a gate's verdict.
+    except BaseException as error:
+        if isinstance(error.__cause__ or error, KeyboardInterrupt):
+            sys.exit(130)
         print(printable(traceback.format_exc(), keep="\n"), file=sys.stderr)
-        sys.exit(3)
+        sys.exit(3)  # Python's own status for this is 1, which a pipeline would take for a gate's verdict.
+    sys.exit(0)

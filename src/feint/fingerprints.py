@@ -17,6 +17,9 @@ from feint.errors import FeintError
 from feint.storage import checksum
 from feint.user_code import MODULE_PREFIX
 
+# This covers all of a source file or a list. A longer file is compressed, and ends in its own checksum, or holds
+# trained weights, none of which stay the same. Reading those whole would be a tenth of a short run.
+BYTES_HASHED = 2**19
 DEPTH = 2  # The functions that a function uses count too, and those that they use.
 LONGEST_LISTED = 40  # A setting with more items than this is described by its digest.
 
@@ -36,7 +39,14 @@ def own_code() -> str:
     """The fingerprint of Feint itself: of its source, and of the tables and weights that it ships."""
     package = Path(__file__).parent
     files = {*package.rglob("*.py"), *filter(Path.is_file, (package / "resources").rglob("*"))}
-    return digest([checksum(path) for path in sorted(files)])
+    return digest([_size_and_end(path) for path in sorted(files)])
+
+
+def _size_and_end(path: Path) -> tuple[int, str]:
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - BYTES_HASHED))
+        return size, hashlib.sha256(file.read()).hexdigest()
 
 
 def described(setting: object) -> Any:

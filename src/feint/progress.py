@@ -8,8 +8,6 @@ from contextvars import ContextVar
 from threading import Event
 
 from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from feint.errors import printable
 
@@ -52,6 +50,9 @@ def warnings_so_far(*others: str) -> list[str]:
 def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar on a terminal, or writes an occasional line to a log."""
     if console.is_terminal:
+        from rich.markup import escape
+        from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
+
         columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeRemainingColumn())
         with Progress(*columns, console=console, transient=True) as bar:
             task = bar.add_task(escape(printable(title)), total=total, completed=done)

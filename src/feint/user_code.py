@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from feint.errors import FeintError
 from feint.storage import checksum
 
@@ -49,6 +47,8 @@ def import_from_file(wanted: str) -> tuple[Any, str]:
 @contextmanager
 def seeded_globally(rng: random.Random) -> Iterator[None]:
     """Users' code draws from Python's and NumPy's global generators. The caller's state is put back afterwards."""
+    import numpy as np  # `feint --help` is spared this import.
+
     python_state = random.getstate()
     numpy_state = np.random.get_state()
     random.seed(seed := rng.getrandbits(32))

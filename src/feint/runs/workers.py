@@ -5,6 +5,7 @@ that is running already, because starting one asks the cloud providers' metadata
 """
 
 import math
+import pickle
 import socket
 import sys
 from abc import ABC, abstractmethod
@@ -15,8 +16,6 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
-
-import cloudpickle
 
 from feint.errors import FeintError, ModelUnavailable, needs_extra
 from feint.models.protocols import Model
@@ -144,6 +143,8 @@ def _loky() -> Any:
 
 
 def _packed(work: Work | None) -> bytes:
+    import cloudpickle
+
     # No worker could import the user's own files by name, so their code travels with the work.
     for name in [name for name in sys.modules if name.startswith(MODULE_PREFIX)]:
         cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -164,7 +165,7 @@ def _worker_failure(cause: BaseException) -> ModelUnavailable:
 
 def _unpack(packed_work: bytes, key: Any = None) -> None:
     _unpacked.clear()
-    _unpacked[key] = cloudpickle.loads(packed_work)
+    _unpacked[key] = pickle.loads(packed_work)
 
 
 def _do(key: Any, shard: Sequence[Any]) -> list[Any]:
