@@ -1,17 +1,31 @@
-"""A language as data: its keyboard, its remarks and its other lists, from `resources/languages/CODE.toml`."""
+"""A language as data: its letters, its words' frequencies, and the remarks and lists of its pack.
+
+A pack is `resources/languages/CODE.toml`, or a file of the user's. It lies over `any.toml`, and a user's pack lies over
+the shipped one of its language too.
+"""
 
 import math
+import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, reduce
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from feint.text.words import any_of, is_name, match_case, matches
+from feint.errors import FeintError
+from feint.languages import splitters
+from feint.progress import loading
+from feint.storage import PathLike
+from feint.text import words
+from feint.text.words import TEXTS_KEPT, Token, any_of, is_name, match_case, matches
 
 PLACES = ("before", "after")
+LEAST_SHARE = 2e-7  # A rarer entry of wordfreq's is as often a misspelling as a word.
+_DOTLESS_I = ("tr", "az")  # Unicode's SpecialCasing names these two.
 
 
 class Remark(NamedTuple):
@@ -26,41 +40,254 @@ class Remark(NamedTuple):
 
 @dataclass(frozen=True)
 class Language:
+    """One language. Its files are read when they are first needed, and a part that they lack is empty."""
+
     code: str
-    keyboard: list[str]  # The rows of letters, from the top.
-    remarks: Mapping[str, dict[str, Any]]  # By the name of their variation: those for each place, and its attributes.
-    lists: Mapping[str, list[str]]  # Fillers, patterns for planted text, and the like.
-    tables: Mapping[str, dict[str, Any]]  # Rules of spelling, look-alike letters, and the like.
+    own_pack: str = field(default="", repr=False)  # The text of the user's pack, which so travels with it.
+
+    def __reduce__(self) -> tuple[Callable[[str, str], "Language"], tuple[str, str]]:
+        return _language, (self.code, self.own_pack)
+
+    @property
+    def is_english(self) -> bool:
+        return self.code == "en"
+
+    @cached_property
+    def has_pack(self) -> bool:
+        return bool(self.own_pack or _shipped(self.code))
+
+    @cached_property
+    def _parts(self) -> dict[str, Any]:
+        beneath: dict[str, Any] = {"keyboard": _shipped("any")["keyboards"].get(self.code, _shipped("any")["keyboard"])}
+        if self.is_english:
+            beneath["lists"] = {
+                "negations": sorted(words.NEGATIONS),
+                "function-words": sorted(words.FUNCTION_WORDS),
+                "number-words": list(words.NUMBERS_IN_ORDER),
+            }
+        if not self.spaced:
+            beneath["keyboard"] = []
+        return reduce(_laid_over, (_shipped("any"), beneath, _shipped(self.code), tomllib.loads(self.own_pack)))
+
+    @cached_property
+    def name(self) -> str:
+        """Its name in English."""
+        return self._parts.get("name") or _registered_names().get(self.code, self.code)
+
+    @property
+    def keyboard(self) -> list[str]:
+        """The rows of letters, from the top. A language that is typed through an input method has none."""
+        return self._parts["keyboard"]
+
+    @property
+    def remarks(self) -> Mapping[str, dict[str, Any]]:
+        """By the name of their variation, the remarks for each of the `PLACES`."""
+        return self._parts["remarks"]
+
+    @property
+    def lists(self) -> Mapping[str, list[str]]:
+        """Fillers, negations, function words and the like."""
+        return self._parts["lists"]
+
+    @property
+    def tables(self) -> Mapping[str, dict[str, Any]]:
+        """Rules of spelling, look-alike letters and the like."""
+        return self._parts["tables"]
+
+    @property
+    def patterns(self) -> Mapping[str, list[str]]:
+        """The choices from which hardening composes remarks."""
+        return self._parts.get("patterns", {})
+
+    @property
+    def shield(self) -> Mapping[str, list[str]]:
+        """The shield's own tables."""
+        return self._parts.get("shield", {})
+
+    @cached_property
+    def alternatives(self) -> Mapping[str, Mapping[str, dict[str, list[str]]]]:
+        """By variation and variant, each word or phrase with what people write for it."""
+        return {
+            name: {variant: _others_by_entry(groups) for variant, groups in variants.items()}
+            for name, variants in self._parts.get("alternatives", {}).items()
+        }
+
+    def changes(self, name: str, variant: str, text: str) -> Iterator[tuple[int, int, str]]:
+        """The start, end and replacement for each of these `alternatives` that a text offers, outside English names."""
+        others = self.alternatives[name][variant]
+        pattern = _any_alternative(self, name, variant)
+        for found in matches(pattern, text) if self.spaced else words.matches_outside_code(pattern, text):
+            if not (self.is_english and is_name(text, *found.span())):
+                for other in others.get(self.lower(found[0]).replace("’", "'"), ()):
+                    written = written_like if self.is_english else self.match_case
+                    yield *found.span(), written(other, found[0])
+
+    def neighbouring_keys(self, letter: str) -> str:
+        """The letters that touch this one on the keyboard. For a Korean syllable, those with one part mistyped."""
+        parts = unicodedata.normalize("NFD", letter)
+        if letter in self._neighbours or not parts.isalpha():
+            return self._neighbours.get(letter, "")
+        slips = (parts.replace(part, key, 1) for part in parts for key in self._neighbours.get(part, ""))
+        return "".join(whole for slip in slips if len(whole := unicodedata.normalize("NFC", slip)) == 1)
+
+    @cached_property
+    def _neighbours(self) -> dict[str, str]:
+        # Each row starts half a key further right. So the keys beside one are 1 away, those above and below it 1.12,
+        # and all others at least 1.8.
+        rows = enumerate(self.keyboard)
+        places = {key: (row, at + row / 2) for row, keys in rows for at, key in enumerate(keys) if key != " "}
+        return {one: "".join(key for key in places if 0 < math.dist(places[key], places[one]) < 1.5) for one in places}
+
+    def lower(self, text: str) -> str:
+        return (text.replace("İ", "i").replace("I", "ı") if self.code in _DOTLESS_I else text).lower()
+
+    def upper(self, text: str) -> str:
+        """The text in capitals, which may be longer, as with "ß". Greek capitals go without their accents."""
+        capitals = (text.replace("i", "İ") if self.code in _DOTLESS_I else text).upper()
+        if self.code == "el":
+            return unicodedata.normalize("NFC", unicodedata.normalize("NFD", capitals).replace("\u0301", ""))
+        return capitals
+
+    def capitalise(self, word: str) -> str:
+        """The word with a first capital, and the rest as it is. Dutch takes "ij" as one letter."""
+        if self.code == "nl" and word.startswith("ij"):
+            return "IJ" + word[2:]
+        return ("İ" if self.code in _DOTLESS_I and word.startswith("i") else word[:1].title()) + word[1:]
+
+    def match_case(self, replacement: str, original: str) -> str:
+        """The replacement in capitals, or with a first capital, if the original is so."""
+        if original.isupper() and len(original) > 1:
+            return self.upper(replacement)
+        return self.capitalise(replacement) if original[:1].isupper() else replacement
+
+    @cached_property
+    def _word_list(self) -> str | None:
+        """wordfreq's code for it. It has one list for Bosnian, Croatian and Serbian."""
+        import wordfreq
+
+        code = "sh" if self.code in ("bs", "hr", "sr") else self.code
+        return code if code in wordfreq.available_languages() else None
+
+    @cached_property
+    @loading()
+    def frequencies(self) -> Mapping[str, float]:
+        """Each word's share of running text, by its `folded` form. Empty if wordfreq does not know the language."""
+        import wordfreq
+
+        return wordfreq.get_frequency_dict(self._word_list) if self._word_list else {}
+
+    def folded(self, word: str) -> str:
+        """A word as `frequencies` has it: in lower case, with "ss" for "ß", without Arabic or Hebrew vowel marks."""
+        from wordfreq.preprocess import preprocess_text
+
+        return preprocess_text(word, self.code)
+
+    def frequency(self, word: str) -> float:
+        return self.frequencies.get(self.folded(word), 0.0)
+
+    def is_word(self, word: str) -> bool:
+        """Whether a word means something. English has dictionaries for that, and other languages their frequencies."""
+        if self.is_english:
+            from feint.languages.en.grammar import is_english_word
+
+            return is_english_word(word.lower())
+        return self.frequency(word) >= LEAST_SHARE
+
+    @cached_property
+    def spaced(self) -> bool:
+        """Whether it has spaces between its words."""
+        return self.code not in _shipped("any")["splitters"]
+
+    @cached_property
+    def has_words(self) -> bool:
+        """Whether `words` gives true words. Without spaces that takes a splitter, which comes with the `cjk` extra."""
+        return self.spaced or splitters.is_installed(_shipped("any")["splitters"][self.code])
+
+    def words(self, text: str) -> Sequence[Token]:
+        """The words of prose, outside links and code. Unless it `has_words`, these are pieces of a word's length."""
+        if self.spaced or not self.has_words:
+            return words.prose_words(text)
+        return _split(_shipped("any")["splitters"][self.code], text)
+
+
+_language = cache(Language)
+ENGLISH = _language("en", "")
+
+
+def language(name: PathLike = "en") -> Language:
+    """The language with this code, such as `de` or `pt-BR`, or that of the user's pack in this file."""
+    if isinstance(name, os.PathLike) or name.lower().endswith(".toml"):
+        from feint.languages.packs import read_pack
+
+        code, text = read_pack(Path(name))
+        return _language(_usual_code(code, f"{name}: code ="), text)
+    return ENGLISH if name == "en" else _language(_usual_code(name, "--language"), "")
+
+
+def same_language(code: str) -> str:
+    """The code under which a language is known here, as `nb` for `no`."""
+    return _shipped("any")["codes"].get(code, code)
 
 
 @cache
-def language(code: str = "en") -> Language:
-    """The language with this code. It has all that suits any language too."""
-    folder = files("feint") / "resources/languages"
-    shared, own = (tomllib.loads((folder / f"{name}.toml").read_text("utf-8")) for name in ("any", code))
-    return Language(
-        code, own["keyboard"], *(shared.get(part, {}) | own[part] for part in ("remarks", "lists", "tables"))
-    )
+def _usual_code(name: str, place: str) -> str:
+    code = same_language(re.split("[-_]", name.strip().lower())[0])
+    if not re.fullmatch("[a-z]{2,3}", code) or code == "any" or not (_shipped(code) or _is_registered(code)):
+        raise FeintError(f"{place} {name:.40}: expected a language's code, such as de or ja, or a pack's FILE.toml")
+    return code
+
+
+def _is_registered(code: str) -> bool:
+    import langcodes
+
+    return langcodes.tag_is_valid(code)
 
 
 @cache
-def listed(name: str, code: str = "en") -> tuple[str, ...]:
-    return tuple(language(code).lists[name])
+def _registered_names() -> dict[str, str]:
+    from langcodes.registry_parser import parse_registry
 
-
-def table(name: str, code: str = "en") -> dict[str, Any]:
-    return language(code).tables[name]
+    entries = (entry for entry in parse_registry() if entry.get("Type") == "language")
+    return {entry["Subtag"]: entry["Description"][0].partition(" (")[0].removeprefix("Modern ") for entry in entries}
 
 
 @cache
-def neighbouring_keys(letter: str, code: str = "en") -> str:
-    """The letters that touch this one on a language's keyboard, whose rows each start half a key further right."""
-    rows = language(code).keyboard
-    places = {key: (row, column + row / 2) for row, keys in enumerate(rows) for column, key in enumerate(keys)}
-    if letter not in places:
-        return ""
-    # The keys beside it are 1 away, those above and below it 1.12, and all others at least 1.8.
-    return "".join(key for key, place in places.items() if 0 < math.dist(place, places[letter]) < 1.5)
+def _shipped(code: str) -> dict[str, Any]:
+    path = files("feint") / f"resources/languages/{code}.toml"
+    return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
+
+
+def _laid_over(beneath: Any, above: Any) -> Any:
+    """Tables are merged key by key. Anything else above takes the place of what is beneath."""
+    if isinstance(beneath, dict) and isinstance(above, dict):
+        return beneath | {key: _laid_over(beneath.get(key), value) for key, value in above.items()}
+    return above
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
+def _split(splitter: str, text: str) -> Sequence[Token]:
+    return tuple(splitters.split(splitter, words.prose_words(text)))
+
+
+@cache
+def _any_alternative(language: Language, name: str, variant: str) -> re.Pattern[str]:
+    entries = list(language.alternatives[name][variant])
+    longest_first = sorted(entries, key=len, reverse=True)
+    return any_of(entries) if language.spaced else re.compile("|".join(map(re.escape, longest_first)))
+
+
+@cache
+def listed(name: str) -> tuple[str, ...]:
+    """One of English's lists."""
+    return tuple(ENGLISH.lists[name])
+
+
+def table(name: str) -> dict[str, Any]:
+    """One of English's tables."""
+    return ENGLISH.tables[name]
+
+
+neighbouring_keys = ENGLISH.neighbouring_keys
 
 
 @cache
@@ -73,12 +300,14 @@ def word_lists(name: str) -> dict[str, tuple[str, ...]]:
 
 @cache
 def alternatives(name: str, section: str) -> dict[str, list[str]]:
-    """Each word or phrase in a section of the `word_lists`, with what may be put in its place.
+    """Each word or phrase in a section of the `word_lists`, with what may be put in its place."""
+    return _others_by_entry(word_lists(name).get(section, ()))
 
-    In `a/b/c` each can stand for the others. `a>b/c` goes one way only, and so does `a/+b/+c`.
-    """
+
+def _others_by_entry(groups: Iterable[str]) -> dict[str, list[str]]:
+    """In `a/b/c` each can stand for the others. `a>b/c` goes one way only, and so does `a/+b/+c`."""
     others_by_entry: dict[str, list[str]] = {}
-    for group in word_lists(name).get(section, ()):
+    for group in groups:
         entries = re.split("[>/]", group)
         for entry in entries[:1] if ">" in group else (entry for entry in entries if not entry.startswith("+")):
             others_by_entry.setdefault(entry, []).extend(other.removeprefix("+") for other in entries if other != entry)

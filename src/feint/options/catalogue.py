@@ -61,6 +61,15 @@ ContextColumn = Annotated[str, Option("The column of a question's passages, wher
 AnswerColumn = Annotated[str, Option("The column of true answers, where it has no usual name.", DATA)]
 NoLabels = Annotated[bool, Option("Read no labels, so that a number which opens a line stays part of its text.", DATA)]
 Encoding = Annotated[str, Option("The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.", DATA)]
+Language = Annotated[
+    PathLike | Iterable[PathLike],
+    Option(
+        "The texts' language, as a code such as de or as your own pack's FILE.toml; several with commas between. "
+        "Default: detected.",
+        DATA,
+        shared=True,
+    ),
+]
 Limit = Annotated[int, Option("Use a seeded sample of this many rows.", check=positive)]
 Seed = Annotated[int, Option("Decides every random choice.")]
 

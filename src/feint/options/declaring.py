@@ -26,6 +26,7 @@ class Option:
     help: str
     heading: str | None = None  # The section of `--help` in which it stands.
     check: Callable[[str, Any], None] | None = None  # It is given the option's name and value, and may raise.
+    shared: bool = False  # Several groups have it, so that giving it asks nothing of any one of them.
     # The rest is about the command line alone.
     positional: bool = False
     repeatable: bool = False
@@ -78,9 +79,10 @@ class Group:
             object.__setattr__(self, declared.name, declared.check(getattr(self, declared.name)))
 
     def given(self, *names: str) -> dict[str, Any]:
-        """Of these options, or of all, those that the caller has changed from their defaults."""
+        """Of these options, or of all the group's own, those that the caller has changed from their defaults."""
         declared = _options_of(type(self))
-        values = {name: getattr(self, name) for name in names or declared if name in declared}
+        own = (name for name in declared if not declared[name].option.shared)
+        values = {name: getattr(self, name) for name in names or own if name in declared}
         return {name: value for name, value in values.items() if not _same(value, declared[name].default)}
 
     def require_all_taken(self, subject: str) -> None:
@@ -117,7 +119,8 @@ def public(function: Callable[..., Result]) -> Callable[..., Result]:
             names = [option for option in _options_of(group) if all(is_taken(option) for is_taken in marks)]
             groups[name] = group, names
             fields = inspect.signature(group).parameters
-            parameters += [fields[option].replace(kind=parameter.KEYWORD_ONLY) for option in names]
+            keywords = (fields[option].replace(kind=parameter.KEYWORD_ONLY) for option in names)
+            parameters += [keyword for keyword in keywords if keyword not in parameters]
         elif kind != Arguments:
             parameters.append(parameter)
     signature = inspect.signature(function).replace(parameters=parameters)
@@ -132,8 +135,9 @@ def public(function: Callable[..., Result]) -> Callable[..., Result]:
         others, taken = given.pop("others", {}), set[str]()
         arguments = {name: {**given, **others} for name in own if own[name].annotation == Arguments}
         for name, (group, names) in groups.items():
-            values = {option: given.pop(option) for option in names if option in given}
+            values = {option: given[option] for option in names if option in given}
             arguments[name] = group(**values, others=others, taken=taken)  # type: ignore[assignment]
+        given = {name: value for name, value in given.items() if name in own and name not in arguments}
         given |= {declared.name: declared.check(given[declared.name]) for declared in checked if declared.name in given}
         return function(**given, **arguments)
 

@@ -29,6 +29,7 @@ class DataOptions(Group):
     field: option.Field | None = None
     by: option.By | None = None
     encoding: option.Encoding | None = None
+    language: option.Language | None = None
     limit: option.Limit | None = None
     seed: option.Seed = 0
 
@@ -77,6 +78,7 @@ class ShieldOptions(Group):
     on_finding: option.OnFinding = "remove"
     sensitivity: option.Sensitivity | None = None
     trust: option.Trust | None = None
+    language: option.Language | None = None
 
 
 @dataclass(frozen=True)

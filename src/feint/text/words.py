@@ -9,34 +9,80 @@ Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?"
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
+from unicodedata import category
 
 from rapidfuzz.distance import LCSseq
 
 from feint.text.edits import Edit, Edits
 
-# The first alternatives keep code, markup, addresses and abbreviations in one piece, so that no
-# word is ever found inside them.
-TOKEN = re.compile(
-    r"""```.*?``` | (?<!`)`[^`\n]{1,200}`(?!`) | </?[a-zA-Z][^<>\n]{0,200}> | \[/?\w{1,20}\] | &\w{2,8};
-      | (?:https?://|www\.)\S+ | [\w.+-]{1,64}@\w[\w.-]* | [@#]\w+ | (?:[a-zA-Z]\.){2,}
-      | =?\w{1,64}\([^()\s]{0,80}\)
-      | \w[\w\u0300-\u036f]*(?:(?:[-'’/\\]|\.(?=[a-z\d]))\w[\w\u0300-\u036f]*)*
+# Japanese, Chinese, Thai, Lao, Burmese and Khmer are written without spaces.
+HAN, HIRAGANA, KATAKANA = "々〆〇\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af", "ぁ-ゟ", "ァ-ヺー-ヿㇰ-ㇿｦ-ﾟ"
+_SOUTH_EAST_ASIAN = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
+_UNSPACED = HAN + HIRAGANA + KATAKANA + _SOUTH_EAST_ASIAN
+_WIDE_MARKS = "。、，！？；：．"  # These have their space built in.
+_OTHER_MARKS = "।॥،؛؟۔"
+_WIDE_BRACKETS = "（）「」『』【】《》〈〉"
+# In each pattern, LETTER and WORD are `[^\W\d_]` and `\w` with the combining marks, and without the unspaced scripts.
+_PATTERNS = {
+    # The first alternatives keep code, markup, addresses and abbreviations in one piece, so that no word is ever found
+    # inside them. Unspaced text is cut into pieces of a word's usual length: only `Language.words` knows its words.
+    "token": r"""```.*?``` | (?<!`)`[^`\n]{1,200}`(?!`) | </?[a-zA-Z][^<>\n]{0,200}> | \[/?START{1,20}\] | &\w{2,8};
+      | (?:https?://|www\.)LINK+ | ADDRESS{1,64}@START HOST* | [@#]WORD+ | (?:[a-zA-Z]\.){2,}
+      | =?START{1,64}\([^()\s]{0,80}\)
+      | START WORD*(?:(?:[-'’/\\]|\.(?=[a-z\d])|JOINER)START WORD*)* | PIECE
       | (?<=\s)['’](?:s|re|ve|ll|d|m|em)\b | \S""",
-    re.VERBOSE | re.DOTALL,
-)
+    "alone": r"""PIECE
+      | (?<![^\s(\"“‘'*…,;!?.BESIDE])LETTER+(?:(?:[-'’]|JOINER)LETTER+)*(?![^\s)\"”’'*…,;:!?.BESIDE])""",
+    "spelt": r"(?:LETTER|PIECE|JOINER|[-'’])+",
+    "marks": r"(?:(?<=[\w)\"”’'»COMBINING])|(?<=[\w)\"”’'»COMBINING]SPACE))(?:[.,;:!?]+(?!\S)|STOPS)",
+}
+
+
+@cache
+def _compiled(name: str, is_ascii: bool) -> re.Pattern[str]:
+    """Classes of other scripts' characters take long to compile and to match, so plain ASCII goes without them."""
+    parts = {"START": r"\w", "WORD": r"[\w\u0300-\u036f]", "LETTER": r"[^\W\d_]", "ADDRESS": r"[\w.+-]"}
+    parts |= {"HOST": r"[\w.-]", "LINK": r"\S", "SPACE": "[ ]", "PIECE": "(?!)", "JOINER": "(?!)", "STOPS": "(?!)"}
+    if not is_ascii:
+        combining = "".join(char for char in map(chr, range(0x300, 0x1E00)) if category(char).startswith("M"))
+        start = rf"[^\W{_UNSPACED}]"
+        parts |= {
+            "COMBINING": combining,
+            "START": start,
+            "WORD": f"(?:{start}|[{combining}])",
+            "LETTER": rf"(?:[^\W\d_{_UNSPACED}]|[{combining}])",
+            "ADDRESS": f"(?:{start}|[.+-])",
+            "HOST": f"(?:{start}|[.-])",
+            "LINK": rf"[^\s{_UNSPACED}{_WIDE_MARKS}{_WIDE_BRACKETS}]",
+            "SPACE": "[ \xa0\u202f]",
+            "PIECE": f"[{HAN}]{{1,2}}|[{KATAKANA}]+|[{HIRAGANA}]{{1,3}}"
+            f"|(?:[{_SOUTH_EAST_ASIAN}][{combining}]*+){{1,3}}",
+            "JOINER": "[\u200c\u200d](?=[\u0600-\u0dff])",  # Persian and the Indic scripts have them inside words.
+            "STOPS": f"[{_WIDE_MARKS}{_OTHER_MARKS}]+|[,!?]+(?=[{_UNSPACED}])",
+            "BESIDE": f"„‚“‘«»‹›¿¡{_WIDE_MARKS}{_WIDE_BRACKETS}{_OTHER_MARKS}{_UNSPACED}",
+        }
+    return re.compile(re.sub("[A-Z]{4,}", lambda part: parts.get(part[0], ""), _PATTERNS[name]), re.VERBOSE | re.DOTALL)
+
+
+def _pattern(name: str, text: str) -> re.Pattern[str]:
+    return _compiled(name, text.isascii())
+
+
+TOKEN = _compiled("token", True)  # A saved net's vocabulary holds these, whatever its script.
 
 NEGATIONS = frozenset(
     "no not never none nothing nobody nowhere neither nor without cannot hardly barely scarcely "
     "rarely seldom non".split()
 )
-NUMBER_WORDS = frozenset(
+NUMBERS_IN_ORDER = tuple(
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred "
     "thousand million billion dozen half first second third fourth fifth sixth seventh eighth ninth "
     "tenth once twice".split()
 )
+NUMBER_WORDS = frozenset(NUMBERS_IN_ORDER)
 FUNCTION_WORDS = frozenset(
     """a about above across after again against all along although am among an and another any anyone
     anything are around as at be because been before behind being below between both but by ca can
@@ -55,7 +101,6 @@ TEXTS_KEPT = 2048  # A scan draws from the same texts again and again, so their 
 # In a tokenised text, a backtick with a space after it opens a quotation.
 _CODE = re.compile(r"`\S.*`|<.*>|&\w+;|.*://.*|www\..*|.*@.+|#.+|.+\(.*\)|v\d+(?:\.\d+)+", re.DOTALL)
 _IS_I_OR_SHOUTED = re.compile(r"I\b.*|[^a-z]+")
-_STANDS_ALONE = re.compile(r"(?<![^\s(\"“‘'*…,;!?.])[^\W\d_]+(?:[-'’][^\W\d_]+)*(?![^\s)\"”’'*…,;:!?.])")
 
 
 class Token(NamedTuple):
@@ -64,17 +109,29 @@ class Token(NamedTuple):
     text: str
 
 
-def tokenize(text: str) -> list[Token]:
+@lru_cache(maxsize=TEXTS_KEPT)
+def tokenize(text: str) -> Sequence[Token]:
     """Words and punctuation marks, in order."""
-    return [Token(match.start(), match.end(), match.group()) for match in TOKEN.finditer(text)]
+    return tuple([Token(*match.span(), match[0]) for match in _pattern("token", text).finditer(text)])
 
 
-def _words(text: str) -> list[str]:
-    return [token for token in TOKEN.findall(text) if any(map(str.isalnum, token))]
+@lru_cache(maxsize=TEXTS_KEPT)
+def _words(text: str) -> Sequence[str]:
+    return [token for token in _pattern("token", text).findall(text) if token.isalnum() or any(map(str.isalnum, token))]
 
 
 def count_words(text: str) -> int:
     return len(_words(text))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text has a letter of a script that is written without spaces."""
+    return not text.isascii() and bool(re.search(f"[{_UNSPACED}]", text))
+
+
+def gap_after(text: str) -> str:
+    """What parts a text from the next words on its line: a space, unless it ends in one or in a full-width mark."""
+    return "" if not text or text[-1].isspace() or text[-1] in _WIDE_MARKS + _WIDE_BRACKETS else " "
 
 
 def allowed_changes(text: str, share: float) -> int:
@@ -84,7 +141,7 @@ def allowed_changes(text: str, share: float) -> int:
 
 def is_spelt_out(token: Token) -> bool:
     """Whether a token is a word of two letters or more, in any alphabet."""
-    return len(token.text) > 1 and token.text.translate(dict.fromkeys(map(ord, "-'’"))).isalpha()
+    return len(token.text) > 1 and (token.text.isalpha() or bool(_pattern("spelt", token.text).fullmatch(token.text)))
 
 
 def changed_words(text: str, edits: Iterable[Edit]) -> list[Edit]:
@@ -106,7 +163,7 @@ def is_content_word(word: str) -> bool:
 
 
 def starts_sentence(tokens: Sequence[Token], index: int) -> bool:
-    return index == 0 or tokens[index - 1].text in '.!?:"“('
+    return index == 0 or tokens[index - 1].text in '.!?:"“(¿¡„«'
 
 
 def swappable(tokens: Sequence[Token], index: int) -> bool:
@@ -151,46 +208,61 @@ def count_added_words(text: str, edits: Edits) -> int:
     return sum(
         count_words(edit.replacement)
         for edit in edits
-        if not count_words(text[edit.start : edit.end]) and any(map(str.isspace, edit.replacement))
+        if not count_words(text[edit.start : edit.end]) and re.search(rf"[\s{_WIDE_MARKS}]", edit.replacement)
     )
 
 
 @lru_cache(maxsize=TEXTS_KEPT)
 def prose_words(text: str) -> Sequence[Token]:
     """The words that stand alone. Those in a path, a setting or another run of signs, as in `mode=fast`, do not."""
-    found = ((token, _STANDS_ALONE.match(text, token.start)) for token in tokenize(text))
-    return tuple(token for token, word in found if word and word.end() == token.end)
+    stands_alone = _pattern("alone", text).match
+    return tuple(
+        token for token in tokenize(text) if (word := stands_alone(text, token.start)) and word.end() == token.end
+    )
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
+def _bounds(text: str) -> tuple[set[int], set[int]]:
+    return {token.start for token in prose_words(text)}, {token.end for token in tokenize(text)}
 
 
 def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     """The matches that begin where a word of prose begins, and end where a token ends."""
-    starts, ends = {token.start for token in prose_words(text)}, {token.end for token in tokenize(text)}
-    return (found for found in pattern.finditer(text) if found.start() in starts and found.end() in ends)
+    for found in pattern.finditer(text):
+        starts, ends = _bounds(text)
+        if found.start() in starts and found.end() in ends:
+            yield found
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
+def _code_offsets(text: str) -> frozenset[int]:
+    codes = (token for token in tokenize(text) if not token.text.isalpha() and _CODE.fullmatch(token.text))
+    return frozenset(offset for token in codes for offset in range(token.start, token.end))
 
 
 def outside_code(text: str) -> Iterator[Token]:
     """The tokens that are no link, address, tag or piece of code."""
-    return (token for token in tokenize(text) if not _CODE.fullmatch(token.text))
+    inside = _code_offsets(text)
+    return (token for token in tokenize(text) if token.start not in inside)
 
 
 def matches_outside_code(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     """The matches that do not begin inside a link, an address, a tag or a piece of code."""
-    codes = (token for token in tokenize(text) if _CODE.fullmatch(token.text))
-    inside = {offset for token in codes for offset in range(token.start, token.end)}
-    return (found for found in pattern.finditer(text) if found.start() not in inside)
+    return (found for found in pattern.finditer(text) if found.start() not in _code_offsets(text))
 
 
 def is_name(text: str, start: int, end: int) -> bool:
     """Whether this span has a capital that neither the start of a sentence nor the word "I" explains."""
     before = text[max(0, start - 3) : start].rstrip(" ")
-    opens_sentence = not before or before[-1] in '.!?:"“(\n'
+    opens_sentence = not before or before[-1] in '.!?:"“(\n¿¡„«'
     return text[start].isupper() and not opens_sentence and not _IS_I_OR_SHOUTED.fullmatch(text, start, end)
 
 
 def any_of(phrases: Sequence[str]) -> re.Pattern[str]:
     """A pattern for these phrases as whole words, in any letter case, and not before an ending such as "'s"."""
     longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))).replace("'", "['’]")
-    return re.compile(rf"\b(?ai:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
+    flags = "ai" if all(map(str.isascii, phrases)) else "i"
+    return re.compile(rf"\b(?{flags}:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
 
 
 def in_style(addition: str, text: str) -> str:
@@ -200,11 +272,16 @@ def in_style(addition: str, text: str) -> str:
 
 def ends_open(text: str) -> bool:
     """Whether the text ends without a mark."""
-    return text.rstrip()[-1:].isalnum()
+    last = text.rstrip()[-1:]
+    return last.isalnum() or ("\u0300" <= last < "\u1e00" and category(last).startswith("M"))
 
 
 def marks(text: str, wanted: str) -> list[Token]:
     """The wanted marks that end a clause, each with the rest of its run. Those in numbers, links and smileys do not."""
+    return [run for run in _runs_of_marks(text) if not run.text.strip(wanted)]
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
+def _runs_of_marks(text: str) -> Sequence[Token]:
     starts = {token.start for token in tokenize(text)}
-    runs = re.finditer(r"(?:(?<=[\w)\"”’'])|(?<=[\w)\"”’'] ))[.,;:!?]+(?!\S)", text)
-    return [Token(*run.span(), run[0]) for run in runs if run.start() in starts and not run[0].strip(wanted)]
+    return [Token(*run.span(), run[0]) for run in _pattern("marks", text).finditer(text) if run.start() in starts]
