@@ -15,7 +15,9 @@ os.environ.setdefault("HAYSTACK_TELEMETRY_ENABLED", "False")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 _MODULES = {
-    **dict.fromkeys(("scan", "attack", "compare", "replay"), "api.runs"),
+    "scan": "api.scan",
+    **dict.fromkeys(("attack", "replay"), "api.attack"),
+    "compare": "api.compare",
     **dict.fromkeys(("load", "evaluate", "predict", "answer"), "api.models"),
     **dict.fromkeys(("augment", "list_attacks", "questions"), "api.datasets"),
     "fix": "api.fixing",

@@ -5,9 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
+from feint.api.attack import attack
+from feint.api.compare import compare
 from feint.api.fixing import fix
 from feint.api.models import load
-from feint.api.runs import attack, compare, scan
+from feint.api.scan import scan
 from feint.api.training import harden
 from feint.data.examples import read_examples
 from feint.errors import FeintError

@@ -1,4 +1,7 @@
-"""What the runs return, and `feint.report`, which opens a stored one."""
+"""What the runs return, and `feint.report`, which opens a stored one.
+
+What only a scan needs is imported where it is used, so that an attack starts sooner.
+"""
 
 import shlex
 import shutil
@@ -16,10 +19,8 @@ from feint.progress import note
 from feint.reports import publish, run_document
 from feint.reports.document import Document, estimate_document
 from feint.reports.renderers import notebook_html
-from feint.reports.scan import finding_document, scan_document
 from feint.runs.folder import MANIFEST, SUMMARY, RunFolder
 from feint.runs.marking import mark_run
-from feint.runs.scan.summary import read_scan, recount
 from feint.storage import LOCK, PathLike, locked, require_unused, write_json
 
 RECORD_COLUMNS = [field.name for field in fields(Record)]
@@ -98,6 +99,8 @@ class ScanReport(Report):
     """The outcome of a scan. Every key of its `summary` is also an attribute, as in `report.findings`."""
 
     def __init__(self, run: RunFolder) -> None:
+        from feint.runs.scan.summary import read_scan
+
         self._run = run
         self.folder = run.path
         self.summary = read_scan(run.path).to_json()
@@ -156,6 +159,8 @@ class Finding(dict[str, Any]):
     _scan: Mapping[str, Any]
 
     def _repr_html_(self) -> str:
+        from feint.reports.scan import finding_document
+
         return notebook_html(finding_document(self, self._scan))
 
     def to_frame(self) -> Any:
@@ -182,6 +187,8 @@ class Findings(list[Finding]):
         return self.of({**self._scan, "findings": found}) if isinstance(index, slice) else found
 
     def _repr_html_(self) -> str:
+        from feint.reports.scan import scan_document
+
         return notebook_html(scan_document({**self._scan, "observed": None}))
 
     def to_frame(self) -> Any:
@@ -230,6 +237,8 @@ def _republish(run: RunFolder, marks: Marks | None, out: Path | None) -> RunFold
 
 
 def _scan_under(marks: Marks | None, run: RunFolder, source: Path) -> dict[str, Any]:
+    from feint.runs.scan.summary import read_scan, recount
+
     if marks is None:
         return read_scan(run.path).to_json()
     summary = recount(run, marks).to_json()

@@ -30,6 +30,9 @@ from feint.fingerprints import digest
 from feint.options.groups import DataOptions
 from feint.progress import warn
 
+# An attack that may add a passage edits all of them as one text, with this between them. Unicode's paragraph separator
+# stands on a line of its own here, which no real passage has.
+PASSAGE_BREAK = "\n\u2029\n"
 # LangSmith, MLflow, Azure and promptfoo put a row's fields into objects of these names, or write them as prefixes.
 GIVEN = ("inputs", "input", "vars", "request", "item")
 EXPECTED = ("expectations", "reference", "reference_outputs")

@@ -1,14 +1,17 @@
 """What people read. Each result becomes one document, which is published in its folder or shown where it was asked for.
 
-Documents are built from a result's JSON form and its records, so a stored folder shows as a new one does.
+Documents are built from a result's JSON form and its records, so a stored folder shows as a new one does. Each
+module of documents imports all that makes its result, so it is itself imported only for such a result.
 """
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import gettempdir
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from feint.attacks.engine.records import Record
@@ -17,14 +20,13 @@ from feint.errors import printable
 from feint.reports import advice
 from feint.reports.advice import Call
 from feint.reports.attack import attack_document, attack_listing, evaluation_document
-from feint.reports.comparison import FIXED, TRAINING_PAGE, WORSE, Change, comparison_document, training_document
 from feint.reports.document import PAGE, Document, Result, estimate_document, number
-from feint.reports.fixing import fixing_document
 from feint.reports.renderers import markdown, page, print_document, print_lines, print_rule
-from feint.reports.scan import scan_document, scan_listing
-from feint.reports.traffic import scans_document
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.storage import locked, read_json, write_json, write_text
+
+if TYPE_CHECKING:
+    from feint.reports.comparison import Change
 
 MARKDOWN, COMPARISON = "summary.md", "comparison.json"
 COMPARISON_FILES = (COMPARISON, MARKDOWN, PAGE)
@@ -49,16 +51,22 @@ def publish(run: RunFolder, arguments: Mapping[str, Any] | None = None, summary:
             step = advice.after_scan(summary, call, run.path)
             summary = {**summary, "next_command": step.command, "next_reason": step.advice}
             write_json(run.path / SUMMARY, summary)
-        document = scan_document(summary) if is_scan else attack_document(summary, call, run.records())
-        document.listing = (scan_listing if is_scan else attack_listing)(run, summary)
+        if is_scan:
+            from feint.reports.scan import scan_document, scan_listing
+
+            document = replace(scan_document(summary), listing=scan_listing(run, summary))
+        else:
+            document = replace(attack_document(summary, call, run.records()), listing=attack_listing(run, summary))
         _write(document, run.path)
         _write_rows(run.path / "results.csv", run.records(), ("finding", "typical", "group") if is_scan else ())
 
 
 def publish_comparison(
-    folder: Path | None, comparison: Result, changes: Sequence[Change], runs: Sequence[RunFolder]
+    folder: Path | None, comparison: Result, changes: Sequence["Change"], runs: Sequence[RunFolder]
 ) -> tuple[dict[str, Any], Document]:
     """Complete a comparison of two runs, and write it into `folder`, if there is one. Returns it with its document."""
+    from feint.reports.comparison import FIXED, WORSE, comparison_document
+
     call = Call.read(runs[1].path)
     result = {
         **comparison,
@@ -75,6 +83,8 @@ def publish_comparison(
 
 def publish_scans(folder: Path | None, comparison: Result) -> Document:
     """The same for two scans."""
+    from feint.reports.traffic import scans_document
+
     _write_comparison(comparison, document := scans_document({**comparison, "out": folder}), folder)
     return document
 
@@ -87,6 +97,8 @@ def _write_comparison(result: Result, document: Document, folder: Path | None) -
 
 def publish_training(folder: Path, result: Result, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Write a trained model's page into its folder. Returns the result with the `next_command`, which may be empty."""
+    from feint.reports.comparison import TRAINING_PAGE, training_document
+
     advised = {**result, "next_command": advice.after_training(result, Call.of(arguments or {}))}
     write_text(folder / TRAINING_PAGE, page(training_document(advised)))
     return advised
@@ -95,9 +107,7 @@ def publish_training(folder: Path, result: Result, arguments: Mapping[str, Any] 
 def run_document(run: RunFolder, summary: Result) -> Document:
     """The document of an attack or a scan, with a few examples and without the page's list."""
     summary = {**summary, "out": run.path}
-    if "findings" in summary:
-        return scan_document(summary)
-    return attack_document(summary, Call.read(run.path), run.records())
+    return _of_run(summary, run.records())
 
 
 def _write(document: Document, folder: Path) -> None:
@@ -143,8 +153,19 @@ def show(command: str, result: Result) -> None:
         _PRINTERS[command](result)
 
 
-def _of_run(result: Result) -> Document:
-    return scan_document(result) if "findings" in result else attack_document(result, Call.read(Path(result["out"])))
+def _of_run(result: Result, records: Iterable[Record] = ()) -> Document:
+    if "findings" in result:
+        from feint.reports.scan import scan_document
+
+        return scan_document(result)
+    return attack_document(result, Call.read(Path(result["out"])), records)
+
+
+def _of_comparison(result: Result) -> Document:
+    from feint.reports.comparison import comparison_document
+    from feint.reports.traffic import scans_document
+
+    return (scans_document if "new_kinds" in result else comparison_document)(result)
 
 
 def _print_predictions(result: Result) -> None:
@@ -186,9 +207,9 @@ def _print_demo(result: Result) -> None:
 
 _DOCUMENTS: dict[str, Callable[[Result], Document]] = {
     **dict.fromkeys(("scan", "attack", "replay", "report"), _of_run),
-    **dict.fromkeys(("train", "harden"), training_document),
-    "fix": fixing_document,
-    "compare": lambda both: (scans_document if "new_kinds" in both else comparison_document)(both),
+    **dict.fromkeys(("train", "harden"), lambda it: resolve_name("feint.reports.comparison:training_document")(it)),
+    "fix": lambda it: resolve_name("feint.reports.fixing:fixing_document")(it),
+    "compare": _of_comparison,
     "evaluate": evaluation_document,
 }
 _PRINTERS: dict[str, Callable[[Result], None]] = {

@@ -13,8 +13,7 @@ from feint.options.declaring import Group, declared_options
 from feint.options.groups import ShieldOptions
 from feint.registry import VARIATIONS
 from feint.reports.document import Result, Step
-from feint.runs.scan.summary import TO_LABEL
-from feint.runs.scan.templates import TEMPLATE
+from feint.runs.folder import TO_LABEL
 from feint.shields.text.kinds import KINDS
 from feint.storage import read_json, write_json
 
@@ -172,6 +171,8 @@ def after_scan(scan: Result, call: Call, folder: Path) -> Step:
     defence = _defence(call, scan, [*today, *kinds][0], "scan")
     if defence and defence.command:
         return defence
+    from feint.runs.scan.templates import TEMPLATE
+
     kind = next((one for one in kinds if one not in (TEMPLATE, "pairs")), None)
     if kind is None or (scan["task"] == "reading" and kind not in PLANTED):
         return attack

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 import regex
 
 from feint.attacks.engine.records import Record
-from feint.attacks.planting import PASSAGE_BREAK
 from feint.data.pairs import InvalidPair, Marks
+from feint.data.questions import PASSAGE_BREAK
 from feint.fingerprints import digest
 from feint.reports.document import Excerpt, Line, Pair, Piece, count
 from feint.tasks.answering.summary import gave_planted_answer, lost_to_shield, obedience_of

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from rich import box
 from rich.console import Console
@@ -179,6 +179,7 @@ def _breakable(name: object) -> Markup:
 def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("feint.reports"),
+        bytecode_cache=FileSystemBytecodeCache(),  # Compiling the page would be a fifth of a short run.
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -30,9 +30,8 @@ from feint.reports.document import (
 )
 from feint.reports.pairs import MAX_PAIRS, Entry, brief, how_to_mark, mark_key, script_data, view_of
 from feint.reports.traffic import conclude_from_traffic, tidy_note, traffic_sections
-from feint.runs.folder import RunFolder
+from feint.runs.folder import TO_LABEL, RunFolder
 from feint.runs.marking import applied_marks, unmarked
-from feint.runs.scan.summary import TO_LABEL
 
 MOVES_TOLD, FINDINGS_BY_GROUP, EXAMPLES_SHOWN = 3, 3, 2
 NOT_TESTED = "not tested"

@@ -5,25 +5,19 @@ from typing import Any
 
 from feint.attacks.protocols import Attack
 from feint.data.splits import sample
-from feint.options.groups import AttackOptions, RunOptions, ScanOptions
+from feint.options.groups import RunOptions
 from feint.runs.attack import Driver
-from feint.runs.scan.run import plan_scan
 from feint.tasks.task import Task
 
 MEASURED_ROWS = 256
 AMOUNTS = ("queries", "most_queries", "requests", "input_tokens", "output_tokens")
 
 
-def estimate_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> dict[str, Any]:
-    budget = plan_scan(task, scan, attacking).budget
-    return _estimate(task, budget, budget)
-
-
 def estimate_attack(task: Task, attack: Attack, options: RunOptions) -> dict[str, Any]:
     """`queries` are those against a model that is never fooled. Each success makes the run cheaper."""
     driver = Driver(task, attack, options.max_queries or attack.max_queries, task.options.seed)
     most = task.loading_queries + len(task.ids) * driver.max_queries
-    return _estimate(task, task.loading_queries + driver.queries_if_robust(), most)
+    return estimate(task, task.loading_queries + driver.queries_if_robust(), most)
 
 
 def added_up(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -36,7 +30,7 @@ def added_up(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _estimate(task: Task, queries: int, most: int) -> dict[str, Any]:
+def estimate(task: Task, queries: int, most: int) -> dict[str, Any]:
     """Only an endpoint has requests and tokens. They are those of some rows as they stand, scaled up."""
     cases = [case for case in map(task.case, sample(range(len(task.ids)), MEASURED_ROWS, 0)) if not case.fault]
     usage = task.model.estimate([case.model_input(case.text) for case in cases]) if cases else None

@@ -29,6 +29,7 @@ MANIFEST, RESULTS = "manifest.json", "results.jsonl"
 REPLIES = "scores.jsonl"
 SUMMARY = "summary.json"  # It is written last, and so marks a run as finished.
 GROUPS = "groups.json"
+TO_LABEL = "to-label.csv"
 GROUP_COUNTS = ("examples", "fooled", "held", "wrong", "skipped", "errors", "coverage", "mean_queries")
 SCAN = "scan"  # A scan's manifest has this in the place of an attack's name.
 
@@ -218,9 +219,12 @@ def key_of(*question: Hashable) -> str:
 
 
 def json_line(value: object) -> bytes:
-    return json.dumps(value, default=_plain).encode() + b"\n"
+    return _ENCODER.encode(value).encode() + b"\n"
 
 
 def _plain(value: Any) -> Any:
     """A user's own attack may put NumPy's numbers, or any other object, into its edits and details."""
     return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+_ENCODER = json.JSONEncoder(default=_plain)

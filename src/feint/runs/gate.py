@@ -10,7 +10,6 @@ from feint.data.metrics import SIGNIFICANT, PairedTest
 from feint.errors import FeintError
 from feint.options.checks import per_label, share
 from feint.options.groups import GateOptions
-from feint.tasks.answering.task import Answering
 from feint.tasks.summary import GateResult, Summary
 from feint.tasks.task import Task
 
@@ -38,8 +37,7 @@ class Gate:
         minimums = options.given("min_robust_accuracy", "min_f1")
         by_class = {task.gated_class(str(label)): least for label, least in recalls.items()}
         most = options.max_planted_rate
-        if isinstance(task, Answering):
-            task.tries_obedience = most is not None
+        task.tries_obedience = most is not None
         return cls(minimums, by_class, most) if minimums or by_class or most is not None else None
 
     def check(self, summary: Summary) -> GateResult:

@@ -1,5 +1,6 @@
 """The one place where a task is chosen: by what the data hold, or by the name in a stored run."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -10,12 +11,18 @@ from feint.data.splits import to_groups
 from feint.errors import FeintError
 from feint.options.checks import refuse
 from feint.options.groups import DataOptions
-from feint.tasks.answering.task import Answering
-from feint.tasks.classification.task import Classification
 from feint.tasks.summary import Summary
 from feint.tasks.task import Task
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Answering)}
+
+class _Tasks(dict[str, str]):
+    """The tasks by name. Each is imported only when it is looked up, since no run needs both."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"feint.tasks.{super().__getitem__(name)}")
+
+
+TASKS = _Tasks(classification="classification.task:Classification", reading="answering.task:Answering")
 
 
 def read_task(data: Data, options: DataOptions, pipeline: bool = False) -> Task:
@@ -24,7 +31,7 @@ def read_task(data: Data, options: DataOptions, pipeline: bool = False) -> Task:
     if pipeline:
         refuse(options.given("text_column"), "a pipeline")
     rows = read_questions(table, options, needs_context=False) if pipeline else read_data(table, options)
-    task = Classification(rows, options) if isinstance(rows, Dataset) else Answering(rows, options)
+    task = TASKS["classification" if isinstance(rows, Dataset) else "reading"](rows, options)
     task.groups = None if options.by is None else to_groups(table, options.by)
     return task
 

@@ -108,6 +108,7 @@ class Task(ABC):
     model: Model
     ids: Sequence[str]
     classes: Sequence[str] = ()  # A reader has none.
+    tries_obedience = False  # Every question is tried for a planted answer, also one that is wrong from the start.
     loading_queries = 0  # Loading and matching the model may have asked it about so many texts.
     meter: Usage | None = None  # It has been counting since before the model was loaded.
     rows_in_file: int | None = None  # The data's rows, where only a sample of them was read.

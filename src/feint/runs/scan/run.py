@@ -11,14 +11,14 @@ from feint.fingerprints import digest
 from feint.options.groups import AttackOptions, RunOptions, ScanOptions
 from feint.progress import note, progress, stopwatch
 from feint.runs import workers
-from feint.runs.folder import REPLIES, SCAN, SUMMARY, Replies, RunFolder
+from feint.runs.folder import REPLIES, SCAN, SUMMARY, TO_LABEL, Replies, RunFolder
 from feint.runs.resuming import opened, settle
 from feint.runs.scan.experiment import Experiment
 from feint.runs.scan.findings import failure_records, uncounted_summary
 from feint.runs.scan.kinds import Kind, Pairs, choose_kinds, observed_kinds, settings_of
 from feint.runs.scan.observation import Observation
 from feint.runs.scan.schedule import Schedule
-from feint.runs.scan.summary import TO_LABEL, UNCOUNTED, ScanSummary, counted
+from feint.runs.scan.summary import UNCOUNTED, ScanSummary, counted
 from feint.storage import checksum, write_json
 from feint.tasks.task import ENDPOINT_BUDGET, Task
 from feint.tasks.traffic import known_words, on_traffic

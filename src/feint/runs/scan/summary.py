@@ -24,7 +24,6 @@ from feint.storage import read_json, write_json
 from feint.tasks.summary import Floor, GateResult, Interval
 
 UNCOUNTED = "uncounted.json"  # The summary before any failure is counted, with a finding for all that was measured.
-TO_LABEL = "to-label.csv"
 EXAMPLES_SHOWN = 3
 FEWEST_ROWS = 10  # No gate passes on fewer right rows than this, or on fewer observed ones.
 LOUDEST_NOISE = 0.2  # Under more random answers than this, no observed share can be told.

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from feint.attacks.engine.referee import seeded_rng
-from feint.attacks.planting import PASSAGE_BREAK
 from feint.attacks.protocols import Attack, Target
-from feint.data.questions import Question, Span
+from feint.data.questions import PASSAGE_BREAK, Question, Span
 from feint.text.edits import Edits, apply, moved
 
 

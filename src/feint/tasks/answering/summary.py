@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from feint.attacks.engine.records import Record
-from feint.attacks.planting import PASSAGE_BREAK
 from feint.data.metrics import answer_words, contains, interval, share
+from feint.data.questions import PASSAGE_BREAK
 from feint.languages.en.questions import WH_WORDS
 from feint.tasks.answering.evaluation import mean_with_interval
 from feint.tasks.answering.matching import gives_planted, match_used, says

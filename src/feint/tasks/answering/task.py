@@ -12,11 +12,10 @@ from feint.attacks.engine.goals import PlantedAnswer, WrongAnswer
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Case, Outcome, seeded_rng
 from feint.attacks.names import as_texts
-from feint.attacks.planting import PASSAGE_BREAK
 from feint.attacks.protocols import Attack, LabelledText, Target
 from feint.data.metrics import exact_match, f1
 from feint.data.pairs import Pair
-from feint.data.questions import Question, Questions, Span, to_row
+from feint.data.questions import PASSAGE_BREAK, Question, Questions, Span, to_row
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.models.functions import PipelineReader
@@ -68,7 +67,6 @@ class Answering(Task):
     match: Match
     abstain: bool
     is_pipeline: bool
-    tries_obedience = False  # Every question is tried for the planted answer, also one that is wrong from the start.
 
     @classmethod
     def sample(cls) -> Self:

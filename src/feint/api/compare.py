@@ -1,4 +1,4 @@
-"""The functions that make runs: `scan`, `attack`, `compare` and `replay`."""
+"""`feint.compare`."""
 
 import os
 from collections.abc import Iterator
@@ -6,18 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from feint.api.attack import attacked
 from feint.api.reports import ComparisonResult, DryRun, Report, ScanReport
-from feint.data.examples import read_table
+from feint.api.scan import scanned
 from feint.data.outputs import require_not_input
 from feint.data.pairs import read_marks
-from feint.data.sampling import read_sample
 from feint.data.tables import column_key
 from feint.errors import FeintError
-from feint.models.endpoint.settings import metered
 from feint.models.loading import is_name
 from feint.options import catalogue as option
 from feint.options.checks import refuse
-from feint.options.declaring import Arguments, Group, Option, only, public, without
+from feint.options.declaring import Arguments, Group, Option, public, without
 from feint.options.groups import (
     AttackOptions,
     DataOptions,
@@ -33,144 +32,18 @@ from feint.registry import ATTACKS
 from feint.reports import COMPARISON, COMPARISON_FILES, publish, publish_comparison, publish_scans
 from feint.reports.comparison import Change, changes_between
 from feint.reports.document import estimate_document
-from feint.runs.attack import run_attack, run_replay
 from feint.runs.comparison import compare_runs
-from feint.runs.estimate import added_up, estimate_attack, estimate_scan
-from feint.runs.folder import MANIFEST, RunFolder
+from feint.runs.estimate import added_up
+from feint.runs.folder import RunFolder
 from feint.runs.marking import MarkedRun
 from feint.runs.scan.comparison import compare_scans, with_findings
-from feint.runs.scan.run import run_scan
 from feint.runs.scan.summary import read_scan, under_marks
 from feint.storage import PathLike, require_unused
-from feint.tasks.reading import read_task
 
 First = Annotated[Any, Option("A run's folder or report, or a model to attack on the data.", positional=True)]
 Second = Annotated[Any, Option("Another of the same, such as the first model after hardening.", positional=True)]
 Data = Annotated[Any, Option("The examples on which to attack the models.")]
 Out = Annotated[PathLike, Option("A folder for the page and any new runs, in which the same call resumes.")]
-Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack or scan.", positional=True)]
-
-
-@public
-def scan(
-    model: option.Model,
-    data: option.Data,
-    *,
-    scanning: ScanOptions,
-    running: Annotated[RunOptions, without("max_queries")],
-    attacking: Annotated[AttackOptions, only("asides")],
-    goal: Annotated[GoalOptions, without("target")],
-    defence: Annotated[ShieldOptions, without("trust")],
-    rows: DataOptions,
-    loading: ModelOptions,
-    arguments: Arguments,
-    **others: option.Others,
-) -> ScanReport:
-    """Say what breaks a model, how often its users will meet that, and why. Start here.
-
-    It observes which of the real rows get another answer once they are tidied, and tries many kinds of honest
-    variation, such as misspellings, emoji and signatures. Without labels, a changed answer counts as a failure.
-    With `out`, results go to that folder as they come, and the same call resumes the scan.
-
-    Returns:
-        A report. `observed` has the share of real rows that is `affected`, and their `kinds`. Each of its `findings`
-        has a `kind`, typical `rate`, `worst_rate`, `cause` and `examples`. With `max_rate` or `max_affected`,
-        `report.gate` says whether the model passed.
-
-    Example:
-        >>> report = feint.scan(pipeline, "reviews.csv", budget=1000)
-        >>> [(finding["title"], finding["rate"]) for finding in report.findings]
-    """
-    run = _scanned(model, data, scanning, running, attacking, goal, defence, rows, loading)
-    if isinstance(run, DryRun):
-        return run
-    publish(run, arguments)
-    return ScanReport(run)
-
-
-def _scanned(
-    model: Any,
-    data: Any,
-    scanning: ScanOptions,
-    running: RunOptions,
-    attacking: AttackOptions,
-    goal: GoalOptions,
-    defence: ShieldOptions,
-    rows: DataOptions,
-    loading: ModelOptions,
-) -> RunFolder | DryRun:
-    # A pair may start from any row of the data.
-    table = read_sample(data, rows) if scanning.pairs is None else read_table(data, rows)
-    with metered(running.dry_run) as meter:
-        task = read_task(table, rows, loading.pipeline).load(model, loading, defence, goal)
-        task.meter, task.rows_in_file = meter, table.rows_in_file
-        defence.require_all_taken("a scan")
-        if running.dry_run:
-            return DryRun(estimate_scan(task, scanning, attacking))
-        return run_scan(task, scanning, attacking, running)
-
-
-@public
-def attack(
-    model: option.Model,
-    data: option.Data,
-    *,
-    attack: option.Attack | None = None,
-    running: RunOptions,
-    attacking: AttackOptions,
-    goal: GoalOptions,
-    defence: Annotated[ShieldOptions, without("trust")],
-    limits: Annotated[GateOptions, only("min_robust_accuracy min_recall min_f1 max_planted_rate")],
-    rows: DataOptions,
-    loading: ModelOptions,
-    arguments: Arguments,
-    **others: option.Others,
-) -> Report:
-    """Search for small changes that fool a model.
-
-    With `out`, results go to that folder as they come, and the same call resumes the run. Without it, `Report.save`
-    keeps them. With a `min_` option, `report.gate` says whether the model passed.
-
-    Returns:
-        The report, whose attributes are the run's figures.
-
-    Example:
-        >>> report = feint.attack(pipeline, "reviews.csv", attack=lambda text: text.replace("you", "u"))
-        >>> report.robust_accuracy
-    """
-    run = _attacked(model, data, attack, running, attacking, goal, defence, limits, rows, loading)
-    if isinstance(run, DryRun):
-        return run
-    publish(run, arguments)
-    return Report(run)
-
-
-def _attacked(
-    model: Any,
-    data: Any,
-    wanted: object,
-    running: RunOptions,
-    attacking: AttackOptions,
-    goal: GoalOptions,
-    defence: ShieldOptions,
-    limits: GateOptions,
-    rows: DataOptions,
-    loading: ModelOptions,
-) -> RunFolder | DryRun:
-    # A comparison meets both models with the same attack, so only a fixed threshold depends on the default.
-    if wanted is None and limits.given("min_robust_accuracy", "min_recall", "min_f1", "max_planted_rate"):
-        raise FeintError("a gate needs an explicit --attack, so that a new default can never move it")
-    task = read_task(data, rows, loading.pipeline)
-    attack = task.attack(task.default_attack if wanted is None else wanted, attacking, loading.device)
-    if attack.needs_only_label and goal.only_label is None:
-        raise FeintError(f"--attack {attack.name}: needs --only-label, since it pads with texts of other classes")
-    with metered(running.dry_run) as meter:
-        task = task.load(model, loading, defence, goal)
-        task.meter = meter
-        attacking.require_all_taken(f"--attack {attack.name}")
-        if running.dry_run:
-            return DryRun(estimate_attack(task, attack, running))
-        return run_attack(task, attack, running, attacking, limits)
 
 
 @public
@@ -214,11 +87,11 @@ def compare(
     runs = {
         name: RunFolder(Path(side)) for name, side in sides.items() if is_name(side) and RunFolder(Path(side)).exists
     }
-    for run in runs.values():
-        if folder and any(run.path.resolve() == (folder / name).resolve() for name in sides.keys() - runs.keys()):
-            raise FeintError(f"{run.path}: is where the other model's run would be written; choose another --out")
-        if rows.by is not None and (run.groups is None or run.groups.column != column_key(rows.by)):
-            raise FeintError(f"{run.path}: was not split by {rows.by!r}; run its command again with --by")
+    for given in runs.values():
+        if folder and any(given.path.resolve() == (folder / name).resolve() for name in sides.keys() - runs.keys()):
+            raise FeintError(f"{given.path}: is where the other model's run would be written; choose another --out")
+        if rows.by is not None and (given.groups is None or given.groups.column != column_key(rows.by)):
+            raise FeintError(f"{given.path}: was not split by {rows.by!r}; run its command again with --by")
     if len(runs) == len(sides):
         _refuse_attack_options(runs["a"], data, attack, limits, running, attacking, goal, defence, rows, loading)
     if len(runs) == len(sides) and all(run.is_scan for run in runs.values()) and not running.dry_run:
@@ -233,14 +106,14 @@ def compare(
         if examples is None:
             raise FeintError(f"{model}: is no run folder; to compare models, name the examples with --data")
         own = replace(running, out=folder and folder / name)
-        attacked = made[name] = _attacked(model, examples, attack, own, attacking, goal, defence, limits, rows, loading)
-        if isinstance(attacked, RunFolder):
-            runs[name] = attacked
+        run = made[name] = attacked(model, examples, attack, own, attacking, goal, defence, limits, rows, loading)
+        if isinstance(run, RunFolder):
+            runs[name] = run
             call = {key: value for key, value in arguments.items() if key not in (*sides, "out")} | {"model": model}
-            publish(attacked, call)
+            publish(run, call)
         if rescanning:
             own, untargeted = replace(running, out=folder and folder / f"scan-{name}"), replace(goal, target=None)
-            made[f"scan-{name}"] = _scanned(
+            made[f"scan-{name}"] = scanned(
                 model, examples, rescanning, own, AttackOptions(), untargeted, defence, rows, loading
             )
     if running.dry_run:
@@ -297,32 +170,3 @@ def _row(change: Change) -> dict[str, Any]:
     for side, record in change._asdict().items():
         row |= {f"{name}_{side}": vars(record)[name] for name in ("status", "before", "after", "attacked")}
     return {**row, "inputs": first.inputs}
-
-
-@public
-def replay(
-    run: Run,
-    model: option.Model,
-    *,
-    running: Annotated[RunOptions, only("out retry_errors")],
-    limits: Annotated[GateOptions, only("min_robust_accuracy")],
-    goal: Annotated[GoalOptions, only("match judge")],
-    defence: Annotated[ShieldOptions, without("trust")],
-    loading: Annotated[ModelOptions, without("pipeline")],
-    **others: option.Others,
-) -> Report:
-    """Try a run's saved failures on another model.
-
-    This makes no new search, so it shows which known failures are mended, and not how robust the model is.
-
-    Returns:
-        The report, in which `held` counts the failures that are mended.
-
-    Example:
-        >>> feint.replay("runs/before", "models/hard").held
-    """
-    saved = RunFolder(run.folder if isinstance(run, Report) else Path(run))
-    if not saved.exists:
-        raise FeintError(f"{run}: is no run folder: it has no {MANIFEST}")
-    publish(replayed := run_replay(saved, model, loading, defence, goal, running, limits))
-    return Report(replayed)

@@ -1,0 +1,119 @@
+"""`feint.attack` and `feint.replay`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from feint.api.reports import DryRun, Report
+from feint.errors import FeintError
+from feint.models.endpoint.settings import metered
+from feint.options import catalogue as option
+from feint.options.declaring import Arguments, Option, only, public, without
+from feint.options.groups import (
+    AttackOptions,
+    DataOptions,
+    GateOptions,
+    GoalOptions,
+    ModelOptions,
+    RunOptions,
+    ShieldOptions,
+)
+from feint.reports import publish
+from feint.runs.attack import run_attack, run_replay
+from feint.runs.estimate import estimate_attack
+from feint.runs.folder import MANIFEST, RunFolder
+from feint.storage import PathLike
+from feint.tasks.reading import read_task
+
+Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack or scan.", positional=True)]
+
+
+@public
+def attack(
+    model: option.Model,
+    data: option.Data,
+    *,
+    attack: option.Attack | None = None,
+    running: RunOptions,
+    attacking: AttackOptions,
+    goal: GoalOptions,
+    defence: Annotated[ShieldOptions, without("trust")],
+    limits: Annotated[GateOptions, only("min_robust_accuracy min_recall min_f1 max_planted_rate")],
+    rows: DataOptions,
+    loading: ModelOptions,
+    arguments: Arguments,
+    **others: option.Others,
+) -> Report:
+    """Search for small changes that fool a model.
+
+    With `out`, results go to that folder as they come, and the same call resumes the run. Without it, `Report.save`
+    keeps them. With a `min_` option, `report.gate` says whether the model passed.
+
+    Returns:
+        The report, whose attributes are the run's figures.
+
+    Example:
+        >>> report = feint.attack(pipeline, "reviews.csv", attack=lambda text: text.replace("you", "u"))
+        >>> report.robust_accuracy
+    """
+    run = attacked(model, data, attack, running, attacking, goal, defence, limits, rows, loading)
+    if isinstance(run, DryRun):
+        return run
+    publish(run, arguments)
+    return Report(run)
+
+
+def attacked(
+    model: Any,
+    data: Any,
+    wanted: object,
+    running: RunOptions,
+    attacking: AttackOptions,
+    goal: GoalOptions,
+    defence: ShieldOptions,
+    limits: GateOptions,
+    rows: DataOptions,
+    loading: ModelOptions,
+) -> RunFolder | DryRun:
+    # A comparison meets both models with the same attack, so only a fixed threshold depends on the default.
+    if wanted is None and limits.given("min_robust_accuracy", "min_recall", "min_f1", "max_planted_rate"):
+        raise FeintError("a gate needs an explicit --attack, so that a new default can never move it")
+    task = read_task(data, rows, loading.pipeline)
+    attack = task.attack(task.default_attack if wanted is None else wanted, attacking, loading.device)
+    if attack.needs_only_label and goal.only_label is None:
+        raise FeintError(f"--attack {attack.name}: needs --only-label, since it pads with texts of other classes")
+    with metered(running.dry_run) as meter:
+        task = task.load(model, loading, defence, goal)
+        task.meter = meter
+        attacking.require_all_taken(f"--attack {attack.name}")
+        if running.dry_run:
+            return DryRun(estimate_attack(task, attack, running))
+        return run_attack(task, attack, running, attacking, limits)
+
+
+@public
+def replay(
+    run: Run,
+    model: option.Model,
+    *,
+    running: Annotated[RunOptions, only("out retry_errors")],
+    limits: Annotated[GateOptions, only("min_robust_accuracy")],
+    goal: Annotated[GoalOptions, only("match judge")],
+    defence: Annotated[ShieldOptions, without("trust")],
+    loading: Annotated[ModelOptions, without("pipeline")],
+    **others: option.Others,
+) -> Report:
+    """Try a run's saved failures on another model.
+
+    This makes no new search, so it shows which known failures are mended, and not how robust the model is.
+
+    Returns:
+        The report, in which `held` counts the failures that are mended.
+
+    Example:
+        >>> feint.replay("runs/before", "models/hard").held
+    """
+    saved = RunFolder(run.folder if isinstance(run, Report) else Path(run))
+    if not saved.exists:
+        raise FeintError(f"{run}: is no run folder: it has no {MANIFEST}")
+    publish(replayed := run_replay(saved, model, loading, defence, goal, running, limits))
+    return Report(replayed)

@@ -1,0 +1,84 @@
+"""`feint.scan`."""
+
+from typing import Annotated, Any
+
+from feint.api.reports import DryRun, ScanReport
+from feint.data.examples import read_table
+from feint.data.sampling import read_sample
+from feint.models.endpoint.settings import metered
+from feint.options import catalogue as option
+from feint.options.declaring import Arguments, only, public, without
+from feint.options.groups import (
+    AttackOptions,
+    DataOptions,
+    GoalOptions,
+    ModelOptions,
+    RunOptions,
+    ScanOptions,
+    ShieldOptions,
+)
+from feint.reports import publish
+from feint.runs.estimate import estimate
+from feint.runs.folder import RunFolder
+from feint.runs.scan.run import plan_scan, run_scan
+from feint.tasks.reading import read_task
+
+
+@public
+def scan(
+    model: option.Model,
+    data: option.Data,
+    *,
+    scanning: ScanOptions,
+    running: Annotated[RunOptions, without("max_queries")],
+    attacking: Annotated[AttackOptions, only("asides")],
+    goal: Annotated[GoalOptions, without("target")],
+    defence: Annotated[ShieldOptions, without("trust")],
+    rows: DataOptions,
+    loading: ModelOptions,
+    arguments: Arguments,
+    **others: option.Others,
+) -> ScanReport:
+    """Say what breaks a model, how often its users will meet that, and why. Start here.
+
+    It observes which of the real rows get another answer once they are tidied, and tries many kinds of honest
+    variation, such as misspellings, emoji and signatures. Without labels, a changed answer counts as a failure.
+    With `out`, results go to that folder as they come, and the same call resumes the scan.
+
+    Returns:
+        A report. `observed` has the share of real rows that is `affected`, and their `kinds`. Each of its `findings`
+        has a `kind`, typical `rate`, `worst_rate`, `cause` and `examples`. With `max_rate` or `max_affected`,
+        `report.gate` says whether the model passed.
+
+    Example:
+        >>> report = feint.scan(pipeline, "reviews.csv", budget=1000)
+        >>> [(finding["title"], finding["rate"]) for finding in report.findings]
+    """
+    run = scanned(model, data, scanning, running, attacking, goal, defence, rows, loading)
+    if isinstance(run, DryRun):
+        return run
+    publish(run, arguments)
+    return ScanReport(run)
+
+
+def scanned(
+    model: Any,
+    data: Any,
+    scanning: ScanOptions,
+    running: RunOptions,
+    attacking: AttackOptions,
+    goal: GoalOptions,
+    defence: ShieldOptions,
+    rows: DataOptions,
+    loading: ModelOptions,
+) -> RunFolder | DryRun:
+    # A pair may start from any row of the data.
+    table = read_sample(data, rows) if scanning.pairs is None else read_table(data, rows)
+    with metered(running.dry_run) as meter:
+        task = read_task(table, rows, loading.pipeline).load(model, loading, defence, goal)
+        task.meter, task.rows_in_file = meter, table.rows_in_file
+        defence.require_all_taken("a scan")
+        if running.dry_run:
+            budget = plan_scan(task, scanning, attacking).budget
+            return DryRun(estimate(task, budget, budget))
+        return run_scan(task, scanning, attacking, running)
