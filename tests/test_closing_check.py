@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,7 @@ import feint
 from feint.data.examples import read_examples
 from feint.data.labels import match_labels
 from feint.options.groups import GoalOptions
-from feint.training.check import Change, Check, ClassifierCheck, judged, negated
-from feint.training.curriculum import Curriculum
+from feint.training.check import Change, Check, Outcomes, compared, judged, negated
 from feint.training.splits import TrainingAim
 
 SAME, GAIN, LOSS = Change(0.9, 0.9, 1, 200), Change(0.3, 0.6, 0.001, 200), Change(0.9, 0.7, 0.001, 200, 0, 40)
@@ -77,8 +77,8 @@ def test_a_model_that_stops_reading_negations_is_worse():
         [(f"film {n} is {word}", label) for n in range(8) for word, label in (("good", "pos"), ("bad", "neg"))]
     )
     rows, before = match_labels(rows, ["neg", "pos"])[0], model(True)
-    closing = ClassifierCheck(before, model(False), Curriculum("typos"), TrainingAim.of(GoalOptions(), before, {}), 0)
-    result = closing.measure(rows, rows.having(rows.examples[:2]))
+    aim = TrainingAim.of(GoalOptions(), before, {})
+    result = judged(compared(*(Outcomes().add(partial(aim.right, one), rows) for one in (before, model(False)))))
     assert (result.contrast["negations noticed"].before, result.contrast["negations noticed"].after) == (1, 0)
     assert result.outcome == "worse"
 

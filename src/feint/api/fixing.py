@@ -7,9 +7,6 @@ from typing import Annotated, Any
 
 from feint.data.examples import Dataset
 from feint.data.outputs import require_not_input
-from feint.fixing.classifiers import ClassifierTrial
-from feint.fixing.readers import ReaderTrial
-from feint.fixing.trial import Trial
 from feint.models.endpoint.settings import metered
 from feint.options import catalogue as option
 from feint.options.checks import positive, refuse
@@ -19,7 +16,6 @@ from feint.reports.fixing import page_of, publish_fix
 from feint.storage import PathLike
 from feint.tasks.reading import read_dev, read_task
 from feint.tasks.traffic import messages_in, read_logs
-from feint.training.job import TrainingRequest
 
 Rows = PathLike | Iterable[Any]
 Train = Annotated[
@@ -60,20 +56,27 @@ def fix(
     Example:
         >>> feint.fix(pipeline, "train.csv", out="models/fixed")["verdict"]
     """
+    from feint.fixing.classifiers import ClassifierTrial  # Every command imports this module, and few need these.
+    from feint.fixing.folder import how_to_wrap
+    from feint.training.job import TrainingRequest
+
     require_not_input(page_of(Path(out)), [model, data, traffic, dev, contrast])
     task = read_task(data, rows)
     task.refuse_foreign(goal, defence, loading)
     training = TrainingOptions(max_minutes=max_minutes)
     request = TrainingRequest(model, task.data, read_dev(dev, task), Path(out), training, loading, rows, goal, defence)
-    trial: Trial
     with metered() as sent:
         if isinstance(task.data, Dataset):
             columns = DataOptions(text_column=rows.text_column, encoding=rows.encoding, no_labels=True)
             messages = None if traffic is None else messages_in(*read_logs(traffic, replace(columns, field=rows.field)))
-            trial = ClassifierTrial(replace(request, contrast=read_dev(contrast, task)), messages, against)
+            request = replace(request, contrast=read_dev(contrast, task))
+            result, examples = ClassifierTrial(request, messages, against).deliver()
         else:
+            from feint.fixing.readers import ReaderTrial
+
             foreign = [name for name in ("traffic", "against", "contrast") if arguments.get(name) is not None]
             refuse(foreign, task.subject)
-            trial = ReaderTrial(request)
-        result, examples = trial.deliver()
+            result, examples = ReaderTrial(request).deliver()
+    if not result["holds_model"]:
+        result["how_to_wrap"] = how_to_wrap(Path(out))
     return publish_fix({**result, "usage": asdict(sent) if sent.requests else None}, examples, arguments)

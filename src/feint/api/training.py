@@ -10,8 +10,6 @@ from feint.options.groups import DataOptions, GoalOptions, MethodOptions, ModelO
 from feint.registry import TRAINERS
 from feint.reports import publish_training
 from feint.tasks.reading import read_dev, read_task
-from feint.training import hardening
-from feint.training.job import Processes, TrainingRequest
 
 New = Annotated[
     Any, Option("cnn, lstm, bidaf or selector for a new model, or a Hugging Face name or a folder.", positional=True)
@@ -43,6 +41,8 @@ def train(
     Example:
         >>> feint.train("cnn", "train.csv", dev="dev.csv", out="models/cnn")["dev_accuracy"]
     """
+    from feint.training.job import Processes, TrainingRequest  # Every command imports this module.
+
     task = read_task(data, rows)
     task.refuse_foreign(training, selection, loading)
     request = TrainingRequest(
@@ -83,6 +83,9 @@ def harden(
     Example:
         >>> feint.harden(pipeline, "train.csv", out="models/pipeline")["check"]["verdict"]
     """
+    from feint.training import hardening
+    from feint.training.job import Processes, TrainingRequest
+
     task = read_task(data, rows)
     task.refuse_foreign(how, goal, loading)
     dev_rows, contrast_rows = read_dev(dev, task), read_dev(contrast, task)

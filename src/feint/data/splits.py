@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from feint.data.examples import Dataset
+from feint.data.examples import Dataset, Example
 from feint.data.questions import Questions
 from feint.data.tables import Table, encodable, is_blank
 from feint.errors import FeintError
@@ -30,22 +30,33 @@ def text_key(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def row_key(row: Example) -> tuple[str, str]:
+    """Many pairs may share one text, so a pair is a copy of another only if both of its texts are."""
+    return text_key(row.text), text_key(row.other or "")
+
+
+def copies_by_class(rows: Iterable[Example], seed: int) -> list[list[list[Example]]]:
+    """For each class, its groups of copies of a row, in a seeded order. Whatever is held out comes from the front."""
+    copies, by_class = defaultdict(list), defaultdict(list)
+    for row in rows:
+        copies[row_key(row)].append(row)
+    for group in copies.values():
+        by_class[group[-1].label].append(group)
+    for groups in by_class.values():
+        random.Random(seed).shuffle(groups)
+    return list(by_class.values())
+
+
 def hold_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     """Training and dev rows: a tenth of each class, with copies of a text on one side.
 
     A class with a single text stays in training.
     """
-    label_of = {text_key(example.text): example.label for example in data.examples}
-    by_class: dict[str | None, list[str]] = defaultdict(list)
-    for key, label in label_of.items():
-        by_class[label].append(key)
-    dev_keys: set[str] = set()
-    for keys in by_class.values():
-        if len(keys) > 1:
-            dev_keys.update(sample(keys, max(1, round(len(keys) * DEV_SHARE)), seed))
+    tenths = (own[: max(1, round(len(own) * DEV_SHARE))] for own in copies_by_class(data.examples, seed) if own[1:])
+    dev = {id(row) for groups in tenths for group in groups for row in group}
     return (
-        data.having(e for e in data.examples if text_key(e.text) not in dev_keys),
-        data.having(e for e in data.examples if text_key(e.text) in dev_keys),
+        data.having(row for row in data.examples if id(row) not in dev),
+        data.having(row for row in data.examples if id(row) in dev),
     )
 
 

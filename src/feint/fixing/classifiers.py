@@ -24,7 +24,7 @@ from feint.attacks.names import find_variations
 from feint.attacks.protocols import Variation
 from feint.data.examples import Dataset, Example
 from feint.data.labels import named_classes
-from feint.data.splits import sample, text_key
+from feint.data.splits import row_key, sample
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.fixing import folder as fixed
@@ -46,18 +46,17 @@ from feint.tasks.classification.shielding import TextShield, Vocabulary, vocabul
 from feint.training import hardening
 from feint.training.check import CLEAN
 from feint.training.curriculum import BROAD, Curriculum, Draws
+from feint.training.estimators import came_from, refitted_to
 from feint.training.job import TrainingRequest
 from feint.training.refit import varied_rows
 from feint.training.splits import (
     TrainingAim,
     as_many_as,
-    came_from,
     classifier_and_splits,
     has_labels,
     innermost,
     learnable,
     matched_rows,
-    refitted_to,
 )
 
 REMARKS, CHARACTERS, VARIATIONS, LOGS, HARDENING = "remarks", "char-ngrams", "variations", "logs", "hardening"
@@ -148,9 +147,7 @@ class ClassifierTrial(Trial):
         )
         if traffic and len(traffic.fields) != len(self.train.fields):
             raise FeintError(f"--traffic {traffic.source}: its rows must be pairs just if the training rows are")
-        messages = (
-            {text_key(row.text + (row.other or "")): row for row in _readable(traffic).examples} if traffic else {}
-        )
+        messages = {row_key(row): row for row in _readable(traffic).examples} if traffic else {}
         self.traffic = self.train.having(sample(list(messages.values()), MOST_MESSAGES, self.seed))
         self.found = [] if against is None else find_variations(against, "against")
         self.whole = self._lessons(self.train.examples)
@@ -253,10 +250,6 @@ class ClassifierTrial(Trial):
             raise FeintError(f"{source}: too few rows to hold any out; add rows, or name others with --dev")
         return folds
 
-    @staticmethod
-    def _repaired(lessons: Lessons, kinds: frozenset[str], text: Text) -> Text:
-        return each_part(text, lambda part: lessons.repair(part).only(kinds).text)
-
     # The variations.
 
     @cached_property
@@ -323,7 +316,9 @@ class ClassifierTrial(Trial):
     def _repairs(self) -> Iterator[Candidate]:
         """Each repair alone. One that is on by default stays unless it does harm, and another must prove itself."""
         skip, also = [], []
-        found = {kind for text in self.traffic.texts for kind in self.whole.repair(text).kinds}
+        # The last fold's shield is the one that meets the real messages.
+        real = (part for text in self._untidy["choice"] for part in ([text] if isinstance(text, str) else text))
+        found = {kind for text in real for kind in self.folds["choice"][-1].lessons.repair(text).kinds}
         for fold in self.folds["choice"]:
             texts = filter(None, chain(fold.rows.texts, *self._varied(fold).values()))
             found |= {kind for text in texts for kind in fold.lessons.repair(text).kinds}
@@ -381,8 +376,8 @@ class ClassifierTrial(Trial):
         A vectoriser keeps the words and n-grams that it meets. So it meets only common words, and in random order.
         """
         reserved = {*self._untidy["choice"], *self._untidy["proof"], *self._calibrating((LOGS,))}
-        kinds = self.choice.kinds()
-        texts = [str(self._repaired(self.whole, kinds, text)) for text in self.traffic.texts if text not in reserved]
+        kinds = {KINDS[name].variation for name in self.choice.kinds()}
+        texts = [message.only(kinds).repaired for message in self._observed.messages if message.text not in reserved]
         words = [_plain_words(text) for text in texts]
         counts = Counter(word for message in set(map(frozenset, words)) for word in message)
         known = {word for text in lessons.rows.texts for word in _plain_words(text)}
@@ -461,8 +456,11 @@ class ClassifierTrial(Trial):
         elif SHIELD in candidate:
             kinds = self.choice.kinds()
 
+        def repaired(text: str) -> str:
+            return lessons.repair(text).only(kinds).text
+
         def answers(texts: Sequence[Text]) -> list[Any]:
-            read = [self._repaired(lessons, kinds, text) for text in texts] if kinds else texts
+            read = [each_part(text, repaired) for text in texts] if kinds else texts
             outputs = model.outputs(read) if read else []
             return [None if isinstance(row, Exception) else self.aim.answer(row) for row in outputs]
 

@@ -1,12 +1,12 @@
 """The rows that choose a candidate and those that prove it, each with training rows that leave them out."""
 
-import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from feint.data.examples import Example
-from feint.data.splits import sample, text_key
+from feint.data.splits import copies_by_class, sample
 from feint.training.splits import as_many_as
 
 FOLDS, FEW_ROWS = 5, 2500  # Up to so many rows are cross-validated.
@@ -23,12 +23,13 @@ class Split(NamedTuple):
 
 def with_dev(train: Rows, dev: Rows, most: int, seed: int) -> Split:
     """Half of the dev rows choose, and half prove: at `most` so many of each."""
-    return Split(train, *_halves([group for _, group in _ranked(dev, seed)], most, seed))
+    return Split(train, *_halves(_interleaved(copies_by_class(dev, seed)), most, seed))
 
 
 def held_out(rows: Rows, most: int, seed: int, once: bool) -> Iterator[Split]:
     """Cross-validation where the rows are few, and else one split. So too for a model that is trained only `once`."""
-    groups = [group for place, group in _ranked(rows, seed) if place is not None]
+    # A class's only text must stay in training.
+    groups = _interleaved(own for own in copies_by_class(rows, seed) if own[1:])
     if once or len(groups) > as_many_as(FEW_ROWS, rows):
         folds = [groups[: min(2 * most, len(groups) // 4)]]
     else:
@@ -45,23 +46,10 @@ def _halves(groups: Sequence[Rows], most: int, seed: int) -> Iterator[Rows]:
     return ([group[0] for group in sample(groups[start::2], most, seed)] for start in (0, 1))
 
 
-def _ranked(rows: Sequence[Example], seed: int) -> list[tuple[float | None, list[Example]]]:
-    """Groups of copies of a text, in a seeded order of which any stretch has its share of each class.
-
-    Each comes with its place in its class, from 0 to 1. A class's only text has none, and must stay in training.
-    """
-    groups, by_class = defaultdict(list), defaultdict(list)
-    for row in rows:
-        groups[text_key(row.text), text_key(row.other or "")].append(row)
-    for group in groups.values():
-        by_class[group[0].label].append(group)
-    ranked = []
-    for members in by_class.values():
-        random.Random(seed).shuffle(members)  # As in `hold_out`, so a net that Feint trained never saw the first tenth.
-        ranked += [
-            ((place + 0.5) / len(members) if members[1:] else None, group) for place, group in enumerate(members)
-        ]
-    return sorted(ranked, key=lambda entry: entry[0] or 0)
+def _interleaved(classes: Iterable[list[Rows]]) -> list[Rows]:
+    """The groups of all classes, in an order of which any stretch has its share of each."""
+    placed = [((place + 0.5) / len(groups), group) for groups in classes for place, group in enumerate(groups)]
+    return [group for _, group in sorted(placed, key=itemgetter(0))]
 
 
 def thinned(rows: Rows, seed: int) -> Rows:

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from math import sqrt
 from pathlib import Path
 from statistics import median
@@ -36,7 +37,7 @@ class Scorecard(Outcomes):
     steady: list[bool] = field(default_factory=list)  # Whether each real message has its tidied form's answer.
     milliseconds: float = 0.0  # The time for one message.
 
-    @property
+    @cached_property
     def rows(self) -> list[tuple[bool, int]]:
         """For each row, whether it is right, and if so how many of its variations are wrong."""
         forms = zip(self.right[CLEAN], zip(*self.right.values(), strict=True), strict=True)
@@ -69,7 +70,8 @@ class Trial(ABC):
     def __init__(self, request: TrainingRequest) -> None:
         self.request, self.started = request, time.monotonic()
         self.not_tried: dict[str, str] = {}  # The reason for each remedy that was left out.
-        self._examples: list[dict[str, Any]] = []
+        self._cards: dict[Path, Scorecard] = {}
+        self._examples: list[dict[str, Any]] | None = None
 
     @abstractmethod
     def candidates(self) -> Iterator[Candidate]:
@@ -88,9 +90,11 @@ class Trial(ABC):
 
     def scorecard(self, candidate: Candidate, part: Part = "choice") -> Scorecard:
         """Each is saved, so that a restart goes on where the trial was."""
-        if not (path := self.work / f"trial-{digest(candidate, part)}.json").exists():
-            write_json(path, asdict(self.score(candidate, part)), indent=None)
-        return Scorecard(**read_json(path))
+        if (path := self.work / f"trial-{digest(candidate, part)}.json") not in self._cards:
+            if not path.exists():
+                write_json(path, vars(self.score(candidate, part)), indent=None)
+            self._cards[path] = Scorecard(**read_json(path))
+        return self._cards[path]
 
     def check(self, candidate: Candidate, part: Part = "choice") -> Check:
         """The candidate against the model as it was, with each harm that it does among the `failures`."""
@@ -115,8 +119,7 @@ class Trial(ABC):
         request = self.request
         recipe = {"method": "fix", **self.recipe, "seed": request.seed, "max_minutes": request.options.max_minutes}
         result = run_job(request.out, recipe, self._run)["fix"]
-        examples = self._examples if hasattr(self, "work") else None
-        return {"out": str(request.out), **result, "warnings": warnings_so_far()}, examples
+        return {"out": str(request.out), **result, "warnings": warnings_so_far()}, self._examples
 
     def _run(self, work: Path, folder: Path) -> dict[str, Any]:
         self.work = work

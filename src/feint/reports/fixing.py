@@ -5,15 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from feint.fixing.folder import how_to_wrap
-from feint.fixing.trial import title
 from feint.options.checks import flag
 from feint.reports.advice import COLUMNS, Call
 from feint.reports.document import Document, Result, Step, Table, capitalised, count, file_name, p_value, percent, usage
 from feint.reports.renderers import page
 from feint.runs.folder import SUMMARY
 from feint.storage import read_json, write_text
-from feint.training.check import CLEAN, FEWEST_NEGATIONS, NEGATIONS
 
 CANDIDATES_SHOWN, CLASSES_SHOWN, MOST_EXAMPLES, LONGEST_TEXT = 8, 3, 100, 400
 PASSED_ON = (*COLUMNS, "labels", "output", "fallback", "threshold", "field", "allow_pickle")
@@ -49,8 +46,6 @@ def publish_fix(result: Result, examples: Sequence[Result] | None, arguments: Ma
             words += [flag(name)] if value is True else [flag(name), value]
     command = shlex.join(words) if result["holds_model"] and result["labelled"] else ""
     result = {**result, "page": str(page_of(Path(out))), "next_command": command}
-    if not result["holds_model"]:
-        result["how_to_wrap"] = how_to_wrap(Path(out))
     if examples is not None or not Path(result["page"]).exists():
         write_text(Path(result["page"]), page(fixing_document(result, examples or ())))
     return result
@@ -83,6 +78,8 @@ def fixing_document(result: Result, examples: Sequence[Result] = ()) -> Document
 
 
 def _proof(result: Result) -> Iterator[Table]:
+    from feint.training.check import FEWEST_NEGATIONS, NEGATIONS  # Only a fix has to import the training code.
+
     if not (proof := result["proof"]):
         return
 
@@ -110,11 +107,13 @@ def _proof(result: Result) -> Iterator[Table]:
 
 
 def _candidates(result: Result) -> Table:
+    from feint.fixing.trial import title
+
     def row(candidate: Result) -> tuple[str, ...]:
         is_chosen = candidate["remedies"] == result["chosen"]
         return (
             title(candidate["remedies"]),
-            percent(candidate["accuracy"][CLEAN]["after"]),
+            percent(candidate["accuracy"]["clean"]["after"]),
             percent(candidate["steadiness"]),
             f"{candidate['added_milliseconds']:+.1f}",
             "chosen" if is_chosen else capitalised("; ".join(candidate["harms"])),

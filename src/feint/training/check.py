@@ -3,23 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from statistics import fmean
 
 from feint.attacks.engine.records import Record
-from feint.attacks.protocols import Attack
 from feint.data.examples import Dataset
 from feint.data.metrics import SIGNIFICANT, PairedTest, paired_test
-from feint.models.protocols import Classifier
-from feint.options.groups import DataOptions
-from feint.progress import note
-from feint.runs.attack import Driver
-from feint.runs.comparison import paired_tests
 from feint.runs.gate import Drop
-from feint.tasks.classification.task import Classification
 from feint.text.edits import Edit, apply
-from feint.training.curriculum import Curriculum
-from feint.training.splits import TrainingAim
 
 CLEAN, NEGATIONS, CONTRAST = "clean", "negations noticed", "contrast rows"
 # A model is worse if it surely loses more than this: in clean accuracy, in one class, or on real changes of meaning.
@@ -29,8 +19,6 @@ LARGE_DROP = 0.1  # So large a fall in clean accuracy is not put down to chance,
 DISAGREEMENT, CLASS_DISAGREEMENT = 0.1, 0.25
 # A model that notices fewer negations than this has a task in which they do not matter, such as finding a topic.
 FEWEST_NEGATIONS = 0.2
-# A fast model gets so many queries for each row and attack. A transformer's are shared among the attacks.
-QUERIES, TRANSFORMER_QUERIES, FEWEST_QUERIES = 200, 120, 16
 REFITTED = "The old model was fitted again on the same training rows, so that neither has seen the held-out ones."
 NO_BASELINE = "Clean accuracy was not compared, since the old model may know the held-out rows; name others with --dev."
 
@@ -54,12 +42,8 @@ class Change:
     @classmethod
     def between(cls, before: Sequence[bool], after: Sequence[bool]) -> "Change":
         """From the outcomes of the same rows under both models."""
-        return cls.of(paired_test(before, after), fmean(before), len(before))
-
-    @classmethod
-    def of(cls, test: PairedTest, before: float, rows: int) -> "Change":
-        after = (round(before * rows) + test.gained - test.lost) / rows
-        return cls(before, after, test.p_value, rows, test.gained, test.lost)
+        test = paired_test(before, after)
+        return cls(fmean(before), fmean(after), test.p_value, len(before), test.gained, test.lost)
 
     @property
     def alone(self) -> "Change":
@@ -73,6 +57,11 @@ class Change:
     @property
     def rose(self) -> bool:
         return self.gain > 0 and self.p_value < SIGNIFICANT
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether no row is right now, where several were."""
+        return not self.after and (self.before or 0) * self.rows >= 3
 
     def fell(self, by: float = 0.0) -> bool:
         """Whether it surely fell, and by more than this."""
@@ -154,61 +143,9 @@ def compared(old: Outcomes, new: Outcomes) -> Check:
 
 def under_attack(before: Iterable[Record], after: Iterable[Record]) -> tuple[Change, Change]:
     """The change in clean accuracy and in robust accuracy, from both models' records of one attack."""
-    old, new = list(before), list(after)
-    clean, robust = paired_tests(old, new)
-    was_right, held = fmean(record.was_right for record in old), fmean(record.status == "held" for record in old)
-    return Change.of(clean, was_right, len(old)), Change.of(robust, held, len(old))
-
-
-def driver_for(model: Classifier, rows: Dataset, aim: TrainingAim, attack: Attack, queries: int, seed: int) -> Driver:
-    """What attacks these rows afresh. They have the model's own class names."""
-    model = model.deployed
-    task = Classification(rows, DataOptions()).having(model, rows, aim.aim)
-    task.fast_copy = model.untimed_copy(rows.inputs)
-    return Driver(task, attack, queries, seed)
-
-
-@dataclass(frozen=True)
-class ClassifierCheck:
-    """Two classifiers, and what they are compared on."""
-
-    before: Classifier
-    after: Classifier
-    curriculum: Curriculum
-    aim: TrainingAim
-    seed: int
-    labelled: bool = True
-    baseline: str | None = "given"
-
-    def measure(self, dev: Dataset, attacked: Dataset, contrast: Dataset | None = None) -> Check:
-        """Clean figures are for the `dev` rows, and robust ones for those that are `attacked`."""
-        both = [Outcomes().add(partial(self.aim.right, model), dev) for model in (self.before, self.after)]
-        for outcomes, model in zip(both, (self.before, self.after), strict=True):
-            outcomes.contrast = self.aim.right(model, contrast) if contrast else []
-        check = compared(*both)
-        clean, per_class = check.accuracy[CLEAN], check.per_class
-        if self.baseline is None:
-            # A row that only the old model knows by heart says nothing about either. A class that is lost still does.
-            clean = clean.alone
-            per_class = {label: change if _is_lost(change) else change.alone for label, change in per_class.items()}
-            old, new = (self.aim.right(model, attacked) for model in (self.before, self.after))
-            both_right = [row for row, *right in zip(attacked.examples, old, new, strict=True) if all(right)]
-            attacked = attacked.having(both_right or attacked.examples)
-        unseen = self.curriculum.unseen_attacks()
-        accuracy = {CLEAN: clean, **self._robust(attacked, {**self.curriculum.trained_attacks(), **unseen})}
-        check = Check(len(attacked.examples), accuracy, per_class=per_class, contrast=check.contrast)
-        return judged(replace(check, held_out=list(unseen), labelled=self.labelled, baseline=self.baseline))
-
-    def _robust(self, rows: Dataset, attacks: Mapping[str, Attack]) -> dict[str, Change]:
-        queries = QUERIES if self.after.fast else max(FEWEST_QUERIES, TRANSFORMER_QUERIES // len(attacks))
-        changes = {}
-        for title, attack in attacks.items():
-            note(f"checking both models against {title}")
-            drivers = (
-                driver_for(model, rows, self.aim, attack, queries, self.seed) for model in (self.before, self.after)
-            )
-            changes[title] = under_attack(*(driver.records() for driver in drivers))[1]
-        return changes
+    both = [sorted(records, key=lambda record: record.id) for records in (before, after)]
+    clean = Change.between(*([record.was_right for record in records] for records in both))
+    return clean, Change.between(*([record.status == "held" for record in records] for records in both))
 
 
 def negated(text: str) -> str | None:
@@ -252,7 +189,7 @@ def losses_in(check: Check, clean_drop: float = CLEAN_DROP) -> list[str]:
         losses.append(f"it changed its answer to {-clean.gain:.0%} of the clean texts")
     allowed = CLASS_DROP if check.labelled else CLASS_DISAGREEMENT
     for name, change in check.per_class.items():
-        if _is_lost(change) or change.fails_class_gate(allowed, len(check.per_class)):
+        if change.is_lost or change.fails_class_gate(allowed, len(check.per_class)):
             losses.append(f"the class {name} fell {_fall(change)}")
     for title, change in check.contrast.items():
         if change.fell(CONTRAST_DROP) and (title != NEGATIONS or (change.before or 0) >= FEWEST_NEGATIONS):
@@ -260,11 +197,6 @@ def losses_in(check: Check, clean_drop: float = CLEAN_DROP) -> list[str]:
     if weaker := [title for title, change in check.accuracy.items() if title != CLEAN and change.fell()]:
         losses.append(f"it is now weaker against {listed(weaker)}")
     return losses
-
-
-def _is_lost(change: Change) -> bool:
-    """Whether no row of a class is right now, where several were."""
-    return not change.after and (change.before or 0) * change.rows >= 3
 
 
 def _fall(change: Change) -> str:

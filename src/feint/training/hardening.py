@@ -12,10 +12,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from feint.attacks.engine.records import Record
+from feint.attacks.engine.scheduler import MAX_JOBS
+from feint.attacks.protocols import Attack
 from feint.data.examples import Dataset
 from feint.data.labels import class_names, label_key
 from feint.data.splits import sample
@@ -25,13 +29,16 @@ from feint.models.loading import identify, is_refittable
 from feint.models.protocols import Classifier, Refittable, Trainable
 from feint.options import catalogue as option
 from feint.options.checks import refuse
-from feint.options.groups import TrainingOptions
+from feint.options.groups import DataOptions, TrainingOptions
 from feint.progress import note
 from feint.registry import METHODS, construct
-from feint.training.check import CLEAN_DROP, Change, ClassifierCheck, driver_for, listed
+from feint.runs.attack import Driver
+from feint.tasks.classification.task import Classification
+from feint.training.check import CLEAN, CLEAN_DROP, Change, Outcomes, compared, judged, listed, under_attack
 from feint.training.curriculum import BROAD, Curriculum
+from feint.training.estimators import came_from, refitted_to
 from feint.training.job import CHECKPOINT, Figures, History, Result, Schedule, TrainingRequest, schedule_for
-from feint.training.splits import TrainingAim, came_from, classifier_and_splits, learnable, matched_rows, refitted_to
+from feint.training.splits import TrainingAim, classifier_and_splits, learnable, matched_rows
 
 if TYPE_CHECKING:
     import torch
@@ -44,6 +51,9 @@ CLEAN_ROWS = 1000  # The closing check reads so many dev rows as they are, even 
 # Plain training may take this much of a time limit, and scoring one checkpoint this much.
 PRETRAINING_SHARE, DEV_SHARE = 0.3, 0.08
 DEV_QUERIES, TRANSFORMER_DEV_QUERIES = 100, 12  # These are for each dev row and attack.
+# In the check, a fast model gets so many queries for each row and attack. A transformer's are shared among the attacks.
+CHECK_QUERIES, TRANSFORMER_CHECK_QUERIES, FEWEST_QUERIES = 200, 120, 16
+QUICK_JOBS = 512  # A call to a pipeline costs as much as fifty texts, so many searches share each.
 
 
 def harden(request: TrainingRequest, task: str, given: Mapping[str, Any]) -> Result:
@@ -275,12 +285,20 @@ class Hardening:
         )
         return f"{listed(titles)}{mean}{rows}, as trained on, with {self.queries} queries a row"
 
+    def attacked(self, model: Classifier, rows: Dataset, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
+        """The records of a fresh attack on these rows, which have the model's own class names."""
+        model = model.deployed
+        task = Classification(rows, DataOptions()).having(model, rows, self.aim.aim)
+        task.fast_copy = model.untimed_copy(rows.inputs)
+        is_pipeline = model.fast and isinstance(self.model, Refittable)
+        return Driver(task, attack, queries, seed, QUICK_JOBS if is_pipeline else MAX_JOBS).records()
+
     def score(self, model: Classifier) -> Figures:
         """The dev score by which the best checkpoint is kept: accuracy as it is, and under a fresh search."""
         seed, held = self.request.seed, []
         rows = self.dev.having(sample(self.aim.rows(self.scored).examples, self.attacked_rows, seed))
         for title, attack in self.curriculum.attacks.items():
-            records = list(driver_for(model, rows, self.aim, attack, self.queries, seed).records())
+            records = list(self.attacked(model, rows, attack, self.queries, seed))
             errors = [record.details["error"] for record in records if record.status == "error"]
             if errors[1:] and len(errors) >= sum(record.status != "wrong" for record in records):
                 raise FeintError(f"--against {title}: every dev row ended in an error; {errors[0]}")
@@ -288,6 +306,7 @@ class Hardening:
         return {"dev_accuracy": fmean(self.aim.right(model, self.scored)), "dev_robust_accuracy": fmean(held)}
 
     def check(self) -> dict[str, Any]:
+        """The old model and the new on the same dev rows: as they are, and under fresh attacks."""
         # Another seed gives other searches than those that chose the checkpoint, and other rows where there are any.
         seed = self.request.seed + 1
         count = min(self.request.options.check_rows, max(self.attacked_rows, FEWEST_CHECK_ROWS))
@@ -295,9 +314,27 @@ class Hardening:
         # Each clean row costs only one query, and a class needs many rows for a loss in it to show.
         clean = self.dev.having(sample(self.dev.examples, max(CLEAN_ROWS, len(self.scored.examples)), seed))
         before, baseline = self._baseline()
-        both = ClassifierCheck(before, self.model, self.curriculum, self.aim, seed, self.splits.is_labelled, baseline)
-        check = both.measure(clean, attacked, self.contrast)
-        return asdict(replace(check, scored_against=None if self.method.scores_itself else self.score_title))
+        models = before, self.model
+        outcomes = [Outcomes().add(partial(self.aim.right, model), clean) for model in models]
+        for own, model in zip(outcomes, models, strict=True):
+            own.contrast = self.aim.right(model, self.contrast) if self.contrast else []
+        check = compared(*outcomes)
+        if baseline is None:
+            # A row that only the old model knows by heart says nothing about either. A class that is lost still does.
+            check.accuracy[CLEAN] = check.accuracy[CLEAN].alone
+            check.per_class.update({label: one.alone for label, one in check.per_class.items() if not one.is_lost})
+            both_right = map(all, zip(*(self.aim.right(model, attacked) for model in models), strict=True))
+            attacked = attacked.having(list(compress(attacked.examples, both_right)) or attacked.examples)
+        unseen = self.curriculum.unseen_attacks()
+        attacks = self.curriculum.trained_attacks() | unseen
+        queries = CHECK_QUERIES if self.model.fast else max(FEWEST_QUERIES, TRANSFORMER_CHECK_QUERIES // len(attacks))
+        for title, attack in attacks.items():
+            note(f"checking both models against {title}")
+            records = (self.attacked(model, attacked, attack, queries, seed) for model in models)
+            check.accuracy[title] = under_attack(*records)[1]
+        check = replace(check, rows=len(attacked.examples), held_out=list(unseen), baseline=baseline)
+        scored_against = None if self.method.scores_itself else self.score_title
+        return asdict(judged(replace(check, labelled=self.splits.is_labelled, scored_against=scored_against)))
 
     def _baseline(self) -> tuple[Classifier, str | None]:
         """The old model in a form that the dev rows do not flatter, and which form that is. None if there is none."""

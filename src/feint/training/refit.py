@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,11 @@ from feint.progress import note, progress
 from feint.storage import read_json, write_json
 from feint.text.edits import apply
 from feint.text.words import FUNCTION_WORDS
-from feint.training.check import driver_for
-from feint.training.curriculum import SPELLING, SYNONYMS, Curriculum
-from feint.training.hardening import Hardening, VariationMethod
+from feint.training.curriculum import DRAWS, SPELLING, SYNONYMS, Curriculum
+from feint.training.estimators import refitted_to
+from feint.training.hardening import QUICK_JOBS, Hardening, VariationMethod
 from feint.training.job import History, Processes, Schedule, TrainingRequest, worth
-from feint.training.splits import as_many_as, innermost, refitted_to
+from feint.training.splits import as_many_as, innermost
 
 ATTACKED_ROWS = 10_000  # At most so many training rows are attacked in a round.
 # These attacks are slow. Among several, each takes only a share of the rows in a round, or the fewest.
@@ -172,7 +173,7 @@ def _rewrites(job: Hardening, model: Classifier, number: int, seconds: float | N
     Without those, the fragile rows alone would gain weight.
     """
     train, curriculum, seed = job.train, job.curriculum, derive_seed(job.request.seed, number)
-    for title, attack in curriculum.attacks.items():
+    for title in curriculum.attacks:
         if title == curriculum.styles.name:
             continue  # The varied rows hold these, and a search would be slow.
         # Rows of every class get remarks, or a signature would become a sign of one class.
@@ -184,14 +185,35 @@ def _rewrites(job: Hardening, model: Classifier, number: int, seconds: float | N
         data = train.having([replace(train.examples[row], id=str(row)) for row in shuffled])
         deadline = seconds and time.monotonic() + seconds / len(curriculum.attacks)
         with progress(f"round {number}, {title}", len(picked)) as advance:
-            for record in driver_for(model, data, job.aim, attack, job.queries, seed).records():
-                text = record.original
-                if record.status == "fooled":
-                    yield int(record.id), str(record.attacked)
-                elif record.status != "error":
-                    target = Target(text, record.details.get("cut_at", len(text)), seeded_rng(seed, text, {}))
-                    with curriculum.forgiving(title, text):
-                        yield int(record.id), apply(text, attack.rewrite(target))
+            for row, text in (
+                _searched(job, model, data, title, seed) if is_aimed else _remarked(job, model, data, seed)
+            ):
+                yield int(row), text
                 advance(1)
                 if deadline and time.monotonic() > deadline:
                     break
+
+
+def _searched(job: Hardening, model: Classifier, data: Dataset, title: str, seed: int) -> Iterator[tuple[str, str]]:
+    attack = job.curriculum.attacks[title]
+    for record in job.attacked(model, data, attack, job.queries, seed):
+        text = record.original
+        if record.status == "fooled":
+            yield record.id, str(record.attacked)
+        elif record.status != "error":
+            target = Target(text, record.details.get("cut_at", len(text)), seeded_rng(seed, text, {}))
+            with job.curriculum.forgiving(title, text):
+                yield record.id, apply(text, attack.rewrite(target))
+
+
+def _remarked(job: Hardening, model: Classifier, data: Dataset, seed: int) -> Iterator[tuple[str, str]]:
+    """Remarks are drawn for a row until one turns it wrong. That needs no search, so it goes in large batches."""
+    rng, size = random.Random(seed), QUICK_JOBS if model.fast else DRAWS
+    for start in range(0, len(data.examples), size):
+        rows, texts = data.examples[start : start + size], {}
+        for _ in range(min(DRAWS, job.queries)):
+            varied = [replace(row, text=job.curriculum.remarks.varied(row.text, rng)) for row in rows]
+            texts |= {row.id: row.text for row in varied}
+            if not (rows := list(compress(rows, job.aim.right(model, data.having(varied))))):
+                break
+        yield from texts.items()

@@ -4,7 +4,6 @@ The dev rows are kept out of training, to pick the best checkpoint. Without `--d
 recipe is all that decides a job's result, and the fingerprints of both splits are part of it.
 """
 
-import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,20 +14,18 @@ import numpy as np
 from feint.data.examples import Dataset, Example
 from feint.data.labels import class_names, match_labels, match_several
 from feint.data.questions import Question, Questions
-from feint.data.splits import hold_out, hold_out_articles, sample, text_key
+from feint.data.splits import hold_out, hold_out_articles, row_key, sample
 from feint.errors import FeintError
 from feint.models import folders
 from feint.models.loading import is_name
-from feint.models.protocols import Classifier, Fallback, Floats, Refittable, Text, Wrapper
+from feint.models.protocols import Classifier, Fallback, Floats, Text, Wrapper
 from feint.options.checks import Names, split_names
 from feint.options.groups import GoalOptions
 from feint.progress import note, progress, warn
 from feint.storage import read_versioned
 from feint.tasks.classification.aims import Aim, take_aim
 from feint.training.job import TrainingRequest
-from feint.user_code import seeded_globally
 
-SAME_FIT = 0.05  # Two fits to the same rows give logits that differ by no more than this share of their spread.
 SHORT_TEXT = 250  # Characters.
 CHUNK = 256  # The progress bar moves after so many rows.
 
@@ -87,9 +84,16 @@ def classifier_and_splits(
     if len({example.label for example in data.examples}) < 2 or len(class_names(data)) < 2:
         cause = "the model gives every row the same answer" if loaded else "every row has the same label"
         raise FeintError(f"{data.source}: {cause}; training needs two classes")
-    train, held_out = (data, dev or data) if dev or not holds_out else _held_out(data, seed)
-    if held_out is not train:
-        _warn_of_overlap(train, held_out)
+    train, held_out = data, dev or data
+    if dev:
+        keys = set(map(row_key, train.examples))
+        if overlap := sum(row_key(row) in keys for row in dev.examples):
+            warn(f"{overlap} text(s) of {dev.source} are in {train.source} too, which flatters the dev figures")
+    elif holds_out:
+        train, held_out = hold_out(data, seed)
+        if not held_out.examples:
+            raise FeintError(f"{data.source}: too few rows to hold any out; add rows, or name a --dev file")
+        note(f"no --dev: holding out {len(held_out.examples)} of {len(data.examples)} rows, by class, with seed {seed}")
 
     is_labelled = has_labels(held_out) if dev else not loaded
     loaded = loaded or load(_with_listed_labels(train, labels))
@@ -143,24 +147,6 @@ def gold_of(model: Classifier, data: Dataset) -> list[Any]:
         return [[int(label in row.several) for label in model.labels] for row in data.examples]
     index_of = {label: index for index, label in enumerate(model.labels)}
     return [index_of[str(row.label)] for row in data.examples]
-
-
-def refitted_to(model: Refittable, data: Dataset, seed: int = 0) -> Refittable:
-    data = learnable(data, model)
-    inputs: Any = data.inputs  # A pipeline may read pairs.
-    with seeded_globally(random.Random(seed)):
-        return model.refitted(inputs, gold_of(model, data))
-
-
-def came_from(model: Refittable, data: Dataset) -> bool:
-    """Whether fitting to these rows gives the model again. Only then is a refit on some of them a fair baseline."""
-    inputs = sample(data.inputs, CHUNK, 0)
-    old, again = model.logits(inputs), refitted_to(model, data).logits(inputs)
-    if (distance := abs(old - again).mean()) <= SAME_FIT * old.std():
-        return True
-    # A forest differs as much from itself, when it is fitted to the same rows in another order.
-    third = refitted_to(model, data.having(reversed(data.examples)), 1).logits(inputs)
-    return bool(distance <= 1.25 * abs(again - third).mean())
 
 
 def sound_logits(model: Classifier, inputs: Sequence[Text]) -> Floats:
@@ -250,27 +236,6 @@ def _was_kept_from(model: Any, dev: Dataset) -> bool:
     card = Path(model) / folders.CARD if is_name(model) else None
     recipe = read_versioned(card).get("recipe", {}) if card and card.exists() else {}
     return bool(recipe.get("dev_is_unseen")) and recipe["dev"] == dev.fingerprint
-
-
-def _held_out(data: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    # Many pairs may share one text, so a pair is a copy of another only if both of its texts are.
-    joined = [replace(row, text=f"{row.other} {row.text}") if row.other else row for row in data.examples]
-    dev_ids = {example.id for example in hold_out(data.having(joined), seed)[1].examples}
-    train = data.having(example for example in data.examples if example.id not in dev_ids)
-    held_out = data.having(example for example in data.examples if example.id in dev_ids)
-    if not held_out.examples:
-        raise FeintError(f"{data.source}: too few rows to hold any out; add rows, or name a --dev file")
-    note(f"no --dev: holding out {len(held_out.examples)} of {len(data.examples)} rows, by class, with seed {seed}")
-    return train, held_out
-
-
-def _warn_of_overlap(train: Dataset, dev: Dataset) -> None:
-    def keys(data: Dataset) -> list[tuple[str, str]]:
-        return [(text_key(example.text), text_key(example.other or "")) for example in data.examples]
-
-    seen = set(keys(train))
-    if overlap := sum(key in seen for key in keys(dev)):
-        warn(f"{overlap} text(s) of {dev.source} are in {train.source} too, which flatters the dev figures")
 
 
 def _with_listed_labels(data: Dataset, classes: Names | None) -> Dataset:
