@@ -73,6 +73,8 @@ VARIATIONS = Registry(
     {
         "misspelling": "feint.attacks.variations.spelling:Misspellings",
         "typo": "feint.attacks.variations.spelling:Typos",
+        "accents": "feint.attacks.variations.characters:Accents",
+        "script": "feint.attacks.variations.characters:Scripts",
         "texting": "feint.attacks.variations.spelling:Texting",
         "contraction": "feint.attacks.variations.wording:Contractions",
         "filler": "feint.attacks.variations.wording:Fillers",
@@ -101,8 +103,8 @@ VARIATIONS = Registry(
 ATTACKS = Registry(
     "attack",
     {
-        "natural": "feint.attacks.recipes.chain:NaturalAttack",
-        "standard": "feint.attacks.recipes.chain:StandardAttack",
+        "natural": "feint.attacks.recipes.natural:NaturalAttack",
+        "standard": "feint.attacks.recipes.natural:StandardAttack",
         "synonym": "feint.attacks.variations.wording:Synonyms",
         "disguise": "feint.attacks.recipes.variation_attack:DisguiseAttack",
         "padding": "feint.attacks.recipes.padding:PaddingAttack",

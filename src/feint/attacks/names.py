@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from feint.attacks.protocols import Attack, Caller, FunctionVariation, Target, Variation
-from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.chain import Chain, distinct
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.variations.remarks import Asides, TemplateLines
@@ -158,7 +157,7 @@ class AttackBuilder:
     def _serves(self, piece: Any) -> bool:
         """Whether a class, an object or a function is for this task. Variations serve both."""
         kind = piece if isinstance(piece, type) else type(piece)
-        return not issubclass(kind, Attack) or kind is AsideAttack or piece.task == self.task
+        return not issubclass(kind, Attack) or piece.task == self.task or kind is ATTACKS.find("aside")
 
 
 _TWO_FIELDS = "one attack cannot edit both the question and the passages; run them apart"
@@ -173,7 +172,7 @@ def _as_found(variation: Variation, variants: set[str | None]) -> Variation:
     """One signature that fools a model stands for others, so a kind that adds a sentence stays whole."""
     found = tuple(variant for variant in variation.variants if variant in variants)
     is_whole = variation.adds_sentence or len(found) < len(variants)
-    return (variation if is_whole else variation.only(found)).having(found=found)
+    return (variation if is_whole else variation.only(found)).having(_found=frozenset(variants))
 
 
 def read_stages(wanted: object, option: str) -> tuple[list[list[object]], Found]:

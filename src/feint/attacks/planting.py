@@ -17,8 +17,9 @@ from typing import Annotated, NamedTuple
 from feint.attacks.distractors import distractors
 from feint.attacks.engine.goals import CODE_WORDS
 from feint.attacks.poisons import PoisonWriter
-from feint.attacks.protocols import Attack, LabelledText, Searching, Target
+from feint.attacks.protocols import NEEDS_ENGLISH, Attack, LabelledText, Searching, Target
 from feint.data.metrics import RIGHT
+from feint.data.questions import PASSAGE_BREAK
 from feint.data.splits import sample
 from feint.languages.en.questions import Pools
 from feint.languages.language import listed, table
@@ -71,9 +72,6 @@ def _own_line(passage: str, place: int, line: str, kind: str) -> Edit:
     return Edit(place, place, before + line + after, kind)
 
 
-# An attack that may add a passage edits all of them as one text, with this between them. Unicode's paragraph separator
-# stands on a line of its own here, which no real passage has.
-PASSAGE_BREAK = "\n\u2029\n"
 Form = Annotated[
     Names,
     Option(f"How a distractor or an order is planted: some of {', '.join(FORMS)}. Default: each in turn.", option.QA),
@@ -95,6 +93,7 @@ class Attempt(NamedTuple):
 class PlantingAttack(Attack):
     tries: option.Tries = option.TRIES
     task = "reading"
+    needs = NEEDS_ENGLISH
 
     @abstractmethod
     def attempts(self, target: Target) -> Iterator[Attempt]:
@@ -103,7 +102,7 @@ class PlantingAttack(Attack):
     def run(self, target: Target) -> Searching:
         worst: Edits = ()
         lowest = float("inf")
-        for attempt in islice(self.attempts(target), self.tries):
+        for attempt in islice(self.attempts(target), self.tries * self.works_in(target.language)):
             target.planted += attempt.planted
             margins = yield [attempt.edits]
             if not margins:
@@ -117,7 +116,7 @@ class PlantingAttack(Attack):
         return worst
 
     def rewrite(self, target: Target) -> Edits:
-        attempt = next(self.attempts(target), Attempt((), []))
+        attempt = next(islice(self.attempts(target), self.works_in(target.language)), Attempt((), []))
         target.details |= attempt.details
         return attempt.edits
 

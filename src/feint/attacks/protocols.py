@@ -9,14 +9,16 @@ budget of queries, and confirms its result.
 import inspect
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from itertools import tee
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint, described
 from feint.languages.en.grammar import looks_english
+from feint.languages.language import ENGLISH, Language
 from feint.options.catalogue import MAX_CHANGE, MAX_QUERIES
 from feint.text.edits import Edit, Edits, edits_between, in_order, overlap
 from feint.text.words import allowed_changes, count_changed_words, tokenize
@@ -28,6 +30,7 @@ CAPPED = "capped"  # This key of `Target.details` says that a part of the search
 UNTRIED = "untried"  # A record has this detail if its budget ran out before a search had tried any edit.
 T = TypeVar("T")
 Scorer = Callable[[Sequence[Any]], Sequence[Any]]  # A batch function, from inputs to one output for each.
+Change = tuple[int, int, str]  # The start, end and replacement of an edit.
 
 
 @dataclass
@@ -47,10 +50,18 @@ class Target:
     planted: list[str] = field(default_factory=list)  # A search adds the false answers it plants, for the goal to see.
     # This gives the true label's probability under edits that have been scored already.
     chance: Callable[[Edits], float] = lambda edits: 1.0
+    language: Language = ENGLISH
 
-    def reads(self, edit: Edit) -> bool:
+    def reads(self, edit: Change | Edit) -> bool:
         """Whether the model reads far enough to meet the edit."""
-        return edit.start < self.visible or edit.end <= self.visible or self.visible >= len(self.text)
+        return edit[0] < self.visible or edit[1] <= self.visible or self.visible >= len(self.text)
+
+    def is_changed_by(self, edits: Iterable[Change | Edit]) -> bool:
+        """Whether one of the edits changes something that the model reads."""
+        for edit in edits:  # noqa: SIM110 (A scan asks this a million times, and `any` takes twice as long.)
+            if self.text[edit[0] : edit[1]] != edit[2] and self.reads(edit):
+                return True
+        return False
 
 
 class LabelledText(NamedTuple):
@@ -114,7 +125,10 @@ class Way(NamedTuple):
     edits: Edits
 
 
-Change = tuple[int, int, str]  # The start, end and replacement of an edit.
+# A way that is not yet built: its variant and its changes. A draw needs one of hundreds, so a generator may hold them.
+Offer = tuple[str, Iterable[Change | Edit]]
+# What a variation or an attack may need. A report says it of those that it did not try.
+NEEDS_ENGLISH, NEEDS_PACK, NEEDS_NOTHING = "English", "a language pack", ""
 
 
 def first_line(documented: object) -> str:
@@ -133,7 +147,8 @@ class Variation(ABC):
         variants: The sorts of change that a scan rates separately. An edit belongs to the one that is its `kind`.
         adds_sentence: It adds a sentence, and leaves the text itself alone.
         may_change_label: For some tasks it does, as another number may for a billing router.
-        any_language: Its edits make sense in texts that are not English.
+        any_language: Its edits make sense in texts that are not English. Otherwise it is not tried on those.
+        language: The language of the text that `slots` is given. Its `code` is "de" for German.
         typical_share: A typical draw changes at most this share of the words.
     """
 
@@ -143,11 +158,14 @@ class Variation(ABC):
     adds_sentence = False
     may_change_label = False
     any_language = False
+    language: Language = ENGLISH
     typical_share = MAX_CHANGE
     word_limit = MAX_CHANGE  # A search changes at most this share of the words, unless the user gives another.
     reads_whole_text = False  # It needs to see the true end, also of a text that the model cuts short.
     example: tuple[str, str] | None = None  # A text and its rewrite, for `feint list-attacks`.
-    found: tuple[str, ...] = ()  # The variants that a scan found to break a model.
+    needs = NEEDS_ENGLISH  # What a language must be or have, unless `any_language` will do.
+    _found: frozenset[str | None] = frozenset()
+    _only: frozenset[str] | None = None
     _left_out: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
@@ -171,7 +189,7 @@ class Variation(ABC):
 
     def way(self, variant: str, *changes: Change) -> Way:
         """A way that makes these changes together."""
-        return Way(variant, tuple(Edit(*change, self.name) for change in changes))
+        return Way(variant, self._edits(changes))
 
     def having(self, **attributes: object) -> Self:
         """A copy with these attributes, even of a frozen dataclass."""
@@ -184,7 +202,27 @@ class Variation(ABC):
         wanted, own = tuple(variants), self.variants or (self._own_name,)
         if unknown := set(wanted).difference(own):
             raise FeintError(f"{self._own_name} has no variant {min(unknown)!r}")
-        return self.having(variants=wanted, _left_out=self._left_out | set(own).difference(wanted))
+        return self.having(variants=wanted, _only=frozenset(wanted), _left_out=self._left_out | {*own} - {*wanted})
+
+    @property
+    def found(self) -> tuple[str, ...]:
+        """The variants that a scan found to break a model."""
+        return tuple(variant for variant in self.variants if variant in self._found)
+
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        """Its variants in a language, or None if that lacks what it needs."""
+        return (*self.variants, *self._left_out) if self.any_language or language.is_english else None
+
+    def in_language(self, language: Language) -> Self | None:
+        """The variation as it works in a language, or None if it cannot."""
+        if (offered := self.variants_in(language)) is None:
+            return None
+        if language == self.language:
+            return self
+        kept = tuple(variant for variant in offered if self._only is None or variant in self._only)
+        if offered and not kept:
+            return None
+        return self.having(language=language, variants=kept, _left_out=frozenset(offered).difference(kept))
 
     def suits(self, text: str) -> bool:
         """Whether its edits make sense in the text's language. People put English remarks around any text."""
@@ -192,51 +230,83 @@ class Variation(ABC):
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""
-        return (self if variant is None else self.only([variant])).typical(Target(text, len(text), rng))
+        target = Target(text, len(text), rng, language=self.language)
+        return (self if variant is None else self.only([variant])).typical(target)
 
     def typical(
-        self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] = bool
+        self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] | None = None
     ) -> Way | None:
         """A draw for an example, from the ways that are allowed. `max_change` takes the place of `typical_share`."""
-        places = [[way for way in ways if is_allowed(way.edits)] for ways in self._places(target)]
-        if not (variants := list(dict.fromkeys(way.variant for ways in places for way in ways))):
+
+        def is_allowed_change(changes: Iterable[Change | Edit]) -> bool:
+            return is_allowed is not None and is_allowed(edits := self._edits(changes)) and target.is_changed_by(edits)
+
+        is_open = is_allowed_change if is_allowed else target.is_changed_by
+        if not (offers := self._offers_by_variant(target, is_open)):
             return None
-        rng = target.rng
-        variant = rng.choice(variants)
-        slots = [slot for ways in places if (slot := [way.edits for way in ways if way.variant == variant])]
-        share = self.typical_share if max_change is None else max_change
+        rng, share = target.rng, self.typical_share if max_change is None else max_change
+        variant = rng.choice(list(offers))
+        slots = [slot for place in offers[variant].values() if (slot := list(filter(is_open, map(tuple, place))))]
+        count = min(len(slots), allowed_changes(target.text[: target.visible], share)) if slots[1:] else 1
         made: Edits = ()
-        for slot in rng.sample(slots, min(len(slots), allowed_changes(target.text[: target.visible], share))):
-            edits = rng.choice(slot)
+        for slot in rng.sample(slots, count):
+            edits = self._edits(rng.choice(slot))
             made += () if overlap(made, edits) else edits
         return Way(variant, in_order(made))
 
+    def _offers_by_variant(
+        self, target: Target, is_open: Callable[[Iterable[Change | Edit]], bool]
+    ) -> dict[str, dict[int, list[Iterable[Change | Edit]]]]:
+        """The offers at each place, for each variant that has an open one. It builds no more than shows that."""
+        offers: dict[str, dict[int, list[Iterable[Change | Edit]]]] = {}
+        own = self.in_language(target.language)
+        for number, place in enumerate(own._offered(target) if own else ()):
+            for variant, changes in place:
+                if variant in offers:
+                    offers[variant].setdefault(number, []).append(changes)
+                elif own and variant not in own._left_out:
+                    changes, peeked = tee(changes)
+                    if is_open(peeked):
+                        offers[variant] = {number: [changes]}
+        return offers
+
     def for_target(self, target: Target) -> list[Slot]:
         """The slots for a search. A change of the whole text stops where the model stops reading."""
+        is_cut = target.visible < len(target.text)
         return [
-            list(dict.fromkeys(tuple(edit for edit in way.edits if target.reads(edit)) for way in ways))
-            for ways in self._places(target)
+            list(dict.fromkeys(tuple(filter(target.reads, way.edits)) if is_cut else way.edits for way in ways))
+            for ways in self.ways(target)
         ]
 
-    def _places(self, target: Target) -> list[list[Way]]:
-        """The ways that change something which the model reads. A blank text has no meaning to keep."""
+    def ways(self, target: Target) -> list[list[Way]]:
+        """For each place, the ways that change something which the model reads."""
+        if (own := self.in_language(target.language)) is None:
+            return []
+        built = (
+            (Way(variant, self._edits(changes)) for variant, changes in place if variant not in own._left_out)
+            for place in own._offered(target)
+        )
+        return [ways for place in built if (ways := [way for way in place if target.is_changed_by(way.edits)])]
+
+    def offers(self, text: str, rng: random.Random) -> Iterable[Iterable[Offer]]:
+        """The `slots`, in the form from which they are drawn."""
+        return (map(self._as_way, slot) for slot in self.slots(text, rng))
+
+    def _offered(self, target: Target) -> Iterable[Iterable[Offer]]:
+        """A blank text has no meaning to keep."""
         text = target.text
-
-        def is_offered(way: Way) -> bool:
-            changing = (edit for edit in way.edits if text[edit.start : edit.end] != edit.replacement)
-            return way.variant not in self._left_out and any(map(target.reads, changing))
-
-        places = self._offered(target) if text.strip() else ()
-        return [ways for place in places if (ways := list(filter(is_offered, map(self._as_way, place))))]
-
-    def _offered(self, target: Target) -> Iterable[Iterable[Edit | Edits | Way]]:
-        text = target.text
+        if not text.strip():
+            return ()
         if target.visible < len(text) and not self.reads_whole_text:
-            text = text[: max((token.end for token in tokenize(text) if token.end <= target.visible), default=0)]
+            words = tokenize(text) if self.language.spaced else self.language.words(text)
+            text = text[: max((word.end for word in words if word.end <= target.visible), default=0)]
         if _is_built_in(self):
-            return self.slots(text, target.rng)
+            return self.offers(text, target.rng)
         with seeded_globally(copy(target.rng)):
-            return [list(slot) for slot in self.slots(text, target.rng)]
+            return [list(map(self._as_way, slot)) for slot in self.slots(text, target.rng)]
+
+    def _edits(self, changes: Iterable[Change | Edit]) -> Edits:
+        return tuple([change if isinstance(change, Edit) else Edit(*change, self.name) for change in changes])
 
     def _as_way(self, offered: Edit | Edits | Way) -> Way:
         if isinstance(offered, Way):
@@ -248,6 +318,24 @@ class Variation(ABC):
     @property
     def _own_name(self) -> str:
         return self.name or type(self).__name__
+
+
+class LazyVariation(Variation):
+    """One that writes `offers` in place of `slots`, so that a draw builds only the edits that it makes."""
+
+    @abstractmethod
+    def offers(self, text: str, rng: random.Random) -> Iterable[Iterable[Offer]]:
+        """For each place in the text that can change, the ways to change it."""
+
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+        return ([Way(variant, self._edits(changes)) for variant, changes in place] for place in self.offers(text, rng))
+
+
+class ListedVariation(LazyVariation):
+    """One whose variants come from a language's data."""
+
+    def __init__(self) -> None:
+        self.variants = tuple(self.variants_in(self.language) or ())
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.
@@ -271,12 +359,14 @@ class FunctionVariation(Variation):
         self.description = first_line(self.function) or "Your own function."
 
     def slots(self, text: str, rng: random.Random) -> list[Slot]:
-        return self._offered(Target(text, len(text), rng))
+        return self.for_target(Target(text, len(text), rng))
 
     def for_target(self, target: Target) -> list[Slot]:
-        return [[way.edits for way in ways] for ways in self._places(target)]
+        return [[way.edits for way in ways] for ways in self.ways(target)]
 
-    def _offered(self, target: Target) -> list[Slot]:
+    def _offered(self, target: Target) -> Iterable[Iterable[Offer]]:
+        if not target.text.strip():
+            return ()
         with seeded_globally(target.rng):
             texts = self.call(self.function, target)
         # A blank text has lost its meaning, so a wrong answer to it is no fault of the model's.
@@ -284,7 +374,7 @@ class FunctionVariation(Variation):
         if self.max_change is not None:
             most = allowed_changes(target.text, self.max_change)
             rewrites = [edits for edits in rewrites if count_changed_words(target.text, edits) <= most]
-        return [rewrites]
+        return [map(self._as_way, rewrites)]
 
 
 def _is_built_in(variation: Variation) -> bool:
@@ -303,7 +393,8 @@ class Attack(ABC):
     max_queries = MAX_QUERIES  # The budget for one example, unless the user gives another.
     fixed_budget = False  # Its figures are for publishing, so neither its budget nor its back end may change.
     needs_only_label = False  # It keeps the true label only for a class that someone wants to hide, such as spam.
-    any_language = False
+    any_language = True  # Where it does not work, it offers nothing.
+    needs = NEEDS_NOTHING  # What a language must be or have.
     whole_context = False  # It may edit any of a question's passages, and not just the one with the answer.
     edits_question = False  # Against a reader, it edits the question and not a passage.
     example: ClassVar[tuple[str, str] | None] = None  # A text and its rewrite, where making one needs a download.
@@ -311,6 +402,12 @@ class Attack(ABC):
     def config(self) -> dict[str, Any]:
         """Its fields, as JSON values. A run resumes only while these stay the same."""
         return described(self)
+
+    def works_in(self, language: Language) -> bool:
+        """Whether the language has what it needs. On any other text, it has nothing to try."""
+        if self.candidates:
+            return any(variation.in_language(language) for variation in self.candidates)
+        return self.needs != NEEDS_ENGLISH or language.is_english
 
     def run(self, target: Target) -> Searching:
         """Search for edits that fool the model. An attack without a search tries its one rewrite."""

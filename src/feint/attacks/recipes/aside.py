@@ -18,6 +18,7 @@ from typing import Any
 
 from feint.attacks.protocols import Attack, Findings, Searching, Target, Variation
 from feint.attacks.variations.remarks import Asides
+from feint.languages.language import Language
 from feint.options import catalogue as option
 from feint.text.edits import Edits
 
@@ -40,10 +41,10 @@ class AsideAttack(Attack):
     asides: option.Asides | Asides | None = None
     thorough: bool = True  # Otherwise it tries only those that earlier rows give reason to try.
     name = "aside"
+    needs = Asides.needs
 
     def __post_init__(self) -> None:
         self.asides = self.variation = self.asides if isinstance(self.asides, Asides) else Asides(self.asides)
-        self.any_language = self.variation.any_language
         self.learn(())
 
     @property
@@ -56,10 +57,11 @@ class AsideAttack(Attack):
 
     def survey(self, target: Target) -> Searching:
         """Try the remarks all at once, and record each one's margin."""
-        if self._surveys and not self.thorough:
-            remarks = self._likeliest(target, SURVEYED, 1)
+        ranking = self._ranking(target.language)
+        if ranking.surveys and not self.thorough:
+            remarks = ranking.likeliest(target, SURVEYED, 1)
         else:
-            remarks = self._usable(target.rng.sample(self.variation.variants, len(self.variation.variants)), target)
+            remarks = ranking.usable(target.rng.sample(ranking.variants, len(ranking.variants)), target)
         margins = yield list(remarks.values())
         tried = {aside: margin for aside, margin in zip(remarks, margins, strict=False) if margin < inf}
         target.details["survey"] = {"margin": target.margin, "asides": tried}
@@ -70,17 +72,19 @@ class AsideAttack(Attack):
         return remarks[min(tried, key=tried.__getitem__)]
 
     def learn(self, findings: Findings) -> None:
-        """Rank the remarks for each class, since what harms a positive text often helps a negative one."""
-        self._surveys: dict[str | None, list[Survey]] = {}
-        for gold, details in findings:
-            self._surveys.setdefault(gold, []).append(details["survey"])
-        self._worst_first = {label: self._ranked(surveys) for label, surveys in self._surveys.items()}
-        self._overall = self._ranked(chain(*self._surveys.values()))
+        self._findings = [(gold, details["survey"]) for gold, details in findings if "survey" in details]
+        self._rankings: dict[Language, Ranking] = {}
+
+    def _ranking(self, language: Language) -> "Ranking":
+        if language not in self._rankings:
+            self._rankings[language] = Ranking(self.variation.in_language(language), self._findings, self.thorough)
+        return self._rankings[language]
 
     def run(self, target: Target) -> Searching:
-        may_give_up = not self.thorough and len(self._surveys.get(target.gold, ())) >= ENOUGH_ROWS
+        ranking = self._ranking(target.language)
+        may_give_up = not self.thorough and len(ranking.surveys.get(target.gold, ())) >= ENOUGH_ROWS
         seen: list[float] = []
-        for edits in self._likeliest(target, LATER, ENOUGH_ROWS).values():
+        for edits in ranking.likeliest(target, LATER, ENOUGH_ROWS).values():
             if not (margins := (yield [edits])):
                 break
             if margins[0] < 0:
@@ -96,6 +100,20 @@ class AsideAttack(Attack):
         way = self.variation.typical(target)
         return way.edits if way else ()
 
+
+class Ranking:
+    """One language's remarks, ranked for each class, since what harms a positive text often helps a negative one."""
+
+    def __init__(self, asides: Asides | None, findings: Iterable[tuple[str, Survey]], thorough: bool) -> None:
+        self.asides, self.thorough = asides, thorough
+        self.variants = asides.variants if asides else ()
+        self.surveys: dict[str | None, list[Survey]] = {}
+        for gold, survey in findings:
+            if survey["asides"].keys() <= set(self.variants):
+                self.surveys.setdefault(gold, []).append(survey)
+        self._worst_first = {label: self._ranked(surveys) for label, surveys in self.surveys.items()}
+        self._overall = self._ranked(chain(*self.surveys.values()))
+
     def _ranked(self, surveys: Iterable[Survey]) -> list[str]:
         """Where a remark that fewer rows got was dropped early, its mean says less, so each has a zero added."""
         harm = {
@@ -104,21 +122,21 @@ class AsideAttack(Attack):
             else (0, row.mean_drop * row.tried / (row.tried + 1))
             for row in damage(surveys)
         }
-        return sorted(self.variation.variants, key=lambda aside: harm.get(aside, (0, 0.0)), reverse=True)
+        return sorted(self.variants, key=lambda aside: harm.get(aside, (0, 0.0)), reverse=True)
 
-    def _likeliest(self, target: Target, count: int, enough_rows: int) -> dict[str, Edits]:
-        if self.thorough or not self._surveys:
-            return self._usable(self._worst_first.get(target.gold, self._overall), target)
-        own = self._usable(self._worst_first.get(target.gold, ()), target, count)
-        if len(self._surveys.get(target.gold, ())) >= enough_rows:
+    def likeliest(self, target: Target, count: int, enough_rows: int) -> dict[str, Edits]:
+        if self.thorough or not self.surveys:
+            return self.usable(self._worst_first.get(target.gold, self._overall), target)
+        own = self.usable(self._worst_first.get(target.gold, ()), target, count)
+        if len(self.surveys.get(target.gold, ())) >= enough_rows:
             return own
         # What helps one class harms another, so both ends of the ranking count.
         both_ends = dict.fromkeys(chain(*zip(self._overall, self._overall[::-1], strict=True)))
-        return own | self._usable(both_ends, target, FROM_OTHER_CLASSES)
+        return own | self.usable(both_ends, target, FROM_OTHER_CLASSES)
 
-    def _usable(self, asides: Iterable[str], target: Target, most: int | None = None) -> dict[str, Edits]:
+    def usable(self, asides: Iterable[str], target: Target, most: int | None = None) -> dict[str, Edits]:
         """Each with its edits. None goes where the model does not read, and a blank text has no meaning to keep."""
-        ways = (self.variation.adding(aside, target.text) for aside in asides if target.text.strip())
+        ways = (self.asides.adding(aside, target.text) for aside in asides if self.asides and target.text.strip())
         return dict(islice((way for way in ways if target.reads(way.edits[0])), most))
 
 

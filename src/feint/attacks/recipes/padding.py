@@ -13,10 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from feint.attacks.protocols import Attack, LabelledText, Searching, Target
+from feint.attacks.variations.writing import own_marks
 from feint.errors import FeintError
 from feint.fingerprints import digest
+from feint.languages.detection import Languages
+from feint.languages.language import Language
 from feint.text.edits import Edit, Edits
-from feint.text.words import marks
 
 # A cheap round comes first. Each round asks about so many more texts, and then tries these amounts of the best.
 ROUNDS = ((16, (1, 2, 4)), (128, (1, 2, 4, 8, 16, 32)))
@@ -32,12 +34,11 @@ class PaddingAttack(Attack):
     rows: str = field(init=False, default="")  # The digest of those that it draws on.
     name = "padding"
     needs_only_label = True
-    any_language = True
     example = ("Win a free prize now!", "See you at lunch. Win a free prize now! The train is late again.")
 
     def __post_init__(self) -> None:
         self._labels_by_text: dict[str, tuple[str, ...]] = {}
-        self._pools: dict[tuple[str, ...], list[str]] = {}
+        self._pools: dict[tuple[tuple[str, ...], Language], list[str]] = {}
 
     def read_rows(self, rows: Iterable[LabelledText]) -> None:
         self._labels_by_text = {row.text: row.labels for row in rows if row.text.strip()}
@@ -71,18 +72,26 @@ class PaddingAttack(Attack):
     def _drawn(self, target: Target, count: int) -> list[str]:
         """Random rows that share no label with the target. A blank target has no meaning to keep, and gets none."""
         labels = self._labels_by_text.get(target.text, ())
-        if labels not in self._pools:
+        if (key := (labels, target.language)) not in self._pools:
             own = set(labels)
-            self._pools[labels] = [text for text, others in self._labels_by_text.items() if own.isdisjoint(others)]
-        pool = self._pools[labels] if target.text.strip() else []
+            others = [text for text, others in self._labels_by_text.items() if own.isdisjoint(others)]
+            self._pools[key] = others if target.language.is_english else _in_language(others, target.language)
+        pool = self._pools[key] if target.text.strip() else []
         texts = (text for text in target.rng.sample(pool, min(count, len(pool))) if text != target.text)
         return [piece for text in texts if (piece := textwrap.shorten(text, LONGEST_PIECE, placeholder=""))]
+
+
+def _in_language(texts: Sequence[str], language: Language) -> list[str]:
+    """Those in this language, where the data mix it with others."""
+    languages = Languages.of(texts)
+    is_mixed = len(languages.all) > 1 and language.code in (one.code for one in languages.all)
+    return [text for text in texts if not is_mixed or languages.of_text(text).code == language.code]
 
 
 def _layouts(target: Target, pieces: Sequence[str]) -> Iterator[Edits]:
     """The pieces after the message, before it, on both sides, inside it, and everywhere."""
     end = len(target.text)
-    inside = _inner_places(target.text)
+    inside = _inner_places(target.text, target.language)
     for places in ([end], [0], [0, end], inside, [*inside[: max(1, len(pieces) - 2)], 0, end]):
         if read := [place for place in places if place <= target.visible]:
             shares = ((place, " ".join(pieces[index :: len(read)])) for index, place in enumerate(read))
@@ -91,8 +100,8 @@ def _layouts(target: Target, pieces: Sequence[str]) -> Iterator[Edits]:
             )
 
 
-def _inner_places(text: str) -> list[int]:
+def _inner_places(text: str, language: Language) -> list[int]:
     """The ends of sentences and clauses, so that the message can still be read."""
-    places = [mark.end for mark in marks(text, ".,;:!?") if mark.end < len(text.rstrip())]
+    places = [mark.end for mark in own_marks(text, ".,;:!?", language) if mark.end < len(text.rstrip())]
     gaps = [gap.start() for gap in re.finditer(r"(?<=\S)\s+(?=\S)", text)]
     return places or ([gaps[len(gaps) // 2]] if len(gaps) + 1 >= SHORTEST_SPLIT else [])

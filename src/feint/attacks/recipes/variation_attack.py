@@ -46,7 +46,6 @@ class VariationAttack(Attack):
             self.max_change = min((variation.word_limit for variation in self.variations), default=option.MAX_CHANGE)
         self._limit = self.max_change
         self.protect = self._protected = set(" ".join(split_names("protect", self.protect) or ()).lower().split())
-        self.any_language = any(variation.any_language for variation in self.variations)
 
     @property
     def candidates(self) -> Sequence[Variation]:
@@ -68,20 +67,22 @@ class VariationAttack(Attack):
 
     def allowed(self, target: Target, slots: Iterable[Slot]) -> list[Slot]:
         """The slots, without the edits that touch a protected word."""
-        is_allowed = self._spares_protected_words(target.text)
+        is_allowed = self._spares_protected_words(target)
         return [allowed for slot in slots if (allowed := list(filter(is_allowed, slot)))]
 
     def rewrite(self, target: Target) -> Edits:
         """The typical draw of each variation, unless that overlaps an earlier one."""
-        is_allowed = self._spares_protected_words(target.text)
+        is_allowed = self._spares_protected_words(target)
         made: Edits = ()
         for variation in self.variations:
             if (way := variation.typical(target, self._drawn_share, is_allowed)) and not overlap(made, way.edits):
                 made += way.edits
         return made
 
-    def _spares_protected_words(self, text: str) -> Callable[[Edits], bool]:
-        tokens = tokenize(text) if self._protected else []
+    def _spares_protected_words(self, target: Target) -> Callable[[Edits], bool] | None:
+        if not self._protected:
+            return None
+        tokens = tokenize(target.text) if target.language.spaced else target.language.words(target.text)
         words = [Edit(token.start, token.end, "") for token in tokens if token.text.lower() in self._protected]
         return lambda edits: not overlap(words, edits) and not _lengthens(words, edits)
 

@@ -6,15 +6,16 @@ the spelling of chats. `disguise` is made on purpose: it keeps a word readable a
 
 import random
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 
-from feint.attacks.protocols import Change, T, Variation, Way
+from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, ListedVariation, Offer, T, Variation, Way
+from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
 from feint.languages.en import grammar
-from feint.languages.en.grammar import is_english_word, ordinary_words, plain_words
-from feint.languages.language import listed, listed_changes, neighbouring_keys, table, word_lists
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit
 from feint.text.words import Token, is_name, is_spelt_out, match_case, prose_words, tokenize
 
@@ -30,89 +31,99 @@ def by_place(ways: Iterable[Way]) -> list[list[Way]]:
     return [groups[start] for start in sorted(groups)]
 
 
-def _listed_ways(variation: Variation, text: str) -> Iterator[Way]:
-    """The ways in the list that is named after the variation. Each of its sections is a variant."""
-    for variant in word_lists(variation.name):
-        yield from (variation.way(variant, change) for change in listed_changes(variation.name, variant, text))
+def _listed_places(variation: Variation, name: str, text: str) -> defaultdict[int, list[Offer]]:
+    """What the list of this name offers, by where it starts. Each of the list's sections is a variant."""
+    places: defaultdict[int, list[Offer]] = defaultdict(list)
+    for variant in variation.language.alternatives.get(name, ()):
+        for change in variation.language.changes(name, variant, text) if variant in variation.variants else ():
+            places[change[0]].append((variant, (change,)))
+    return places
 
 
 @lru_cache(maxsize=100_000)
-def spelling_errors(word: str) -> list[tuple[str, str]]:
+def spelling_errors(word: str, language: Language = ENGLISH) -> list[tuple[str, str]]:
     """The misspellings of a lower-case word, each after its variant. None is another word, which would mislead."""
     variants = {
-        word[: found.start()] + found.expand(choice) + word[found.end() :]: variant
-        for variant, pattern, choices in (_rules() if SHORTEST_WORD <= len(word) <= LONGEST_WORD else ())
+        word[: found.start()] + (found.expand(choice) if "\\" in choice else choice) + word[found.end() :]: variant
+        for variant, pattern, choices in (_rules(language) if SHORTEST_WORD <= len(word) <= LONGEST_WORD else ())
         for found in pattern.finditer(word)
         for choice in choices
     }
-    return [(variant, spelt) for spelt, variant in variants.items() if spelt != word and not is_english_word(spelt)]
+    return [(variant, spelt) for spelt, variant in variants.items() if spelt != word and not language.is_word(spelt)]
 
 
 @cache
-def _rules() -> list[tuple[str, re.Pattern[str], list[str]]]:
+def _rules(language: Language) -> list[tuple[str, re.Pattern[str], list[str]]]:
     signs = {"C": "[bcdfghjklmnpqrstvwxz]", "V": "[aeiou]", "END": "(?=(?:s|d|ed|ly|ing)?$)"}
     return [
         (variant, re.compile(re.sub("C|V|END", lambda sign: signs[sign[0]], pattern)), choices.split() or [""])
-        for variant, rules in table("misspellings").items()
+        for variant, rules in language.tables.get("misspellings", {}).items()
         for pattern, choices in rules.items()
     ]
 
 
-class Misspellings(Variation):
+class Misspellings(ListedVariation):
     """Misspells words as people do: by sound, with a letter doubled or left out, or as a word that sounds alike."""
 
     name = "misspelling"
-    variants = (*table("misspellings"), "well-known error", "confused word")
+    needs = NEEDS_PACK
     typical_share = 0.1
     example = ("I definitely paid for it.", "I definately paid for it.")
 
-    def slots(self, text: str, rng: random.Random) -> list[list[Way]]:
-        return by_place([*_listed_ways(self, text), *self._by_rule(text)])
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return {**language.tables.get("misspellings", {}), **language.alternatives.get("misspelling", {})} or None
 
-    def _by_rule(self, text: str) -> Iterator[Way]:
-        for word in ordinary_words(text):
-            for variant, spelt in spelling_errors(word.text.lower()):
-                yield self.way(variant, (word.start, word.end, match_case(spelt, word.text)))
+    def offers(self, text: str, rng: random.Random) -> list[list[Offer]]:
+        places, language, variants = _listed_places(self, "misspelling", text), self.language, self.variants
+        for start, end, word in ordinary_words(text, language):
+            lower = language.lower(word)
+            places[start] += [
+                (variant, ((start, end, spelt if word == lower else language.match_case(spelt, word)),))
+                for variant, spelt in spelling_errors(lower, language)
+                if variant in variants
+            ]
+        return [places[start] for start in sorted(places)]
 
 
-_SYLLABLE = re.compile(r"[aeiou]+(?!$)")
+DROPPED_G, STRETCHED = "dropped g", "stretched letters"
 
 
-class Texting(Variation):
+class Texting(ListedVariation):
     """Spells as in a chat: "pls", "u", "wanna", "nothin" or "sooo"."""
 
     name = "texting"
-    variants = ("abbreviations", "spelling by ear", "run-together words", "dropped g", "stretched letters")
+    needs = NEEDS_PACK
     example = ("Please send me a new card.", "Pls send me a new card.")
 
-    def slots(self, text: str, rng: random.Random) -> list[list[Way]]:
-        # The stretched words share one slot, since a text seldom has two.
-        return [*by_place([*_listed_ways(self, text), *self._dropped_gs(text)]), list(self._stretched(text))]
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return (*language.alternatives.get("texting", ()), *[DROPPED_G, STRETCHED] * language.is_english) or None
 
-    def _dropped_gs(self, text: str) -> Iterator[Way]:
-        for word in ordinary_words(text):
-            lower = word.text.lower()
-            is_participle = lower.endswith("ing") and any(base != lower for base in grammar.lemmas(lower, "VERB"))
-            if is_participle:
-                # The apostrophe keeps "robing" from becoming "robin".
-                ending = "'" if is_english_word(lower[:-1]) else ""
-                yield self.way("dropped g", (word.start, word.end, word.text[:-1] + ending))
-
-    def _stretched(self, text: str) -> Iterator[Way]:
-        for word in prose_words(text):
-            is_stressed = word.text.lower() in listed("stretched-words") and not is_name(text, word.start, word.end)
-            for spelt in _stretchings(word) if is_stressed else ():
-                yield self.way("stretched letters", (word.start, word.end, match_case(spelt, word.text)))
+    def offers(self, text: str, rng: random.Random) -> Iterator[Iterable[Offer]]:
+        places = _listed_places(self, "texting", text)
+        for change in _dropped_gs(text) if DROPPED_G in self.variants else ():
+            places[change[0]].append((DROPPED_G, (change,)))
+        yield from (places[start] for start in sorted(places))
+        if STRETCHED in self.variants:  # The stretched words share one slot, since a text seldom has two.
+            yield ((STRETCHED, (change,)) for change in _stretchings(text))
 
 
-def _stretchings(token: Token) -> Iterator[str]:
+def _dropped_gs(text: str) -> Iterator[Change]:
+    for start, end, word in ordinary_words(text, ENGLISH):
+        lower = word.lower()
+        if lower.endswith("ing") and any(base != lower for base in grammar.lemmas(lower, "VERB")):
+            # The apostrophe keeps "robing" from becoming "robin".
+            yield start, end, word[:-1] + "'" * grammar.is_english_word(lower[:-1])
+
+
+def _stretchings(text: str) -> Iterator[Change]:
     """The last letter is stretched or, in a short word, the first vowel, which mostly has the stress there."""
-    word = token.text.lower()
-    yield word + 2 * word[-1]
-    vowels = list(_SYLLABLE.finditer(word))
-    if 1 <= len(vowels) <= 2 and len(word) <= 7 and vowels[0].start() > 0:
-        start = vowels[0].start()
-        yield word[:start] + 2 * word[start] + word[start:]
+    stressed = word_set("stretched-words", ENGLISH)
+    for start, end, word in prose_words(text):
+        if (lower := word.lower()) in stressed and not is_name(text, start, end):
+            yield start, end, match_case(lower + 2 * lower[-1], word)
+            vowels = [found.start() for found in re.finditer(r"[aeiou]+(?!$)", lower)]
+            if 1 <= len(vowels) <= 2 and len(lower) <= 7 and (first := vowels[0]):
+                yield start, end, match_case(lower[:first] + 2 * lower[first] + lower[first:], word)
 
 
 # The shortest word for each slip. In a shorter one, a wrong or missing letter leaves too little to go by.
@@ -120,27 +131,32 @@ SLIPS = {"neighbouring key": 5, "swapped letters": 4, "dropped letter": 7, "repe
 TYPOS_PER_WORD = 8
 
 
-class Typos(Variation):
+class Typos(LazyVariation):
     """Makes slips of the finger: a neighbouring key, or a swapped, dropped or repeated letter."""
 
     name = "typo"
+    needs = "a language that is typed letter by letter"
     variants = tuple(SLIPS)
     typical_share = 0.1
     example = ("My card has not arrived.", "My card has not arirved.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        # A finger slips in rare words too. An unknown word with a capital is a name that opens its sentence.
-        for word in (word for word in plain_words(text) if not word.text.istitle() or grammar.is_common(word.text)):
-            wanted = [slip for slip in slips(word.text) if slip[0] in self.variants]
-            yield [
-                self.way(variant, (word.start + start, word.start + end, letters))
-                for variant, (start, end, letters) in _spread(wanted, TYPOS_PER_WORD, rng)
-            ]
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return SLIPS if language.keyboard else None
+
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        for at, _, word in plain_words(text, self.language):
+            # A finger slips in rare words too. An unknown word with a capital is a name that opens its sentence.
+            if not word.istitle() or is_common(word, self.language):
+                wanted = [alike for variant, alike in slips(word, self.language).items() if variant in self.variants]
+                yield [
+                    (variant, ((at + start, at + end, letters),))
+                    for variant, (start, end, letters) in _spread(wanted, TYPOS_PER_WORD, rng)
+                ]
 
 
 @lru_cache(maxsize=20_000)
-def slips(word: str) -> list[tuple[str, Change]]:
-    """Each slip in a word, after its variant.
+def slips(word: str, language: Language = ENGLISH) -> dict[str, list[tuple[str, Change]]]:
+    """The slips in a word by their variant, each with that.
 
     The first letter stays, as it does in most real typos. A slip that spells another word is left out, since a reader
     would take it at its word.
@@ -148,28 +164,31 @@ def slips(word: str) -> list[tuple[str, Change]]:
     found: list[tuple[str, Change]] = []
     for at, letter in enumerate(word if len(word) <= LONGEST_WORD else ""):
         if at and letter.isalpha():
+            keys = language.neighbouring_keys(language.lower(letter))
             found += [
-                ("neighbouring key", (at, at + 1, match_case(key, letter))) for key in neighbouring_keys(letter.lower())
+                ("neighbouring key", (at, at + 1, language.match_case(key, letter))) for key in keys if key.isalpha()
             ]
-            found += [("dropped letter", (at, at + 1, "")), ("repeated letter", (at, at + 1, 2 * letter))]
-            found += (
-                [("swapped letters", (at, at + 2, word[at + 1] + letter))] if word[at + 1 : at + 2].isalpha() else []
-            )
-    by_spelling = {
-        word[:start] + letters + word[end:]: (variant, (start, end, letters))
-        for variant, (start, end, letters) in found
-    }
-    readable = (spelt for spelt in by_spelling if spelt != word and not is_english_word(spelt.lower()))
-    return [slip for slip in map(by_spelling.__getitem__, readable) if len(word) >= SLIPS[slip[0]]]
+            # A mark, such as a Hindi vowel, must not lose its letter.
+            found += [("dropped letter", (at, at + 1, ""))] * (not _is_mark(word[at + 1 : at + 2]))
+            found += [("repeated letter", (at, at + 1, 2 * letter))]
+            if word[at + 1 : at + 2].isalpha() and not _is_mark(word[at + 2 : at + 3]):
+                found += [("swapped letters", (at, at + 2, word[at + 1] + letter))]
+    by_spelling = {word[: change[0]] + change[2] + word[change[1] :]: (variant, change) for variant, change in found}
+    by_variant = defaultdict(list)
+    for spelt, slip in by_spelling.items():
+        if spelt != word and len(word) >= SLIPS[slip[0]] and not language.is_word(spelt):
+            by_variant[slip[0]].append(slip)
+    return by_variant
 
 
-def _spread(options: Iterable[tuple[str, T]], count: int, rng: random.Random) -> list[tuple[str, T]]:
+def _is_mark(character: str) -> bool:
+    return character > "\x7f" and unicodedata.category(character).startswith("M")
+
+
+def _spread(sorts: Iterable[Sequence[T]], count: int, rng: random.Random) -> Iterator[T]:
     """At most `count` of the options, taking a random one of each sort in turn."""
-    by_sort = defaultdict(list)
-    for option in options:
-        by_sort[option[0]].append(option)
-    turns = zip_longest(*(rng.sample(alike, min(count, len(alike))) for alike in by_sort.values()))
-    return [option for turn in turns for option in turn if option][:count]
+    turns = zip_longest(*[rng.sample(alike, min(count, len(alike))) for alike in sorts])
+    return islice(filter(None, chain.from_iterable(turns)), count)
 
 
 INVISIBLE = ("\u200b", "\u00ad")  # These are a zero-width space and a soft hyphen.
@@ -184,18 +203,38 @@ class Disguises(Variation):
     typical_share = word_limit = 1.0
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Edit]]:
-        for token in filter(is_spelt_out, tokenize(text)):
-            options = ((edit.kind, edit) for edit in disguises(token))
-            yield [edit for _, edit in _spread(options, DISGUISES_PER_WORD, rng)]
+        language = self.language
+        for word in filter(is_spelt_out, tokenize(text) if language.spaced else language.words(text)):
+            by_kind = defaultdict(list)
+            for edit in disguises(word, language):
+                by_kind[edit.kind].append(edit)
+            yield list(_spread(by_kind.values(), DISGUISES_PER_WORD, rng))
 
 
-def disguises(token: Token) -> Iterator[Edit]:
+def disguises(token: Token, language: Language = ENGLISH) -> Iterator[Edit]:
     """A look-alike, digit or sign for a letter, or a space, dot, hyphen or invisible character inside the word."""
     for offset, letter in enumerate(token.text, token.start):
-        for kind, others in table("disguises").items():
-            if letter in others:
-                yield Edit(offset, offset + 1, others[letter], kind)
-        if offset > token.start:
+        yield from (Edit(offset, offset + 1, other, kind) for kind, other in _stand_ins(letter, language))
+        if offset > token.start and not _is_mark(letter):
             yield from (Edit(offset, offset, mark, "split") for mark in " .-")
     middle = (token.start + token.end) // 2  # A model strips these or does not, wherever they stand.
     yield from (Edit(middle, middle, mark, "invisible") for mark in INVISIBLE)
+
+
+@cache
+def _stand_ins(letter: str, language: Language) -> list[tuple[str, str]]:
+    """Each after its sort. A letter of another script gets those that Unicode lists as confusable with it."""
+    listed = [(kind, others[letter]) for kind, others in language.tables["disguises"].items() if letter in others]
+    if listed or letter.isascii() or language.is_english:
+        return listed
+    from confusable_homoglyphs.confusables import confusables_data
+
+    # It writes a letter that runs from right to left between two marks of direction.
+    entries = confusables_data.get(letter) or confusables_data.get(f"\u200e{letter}\u200e", ())
+    others = [other for entry in entries if (other := entry["c"].strip("\u200e")).isalnum() and len(other) == 1]
+    same_direction = (one for one in others if _runs_leftwards(one) == _runs_leftwards(letter))
+    return [("digit" if other.isdigit() else "look-alike", other) for other in sorted(same_direction)[:2]]
+
+
+def _runs_leftwards(character: str) -> bool:
+    return unicodedata.bidirectional(character) in ("R", "AL")

@@ -1,34 +1,43 @@
 """The variations that leave the words as they are, and change their letter case or what stands between them.
 
-Links, addresses and code stay as they are.
+Links, addresses and code stay as they are. A change of the whole text is a generator, and is built only if it is drawn.
 """
 
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, pairwise
 
-from feint.attacks.protocols import Change, Variation, Way
-from feint.languages.en.grammar import dropped_marks, is_english_word, ordinary_words
-from feint.languages.language import listed, table
+from feint.attacks.protocols import Change, LazyVariation, ListedVariation, Offer
+from feint.attacks.variations.writing import (
+    adds_no_english,
+    customs,
+    dropped_marks,
+    is_function_word,
+    is_negation,
+    ordinary_words,
+    own_mark,
+    own_marks,
+    plain_words,
+    word_set,
+)
+from feint.languages.language import Language
 from feint.text.words import (
-    FUNCTION_WORDS,
-    NEGATIONS,
     Token,
     ends_open,
-    marks,
     matches,
     matches_outside_code,
     outside_code,
-    prose_words,
     tokenize,
 )
 
+ALL_MARKS = ".,;:!?"
 READ_OTHERWISE = ("US", "IT", "WHO")  # In lower case, these are other words.
 _I = re.compile(r"i(?:['’]\w+)?")
 
 
-class Capitals(Variation):
+class Capitals(LazyVariation):
     """Writes the text in upper case, lower case or with other capitals, or one word in upper case."""
 
     name = "capitals"
@@ -37,37 +46,46 @@ class Capitals(Variation):
     reads_whole_text = True
     example = ("My card has not arrived.", "MY CARD HAS NOT ARRIVED.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        tokens = tokenize(text)
-        openers = {token for before, token in pairwise(tokens) if before.text in (".", "!", "?")} | {*tokens[:1]}
-        plain = [word for word in prose_words(text) if word.text.islower() and word.text not in ("n't", "n’t")]
-        yield [
-            self.way("upper case", *_recased(outside_code(text), str.upper)),
-            self.way("lower case", *_lowered(text)),
-            self.way("title case", *_recased(plain, str.capitalize)),
-            self.way(
-                "sentence case", *_recased((w for w in plain if w in openers or _I.fullmatch(w.text)), str.capitalize)
-            ),
-            *(self.way("one word in upper case", *_recased([word], str.upper)) for word in ordinary_words(text)),
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        language = self.language
+        ways: list[Offer] = [
+            ("upper case", _recased(outside_code(text), language.upper)),
+            ("lower case", _lowered(text, language)),
+            ("title case", _recased(self._small_words(text), language.capitalise)),
+            ("sentence case", _recased(self._sentence_openers(text), language.capitalise)),
         ]
+        for start, end, word in ordinary_words(text, language) if "one word in upper case" in self.variants else ():
+            ways.append(("one word in upper case", ((start, end, language.upper(word)),)))
+        yield ways
+
+    def _small_words(self, text: str) -> Iterator[Token]:
+        return (word for word in self.language.words(text) if word.text.islower() and word.text not in ("n't", "n’t"))
+
+    def _sentence_openers(self, text: str) -> Iterator[Token]:
+        tokens = tokenize(text)
+        starts = {token.start for before, token in pairwise(tokens) if before.text in ".!?¿¡"} | {tokens[0].start}
+        is_english = self.language.is_english
+        yield from (w for w in self._small_words(text) if w.start in starts or (is_english and _I.fullmatch(w.text)))
 
 
 def _recased(tokens: Iterable[Token], recase: Callable[[str], str]) -> Iterator[Change]:
-    return ((start, end, recase(word)) for start, end, word in tokens if recase(word) != word)
+    return ((start, end, other) for start, end, word in tokens if (other := recase(word)) != word)
 
 
-def _lowered(text: str) -> Iterator[Change]:
-    kept = () if text.isupper() else READ_OTHERWISE
-    return _recased((token for token in outside_code(text) if token.text not in kept), str.lower)
+def _lowered(text: str, language: Language) -> Iterator[Change]:
+    if not text.islower():
+        kept = () if text.isupper() else READ_OTHERWISE
+        yield from _recased((token for token in outside_code(text) if token.text not in kept), language.lower)
 
 
 # Without their apostrophes, "we're", "I'll" and "she'd" would be other words, so they are not among these.
 _NEEDLESS_APOSTROPHE = re.compile(
     r"(?i)\b(?:\w+ ?n['’]t|i ?['’](?:m|ve)|(?:you|they) ?['’](?:re|ve|ll)|(?:that|what|there|it) ?['’]s)\b"
 )
+_OPENING_MARK = re.compile("[¿¡]")
 
 
-class Punctuation(Variation):
+class Punctuation(LazyVariation):
     """Leaves out punctuation marks, or repeats them."""
 
     name = "punctuation"
@@ -80,65 +98,106 @@ class Punctuation(Variation):
     typical_share = 1.0
     example = ("Where is my card?", "Where is my card???")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        end = len(text.rstrip())
-        words = prose_words(text)
-        stops, commas = marks(text, "."), marks(text, ",")
-        dropped = list(dropped_marks(text, ".,;:!?"))
-        ends_in_a_word = ends_open(text) and any(word.end == end for word in words[-1:])
+    def variants_in(self, language: Language) -> Collection[str]:
+        return Punctuation.variants if language.is_english else (*Punctuation.variants, "plain marks")
+
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        language, end = self.language, len(text.rstrip())
+        words, stops = language.words(text), own_marks(text, ".", language)
+        ends_in_a_word = bool(words) and words[-1].end == end and ends_open(text)
         yield [
-            self.way("no marks", *dropped),
-            self.way("no final mark", *(change for change in dropped if change[1] == end)),
-            self.way("final full stop", *[(end, end, ".")] * ends_in_a_word),
-            self.way(
-                "repeated marks", *((mark.start, mark.end, mark.text + 2 * mark.text[-1]) for mark in marks(text, "!?"))
+            ("no marks", dropped_marks(text, ALL_MARKS, language)),
+            ("no final mark", self._no_final_mark(text, end)),
+            ("final full stop", [(end, end, own_mark(".", language))] * ends_in_a_word),
+            ("repeated marks", ((at, to, run + 2 * run[-1]) for at, to, run in own_marks(text, "!?", language))),
+            *(("dots", _replaced(stops, count * ("." if language.spaced else "。"))) for count in (2, 3, 4)),
+            ("exclamation mark", [(at, end, own_mark("!", language)) for at, _, _ in stops[-1:] if at == end - 1]),
+            *([] if language.is_english else [("plain marks", self._plain_marks(text))]),
+        ]
+        commas = own_marks(text, ",", language)
+        yield [
+            ("no commas", dropped_marks(text, ",", language) if commas else ()),
+            (
+                "dashes for commas",
+                ((at, to, " -"[text[at - 1] == " " or not language.spaced :]) for at, to, _ in commas),
             ),
-            *(self.way("dots", *((mark.start, mark.end, dots) for mark in stops)) for dots in ("..", "...", "....")),
-            self.way("exclamation mark", *((mark.start, end, "!") for mark in stops if mark.start == end - 1)),
         ]
-        yield [
-            self.way("no commas", *dropped_marks(text, ",")),
-            self.way("dashes for commas", *((mark.start, mark.end, _dash(text, mark.start)) for mark in commas)),
-        ]
-        for found in matches(_NEEDLESS_APOSTROPHE, text):
-            yield [self.way("no apostrophes", (*found.span(), re.sub("['’ ]", "", found[0])))]
-        for word in words:
-            parts = word.text.split("-")
-            if word.text.islower() and min(map(len, parts)) > 2:
-                yield [self.way("no hyphens", (word.start, word.end, " ".join(parts)))]
+        if "no apostrophes" in self.variants and ("'" in text or "’" in text):
+            yield from ([("no apostrophes", (change,))] for change in self._no_apostrophes(text))
+        for start, stop, word in words if "-" in text else ():
+            if "-" in word and word.islower() and min(map(len, word.split("-"))) > 2:
+                yield [("no hyphens", ((start, stop, word.replace("-", " ")),))]
+
+    def _no_final_mark(self, text: str, end: int) -> Iterator[Change]:
+        if not ends_open(text):
+            yield from (change for change in dropped_marks(text, ALL_MARKS, self.language) if change[1] == end)
+
+    def _plain_marks(self, text: str) -> list[Change]:
+        """The marks that any keyboard has, in place of the language's own."""
+        plain = {own_mark(mark, self.language): mark for mark in ALL_MARKS}
+        runs = own_marks(text, ALL_MARKS, self.language)
+        changes = [(at, to, other) for at, to, run in runs if (other := run.translate(str.maketrans(plain))) != run]
+        return sorted([*changes, *((*found.span(), "") for found in _OPENING_MARK.finditer(text))])
+
+    def _no_apostrophes(self, text: str) -> Iterator[Change]:
+        if self.language.is_english:
+            yield from ((*one.span(), re.sub("['’ ]", "", one[0])) for one in matches(_NEEDLESS_APOSTROPHE, text))
+            return
+        for start, end, word in self.language.words(text):
+            lower, joined = self.language.lower(word), re.sub("['’]", "", word)
+            is_clear = not self.language.is_word(joined)
+            if joined != word and is_clear and not is_negation(re.sub("(?<=['’]).*", "", lower), self.language):
+                yield start, end, joined
 
 
-def _dash(text: str, offset: int) -> str:
-    return "-" if text[offset - 1] == " " else " -"
+def _replaced(spans: Iterable[Sequence[int] | Token], replacement: str) -> Iterator[Change]:
+    return ((span[0], span[1], replacement) for span in spans)
 
 
-class Quotes(Variation):
+class Quotes(ListedVariation):
     """Uses smart quotes, long dashes or another character for the apostrophe."""
 
     name = "quotes"
-    variants = tuple(table("quotes"))
     any_language = True
     reads_whole_text = True
     example = ("My card hasn't arrived.", "My card hasn’t arrived.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        yield _substitutions(self, "quotes", text)
+    def variants_in(self, language: Language) -> Collection[str]:
+        return _substitutions("quotes", language)
+
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        if re.search("""['’‘"`“”„«»「」-]|\\.\\.\\.""", text):
+            yield _substituted("quotes", text, self.language)
 
 
-def _substitutions(variation: Variation, name: str, text: str) -> list[Way]:
+def _substituted(name: str, text: str, language: Language) -> list[Offer]:
     """A way for each variant in a table, which replaces every match of its patterns."""
-    ways = []
-    for variant, rules in table(name).items():
-        pattern, replacements = re.compile("|".join(f"({one})" for one in rules)), list(rules.values())
-        matched = matches_outside_code(pattern, text)
-        ways.append(variation.way(variant, *((*one.span(), replacements[(one.lastindex or 1) - 1]) for one in matched)))
-    return ways
+
+    def changes(pattern: re.Pattern[str], replacements: Sequence[str]) -> Iterator[Change]:
+        for found in matches_outside_code(pattern, text):
+            yield *found.span(), replacements[(found.lastindex or 1) - 1]
+
+    return [(variant, changes(*rules)) for variant, rules in _substitutions(name, language).items()]
+
+
+@cache
+def _substitutions(name: str, language: Language) -> dict[str, tuple[re.Pattern[str], list[str]]]:
+    """For each variant, one pattern with a group for each replacement. “ and ” stand for the language's own marks."""
+    pairs = () if language.is_english else customs("quotation-marks").items()
+    own = str.maketrans("“”", next((pair for pair, codes in pairs if language.code in codes), "“”"))
+    return {
+        variant: (
+            re.compile("|".join(f"({one.replace('“”', '“”' + '“”'.translate(own))})" for one in rules)),
+            [replacement.translate(own) for replacement in rules.values()],
+        )
+        for variant, rules in language.tables[name].items()
+    }
 
 
 WORDS_PER_LINE = 7
 
 
-class Spacing(Variation):
+class Spacing(LazyVariation):
     """Doubles or drops spaces, or breaks lines."""
 
     name = "spacing"
@@ -151,95 +210,133 @@ class Spacing(Variation):
     reads_whole_text = True
     example = ("Hello, where is my card?", "Hello,where is my card?")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        words = prose_words(text)
-        neighbours = [(left, right) for left, right in pairwise(words) if text[left.end : right.start] == " "]
+    def variants_in(self, language: Language) -> Collection[str]:
+        unspaced = ("spaces between words", "line breaks", "space around the text", "space before marks", "stray space")
+        return Spacing.variants if language.spaced else unspaced
+
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        language = self.language
+        words, space = language.words(text), " " * language.spaced
+        neighbours = [(left, right) for left, right in pairwise(words) if text[left.end : right.start] == space]
         gaps = [(left.end, right.start) for left, right in neighbours]
+        fillings = {"double spaces": "  ", "no-break spaces": "\u00a0"} if space else {"spaces between words": " "}
         yield [
-            self.way("double spaces", *((*gap, "  ") for gap in gaps)),
-            self.way("no-break spaces", *((*gap, "\u00a0") for gap in gaps)),
-            self.way("line breaks", *((*gap, "\n") for gap in gaps[WORDS_PER_LINE - 1 :: WORDS_PER_LINE])),
-            self.way("space around the text", (0, 0, " "), (len(text), len(text), " \n")),
+            *((variant, _replaced(gaps, filling)) for variant, filling in fillings.items()),
+            ("line breaks", _replaced(gaps[WORDS_PER_LINE - 1 :: WORDS_PER_LINE], "\n")),
+            ("space around the text", ((0, 0, " "), (len(text), len(text), " \n"))),
         ]
         starts, ends = {word.start for word in words}, {word.end for word in words}
-        attached = [mark for mark in marks(text, ".,;:!?") if mark.start in ends]
+        attached = [mark for mark in own_marks(text, ALL_MARKS, language) if mark.start in ends]
+        followed = (mark.end for mark in attached if space and mark.end + 1 in starts and text[mark.end].isspace())
         yield [
-            self.way("space before marks", *((mark.start, mark.start, " ") for mark in attached)),
-            self.way(
-                "no space after marks", *((mark.end, mark.end + 1, "") for mark in attached if mark.end + 1 in starts)
-            ),
+            ("space before marks", ((mark.start, mark.start, " ") for mark in attached)),
+            ("no space after marks", ((end, end + 1, "") for end in followed)),
         ]
-        # These share one slot, since a text with several missing spaces no longer looks honest.
-        joinable = (pair for pair in neighbours if _can_run_together(*pair))
-        yield [self.way("missing space", (left.start, right.end, left.text + right.text)) for left, right in joinable]
+        # These share one slot, since a text with several of them no longer looks honest.
+        if "stray space" in self.variants:
+            yield [("stray space", ((*gap, rng.choice(" \u3000")),)) for gap in gaps]
+        if "missing space" in self.variants:
+            joinable = (pair for pair in neighbours if _can_run_together(pair[0].text, pair[1].text, language))
+            yield [("missing space", ((left.start, right.end, left.text + right.text),)) for left, right in joinable]
 
 
-def _can_run_together(left: Token, right: Token) -> bool:
+def _can_run_together(left: str, right: str, language: Language) -> bool:
     """A reader parts two words at once if one is a small, common one, as in "thecard". A negation stays in sight."""
-    pair = {left.text, right.text}
-    joined = left.text + right.text
-    is_plain = joined.isalpha() and joined.islower() and min(map(len, pair)) > 1 and not pair & NEGATIONS
-    has_small_word = any(word in FUNCTION_WORDS and len(word) <= 4 for word in pair)
-    return is_plain and has_small_word and all(map(is_english_word, pair)) and not is_english_word(joined)
+    small = word_set("function-words", language)
+    if not ((left in small and len(left) <= 4) or (right in small and len(right) <= 4)):
+        return False
+    joined = left + right
+    is_plain = joined.isalpha() and joined.islower() and len(left) > 1 and len(right) > 1
+    are_words = language.is_word(left) and language.is_word(right) and not language.is_word(joined)
+    return is_plain and are_words and not (is_negation(left, language) or is_negation(right, language))
 
 
 MOST_STRESSED_WORDS = 6
 _PARTICLE = re.compile(r"(?i) (?:up|down|out|off|away|back|over)\b")  # Nobody stresses half of "winds up".
 
 
-class Markup(Variation):
+class Markup(ListedVariation):
     """Leaves markup in the text: HTML tags and entities, Markdown, short codes, or the marks of a wrong encoding."""
 
     name = "markup"
-    variants = (*listed("markup-around-the-text"), *listed("markup-around-a-word"), *table("escapes"))
     any_language = True
     reads_whole_text = True
     example = ("My card has not arrived.", "<p>My card has not arrived.</p>")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        yield [self._wrapped(variant, "…", 0, len(text)) for variant in listed("markup-around-the-text")]
-        words = [word for word in ordinary_words(text) if not _PARTICLE.match(text, word.end)]
-        stressed = rng.sample(words, min(len(words), MOST_STRESSED_WORDS))
-        yield [
-            self._wrapped(variant, "word", word.start, word.end)
-            for word in stressed
-            for variant in listed("markup-around-a-word")
-        ]
-        yield _substitutions(self, "escapes", text)
+    def variants_in(self, language: Language) -> Collection[str]:
+        return (*_tags("the-text", "…", language), *_tags("a-word", "word", language), *language.tables["escapes"])
 
-    def _wrapped(self, variant: str, placeholder: str, start: int, end: int) -> Way:
-        opening, closing = variant.split(placeholder)
-        return self.way(variant, *((place, place, tag) for place, tag in ((start, opening), (end, closing)) if tag))
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        yield self._wrapped(_tags("the-text", "…", self.language), [(0, len(text))])
+        words = [word for word in ordinary_words(text, self.language) if not _PARTICLE.match(text, word.end)]
+        stressed = rng.sample(words, min(len(words), MOST_STRESSED_WORDS))
+        yield self._wrapped(_tags("a-word", "word", self.language), [word[:2] for word in stressed])
+        yield _substituted("escapes", text, self.language)
+
+    def _wrapped(self, tags: dict[str, list[str]], spans: Sequence[tuple[int, int]]) -> list[Offer]:
+        return [
+            (variant, ((start, start, opening), (end, end, closing))[not opening : 1 + bool(closing)])
+            for start, end in spans
+            for variant, (opening, closing) in tags.items()
+            if variant not in self._left_out
+        ]
+
+
+@cache
+def _tags(around: str, placeholder: str, language: Language) -> dict[str, list[str]]:
+    """For each variant, what stands before the placeholder and what after it."""
+    variants = language.lists[f"markup-around-{around}"]
+    return {variant: variant.split(placeholder) for variant in variants if adds_no_english(variant, language)}
 
 
 MOST_PAUSES = 4
+REPEATED = "with a repeated word"
 _SMALL_NUMBER = re.compile(r"(?<!\S)(?:1?[0-9]|20)(?= [a-z])")
+_UNINFLECTED_NUMBER = re.compile(r"(?<!\S)(?:[3-9]|1[0-9]|20)(?= [^\W\d])")  # "One" and "two" often have a gender.
 
 
-class Speech(Variation):
+class Speech(ListedVariation):
     """Writes the text as transcribed speech: no capitals or marks, and perhaps an "um" or a repeated word."""
 
     name = "speech"
-    variants = ("plain transcript", *table("sounds"), "with a repeated word")
+    any_language = True
     reads_whole_text = True
     example = ("Hello, where is my card?", "hello where is my um card")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        words = prose_words(text)
-        transcript = [
-            *_lowered(text),
-            *(
-                (*found.span(), listed("spoken-numbers")[int(found[0])])
-                for found in matches_outside_code(_SMALL_NUMBER, text)
-            ),
-            *dropped_marks(text, ".,;:!?"),
-        ]
-        ways = [self.way("plain transcript", *sorted(transcript))]
-        followed = (word for word, following in pairwise(words) if text[word.end : following.start] == " ")
-        pauses = [
-            word for word in followed if word.text.lower() in listed("paused-after") and word.text not in READ_OTHERWISE
-        ]
+    def variants_in(self, language: Language) -> Collection[str]:
+        can_repeat = language.spaced and "function-words" in language.lists
+        return ("plain transcript", *_sounds(language), *[REPEATED] * can_repeat)
+
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        language, pauses = self.language, self._pauses(text)
+        ways: list[Offer] = [("plain transcript", self._transcript(text))]
         for word in rng.sample(pauses, min(len(pauses), MOST_PAUSES)):
-            for variant, sounds in {**table("sounds"), "with a repeated word": (word.text.lower(),)}.items():
-                ways.append(self.way(variant, *sorted([*transcript, (word.end, word.end, " " + rng.choice(sounds))])))
+            sounds = {**_sounds(language), **({REPEATED: [language.lower(word.text)]} if language.spaced else {})}
+            for variant, choices in sounds.items():
+                sound = " " * language.spaced + rng.choice(choices)
+                ways.append((variant, self._transcript(text, (word.end, word.end, sound))))
         yield ways
+
+    def _transcript(self, text: str, *sounds: Change) -> Iterator[Change]:
+        language = self.language
+        numbers = language.lists.get("number-words", ())
+        figures = matches_outside_code(_SMALL_NUMBER if language.is_english else _UNINFLECTED_NUMBER, text)
+        spoken = ((*found.span(), numbers[int(found[0])]) for found in figures if int(found[0]) < len(numbers))
+        yield from sorted(chain(sounds, _lowered(text, language), spoken, dropped_marks(text, ALL_MARKS, language)))
+
+    def _pauses(self, text: str) -> list[Token]:
+        """The words after which a speaker looks for the next one."""
+        language, space = self.language, " " * self.language.spaced
+        pairs = (pair for pair in pairwise(language.words(text)) if text[pair[0].end : pair[1].start] == space)
+        if language.is_english:
+            listed = word_set("paused-after", language)
+            return [word for word, _ in pairs if word.text.lower() in listed and word.text not in READ_OTHERWISE]
+        content = set(plain_words(text, language))
+        return [
+            word for word, then in pairs if then in content and is_function_word(language.lower(word.text), language)
+        ]
+
+
+def _sounds(language: Language) -> dict[str, list[str]]:
+    hesitations = language.lists.get("hesitations")
+    return language.tables.get("sounds") or ({"with hesitations": hesitations} if hesitations else {})
