@@ -7,7 +7,7 @@ from common import SST2_MODEL, Result, cells_parser, print_table, some_cells, wi
 from trained import Net
 
 import feint
-from feint.attacks.recipes.chain import ThoroughNatural
+from feint.attacks.recipes.natural import ThoroughNatural
 
 ROWS = 500
 TITLES = {

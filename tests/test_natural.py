@@ -9,7 +9,7 @@ from conftest import count_model, missing_hub_model, sorted_records
 import feint
 from feint.attacks.protocols import Target
 from feint.attacks.recipes import aside
-from feint.attacks.recipes.chain import SURFACE_FORMS
+from feint.attacks.recipes.natural import SURFACE_FORMS
 from feint.attacks.search import without_scheduler
 from feint.attacks.variations.swaps import Swaps
 from feint.languages.en.paraphrases import other_spelling
@@ -185,7 +185,7 @@ def test_the_real_models_accept_only_a_swap_that_fits_and_keeps_the_meaning(real
 
 @pytest.fixture
 def no_torch(monkeypatch):
-    monkeypatch.setattr("feint.attacks.recipes.chain.find_spec", lambda name: None)
+    monkeypatch.setattr("feint.attacks.recipes.natural.find_spec", lambda name: None)
 
 
 def test_without_torch_natural_runs_and_says_what_it_leaves_out(no_torch, capsys):

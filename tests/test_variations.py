@@ -10,11 +10,12 @@ import feint
 from feint.attacks.protocols import Target
 from feint.attacks.variations.spelling import spelling_errors
 from feint.errors import FeintError
-from feint.languages.language import word_lists
+from feint.languages.language import language, word_lists
 from feint.registry import VARIATIONS
 from feint.text.edits import apply
 
 KINDS = list(VARIATIONS.built_in)
+EXAMPLE_LANGUAGES = {"accents": "de", "script": "ja"}
 CODES = [
     "https://Example.com/Your_receive?a=1&b=it's",
     "Jo.Because@mail.org",
@@ -39,15 +40,13 @@ BUSY_TEXT = "Well, it's a truly well-made film... and he said \"you don't want t
 
 
 def kind(name):
-    return VARIATIONS.find(name)()
+    return VARIATIONS.find(name)().in_language(language(EXAMPLE_LANGUAGES.get(name, "en")))
 
 
 def rewrites(name, text, seed=0):
-    return {
-        apply(text, edits)
-        for slot in kind(name).for_target(Target(text, len(text), random.Random(seed)))
-        for edits in slot
-    }
+    variation = kind(name)
+    target = Target(text, len(text), random.Random(seed), language=variation.language)
+    return {apply(text, edits) for slot in variation.for_target(target) for edits in slot}
 
 
 @pytest.mark.parametrize("name", KINDS)

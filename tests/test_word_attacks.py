@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import feint
 from feint.attacks.variations.spelling import disguises, slips
-from feint.languages.language import neighbouring_keys
+from feint.languages.language import ENGLISH
 from feint.text.edits import apply
 from feint.text.words import tokenize
 
@@ -23,7 +23,7 @@ def spellings(edits_of, word):
 
 
 def typos(word):
-    return {apply(word, [feint.Edit(*change)]) for _, change in slips(word)}
+    return {apply(word, [feint.Edit(*change)]) for alike in slips(word).values() for _, change in alike}
 
 
 def one_record(text, label="pos", model=count_model, **options):
@@ -32,7 +32,7 @@ def one_record(text, label="pos", model=count_model, **options):
 
 
 def test_typos_are_the_four_slips_and_spell_no_other_word():
-    assert set(neighbouring_keys("g")) == set("tyfhvb")
+    assert set(ENGLISH.neighbouring_keys("g")) == set("tyfhvb")
     found = typos("Greatest")
     assert {"Greayest", "Graetest", "Gratest", "Greeatest"} <= found
     assert all(word.startswith("G") for word in found)

@@ -83,7 +83,8 @@ def list_attacks() -> list[dict[str, str]]:
     """List the built-in attacks, each with a line about it and an example.
 
     Returns:
-        For each attack, its `name`, `task` and `description`, and an `original` text with its `rewrite`.
+        For each attack, its `name`, `task` and `description`, an `original` text with its `rewrite`, and what it
+        `needs` of a text's language, which is empty if any will do.
 
     Example:
         >>> [attack["name"] for attack in feint.list_attacks()]
@@ -92,12 +93,14 @@ def list_attacks() -> list[dict[str, str]]:
     for name in ATTACKS.built_in:
         found = ATTACKS.find(name)
         task = TASKS[getattr(found, "task", Attack.task)].sample()
+        needs = found.needs
         if (example := getattr(found, "example", None)) is None:
             attack = task.attack(name, AttackOptions())
+            needs = attack.needs
             target = next(task.rewritables(attack)).target
             example = target.text, apply(target.text, attack.rewrite(target))
         about = {"name": name, "task": task.name, "description": first_line(found)}
-        listed.append({**about, "original": example[0], "rewrite": example[1]})
+        listed.append({**about, "original": example[0], "rewrite": example[1], "needs": needs})
     return listed
 
 

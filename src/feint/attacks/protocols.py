@@ -170,6 +170,7 @@ class Variation(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.description = vars(cls).get("description") or first_line(cls)
+        cls.needs = NEEDS_NOTHING if cls.any_language else cls.needs
 
     @abstractmethod
     def slots(self, text: str, rng: random.Random) -> Iterable[Iterable[Edit | Edits | Way]]:

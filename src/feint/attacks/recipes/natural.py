@@ -64,8 +64,8 @@ class SwapAttack(VariationAttack):
 class NaturalAttack(Chain):
     """What an honest person might have written: other spellings, words that fit, and harmless remarks.
 
-    Outside English, misspellings and slips take the place of the words that fit. Asides come last, so that their many successes
-    do not hide the other kinds. It counts as one stage.
+    Outside English, misspellings and slips take the place of the words that fit. Asides come last, so that their many
+    successes do not hide the other kinds. It counts as one stage.
     """
 
     search: option.Search | None = None

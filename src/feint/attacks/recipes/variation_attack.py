@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar
 
-from feint.attacks.protocols import Attack, Search, Searching, Slot, Target, Variation
+from feint.attacks.protocols import NEEDS_NOTHING, Attack, Search, Searching, Slot, Target, Variation
 from feint.attacks.search import capped, frugal
 from feint.attacks.variations.spelling import Disguises
 from feint.errors import FeintError
@@ -45,6 +45,8 @@ class VariationAttack(Attack):
         if self.max_change is None:
             self.max_change = min((variation.word_limit for variation in self.variations), default=option.MAX_CHANGE)
         self._limit = self.max_change
+        needs = dict.fromkeys(variation.needs for variation in self.variations)
+        self.needs = " or ".join(needs) if all(needs) else NEEDS_NOTHING
         self.protect = self._protected = set(" ".join(split_names("protect", self.protect) or ()).lower().split())
 
     @property

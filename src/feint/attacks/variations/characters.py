@@ -10,7 +10,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from feint.attacks.protocols import Change, LazyVariation, Offer
-from feint.attacks.variations.writing import customs, script
+from feint.attacks.variations.writing import script
 from feint.languages.language import Language
 from feint.text.words import outside_code
 
@@ -31,7 +31,7 @@ class Accents(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         if language.is_english or not language.spaced:
             return None
-        return Accents.variants if WRITTEN_OUT in language.tables.get("accents", ()) else (LEFT_OUT, DECOMPOSED)
+        return Accents.variants if WRITTEN_OUT in language.tables["accents"] else (LEFT_OUT, DECOMPOSED)
 
     def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         yield [(variant, self._changes(text, variant)) for variant in self.variants]
@@ -47,11 +47,9 @@ def _respelt(word: str, variant: str, language: Language) -> str:
     if variant == DECOMPOSED:
         return unicodedata.normalize("NFD", word)
     composed = unicodedata.normalize("NFC", word)
-    listed = language.tables.get("accents", {}).get(variant, {})
-    usual = _translated(composed, customs("optional-marks"), language) if variant == LEFT_OUT else composed
-    plain = _translated(usual, listed, language)
-    if variant == LEFT_OUT:
-        plain = "".join(map(_bare, _translated(plain, customs("stroked-letters"), language)))
+    usual = _translated(composed, language.tables["optional-marks"], language) if variant == LEFT_OUT else composed
+    plain = _translated(usual, language.tables["accents"][variant], language)
+    plain = "".join(map(_bare, plain)) if variant == LEFT_OUT else plain
     # The frequencies do not tell "ß" from "ss", nor need they: whoever writes one for the other means the same.
     is_another = plain.casefold() != usual.casefold() and language.is_word(plain)
     return word if is_another and language.frequency(plain) >= OTHER_WORD * language.frequency(word) else plain

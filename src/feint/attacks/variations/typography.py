@@ -12,7 +12,6 @@ from itertools import chain, pairwise
 from feint.attacks.protocols import Change, LazyVariation, ListedVariation, Offer
 from feint.attacks.variations.writing import (
     adds_no_english,
-    customs,
     dropped_marks,
     is_function_word,
     is_negation,
@@ -183,7 +182,7 @@ def _substituted(name: str, text: str, language: Language) -> list[Offer]:
 @cache
 def _substitutions(name: str, language: Language) -> dict[str, tuple[re.Pattern[str], list[str]]]:
     """For each variant, one pattern with a group for each replacement. “ and ” stand for the language's own marks."""
-    pairs = () if language.is_english else customs("quotation-marks").items()
+    pairs = language.tables["quotation-marks"].items()
     own = str.maketrans("“”", next((pair for pair, codes in pairs if language.code in codes), "“”"))
     return {
         variant: (

@@ -47,7 +47,7 @@ _ORDER = re.compile(r"(?i)(?:^|[.!] )\s*([a-z]+) (?:me|us|my|our|the|an?|this|it
 
 
 def _is_statement(text: str, language: Language) -> bool:
-    """A word of opinion or of summing up would be odd on a question or a request. Without grammar, a full stop tells."""
+    """A word of opinion or of summing up is odd on a question or a request. Without grammar, a full stop tells."""
     if not language.is_english:
         ends_with_a_stop = any(not text[stop.end :].strip() for stop in own_marks(text, ".", language))
         return ends_with_a_stop and not own_marks(text, "?", language)

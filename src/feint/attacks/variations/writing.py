@@ -4,12 +4,9 @@ English answers from its dictionaries and its grammar. Any other language answer
 """
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any
 
 from feint.attacks.protocols import Change
 from feint.languages.en import grammar
@@ -19,12 +16,6 @@ from feint.text.words import TEXTS_KEPT, Token, marks
 COMMON = 1e-6  # A word with this share of all words is known to every reader.
 FREQUENT = 3e-4  # Where no pack lists the negations and the function words, they are among the words with this share.
 LONGEST_ACRONYM = 4
-
-
-@cache
-def customs(name: str) -> Any:
-    """A table of `resources/variations/writing.toml`."""
-    return tomllib.loads((files("feint") / "resources/variations/writing.toml").read_text("utf-8"))[name]
 
 
 @cache
@@ -40,7 +31,8 @@ def own_mark(plain: str, language: Language) -> str:
     """What the language writes for one of the marks `.,;:!?`."""
     if language.is_english:
         return plain
-    usual = customs("marks").get(language.code) or customs("marks").get(script(language), {})
+    listed = language.tables["marks-by-script"]
+    usual = listed.get(language.code) or listed.get(script(language), {})
     return str(language.tables.get("marks", usual).get(plain, plain))
 
 
@@ -66,7 +58,7 @@ def dropped_marks(text: str, plain: str, language: Language) -> Iterator[Change]
 
 def adds_no_english(addition: str, language: Language) -> bool:
     """Whether a link, a handle, a ticket or a tag suits the language."""
-    return language.is_english or {*re.findall("[a-z]+", addition.lower())}.isdisjoint(customs("english-words"))
+    return language.is_english or {*re.findall("[a-z]+", addition.lower())}.isdisjoint(language.lists["english-words"])
 
 
 def in_style(addition: str, text: str, language: Language) -> str:
