@@ -7,7 +7,6 @@ import random
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from feint.attacks.protocols import Change, LazyVariation, Offer
 from feint.attacks.variations.writing import script
@@ -102,12 +101,14 @@ def _converted(text: str, variant: str) -> Iterator[Change]:
 
 
 @cache
-def _converter(variant: str) -> Callable[[str], Any]:
+def _converter(variant: str) -> Callable[[str], str]:
     if variant in HAN:
         from opencc import OpenCC
 
-        return OpenCC("s2tw" if variant == HAN[0] else "tw2s").convert  # type: ignore[no-any-return]
+        convert: Callable[[str], str] = OpenCC("s2tw" if variant == HAN[0] else "tw2s").convert
+        return convert
     import jaconv
 
-    widths = (partial(convert, kana=False, ascii=True, digit=True) for convert in (jaconv.h2z, jaconv.z2h))
-    return dict(zip((*KANA, *WIDTHS), (jaconv.kata2hira, jaconv.z2h, *widths), strict=True))[variant]  # type: ignore[no-any-return]
+    if variant in KANA:
+        return jaconv.kata2hira if variant == KANA[0] else jaconv.z2h
+    return partial(jaconv.h2z if variant == WIDTHS[0] else jaconv.z2h, kana=False, ascii=True, digit=True)

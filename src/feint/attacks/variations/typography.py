@@ -100,7 +100,7 @@ class Punctuation(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str]:
         return Punctuation.variants if language.is_english else (*Punctuation.variants, "plain marks")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def offers(self, text: str, rng: random.Random) -> Iterator[Sequence[Offer]]:
         language, end = self.language, len(text.rstrip())
         words, stops = language.words(text), own_marks(text, ".", language)
         ends_in_a_word = bool(words) and words[-1].end == end and ends_open(text)
