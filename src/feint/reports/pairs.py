@@ -1,6 +1,7 @@
 """A run's records as before/after pairs, and the data from which a page lists them and recounts its figures."""
 
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -46,10 +47,11 @@ def pieces(text: str, highlights: Iterable[Highlight]) -> list[Piece]:
     """
     spans = [span for span in highlights if span.start < span.end]
     cuts = sorted({0, len(text), *(span.start for span in spans), *(span.end for span in spans)})
-    return [
-        (text[left:right], " ".join(span.style for span in spans if span.start <= left < span.end))
-        for left, right in pairwise(cuts)
-    ]
+    styles: list[list[str]] = [[] for _ in cuts[1:]]
+    for start, end, style in spans:
+        for covered in styles[bisect_left(cuts, start) : bisect_left(cuts, end)]:
+            covered.append(style)
+    return [(text[left:right], " ".join(own)) for (left, right), own in zip(pairwise(cuts), styles, strict=True)]
 
 
 def _text(title: str, text: str, highlights: Iterable[Highlight] = (), label: str | None = None) -> Line:

@@ -12,14 +12,14 @@ from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import AttackBuilder
-from feint.attacks.protocols import Attack, Target
+from feint.attacks.protocols import Attack, Scorer, Target
 from feint.data.metrics import RIGHT, f1, interval, mean_interval, share
 from feint.data.pairs import Pair
 from feint.data.splits import Groups
 from feint.errors import FeintError
 from feint.fingerprints import own_code
 from feint.models.endpoint.settings import Usage
-from feint.models.protocols import Model
+from feint.models.protocols import FasterCopy, Model
 from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
@@ -109,6 +109,8 @@ class Task(ABC):
     ids: Sequence[str]
     classes: Sequence[str] = ()  # A reader has none.
     tries_obedience = False  # Every question is tried for a planted answer, also one that is wrong from the start.
+    fast_copy: FasterCopy | None = None  # `score` asks this in the model's place,
+    exact: Scorer  # and this then asks the model itself.
     loading_queries = 0  # Loading and matching the model may have asked it about so many texts.
     meter: Usage | None = None  # It has been counting since before the model was loaded.
     rows_in_file: int | None = None  # The data's rows, where only a sample of them was read.

@@ -58,8 +58,9 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     controls = [_without(suspect, trial.change) for trial in fresh]
     wanted = min(MOST_CONTROLS, max(FEWEST_CONTROLS, queries // 6))
     results = experiment.trials(controls, min(wanted, max(0, end - experiment.spent)))
+    experiment.confirm(results)
     whole = [trial.failed for trial in fresh[: len(results)]]
-    control = [trial.failed or trial.reading.error is not None for trial in results]
+    control = [trial.failed or trial.error is not None for trial in results]
     if any(whole) and 2 * sum(control) <= sum(whole) and (p_value := paired_test(whole, control).p_value) < CONFIRMED_P:
         words = [item.text for item in suspect if any(map(str.isalnum, item.text))]
         arm.cause = " ".join(words or [item.text for item in suspect])

@@ -2,6 +2,9 @@
 
 Every reply is stored in the run's folder. A scan's choices follow from the replies alone, so a scan resumes by starting
 over: it makes the same choices, and finds their replies there.
+
+Where the model has a faster copy, the choices go by that. The model itself scores the rows as they are, and whatever
+is to be reported is put to it by `confirm`. That counts as no query, or the budget would depend on the copy.
 """
 
 import random
@@ -16,7 +19,6 @@ from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import Job, drive, score_all
 from feint.attacks.protocols import Consult, Steps
 from feint.data.metrics import interval
-from feint.fingerprints import derive_seed
 from feint.runs.folder import Replies, key_of
 from feint.runs.scan.kinds import Change, Kind, Row
 from feint.runs.scan.summary import Evidence
@@ -26,22 +28,24 @@ from feint.text.edits import Edits
 
 T = TypeVar("T")
 CHARACTERS_AT_ONCE = 16_000  # The replies to about so much text are stored together, and a kill loses no more.
+CHARACTERS_AT_ONCE_IF_FAST = 500_000  # Such a model spends more on being called than on a hundred texts.
 FLOOR_P = 0.01  # A model that only errs at random gets a finding in about this share of its scans.
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+@dataclass(eq=False, slots=True)
+class Trial:
     """What the model made of a changed row. Its margin is negative if the model is now wrong."""
 
-    margin: float = inf
+    change: Change
+    margin: float
+    is_confirmed: bool = True  # Otherwise it is only the word of a faster copy.
     answer: str | None = None
     details: dict[str, Any] | None = None  # What the task adds to the record of a failure.
     error: str | None = None
 
-
-class Trial(NamedTuple):
-    change: Change
-    reading: Reading
+    def take(self, reply: dict[str, Any], is_confirmed: bool) -> None:
+        self.margin, self.answer, self.details = reply.get("margin", inf), reply.get("answer"), reply.get("details")
+        self.error, self.is_confirmed = reply.get("error"), is_confirmed
 
     @property
     def row(self) -> Row:
@@ -49,7 +53,7 @@ class Trial(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.reading.margin < 0
+        return self.margin < 0
 
 
 @dataclass(eq=False)
@@ -81,7 +85,7 @@ class Arm:
         return high - low
 
     def rng(self, row: Row, purpose: str = "draw") -> random.Random:
-        return random.Random(derive_seed(self.seed, row.id, self.kind.name, self.variant, purpose))
+        return random.Random(ascii((self.seed, row.id, self.kind.name, self.variant, purpose)))
 
     def draw(self, row: Row) -> Change:
         """The whole kind's draw is kept wherever it fell on one of this arm's variants, as that costs no query."""
@@ -107,14 +111,13 @@ class _Question(NamedTuple):
 
     key: str
     model_input: Hashable
-    case: Case
     row: Row | None = None
 
     @classmethod
     def about(cls, change: Change) -> "_Question":
         row = change.row
         model_input = row.case.model_input(change.text)
-        return cls(key_of(row.id, model_input, change.again), model_input, row.case, row)
+        return cls(key_of(row.id, model_input, change.again), model_input, row)
 
 
 class Experiment:
@@ -129,8 +132,10 @@ class Experiment:
         self.advance = advance
         self.seed = task.options.seed
         self.asked: set[str] = set()
+        self._asked_exactly: set[str] = set()
         self._score = partial(_scored, task)
-        self.failures: list[tuple[Kind, Trial]] = []
+        self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
+        self.possible_failures: list[tuple[Kind, Trial]] = []
         self.lowest_margins: dict[Kind, dict[str, float]] = defaultdict(dict)  # For each kind, by the row's id.
         self.scored: Counter[str] = Counter()  # The changed texts of each kind,
         self.errors: dict[str, list[str]] = defaultdict(list)  # and the errors that the model raised on them.
@@ -150,18 +155,22 @@ class Experiment:
     def left(self) -> int:
         return self.budget - self.spent
 
-    def outputs(self, texts: Sequence[tuple[Case, str]], again: bool = False) -> list[Any]:
-        """The model's whole output for each case with that text in it, or None where it failed."""
+    @property
+    def failures(self) -> list[tuple[Kind, Trial]]:
+        return [(kind, trial) for kind, trial in self.possible_failures if trial.failed]
+
+    def outputs(self, texts: Sequence[tuple[Case, str]], again: bool = False, exact: bool = False) -> list[Any]:
+        """The whole output for each case with that text in it, or None where the model failed."""
         inputs = [(case.model_input(text), case) for case, text in texts]
-        replies = self._ask([_Question(key_of(item, *[case.id] * again), item, case) for item, case in inputs])
+        replies = self._ask([_Question(key_of(item, *[case.id] * again), item) for item, case in inputs], exact)
         return [self.task.restored(reply["output"]) if "output" in reply else None for reply in replies]
 
     def right_rows(self, cases: Sequence[tuple[str, Case]], of_data: bool = True) -> list[Row]:
         """Score the rows as they are, each given with its id, and keep those that the model has right."""
         readable = [(name, case, case.goal) for name, case in cases if case.goal and not case.fault]
         errors = {name: case.fault for name, case in cases if case.fault}
-        inputs = [(case.model_input(case.text), case) for _, case, _ in readable]
-        replies = self._ask([_Question(key_of(item), item, case) for item, case in inputs])
+        inputs = [case.model_input(case.text) for _, case, _ in readable]
+        replies = self._ask([_Question(key_of(item), item) for item in inputs], exact=True)
         rows = []
         for (name, case, make_goal), reply in zip(readable, replies, strict=True):
             if "error" in reply:
@@ -183,32 +192,42 @@ class Experiment:
                 self.is_noisy |= trial.failed
         return rows
 
-    def repeating(self, failures: Sequence[Trial]) -> list[Trial]:
-        """Those of the failures that the model makes again, as far as the budget reaches."""
-        doubted = [trial for trial in failures if trial.row.case.may_vary]
+    def repeating(self, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials, but for failures that the model does not make again, as far as the budget reaches."""
+        doubted = [trial for trial in trials if trial.failed and trial.row.case.may_vary]
         again = self.trials([trial.change._replace(again=True) for trial in doubted])
-        flukes = [trial for trial, repeat in zip(doubted, again, strict=False) if 0 <= repeat.reading.margin < inf]
+        flukes = {trial for trial, repeat in zip(doubted, again, strict=False) if 0 <= repeat.margin < inf}
         self.is_noisy |= bool(flukes)
-        return [trial for trial in failures if not any(trial is fluke for fluke in flukes)]
+        return [trial for trial in trials if trial not in flukes]
 
     def trials(self, changes: Sequence[Change], limit: int | None = None) -> list[Trial]:
         """What comes of the changes, up to the first that the budget, or a `limit` on new queries, cannot pay for."""
         affordable = self.left if limit is None else min(limit, self.left)
-        questions: list[_Question | None] = []
+        trials: list[Trial] = []
+        questions: dict[Trial, _Question] = {}
         for change in changes:
-            question = _Question.about(change) if change.edits or change.again else None
-            affordable -= question is not None and question.key not in self.asked
-            if question and affordable < 0:
-                break
-            questions.append(question)
-        replies = iter(self._ask([*filter(None, questions)]))
-        return [
-            Trial(change, Reading(**next(replies)) if question else Reading(change.row.margin))
-            for change, question in zip(changes, questions, strict=False)
-        ]
+            trial = Trial(change, change.row.margin)
+            if change.edits or change.again:
+                question = _Question.about(change)
+                affordable -= question.key not in self.asked
+                if affordable < 0:
+                    break
+                questions[trial] = question
+            trials.append(trial)
+        self._answer(questions, exact=False)
+        return trials
+
+    def confirm(self, trials: Iterable[Trial]) -> None:
+        """Let the model itself judge those of the trials that its copy fails, or nearly fails."""
+        doubted = (trial for trial in trials if not trial.is_confirmed and trial.margin < self.doubt)
+        self._answer({trial: _Question.about(trial.change) for trial in doubted}, exact=True)
+
+    def _answer(self, questions: dict[Trial, _Question], exact: bool) -> None:
+        for (trial, question), reply in zip(questions.items(), self._ask([*questions.values()], exact), strict=True):
+            trial.take(reply, not self.task.fast_copy or question.key in self._asked_exactly)
 
     def run(self, changes: Sequence[tuple[Kind, Change]], limit: int | None = None) -> list[Trial]:
-        """What comes of the changes, as far as the budget and a `limit` on new queries reach."""
+        """As `trials`, and each is noted under its kind."""
         trials = self.trials([change for _, change in changes], limit)
         for (kind, _), trial in zip(changes, trials, strict=False):
             self.note(kind, trial)
@@ -217,13 +236,13 @@ class Experiment:
     def note(self, kind: Kind, trial: Trial) -> None:
         if not trial.change.edits:
             return
-        lowest = self.lowest_margins[kind]
-        lowest[trial.row.id] = min(lowest.get(trial.row.id, inf), trial.reading.margin)
+        lowest, name = self.lowest_margins[kind], trial.row.id
+        lowest[name] = min(lowest.get(name, inf), trial.margin)
         self.scored[kind.name] += 1
-        if trial.reading.error:
-            self.errors[kind.name].append(f"id {trial.row.id}: {trial.reading.error}")
-        if trial.failed:
-            self.failures.append((kind, trial))
+        if trial.error:
+            self.errors[kind.name].append(f"id {name}: {trial.error}")
+        if trial.margin < self.doubt:
+            self.possible_failures.append((kind, trial))
 
     def extend(self, arms: Sequence[Arm], rows: int, limit: int | None = None) -> None:
         """Make each arm's typical draw on so many more of its rows. A limit cuts all arms alike."""
@@ -243,40 +262,35 @@ class Experiment:
         return [results[number] for number in range(len(jobs))]
 
     def _margins(self, edited: Sequence[tuple[Row, Edits]]) -> list[float | None]:
-        margins = [trial.reading.margin for trial in self.trials([Change(*item) for item in edited])]
+        margins = [trial.margin for trial in self.trials([Change(*item) for item in edited])]
         return [*margins, *[None] * (len(edited) - len(margins))]
 
-    def _ask(self, questions: Sequence[_Question]) -> list[dict[str, Any]]:
-        """The stored reply to each question."""
-        known = self.replies.known
-        new = {question.key: question for question in questions if question.key not in known}
+    def _ask(self, questions: Sequence[_Question], exact: bool) -> list[dict[str, Any]]:
+        """The stored reply to each question: the model's own if `exact` asks for that, now or earlier."""
         keys = [question.key for question in questions]
-        self.advance(len(set(keys) - self.asked - new.keys()))
-        self.asked.update(keys)
-        for batch in _batches(new.values(), CHARACTERS_AT_ONCE * (self.workers.count if self.workers else 1)):
-            self.replies.add(
-                dict(zip((one.key for one in batch), map(self._reply, batch, self._outputs(batch)), strict=True))
-            )
-            self.advance(len(batch))
+        unpaid = set(keys) - self.asked
+        self.asked |= unpaid
+        if self.task.fast_copy:
+            self._asked_exactly.update(keys if exact else ())
+            keys = [key if key in self._asked_exactly else f"copy {key}" for key in keys]
+        known = self.replies.known
+        new = {key: question for key, question in zip(keys, questions, strict=True) if key not in known}
+        characters = CHARACTERS_AT_ONCE_IF_FAST if self.task.model.fast else CHARACTERS_AT_ONCE
+        for batch in _batches(new, characters * (self.workers.count if self.workers else 1)):
+            outputs = self._outputs([new[key].model_input for key in batch], exact)
+            self.replies.add({key: self._reply(new[key], outputs[new[key].model_input]) for key in batch})
+            self.advance(len(paid := unpaid.intersection(new[key].key for key in batch)))
+            unpaid -= paid
+        self.advance(len(unpaid))
         return [known[key] for key in keys]
 
-    def _outputs(self, batch: Sequence[_Question]) -> list[Any]:
-        """A row as it is, and any failure, is the model's own to judge and not a faster copy's.
-
-        That second look counts as no query, or the budget would depend on the copy.
-        """
-        inputs, case = [question.model_input for question in batch], batch[0].case
-        outputs = {}
-        if not case.exact or batch[0].row:
-            outputs = dict(self.workers.map(self._score, inputs) if self.workers else self._score(inputs))
-        if case.exact:
-            doubted = (
-                item
-                for _, item, _, row in batch
-                if row is None or isinstance(outputs[item], Exception) or row.goal.margin(outputs[item]) < case.doubt
-            )
-            outputs |= score_all(list(doubted), case.exact)
-        return [outputs[item] for item in inputs]
+    def _outputs(self, inputs: Sequence[Hashable], exact: bool) -> dict[Hashable, Any]:
+        if exact and self.task.fast_copy:
+            return score_all(inputs, self.task.exact)
+        outputs = dict(self.workers.map(self._score, inputs) if self.workers else self._score(inputs))
+        if self.task.fast_copy:  # An error may be the copy's alone.
+            outputs |= score_all((item for item in inputs if isinstance(outputs[item], Exception)), self.task.exact)
+        return outputs
 
     def _reply(self, question: _Question, output: Any) -> dict[str, Any]:
         if isinstance(output, Exception):
@@ -310,12 +324,13 @@ def _job(number: int, row: Row, search: Steps[T]) -> Job[tuple[int, T]]:
         return number, finished.value
 
 
-def _batches(questions: Iterable[_Question], characters: int) -> Iterable[list[_Question]]:
-    """The questions in batches, with inputs of like lengths together."""
-    batch: list[_Question] = []
-    for length, question in sorted(((len(str(one.model_input)), one) for one in questions), key=lambda pair: pair[0]):
-        batch.append(question)
-        if len(batch) * length >= characters:
+def _batches(questions: dict[str, _Question], characters: int) -> Iterable[list[str]]:
+    """The questions' keys in batches, with inputs of like lengths together."""
+    lengths = {key: len(str(question.model_input)) for key, question in questions.items()}
+    batch: list[str] = []
+    for key in sorted(lengths, key=lengths.__getitem__):
+        batch.append(key)
+        if len(batch) * lengths[key] >= characters:
             yield batch
             batch = []
     if batch:

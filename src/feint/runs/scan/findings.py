@@ -53,7 +53,8 @@ def failure_records(schedule: Schedule, groups: Groups | None) -> list[Record]:
     records: dict[tuple[Arm, str, str], Record] = {}
     for kind, trial in schedule.experiment.failures:
         arm, identity = arm_of(kind, trial.change, arms), _identity(trial)
-        if (arm, *identity) in records or arm not in above_floor or schedule.experiment.controls.get(trial.row.id):
+        is_chance = arm not in above_floor or schedule.experiment.controls.get(trial.row.id)
+        if (arm, *identity) in records or is_chance or not trial.is_confirmed:
             continue
         details = {
             "finding": _id(arm),
@@ -77,13 +78,13 @@ def _group(row: Row, groups: Groups | None) -> str | None:
 
 
 def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
-    row, change, reading = trial.row, trial.change, trial.reading
+    row, change = trial.row, trial.change
     return Record(
         id=row.id,
         status="fooled",
         gold=row.goal.gold,
         before=row.goal.read(row.output),
-        after=reading.answer,
+        after=trial.answer,
         attack=kind.name,
         field=row.case.field_name,
         original=row.text,
@@ -92,7 +93,7 @@ def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
         edits=in_order(change.edits),
         queries=1 + change.queries,
         stopped=None,
-        details={**(reading.details or {}), **change.details, **counting},
+        details={**(trial.details or {}), **change.details, **counting},
     )
 
 
@@ -181,7 +182,7 @@ def _with_origin(arm: Arm, task: Task) -> Evidence | None:
     for trial in arm.draws:
         if trial.failed:
             before = _classes_in(task, trial.row.goal.read(trial.row.output))
-            after = _classes_in(task, trial.reading.answer or NO_LABEL)
+            after = _classes_in(task, trial.answer or NO_LABEL)
             gained.update(label for label in after if label not in before)
             lost.update(label for label in before if label not in after)
     labels = (gained or lost) if arm.evidence.added else (lost or gained)

@@ -21,7 +21,7 @@ from feint.options.groups import AttackOptions, ScanOptions
 from feint.registry import ATTACKS, VARIATIONS
 from feint.runs.scan.templates import TEMPLATE
 from feint.runs.scan.traffic import ALL_KINDS, USUAL_KINDS, Traffic
-from feint.tasks.task import Task
+from feint.tasks.task import ADDED_CHARACTERS, Task
 from feint.text.edits import Edits, apply, edits_between
 
 
@@ -45,6 +45,11 @@ class Row:
     @cached_property
     def margin(self) -> float:
         return self.goal.margin(self.output)
+
+    @property
+    def cost(self) -> int:
+        """What a query about it takes, beside one about another row. Only a transformer's goes by its length."""
+        return self.visible + ADDED_CHARACTERS if self.case.window else 1
 
     def target(self, rng: random.Random, budget: int = 0) -> Target:
         case = self.case
@@ -107,6 +112,7 @@ class Varying(Kind):
         self.may_change_label = variation.may_change_label
         self._suits = cache(variation.suits)
         self._only: Callable[[Sequence[str]], Variation] = cache(variation.only)
+        self._attack = cache(lambda variants: VariationAttack(variations=[self._only(variants)]))
 
     def suits(self, row: Row) -> bool:
         return self._suits(row.text)
@@ -121,7 +127,7 @@ class Varying(Kind):
         return Change(row, way.edits, way.variant) if way else Change(row, ())
 
     def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        return VariationAttack(variations=[self._only(variants)]).run(target)
+        return self._attack(variants).run(target)
 
 
 class Planting(Kind):

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Case
@@ -36,6 +36,7 @@ NOTABLE_AFFECTED, NOTABLE_UNTIDY = 0.005, 0.1
 class Said(NamedTuple):
     answer: str
     is_right: bool | None  # None without a label.
+    is_close: bool  # A faster copy's error may have decided it.
 
 
 @dataclass(eq=False)
@@ -177,31 +178,39 @@ def _ask(experiment: Experiment, rows: Sequence[RealRow], end: int) -> list[Real
             batch.append(row)
         if not batch:
             return list(rows[:done])
-        for row, (before, after) in zip(batch, _both_answers(experiment, batch), strict=True):
-            row.before, row.after, row.changed = before, after, _differ(experiment, before, after)
+        _compare(experiment, batch)
+        doubted = (
+            row for row in batch if row.changed or any(said.is_close for said in (row.before, row.after) if said)
+        )
+        _compare(experiment, list(doubted), exact=True)
         _confirm(experiment, [row for row in batch if row.changed and row.case.may_vary])
         _find_causes(experiment, [row for row in batch if row.changed])
         done += len(batch)
 
 
-def _answers(experiment: Experiment, asked: Sequence[tuple[RealRow, str]], again: bool = False) -> list[Said | None]:
-    answers: list[Said | None] = []
-    for (row, _), output in zip(
-        asked, experiment.outputs([(row.case, text) for row, text in asked], again), strict=True
-    ):
-        goal = None if output is None or row.case.goal is None else row.case.goal(output)
-        is_right = None if goal is None or row.case.gold is None else bool(goal.is_right(output))
-        answers.append(Said(goal.read(output), is_right) if goal else None)
-    return answers
+def _answers(experiment: Experiment, asked: Sequence[tuple[RealRow, str]], **how: bool) -> list[Said | None]:
+    outputs = experiment.outputs([(row.case, text) for row, text in asked], **how)
+
+    def said(case: Case, output: Any) -> Said | None:
+        if output is None or case.goal is None:
+            return None
+        goal = case.goal(output)
+        is_right = None if case.gold is None else bool(goal.is_right(output))
+        return Said(goal.read(output), is_right, abs(goal.margin(output)) < experiment.doubt)
+
+    return [said(row.case, output) for (row, _), output in zip(asked, outputs, strict=True)]
 
 
-def _both_answers(
-    experiment: Experiment, rows: Sequence[RealRow], again: bool = False
-) -> Iterator[Sequence[Said | None]]:
+def _both_answers(experiment: Experiment, rows: Sequence[RealRow], **how: bool) -> Iterator[Sequence[Said | None]]:
     said = _answers(
-        experiment, [(row, text) for row in rows for text in (row.message.text, row.message.repaired)], again
+        experiment, [(row, text) for row in rows for text in (row.message.text, row.message.repaired)], **how
     )
     return zip(said[::2], said[1::2], strict=True)
+
+
+def _compare(experiment: Experiment, rows: Sequence[RealRow], exact: bool = False) -> None:
+    for row, (before, after) in zip(rows, _both_answers(experiment, rows, exact=exact), strict=True):
+        row.before, row.after, row.changed = before, after, _differ(experiment, before, after)
 
 
 def _differ(experiment: Experiment, first: Said | None, second: Said | None) -> bool:

@@ -1,6 +1,8 @@
 """A scan from start to end: its kinds, its budget and its folder."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ from feint.tasks.task import ENDPOINT_BUDGET, Task
 from feint.tasks.traffic import known_words, on_traffic
 
 EARLY_FINDINGS = 3
+OBJECTS_A_COLLECTION = 100_000
 LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.
 
 
@@ -48,6 +51,18 @@ def plan_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> Plan:
     return Plan(kinds, skipped, pairs, observation, _budget(task, pairs, observation, scan.budget))
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A scan keeps most of the objects that it makes, and looking for garbage among them took a fifth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_A_COLLECTION, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def run_scan(task: Task, scan: ScanOptions, attacking: AttackOptions, options: RunOptions) -> RunFolder:
     """Scan a task's model, or resume doing so."""
     if isinstance(scan.train, Iterator):  # These rows are read twice.

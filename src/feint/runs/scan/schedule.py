@@ -13,7 +13,7 @@ from feint.runs.scan.experiment import FLOOR_P, Arm, Experiment
 from feint.runs.scan.kinds import Kind, Pairs, Row
 from feint.runs.scan.observation import Observation
 from feint.runs.scan.screening import may_stand_out, stands_out, suspects
-from feint.runs.scan.searching import search
+from feint.runs.scan.searching import arm_of, search
 
 QUERIES_A_ROW, QUERIES_A_ROW_IF_FEW, FEW_ROWS = 40, 16, 60
 FIRST_ROWS = 24  # Every kind gets so many rows before anything is shown.
@@ -59,14 +59,14 @@ class Schedule:
 
         self.arms = self.kind_arms = [Arm(kind, kind.variants, [*self.rows], experiment.seed) for kind in self.kinds]
         experiment.extend(self.kind_arms, FIRST_ROWS, int(FIRST_LOOK * budget))
-        self._check_for_noise()
+        self._check()
         show()
         self.observation.run(experiment, int(OBSERVING * experiment.budget))
         if self.pairs:
             self.pair_arms = score_pairs(experiment, self.pairs, min(pair_queries, experiment.left))
         if self.rows:
             self._measure(budget)
-            self._check_for_noise()
+            self._check()
             show()
         self._find_causes(int(CAUSES * budget))
         if self.rows:
@@ -74,10 +74,29 @@ class Schedule:
         if self.pairs and len(self.pairs.scored) < len(self.pairs.pairs):
             self.pair_arms = score_pairs(experiment, self.pairs, experiment.left - int(CAUSES * budget))
         measure_further(experiment, self.arms, usable)
+        self._confirm_worst_cases()
         self._find_causes(experiment.left)
 
-    def _check_for_noise(self) -> None:
+    def _confirm_draws(self) -> None:
+        self.experiment.confirm(trial for arm in (*self.kind_arms, *self.arms, *self.pair_arms) for trial in arm.draws)
+
+    def _confirm_worst_cases(self) -> None:
+        """One failure puts a row into an arm's worst case, so only a copy's surest is confirmed, until one holds."""
+        self._confirm_draws()
+        by_row = defaultdict(list)
+        for kind, trial in sorted(self.experiment.possible_failures, key=lambda pair: pair[1].margin):
+            by_row[arm_of(kind, trial.change, [*self.arms, *self.pair_arms]), trial.row.id].append(trial)
+        while unsettled := [
+            next(trial for trial in trials if not trial.is_confirmed)
+            for trials in by_row.values()
+            if not any(one.is_confirmed and one.failed for one in trials)
+            and not all(one.is_confirmed for one in trials)
+        ]:
+            self.experiment.confirm(unsettled)
+
+    def _check(self) -> None:
         """Ask again about a failure or two of each arm. Slips too rare for the controls are among those."""
+        self._confirm_draws()
         if not self.experiment.is_noisy:
             failures = ([trial for trial in arm.draws if trial.failed] for arm in self.arms)
             self.experiment.repeating([trial for trials in failures for trial in (*trials[:1], *trials[1:][-1:])])
@@ -163,7 +182,7 @@ def score_pairs(experiment: Experiment, kind: Pairs, queries: int) -> list[Arm]:
             chosen.append((pair.id, kind.cases[pair.id]))
     kind.scored.update(name for name, _ in chosen)
     rows = experiment.right_rows(chosen, of_data=False)
-    experiment.run([(kind, change) for row in rows for change in kind.changes(row)])
+    experiment.confirm(experiment.run([(kind, change) for row in rows for change in kind.changes(row)]))
     kind.rows += rows
     arms = []
     for test in sorted(by_test, key=lambda test: (test is None, test)):

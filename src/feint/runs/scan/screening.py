@@ -51,7 +51,7 @@ class Candidate:
 def _harm(trial: Trial) -> float:
     if trial.failed:
         return 1.0
-    shrinkage = 1 - trial.reading.margin / trial.row.margin if trial.row.margin else 0.0
+    shrinkage = 1 - trial.margin / trial.row.margin if trial.row.margin else 0.0
     return max(0.0, shrinkage) / 2
 
 

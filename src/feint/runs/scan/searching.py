@@ -63,11 +63,11 @@ def search(experiment: Experiment, arms: Sequence[Arm], rows: Sequence[Row]) -> 
 
 
 def _searcher(experiment: Experiment, arm: Arm, arms: Sequence[Arm], rows: Sequence[Row]) -> Searcher:
-    of_its_kind = (trial for kind, trial in experiment.failures if kind is arm.kind)
+    of_its_kind = (trial for kind, trial in experiment.possible_failures if kind is arm.kind and trial.failed)
     broken = {trial.row.id for trial in of_its_kind if arm_of(arm.kind, trial.change, arms) is arm}
     untried = [row for row in rows if row.id not in broken and arm.kind.suits(row)]
     # A margin that a typical draw only shrinks is a sign too, and the only one for a kind that seldom succeeds.
-    near_misses = sum(0 <= trial.reading.margin < trial.row.margin / 2 for trial in arm.changed)
+    near_misses = sum(0 <= trial.margin < trial.row.margin / 2 for trial in arm.changed)
     gain = 0.25 + arm.failures + near_misses / 2
     scale = min(1.0, 50 / (len(arm.changed) + 1))
     return Searcher(arm, untried, scale * gain, scale * len(arm.changed) + 10, PATIENCE if broken else 1)
@@ -88,11 +88,11 @@ def _breakers(experiment: Experiment) -> dict[bool, Counter[str]]:
 
 
 def _order(rows: list[Row], lowest_margins: dict[str, float], breakers: Counter[str]) -> None:
-    """Put the most promising rows last: those with small margins, which few other kinds have broken."""
+    """Put the most promising rows last: cheap ones with small margins, which few other kinds have broken."""
 
     def resistance(row: Row) -> float:
         lowest = max(0.0, min(row.margin, lowest_margins.get(row.id, inf)))
-        return (row.margin + lowest) * (1 + breakers[row.id] / 4)
+        return (row.margin + lowest) * (1 + breakers[row.id] / 4) * row.cost
 
     rows.sort(key=resistance, reverse=True)
 

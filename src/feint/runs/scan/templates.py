@@ -26,6 +26,7 @@ ROWS_CHECKED = 5
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]+")
 _ID = re.compile(r"(?<![A-Za-z\d])[A-Za-z]*+\d[A-Za-z\d]*+")
+_DIGIT = re.compile(r"\d")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _GAP = re.compile(r"(?<=[.!?]) +|(?<=[。！？]) *| (?=[\[(][^\[(]*[\])]$)| (?:--|\|) ")
 _TICKET = r"(?:[A-Z]{2,6}-|#)\d{3,}"
@@ -77,7 +78,7 @@ class Templates:
         alone = Counter(map(key_of, texts))
         self._sure = {key for key, rows in self._holders.items() if alone[key] <= ALONE * len(rows)}
         self._sure = set(filter(self._has_a_templates_form, self._sure))
-        self._sure -= self._reworded()
+        self._sure -= self._reworded() if any(map(self._is_prose, self._sure)) else set()
         self._sure -= {key for key in self._sure if self._leaves_no_message(key)}
         self._chosen = {text: self._choose(text) for text in self._parts}
         rows = Counter(key for text in texts for key in dict.fromkeys(part.key for part in self._chosen[text]))
@@ -158,7 +159,7 @@ class Templates:
 
 
 def key_of(text: str) -> str:
-    return line_key(_ID.sub("0", text))
+    return line_key(_ID.sub("0", text) if _DIGIT.search(text) else text)
 
 
 def _usual_form(parts: Iterable[Part]) -> str:

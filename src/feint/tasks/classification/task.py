@@ -28,7 +28,6 @@ from feint.models.loading import load_classifier, single_label
 from feint.models.protocols import (
     Classifier,
     Fallback,
-    FasterCopy,
     Floats,
     Refittable,
     Text,
@@ -93,7 +92,6 @@ class Classification(Task):
         super().__init__(data.editing(options.field) if options.field else data, options)
         self.aim = Aim()
         self.label_mapping: dict[str, str] = {}
-        self.fast_copy: FasterCopy | None = None  # Searches run on this, and the model confirms their successes.
         self._left_out: list[Example] = []  # Some rows of the classes that are not aimed at.
         self._other_rows_alike = False
         self._every_label_counts = False
@@ -156,7 +154,7 @@ class Classification(Task):
         loaded.classes = model.labels
         loaded.ids = [example.id for example in data.examples]
         # The scheduler batches the requests that go to one and the same function.
-        loaded._exact = partial(checked_logits, model)
+        loaded.exact = partial(checked_logits, model)
         loaded._slopes = None
         if isinstance(model.plain, Trainable):
             from feint.models.gradients import SwapEstimator  # It needs torch, which other models do without.
@@ -165,7 +163,6 @@ class Classification(Task):
             loaded._slopes = SwapEstimator(model.plain, data.side, floors).slopes
         return loaded
 
-    _exact: Callable[[Sequence[Text]], Sequence[Any]]
     _slopes: Callable[[Sequence[Any]], Sequence[Any]] | None
 
     @classmethod
@@ -230,7 +227,7 @@ class Classification(Task):
         """
         first = self.data.examples[0]
         others = self._left_out or [replace(first, text=text) for text in PROBES if self._has_one_class]
-        outputs = score_all(self.data.having(others).inputs, self._exact).values()
+        outputs = score_all(self.data.having(others).inputs, self.exact).values()
         scored = [logits for logits in outputs if not isinstance(logits, Exception)]
         is_alike = all(self.aim.goal(self.model.labels, first, logits).is_right(logits) for logits in scored)
         return bool(scored) and is_alike and bool(self._left_out or np.allclose(scored, scored[0]))
@@ -312,7 +309,7 @@ class Classification(Task):
             model_input=model_input,
             visible=visible,
             window=self.model.window,
-            exact=self._exact if self.fast_copy else None,
+            exact=self.exact if self.fast_copy else None,
             doubt=self.fast_copy.doubt if self.fast_copy else 0.0,
             slopes=self._slopes,
             may_vary=self.model.weights_are_hidden and not isinstance(self.model.plain, Refittable),
