@@ -135,8 +135,11 @@ def _shared(edits: Sequence[Sequence[Piece]]) -> list[Ingredient]:
 
 
 def _explains(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> bool:
+    """An added phrase is one cause. Changed words that only fail together are several."""
     others = _apart_from(suspect, pieces)
-    return len(others) < len(pieces) and sum(bool(piece.ingredients) for piece in others) <= HELPING_PIECES
+    if len(others) == len(pieces):
+        return False
+    return sum(bool(piece.ingredients) for piece in (others if suspect[0].added else pieces[1:])) <= HELPING_PIECES
 
 
 def _apart_from(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> list[Piece]:

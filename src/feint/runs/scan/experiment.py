@@ -134,6 +134,8 @@ class Experiment:
         self.asked: set[str] = set()
         self._asked_exactly: set[str] = set()
         self._score = partial(_scored, task)
+        characters = CHARACTERS_AT_ONCE_IF_FAST if getattr(task.model, "fast", False) else CHARACTERS_AT_ONCE
+        self._characters_at_once = characters * (workers.count if workers else 1)
         self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
         self.possible_failures: list[tuple[Kind, Trial]] = []
         self.lowest_margins: dict[Kind, dict[str, float]] = defaultdict(dict)  # For each kind, by the row's id.
@@ -275,8 +277,7 @@ class Experiment:
             keys = [key if key in self._asked_exactly else f"copy {key}" for key in keys]
         known = self.replies.known
         new = {key: question for key, question in zip(keys, questions, strict=True) if key not in known}
-        characters = CHARACTERS_AT_ONCE_IF_FAST if self.task.model.fast else CHARACTERS_AT_ONCE
-        for batch in _batches(new, characters * (self.workers.count if self.workers else 1)):
+        for batch in _batches(new, self._characters_at_once):
             outputs = self._outputs([new[key].model_input for key in batch], exact)
             self.replies.add({key: self._reply(new[key], outputs[new[key].model_input]) for key in batch})
             self.advance(len(paid := unpaid.intersection(new[key].key for key in batch)))
