@@ -105,7 +105,7 @@ def _converter(variant: str) -> Callable[[str], str]:
     if variant in HAN:
         from opencc import OpenCC
 
-        convert: Callable[[str], str] = OpenCC("s2tw" if variant == HAN[0] else "tw2s").convert
+        convert: Callable[[str], str] = OpenCC("s2tw" if variant == HAN[0] else "t2s").convert
         return convert
     import jaconv
 

@@ -34,9 +34,12 @@ def by_place(ways: Iterable[Way]) -> list[list[Way]]:
 def _listed_places(variation: Variation, name: str, text: str) -> defaultdict[int, list[Offer]]:
     """What the list of this name offers, by where it starts. Each of the list's sections is a variant."""
     places: defaultdict[int, list[Offer]] = defaultdict(list)
-    for variant in variation.language.alternatives.get(name, ()):
-        for change in variation.language.changes(name, variant, text) if variant in variation.variants else ():
-            places[change[0]].append((variant, (change,)))
+    language = variation.language
+    for variant in language.alternatives.get(name, ()):
+        for change in language.changes(name, variant, text) if variant in variation.variants else ():
+            # An input method gives "変身" for "返信", and a short message has too little around it to show the error.
+            if not (variant == "same sound" and change[2][1:] and is_common(change[2], language)):
+                places[change[0]].append((variant, (change,)))
     return places
 
 
@@ -161,8 +164,11 @@ def slips(word: str, language: Language = ENGLISH) -> dict[str, list[tuple[str, 
     The first letter stays, as it does in most real typos. A slip that spells another word is left out, since a reader
     would take it at its word.
     """
+    readable = {slip for slip in SLIPS if _stays_readable(word, slip, language)}
+    # Without a dictionary, even the rarest word that was ever counted is avoided.
+    is_word = language.is_word if language.is_english else language.frequency
     found: list[tuple[str, Change]] = []
-    for at, letter in enumerate(word if len(word) <= LONGEST_WORD else ""):
+    for at, letter in enumerate(word if readable and len(word) <= LONGEST_WORD else ""):
         if at and letter.isalpha():
             keys = language.neighbouring_keys(language.lower(letter))
             found += [
@@ -176,9 +182,18 @@ def slips(word: str, language: Language = ENGLISH) -> dict[str, list[tuple[str, 
     by_spelling = {word[: change[0]] + change[2] + word[change[1] :]: (variant, change) for variant, change in found}
     by_variant = defaultdict(list)
     for spelt, slip in by_spelling.items():
-        if spelt != word and len(word) >= SLIPS[slip[0]] and not language.is_word(spelt):
+        if spelt != word and slip[0] in readable and not is_word(spelt):
             by_variant[slip[0]].append(slip)
     return by_variant
+
+
+def _stays_readable(word: str, slip: str, language: Language) -> bool:
+    """Outside English a word needs a letter more, as endings take up some, and two in a script without vowels."""
+    if language.is_english or slip == "repeated letter":
+        return len(word) >= SLIPS[slip]
+    # One key types a part of a Korean syllable.
+    letters = unicodedata.normalize("NFD", word) if slip == "neighbouring key" else word
+    return sum(map(str.isalpha, letters)) >= SLIPS[slip] + 1 + _runs_leftwards(word[0])
 
 
 def _is_mark(character: str) -> bool:
@@ -218,6 +233,8 @@ def disguises(token: Token, language: Language = ENGLISH) -> Iterator[Edit]:
         if offset > token.start and not _is_mark(letter):
             yield from (Edit(offset, offset, mark, "split") for mark in " .-")
     middle = (token.start + token.end) // 2  # A model strips these or does not, wherever they stand.
+    while _is_mark(token.text[middle - token.start :][:1]):
+        middle += 1
     yield from (Edit(middle, middle, mark, "invisible") for mark in INVISIBLE)
 
 
