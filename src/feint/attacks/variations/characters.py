@@ -15,7 +15,8 @@ from feint.text.words import outside_code
 
 LEFT_OUT, WRITTEN_OUT, DECOMPOSED = "left out", "written out", "decomposed"
 # Without its accents, a word is another one if that form is at least so frequent beside its own: "schön" and "schon".
-OTHER_WORD = 0.25
+# A short word has many more such twins, and less in it to go by.
+OTHER_WORD, OTHER_SHORT_WORD, SHORT = 0.25, 0.02, 4
 
 
 class Accents(LazyVariation):
@@ -51,7 +52,8 @@ def _respelt(word: str, variant: str, language: Language) -> str:
     plain = "".join(map(_bare, plain)) if variant == LEFT_OUT else plain
     # The frequencies do not tell "ß" from "ss", nor need they: whoever writes one for the other means the same.
     is_another = plain.casefold() != usual.casefold() and language.is_word(plain)
-    return word if is_another and language.frequency(plain) >= OTHER_WORD * language.frequency(word) else plain
+    share = OTHER_SHORT_WORD if len(composed) <= SHORT and variant == LEFT_OUT else OTHER_WORD
+    return word if is_another and language.frequency(plain) >= share * language.frequency(word) else plain
 
 
 def _translated(word: str, table: dict[str, str], language: Language) -> str:

@@ -208,6 +208,7 @@ def _spread(sorts: Iterable[Sequence[T]], count: int, rng: random.Random) -> Ite
 
 INVISIBLE = ("\u200b", "\u00ad")  # These are a zero-width space and a soft hyphen.
 DISGUISES_PER_WORD = 48
+_IN_COMMON_FONTS = re.compile(r"[^\u1100-\u303f\ua000-\U0010ffff]")
 
 
 class Disguises(Variation):
@@ -248,8 +249,8 @@ def _stand_ins(letter: str, language: Language) -> list[tuple[str, str]]:
 
     # It writes a letter that runs from right to left between two marks of direction.
     entries = confusables_data.get(letter) or confusables_data.get(f"\u200e{letter}\u200e", ())
-    others = [other for entry in entries if (other := entry["c"].strip("\u200e")).isalnum() and len(other) == 1]
-    same_direction = (one for one in others if _runs_leftwards(one) == _runs_leftwards(letter))
+    others = filter(_IN_COMMON_FONTS.fullmatch, (entry["c"].strip("\u200e") for entry in entries))
+    same_direction = (one for one in others if one.isalnum() and _runs_leftwards(one) == _runs_leftwards(letter))
     return [("digit" if other.isdigit() else "look-alike", other) for other in sorted(same_direction)[:2]]
 
 
