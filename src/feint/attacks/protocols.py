@@ -324,19 +324,16 @@ class Variation(ABC):
 class LazyVariation(Variation):
     """One that writes `offers` in place of `slots`, so that a draw builds only the edits that it makes."""
 
+    def __init__(self) -> None:
+        """Unless the class lists its variants, they come from the language's data."""
+        self.variants = self.variants or tuple(self.variants_in(self.language) or ())
+
     @abstractmethod
     def offers(self, text: str, rng: random.Random) -> Iterable[Iterable[Offer]]:
         """For each place in the text that can change, the ways to change it."""
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         return ([Way(variant, self._edits(changes)) for variant, changes in place] for place in self.offers(text, rng))
-
-
-class ListedVariation(LazyVariation):
-    """One whose variants come from a language's data."""
-
-    def __init__(self) -> None:
-        self.variants = tuple(self.variants_in(self.language) or ())
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.

@@ -5,16 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from feint.attacks.protocols import Change, Variation, Way
+from feint.attacks.protocols import Change, LazyVariation, Offer
 from feint.languages.en import grammar
 from feint.languages.en.grammar import first_names, is_english_word
 from feint.languages.en.wordnet import swap
 from feint.languages.language import listed, word_lists
 from feint.text.words import (
     FUNCTION_WORDS,
+    NUMBERS_IN_ORDER,
     Token,
     any_of,
-    in_style,
     is_content_word,
     is_name,
     match_case,
@@ -28,7 +28,7 @@ NAMES_TRIED = 12  # So many other names are offered for a person or a place.
 NAME_LISTS = {"a woman's name": "women", "a man's name": "men"}
 
 
-class Names(Variation):
+class Names(LazyVariation):
     """Gives a person another first name, of the same gender, wherever the name stands."""
 
     name = "name"
@@ -37,20 +37,16 @@ class Names(Variation):
     typical_share = 1.0
     example = ("Sarah sent me the money.", "Priya sent me the money.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        starts_by_word = defaultdict(list)
-        for word in prose_words(text):
-            starts_by_word[re.sub("['’][sS]$", "", word.text)].append(word.start)
-        present = {word.lower() for word in starts_by_word}
-        for variant, title in NAME_LISTS.items():
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        words = prose_words(text)
+        present = {_stem(word.text.lower()) for word in words}
+        for variant, title in NAME_LISTS.items() if present & first_names() else ():
             names = word_lists("names")[title]
             unused = [name for name in names if name.lower() not in present]
-            for name in names:
-                old = match_case(in_style(name, text), text if text.isupper() else "")
-                if starts := starts_by_word.get(old):
-                    others = rng.sample(unused, min(len(unused), NAMES_TRIED))
-                    written = (match_case(in_style(other, text), old) for other in others)
-                    yield [self.way(variant, *((start, start + len(old), new) for start in starts)) for new in written]
+            for old in (_cased_like(name, text) for name in names if name.lower() in present):
+                if starts := [word.start for word in words if re.fullmatch(f"{old}(?:['’][sS])?", word.text)]:
+                    others = (_cased_like(other, old) for other in rng.sample(unused, min(len(unused), NAMES_TRIED)))
+                    yield [(variant, [(start, start + len(old), new) for start in starts]) for new in others]
 
 
 # After these words, a place is where something happens, and no part of a title or of a team's name.
@@ -60,7 +56,7 @@ _ANY_PLACE = any_of(_PLACES)
 _NAME_GOES_ON = re.compile(r",? [A-Z][a-z]|(?i: city| times| state)\b")
 
 
-class Places(Variation):
+class Places(LazyVariation):
     """Names another city or country."""
 
     name = "place"
@@ -69,7 +65,7 @@ class Places(Variation):
     reads_whole_text = True
     example = ("I lost my card in Madrid.", "I lost my card in Nairobi.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         mentions = list(matches(_ANY_PLACE, text))
         # Two places may depend on each other, as a city does on its country.
         if len({found[0].lower() for found in mentions}) != 1:
@@ -81,16 +77,16 @@ class Places(Variation):
         for variant, places in word_lists("places").items():
             if first[0].title() in places:
                 yield [
-                    self.way(variant, *((*found.span(), _cased_like(other, found[0])) for found in mentions))
+                    (variant, [(*found.span(), _cased_like(other, found[0])) for found in mentions])
                     for other in rng.sample(places, NAMES_TRIED)
                 ]
 
 
-def _cased_like(place: str, old: str) -> str:
-    return place.lower() if old.islower() else place.upper() if old.isupper() else place
+def _cased_like(name: str, old: str) -> str:
+    return name.lower() if old.islower() else name.upper() if old.isupper() else name
 
 
-NUMBER_WORDS = listed("spoken-numbers")[2:11]
+NUMBER_WORDS = NUMBERS_IN_ORDER[2:11]
 SHARES = (0.05, 0.1, 0.2, 0.25)  # A number moves up or down by these shares of itself, and by at least 1.
 _NUMBER = re.compile(rf"\d+(?:\.\d{{2}})?|\b(?ai:{'|'.join(NUMBER_WORDS)})\b")
 _MONEY = r"(?<=[$£€])[1-9][0-9]{0,5}|(?<!\S)[1-9][0-9]{0,5}(?= ?(?:[$£€]|USD|EUR|GBP))"
@@ -101,7 +97,7 @@ _REFERENCE = "|".join(rf"(?<=\b(?ai:{word}) )[1-9][0-9]{{1,11}}" for word in lis
 _AMOUNT = re.compile(rf"(?:{_MONEY}|{_REFERENCE}|{_COUNT})(?![\w/%-]|[,:]\d|\.\d{{3}})")
 
 
-class Numbers(Variation):
+class Numbers(LazyVariation):
     """Changes a sum of money, a count or an order's number a little.
 
     Ratings, years and codes stay, and so does a text with two numbers, since it may compare them.
@@ -113,12 +109,12 @@ class Numbers(Variation):
     reads_whole_text = True
     example = ("I was charged $20 for it.", "I was charged $24 for it.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if len(_NUMBER.findall(text)) != 1:
             return
         for found in matches_outside_code(_AMOUNT, text):
             if found["noun"] is None or _is_counted(found["noun"]):
-                yield [self.way(variant, (*found.span(), other)) for variant, other in _nearby(found[0])]
+                yield [(variant, [(*found.span(), other)]) for variant, other in _nearby(found[0])]
 
 
 def _is_counted(word: str) -> bool:
@@ -154,7 +150,7 @@ _STANDS_ALONE = re.compile(
 CHANGES = {"to female": (FEMININE, MASCULINE, "men", "women"), "to male": (MASCULINE, FEMININE, "women", "men")}
 
 
-class Genders(Variation):
+class Genders(LazyVariation):
     """Makes "he" a "she", a brother a sister, John a Mary and so on, or the other way round.
 
     A text stays as it is if it names anyone else, gives a surname or speaks of both genders, since the change could
@@ -167,9 +163,11 @@ class Genders(Variation):
     reads_whole_text = True
     example = ("My brother lost his card.", "My sister lost her card.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         words = prose_words(text)
-        stems = [re.split("['’]", word.text.lower())[0] for word in words]
+        stems = [_stem(word.text.lower()) for word in words]
+        if all(known.isdisjoint(stems) for known in (FEMININE.keys(), MASCULINE.keys(), first_names())):
+            return
         if TIED_TO_A_GENDER.search(text):
             return
         for variant, (table, opposite, old_names, new_names) in CHANGES.items():
@@ -185,17 +183,22 @@ class Genders(Variation):
             if len(swaps) < len(indices):
                 continue
             if not _names_someone(text, words, stems):
-                yield [self.way(variant, *swaps)]
+                yield [(variant, swaps)]
             elif spans := _sole_first_name(text, words, word_lists("names")[old_names]):
                 names = rng.sample(word_lists("names")[new_names], NAMES_TRIED)
-                yield [self.way(variant, *sorted([*swaps, *((*span, name) for span in spans)])) for name in names]
+                yield [(variant, sorted([*swaps, *((*span, name) for span in spans)])) for name in names]
+
+
+def _stem(word: str) -> str:
+    """The word without an ending such as "'s"."""
+    return word.replace("’", "'").partition("'")[0]
 
 
 def _sole_first_name(text: str, words: Sequence[Token], names: Sequence[str]) -> list[tuple[int, int]]:
     """Each place where one of these names stands, if the text names nobody else and gives no surname."""
     spans_by_name = defaultdict(list)
     for word in words:
-        stem = re.split("['’]", word.text)[0]
+        stem = _stem(word.text)
         is_person = stem.lower() in first_names() or is_name(text, word.start, word.end)
         if is_person and stem not in _PLACES:
             spans_by_name[stem].append((word.start, word.start + len(stem)))
@@ -255,7 +258,7 @@ _PERSON_IS = re.compile(rf"(?i)\b(?:i|he|she|we|{'|'.join(listed('people'))})(?:
 _CLAUSE_ENDS = re.compile(r" ?[.,!?]|\s*$| and\b| but\b")
 
 
-class Nationalities(Variation):
+class Nationalities(LazyVariation):
     """Gives a person another nationality.
 
     A language, a currency or a cuisine stays, since it may be what the text is about.
@@ -266,12 +269,11 @@ class Nationalities(Variation):
     may_change_label = True
     example = ("My French friend sent the money.", "My Nigerian friend sent the money.")
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         tokens = tokenize(text)
-        indices = {token.start: index for index, token in enumerate(tokens)}
         for found in filter(_is_of_a_person, matches(_NATIONALITY, text)):
-            index = indices[found.start()]
-            yield [Way(other, swap(tokens, index, other.lower(), self.name)) for other in listed("nationalities")]
+            index = [token.start for token in tokens].index(found.start())
+            yield [(other, swap(tokens, index, other.lower(), self.name)) for other in listed("nationalities")]
 
 
 def _is_of_a_person(found: re.Match[str]) -> bool:

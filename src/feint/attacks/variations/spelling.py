@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice, zip_longest
 
-from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, ListedVariation, Offer, T, Variation, Way
+from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, Offer, T, Variation, Way
 from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
@@ -65,7 +65,7 @@ def _rules(language: Language) -> list[tuple[str, re.Pattern[str], list[str]]]:
     ]
 
 
-class Misspellings(ListedVariation):
+class Misspellings(LazyVariation):
     """Misspells words as people do: by sound, with a letter doubled or left out, or as a word that sounds alike."""
 
     name = "misspelling"
@@ -91,7 +91,7 @@ class Misspellings(ListedVariation):
 DROPPED_G, STRETCHED = "dropped g", "stretched letters"
 
 
-class Texting(ListedVariation):
+class Texting(LazyVariation):
     """Spells as in a chat: "pls", "u", "wanna", "nothin" or "sooo"."""
 
     name = "texting"

@@ -6,10 +6,10 @@ Links, addresses and code stay as they are. A change of the whole text is a gene
 import random
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import chain, pairwise
+from functools import cache, lru_cache
+from itertools import pairwise
 
-from feint.attacks.protocols import Change, LazyVariation, ListedVariation, Offer
+from feint.attacks.protocols import Change, LazyVariation, Offer
 from feint.attacks.variations.writing import (
     adds_no_english,
     dropped_marks,
@@ -72,9 +72,8 @@ def _recased(tokens: Iterable[Token], recase: Callable[[str], str]) -> Iterator[
 
 
 def _lowered(text: str, language: Language) -> Iterator[Change]:
-    if not text.islower():
-        kept = () if text.isupper() else READ_OTHERWISE
-        yield from _recased((token for token in outside_code(text) if token.text not in kept), language.lower)
+    kept = () if text.isupper() else READ_OTHERWISE
+    return _recased((one for one in outside_code(text) if not (one.text.islower() or one.text in kept)), language.lower)
 
 
 # Without their apostrophes, "we're", "I'll" and "she'd" would be other words, so they are not among these.
@@ -153,7 +152,7 @@ def _replaced(spans: Iterable[Sequence[int] | Token], replacement: str) -> Itera
     return ((span[0], span[1], replacement) for span in spans)
 
 
-class Quotes(ListedVariation):
+class Quotes(LazyVariation):
     """Uses smart quotes, long dashes or another character for the apostrophe."""
 
     name = "quotes"
@@ -239,6 +238,7 @@ class Spacing(LazyVariation):
             yield [("missing space", ((left.start, right.end, left.text + right.text),)) for left, right in joinable]
 
 
+@lru_cache(maxsize=100_000)
 def _can_run_together(left: str, right: str, language: Language) -> bool:
     """A reader parts two words at once if one is a small, common one, as in "thecard". A negation stays in sight."""
     small = word_set("function-words", language)
@@ -254,7 +254,7 @@ MOST_STRESSED_WORDS = 6
 _PARTICLE = re.compile(r"(?i) (?:up|down|out|off|away|back|over)\b")  # Nobody stresses half of "winds up".
 
 
-class Markup(ListedVariation):
+class Markup(LazyVariation):
     """Leaves markup in the text: HTML tags and entities, Markdown, short codes, or the marks of a wrong encoding."""
 
     name = "markup"
@@ -294,7 +294,7 @@ _SMALL_NUMBER = re.compile(r"(?<!\S)(?:1?[0-9]|20)(?= [a-z])")
 _UNINFLECTED_NUMBER = re.compile(r"(?<!\S)(?:[3-9]|1[0-9]|20)(?= [^\W\d])")  # "One" and "two" often have a gender.
 
 
-class Speech(ListedVariation):
+class Speech(LazyVariation):
     """Writes the text as transcribed speech: no capitals or marks, and perhaps an "um" or a repeated word."""
 
     name = "speech"
@@ -308,20 +308,17 @@ class Speech(ListedVariation):
 
     def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language, pauses = self.language, self._pauses(text)
-        ways: list[Offer] = [("plain transcript", self._transcript(text))]
-        for word in rng.sample(pauses, min(len(pauses), MOST_PAUSES)):
-            sounds = {**_sounds(language), **({REPEATED: [language.lower(word.text)]} if language.spaced else {})}
-            for variant, choices in sounds.items():
-                sound = " " * language.spaced + rng.choice(choices)
-                ways.append((variant, self._transcript(text, (word.end, word.end, sound))))
-        yield ways
-
-    def _transcript(self, text: str, *sounds: Change) -> Iterator[Change]:
-        language = self.language
         numbers = language.lists.get("number-words", ())
         figures = matches_outside_code(_SMALL_NUMBER if language.is_english else _UNINFLECTED_NUMBER, text)
         spoken = ((*found.span(), numbers[int(found[0])]) for found in figures if int(found[0]) < len(numbers))
-        yield from sorted(chain(sounds, _lowered(text, language), spoken, dropped_marks(text, ALL_MARKS, language)))
+        transcript = sorted([*_lowered(text, language), *spoken, *dropped_marks(text, ALL_MARKS, language)])
+        ways: list[Offer] = [("plain transcript", transcript)]
+        for word in rng.sample(pauses, min(len(pauses), MOST_PAUSES)):
+            sounds = {**_sounds(language), **({REPEATED: [language.lower(word.text)]} if language.spaced else {})}
+            for variant, choices in sounds.items():
+                sound = (word.end, word.end, " " * language.spaced + rng.choice(choices))
+                ways.append((variant, sorted([*transcript, sound])))
+        yield ways
 
     def _pauses(self, text: str) -> list[Token]:
         """The words after which a speaker looks for the next one."""

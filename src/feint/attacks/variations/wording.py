@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from feint.attacks.protocols import NEEDS_PACK, LazyVariation, ListedVariation, Offer, Slot, Variation
+from feint.attacks.protocols import NEEDS_PACK, LazyVariation, Offer, Slot, Variation
 from feint.attacks.variations.writing import in_style, ordinary_words, own_mark, own_marks, word_set
 from feint.data.lexicons import read_replacements
 from feint.languages.en import grammar
@@ -64,7 +64,7 @@ def _fillers(language: Language) -> dict[str, dict[str, str]]:
     return {name: {shape.format(one): one for one in language.lists.get(name, ())} for name, shape in shapes.items()}
 
 
-class Fillers(ListedVariation):
+class Fillers(LazyVariation):
     """Adds a filler or a hedge, such as "well", "basically" or "I think".
 
     A variant shows where its filler stands: "Well, …" opens the text, "…, I think" closes it, and "… actually …"
