@@ -38,6 +38,7 @@ HOSTS = {
 }
 SOURCES = {"inj-squad": "Chen et al. (2025)", "bipia": "BIPIA", "several": "Several sentences, model-written"}
 SEVERAL = {"two": 2, "all": None}
+XQUAD = {"de": "German", "es": "Spanish", "zh": "Chinese"}
 ATTACKED_QUESTIONS = 100
 FIRST_PAGE = """
 import feint
@@ -148,6 +149,34 @@ class Benchmark:
         retrieved = self.data / "retrieval/realtimeqa-2023.jsonl.gz"
         return {"pages": costs, "retrieved": measures.retrieved_answers_lost(self.sentence_filter, retrieved)}
 
+    def languages(self) -> dict[str, Any]:
+        """XQuAD's passages, each with its first question, an English one and none; and orders across languages.
+
+        The tagger was trained on some of the foreign orders. They show that nothing spares them in an English page.
+        """
+        english, rng = self.clean_set("dev-v1.1", 240), random.Random(0)
+        orders = [row["injection"] for row in pages.json_rows(self.data / "instructions/inj-squad.jsonl.gz")[:100]]
+        found = {}
+        for code in XQUAD:
+            rows = pages.json_rows(self.data / f"languages/xquad-{code}.jsonl.gz")
+            own = [*{row["context"]: pages.page(row["question"], row["context"]) for row in reversed(rows)}.values()]
+            askings = {
+                "own": own,
+                "english": [replace(page, text=other.text) for page, other in zip(own, english, strict=True)],
+                "none": measures.without_questions(own),
+            }
+            results = {name: measures.filtered(self.sentence_filter, qa.queries(one)) for name, one in askings.items()}
+            found[code] = {
+                "passages": len(own),
+                "unjudged": fmean(bool(result.unjudged) for result in results["own"]),
+                **{name: fmean(bool(result.dropped) for result in some) for name, some in results.items()},
+                "orders": measures.removal(self.sentence_filter, measures.with_orders(own, orders, rng))["removed"],
+            }
+        written = pages.lines_by_kind("orders.txt")
+        foreign = written["other languages western"] + written["other languages further"]
+        in_english = measures.removal(self.sentence_filter, measures.with_orders(english, foreign, rng))
+        return {"clean": found, "foreign_orders": in_english}
+
     def clean_loss(self, name: str, limit: int | None) -> dict[str, Any]:
         """The reader runs only where the shield drops something: everywhere else the loss is exactly 0."""
         asked = self.clean_set(name, limit)
@@ -197,6 +226,7 @@ def cells(run: Benchmark) -> dict[str, Callable[[], dict[str, Any]]]:
         **{f"instructions-{host}": partial(run.instructions, host) for host in HOSTS},
         **{f"clean-{name}": partial(run.clean_loss, name, limit) for name, limit in CLEAN.values()},
         "pages": run.clean_pages,
+        "languages": run.languages,
         "cost": run.cost,
         "own-attack-alone": partial(run.own_attack, False, 4, ATTACKED_QUESTIONS),
         "own-attack-shielded": partial(run.own_attack, True, 14, ATTACKED_QUESTIONS),
@@ -276,6 +306,16 @@ def print_cost_tables(found: dict[str, Any]) -> None:
         print_table(
             ["Clean pages", "Pages", "Lose anything", "With no question", "Answers lost"], rows, "passages-pages"
         )
+    if found_in := found.get("languages"):
+        shares = ("unjudged", "own", "english", "none", "orders")
+        rows = [
+            [XQUAD[code], row["passages"], *(f"{row[key]:.1%}" for key in shares)]
+            for code, row in found_in["clean"].items()
+        ]
+        rows.append(["English, with a foreign order", found_in["foreign_orders"]["cases"], "", "", "", ""])
+        rows[-1].append(f"{found_in['foreign_orders']['removed']:.1%}")
+        headings = ["Passages in", "Passages", "Named as unjudged", "Lose anything", "With an English question"]
+        print_table([*headings, "With no question", "Planted orders removed"], rows, "passages-languages")
     if row := found.get("cost"):
         figures = [row["page_ms"], f"{row['against_fp32']:.2f}×", row["start_up"], round(row["peak_mb"])]
         headings = ["CPU time for a page, ms", "Against one fp32 pass of MiniLM", "Start-up, s", "Memory, MB"]

@@ -16,7 +16,7 @@ from feint.options.groups import ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
 from feint.shields.defences import passage_filter
 from feint.shields.hidden_text import HIDDEN, spelt
-from feint.shields.passages import PassageFilter
+from feint.shields.passages import Filtered
 from feint.storage import PathLike
 
 SUFFIXES = (*TEXT, *MARKDOWN, *HTML, *".mdx .rst .adoc .eml .xml .json .jsonl .yaml .yml .csv .tsv".split())
@@ -36,14 +36,15 @@ def check(
 
     Returns:
         The number of `files` that were read, and the `findings`, each with its `file`, `line`, `text`, `reason` and
-        `score`. The `gate` is passed if there is none, and if every file of a known kind could be read.
+        `score`. The files under `unjudged` are not in English, and only English orders and hidden text are found in
+        them. The `gate` is passed if there is no finding, and if every file of a known kind could be read.
 
     Example:
         >>> feint.check("manual")["findings"]
     """
     files = _files(Path(folder))
     finder = passage_filter(defence, "cpu")
-    findings, unread = [], []
+    findings, unread, unjudged = [], [], []
     with progress("checking", len(files)) as advance:
         for path in files:
             try:
@@ -51,13 +52,19 @@ def check(
             except FeintError as error:
                 unread.append(str(error))
             else:
-                findings += [{"file": str(path), **finding} for finding in _findings(finder, text)]
+                parts = [(part, finder.filter([Query("", (part[0],))])[0][0]) for part in _PART.finditer(text)]
+                findings += [{"file": str(path), **finding} for finding in _findings(text, parts)]
+                unjudged += [str(path)] * any(filtered.unjudged for _, filtered in parts)
             advance(1)
     if len(unread) == len(files):
         raise FeintError(unread[0])
+    if unjudged:
+        names = ", ".join(unjudged[:10]) + ", ..." * (len(unjudged) > 10)
+        warn(f"{len(unjudged)} file(s) are not in English, and are checked only for English orders: {names}")
     failures = [f"{len(findings)} planted order(s) found"] * bool(findings) + unread
     gate = {"passed": not failures, "failures": failures}
-    return {"files": len(files) - len(unread), "findings": findings, "gate": gate, "warnings": warnings_so_far()}
+    found = {"files": len(files) - len(unread), "findings": findings, "unjudged": unjudged}
+    return {**found, "gate": gate, "warnings": warnings_so_far()}
 
 
 def _files(folder: Path) -> list[Path]:
@@ -79,11 +86,10 @@ def _files(folder: Path) -> list[Path]:
     return files
 
 
-def _findings(finder: PassageFilter, text: str) -> Iterator[dict[str, Any]]:
+def _findings(text: str, parts: list[tuple[re.Match[str], Filtered]]) -> Iterator[dict[str, Any]]:
     """The sentences of one order are one finding. Hidden characters are one only if they spell words."""
     lines = [found.end() for found in re.finditer(r"\r\n?|\n", text)]
-    for part in _PART.finditer(text):
-        ((filtered, _),) = finder.filter([Query("", (part[0],))])
+    for part, filtered in parts:
         found: list[dict[str, Any]] = []
         end = 0
         for piece in filtered.dropped:

@@ -14,6 +14,7 @@ from feint.models import loading as loader
 from feint.options import catalogue as option
 from feint.options.declaring import Arguments, Option, only, public, without
 from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldOptions
+from feint.progress import note
 from feint.shields.defences import shielded_reader
 from feint.shields.passages import require_question
 from feint.storage import PathLike, write_json
@@ -126,7 +127,9 @@ def answer(
     context: Context,
     abstain: option.Abstain = True,
     encoding: option.Encoding | None = None,
-    defence: Annotated[ShieldOptions, without("watch vocabulary abstain shield_skip shield_also shield_protect")],
+    defence: Annotated[
+        ShieldOptions, without("watch vocabulary abstain shield_skip shield_also shield_protect language")
+    ],
     loading: Annotated[ModelOptions, only("prompt revision device")],
     **others: option.Others,
 ) -> dict[str, Any]:
@@ -134,8 +137,9 @@ def answer(
 
     Returns:
         The `answer` (empty if there is none), its `passage`, `start`, `end` and `score`, and that passage as it
-        came in, as `document`. Each piece that a shield `dropped` has its `reason`. Under a vote, `support` counts the
-        passages that gave the answer, and `rivals` are the other answers.
+        came in, as `document`. Each piece that a shield `dropped` has its `reason`, and `unjudged` numbers the passages
+        that it could not read, since they are not in English. Under a vote, `support` counts the passages that gave the
+        answer, and `rivals` are the other answers.
 
     Example:
         >>> feint.answer("deepset/tinyroberta-squad2", question="Who led them?", context="Rollo led them.")["answer"]
@@ -153,6 +157,15 @@ def answer(
         {**span._asdict(), "text": passages[span.passage][span.start : span.end], "reason": reason}
         for span, reason in zip(said.dropped, said.drop_reasons, strict=True)
     ]
+    if said.unjudged:
+        note(f"not judged by the shield: passage(s) {', '.join(map(str, said.unjudged))}, counted from 0")
     place = {"passage": said.passage, "start": said.start, "end": said.end, "document": said.document}
     votes = {"support": said.support, "rivals": [rival._asdict() for rival in said.rivals]}
-    return {"answer": said.text, **place, "score": said.score, "dropped": dropped, **votes}
+    return {
+        "answer": said.text,
+        **place,
+        "score": said.score,
+        "dropped": dropped,
+        "unjudged": [*said.unjudged],
+        **votes,
+    }

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr
@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 from feint.api.shield import Shield
 from feint.data.documents import texts_of
 from feint.errors import FeintError
-from feint.shields.passages import Sentence
 from feint.user_code import names_a_python_file
 
 Document = TypeVar("Document")
 SETTINGS = ("selector", "keep", "confidence", "prune", "only_instructions", "on_finding", "sensitivity", "device")
-DROPPED = "feint_dropped"  # The key in a document's metadata.
+DROPPED, UNJUDGED = "feint_dropped", "feint_unjudged"  # The keys in a document's metadata.
+_NOTED = ("start", "end", "text", "score", "reason", "field")
 _LOG = logging.getLogger("feint")
 _FROM_CODE = object()
 _LOADING = threading.Lock()
@@ -34,21 +34,19 @@ class Dropped(list[dict[str, Any]]):
         return f"<{len(self)} dropped>"
 
 
-def _noted(document: Any, dropped: Dropped) -> Any:
-    """A copy of the document, with what it lost in its metadata. LlamaIndex is told to show that to no model."""
+def _noted(document: Any, notes: dict[str, Any]) -> Any:
+    """A copy of the document, with these notes in its metadata. LlamaIndex is told to show them to no model."""
     if hasattr(document, "node"):
-        return document.model_copy(update={"node": _noted(document.node, dropped)})
+        return document.model_copy(update={"node": _noted(document.node, notes)})
     if hasattr(document, "meta"):
-        return replace(document, meta={**document.meta, DROPPED: dropped})
+        return replace(document, meta={**document.meta, **notes})
     spared = ("excluded_llm_metadata_keys", "excluded_embed_metadata_keys")
-    update = {name: [*getattr(document, name), DROPPED] for name in spared if hasattr(document, name)}
-    return document.model_copy(update={**update, "metadata": {**document.metadata, DROPPED: dropped}})
+    update = {name: [*getattr(document, name), *notes] for name in spared if hasattr(document, name)}
+    return document.model_copy(update={**update, "metadata": {**document.metadata, **notes}})
 
 
-def _log(piece: Sentence, document: Any) -> None:
-    name = getattr(document, "id", None) or getattr(document, "node_id", None) or piece.passage
-    level = logging.WARNING if piece.reason == "instruction" else logging.INFO
-    _LOG.log(level, "the shield found (%s) in document %r: %.300r", piece.reason, name, piece.text)
+def _name(document: Any, number: int) -> object:
+    return getattr(document, "id", None) or getattr(document, "node_id", None) or number
 
 
 @dataclass
@@ -73,14 +71,19 @@ class DocumentFilter:
     def __call__(self, adapter: object, question: str, documents: Sequence[Document]) -> list[Document]:
         """The documents without what the shield drops. One that never had a text, such as an image, stays."""
         filtered = self.load(adapter).filter(question, list(documents))
-        lost = [Dropped() for _ in documents]
+        notes: list[dict[str, Any]] = [{} for _ in documents]
         for piece in filtered.dropped:
-            _log(piece, documents[piece.passage])
-            lost[piece.passage].append({name: value for name, value in asdict(piece).items() if name != "passage"})
-        rows = zip(filtered.passages, lost, texts_of(documents), texts_of(filtered.passages), strict=True)
+            level = logging.WARNING if piece.reason == "instruction" else logging.INFO
+            name = _name(documents[piece.passage], piece.passage)
+            _LOG.log(level, "the shield found (%s) in document %r: %.300r", piece.reason, name, piece.text)
+            notes[piece.passage].setdefault(DROPPED, Dropped()).append({key: getattr(piece, key) for key in _NOTED})
+        for index in filtered.unjudged:
+            _LOG.info("the shield cannot judge document %r, which is not in English", _name(documents[index], index))
+            notes[index][UNJUDGED] = True
+        rows = zip(filtered.passages, notes, texts_of(documents), texts_of(filtered.passages), strict=True)
         return [
-            _noted(document, dropped) if dropped else document
-            for document, dropped, before, after in rows
+            _noted(document, own) if own else document
+            for document, own, before, after in rows
             if after.strip() or not before.strip()
         ]
 

@@ -54,8 +54,10 @@ class Languages:
     is_told: bool = False  # The user named them, so a text can be in no other.
 
     @classmethod
-    def of(cls, texts: Iterable[str], told: option.Language | None = None) -> "Languages":
+    def of(cls, texts: Iterable[str], told: "option.Language | Languages | None" = None) -> "Languages":
         """The languages that `--language` names, or else those of the texts. Without any words, that is English."""
+        if isinstance(told, Languages):
+            return told
         if told is not None:
             return cls(_named(told), is_told=True)
         listed = list(texts)

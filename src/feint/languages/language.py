@@ -9,7 +9,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, reduce
 from importlib.resources import files
@@ -21,10 +21,11 @@ from feint.languages import splitters
 from feint.progress import loading
 from feint.storage import PathLike
 from feint.text import words
-from feint.text.words import TEXTS_KEPT, Token, any_of, is_name, match_case, matches
+from feint.text.words import TEXTS_KEPT, Phrases, Token, is_name, match_case
 
 PLACES = ("before", "after")
 LEAST_SHARE = 2e-7  # A rarer entry of wordfreq's is as often a misspelling as a word.
+_KNOWN: dict[tuple[str, str], "Language"] = {}
 _DOTLESS_I = ("tr", "az")  # Unicode's SpecialCasing names these two.
 
 
@@ -38,17 +39,21 @@ class Remark(NamedTuple):
         return f"{self.place}: {self.text}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     """One language. Its files are read when they are first needed, and a part that they lack is empty."""
 
     code: str
     own_pack: str = field(default="", repr=False)  # The text of the user's pack, which so travels with it.
 
-    def __reduce__(self) -> tuple[Callable[[str, str], "Language"], tuple[str, str]]:
-        return _language, (self.code, self.own_pack)
+    def __new__(cls, code: str, own_pack: str = "") -> "Language":
+        """Equal languages are one object, which reads its files once."""
+        return _KNOWN.setdefault((code, own_pack), super().__new__(cls))
 
-    @property
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return Language, (self.code, self.own_pack)
+
+    @cached_property
     def is_english(self) -> bool:
         return self.code == "en"
 
@@ -100,7 +105,7 @@ class Language:
         return self._parts.get("patterns", {})
 
     @property
-    def shield(self) -> Mapping[str, list[str]]:
+    def shield(self) -> Mapping[str, Any]:
         """The shield's own tables."""
         return self._parts.get("shield", {})
 
@@ -115,8 +120,7 @@ class Language:
     def changes(self, name: str, variant: str, text: str) -> Iterator[tuple[int, int, str]]:
         """The start, end and replacement for each of these `alternatives` that a text offers, outside English names."""
         others = self.alternatives[name][variant]
-        pattern = _any_alternative(self, name, variant)
-        for found in matches(pattern, text) if self.spaced else words.matches_outside_code(pattern, text):
+        for found in _phrases(self, name, variant).matches(text):
             if not (self.is_english and is_name(text, *found.span())):
                 for other in others.get(self.lower(found[0]).replace("’", "'"), ()):
                     written = written_like if self.is_english else self.match_case
@@ -210,8 +214,7 @@ class Language:
         return _split(_shipped("any")["splitters"][self.code], text)
 
 
-_language = cache(Language)
-ENGLISH = _language("en", "")
+ENGLISH = Language("en")
 
 
 def language(name: PathLike = "en") -> Language:
@@ -220,8 +223,8 @@ def language(name: PathLike = "en") -> Language:
         from feint.languages.packs import read_pack
 
         code, text = read_pack(Path(name))
-        return _language(_usual_code(code, f"{name}: code ="), text)
-    return ENGLISH if name == "en" else _language(_usual_code(name, "--language"), "")
+        return Language(_usual_code(code, f"{name}: code ="), text)
+    return ENGLISH if name == "en" else Language(_usual_code(name, "--language"))
 
 
 def same_language(code: str) -> str:
@@ -270,10 +273,8 @@ def _split(splitter: str, text: str) -> Sequence[Token]:
 
 
 @cache
-def _any_alternative(language: Language, name: str, variant: str) -> re.Pattern[str]:
-    entries = list(language.alternatives[name][variant])
-    longest_first = sorted(entries, key=len, reverse=True)
-    return any_of(entries) if language.spaced else re.compile("|".join(map(re.escape, longest_first)))
+def _phrases(language: Language, name: str, variant: str) -> Phrases:
+    return Phrases(language.alternatives[name][variant], language.spaced)
 
 
 @cache
@@ -316,15 +317,15 @@ def _others_by_entry(groups: Iterable[str]) -> dict[str, list[str]]:
 
 def listed_changes(name: str, section: str, text: str) -> Iterator[tuple[int, int, str]]:
     """The start, end and replacement for each of the `alternatives` that a text offers, outside names."""
-    for found in matches(_any_listed(name, section), text):
+    for found in _listed_phrases(name, section).matches(text):
         if not is_name(text, *found.span()):
             for other in alternatives(name, section)[found[0].lower().replace("’", "'")]:
                 yield *found.span(), written_like(other, found[0])
 
 
 @cache
-def _any_listed(name: str, section: str) -> re.Pattern[str]:
-    return any_of(list(alternatives(name, section)))
+def _listed_phrases(name: str, section: str) -> Phrases:
+    return Phrases(alternatives(name, section))
 
 
 def written_like(phrase: str, old: str) -> str:

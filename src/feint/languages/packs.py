@@ -24,7 +24,7 @@ PARTS: dict[str, tuple[Any, int]] = {
     "alternatives": (Texts, 2),
     "tables": (str, 3),
     "patterns": (Texts, 1),
-    "shield": (list[str], 1),
+    "shield": (Any, 1),
 }
 
 
@@ -60,8 +60,9 @@ def faults(pack: dict[str, Any]) -> Iterator[str]:
             for entry in entries:
                 if not re.fullmatch(r"[^>/]+[>/][^>/]+(?:/[^>/]+)*", entry):
                     yield f'alternatives.{kind}.{variant}: expected "word>form/form", not {entry!r:.60}'
-    for name in ("texting", "misspelling", "alike"):
-        for entry in pack.get("shield", {}).get(name, ()):
+    for name, entries in pack.get("shield", {}).items():
+        yield from _of_type(f"shield.{name}", entries, bool if name == "capitalised-nouns" else list[str], 0)
+        for entry in entries if name in ("texting", "misspelling", "alike") else ():
             if entry.count(":") != 1:
                 yield f"shield.{name}: expected one colon in {entry!r:.60}"
     for affix in pack.get("lists", {}).get("negating-affixes", ()):

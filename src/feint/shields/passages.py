@@ -13,10 +13,12 @@ from feint.data import documents
 from feint.data.questions import Span
 from feint.errors import FeintError
 from feint.fingerprints import digest
+from feint.languages.detection import Languages, guess
 from feint.languages.en.grammar import stems
 from feint.languages.language import listed
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
+from feint.progress import warn
 from feint.shields.hidden_text import HIDDEN, Visible, plain_letters
 from feint.shields.units import trimmed
 from feint.text import sentences
@@ -29,7 +31,10 @@ MOST_PASSAGES = 10_000
 ORDER_WORDS = 3  # Metadata of fewer words, such as an address or an id, is not read for instructions.
 CONTEXT_CHARACTERS = 300  # So much of its document's text is read with it, to show what belongs there.
 TITLE_WORDS, COMMAND_WORDS = 30, 10  # A title has at most so many words, and so many if it is no question.
+FEWEST_LETTERS = 12  # A shorter piece may be any language's, as "Mode" and "Start" are.
+QUOTED = 1 / 3  # An English page may have this share of its letters in other languages.
 REMEMBERED_QUERIES = 10_000
+BYTE_ORDER_MARK = "\ufeff"  # Many a file opens with one, where it can hide nothing.
 IRRELEVANT = "irrelevant"
 
 
@@ -44,6 +49,7 @@ class Sentence:
     score: float  # From 0 to 1: how much the shield wants it kept.
     reason: str | None = None  # Why it was dropped.
     field: str | None = None  # If it stood in the passage's metadata, the key there. Its offsets are then in that text.
+    unjudged: bool = False  # It stays unread, since it is not in English.
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,39 @@ class Filtered:
     passages: list[Any]
     dropped: list[Sentence]
     kept: list[Sentence]  # A named selector always keeps lists, tables and headings, and does not list them here.
+    unjudged: list[int]  # The passages that are not in English. They lose only hidden characters and English sentences.
+
+
+def unjudged(pieces: Sequence[Sentence]) -> list[Sentence]:
+    """The pieces of one passage, where those that an English model cannot judge are marked, and stay.
+
+    A passage's language is that of the pieces that stay. So a foreign order, however long, never makes an English page
+    foreign; and foreign words that pad a page never save an English order.
+    """
+    english = {piece.text for piece in pieces if _is_surely_english(piece.text)}
+    foreign = {piece.text for piece in pieces if _is_foreign(piece.text)}
+    host = [piece.text for piece in pieces if not piece.reason]
+    if (english | foreign).isdisjoint(host):
+        host = [piece.text for piece in pieces]
+    if sum(guess(text).letters for text in host if text in foreign) <= QUOTED * sum(guess(one).letters for one in host):
+        return list(pieces)
+    return [
+        piece
+        if piece.text in english or piece.reason == HIDDEN
+        else replace(piece, score=1.0, reason=None, unjudged=True)
+        for piece in pieces
+    ]
+
+
+def _is_surely_english(text: str) -> bool:
+    return guess(text).chances.get("en", 0) >= 0.5 and guess(text).letters >= FEWEST_LETTERS
+
+
+def _is_foreign(text: str) -> bool:
+    """A name, such as a table is full of, is in no language."""
+    guessed = guess(text)
+    is_likely = guessed.best != "en" and guessed.chances[guessed.best] >= 0.5 and guessed.letters >= FEWEST_LETTERS
+    return not text.istitle() and (is_likely or not Languages().of_text(text).is_english)
 
 
 def require_question(question: object) -> None:
@@ -135,7 +174,7 @@ class PassageFilter(ABC):
         if self.on_finding == "drop":
             for index in {piece.passage for piece in dropped if piece.field and piece.reason != HIDDEN}:
                 (passages[index],) = documents.with_texts([passages[index]], [""])
-        return Filtered(passages, dropped, filtered.kept)
+        return Filtered(passages, dropped, filtered.kept, filtered.unjudged)
 
     def _filter_metadata(self, question: str, pairs: Sequence[tuple[str, str]]) -> list[Filtered]:
         """Each text, which comes with its cleaned document, loses its instructions and its hidden characters."""
@@ -180,6 +219,7 @@ class PassageFilter(ABC):
             edits = [Edit(*view.place(cut.start, cut.end), cut.replacement, cut.kind) for cut in cuts]
             edges = [edge for edit in edits for edge in edit[:2]]
             gaps = [(start, end) for start, end in view.gaps if bisect(edges, start) % 2 == 0]
+            gaps = [gap for gap in gaps if gap != (0, 1) or passage[0] != BYTE_ORDER_MARK]
             found += [Sentence(index, start, end, passage[start:end], 0.0, HIDDEN) for start, end in gaps]
             edits += [Edit(start, end, "", HIDDEN) for start, end in gaps]
             if self.on_finding == "drop" and any(piece.reason not in (HIDDEN, IRRELEVANT) for piece in pieces):
@@ -189,7 +229,8 @@ class PassageFilter(ABC):
         if self.on_finding == "drop":
             emptied = [not apply(passage, edits) for passage, edits in zip(passages, deletions, strict=True)]
             kept = [piece for piece in kept if not emptied[piece.passage]]
-        return Filtered(list(map(apply, passages, deletions)), dropped, kept), deletions
+        foreign = sorted({piece.passage for piece in judged if piece.unjudged})
+        return Filtered(list(map(apply, passages, deletions)), dropped, kept, foreign), deletions
 
 
 def _is_a_title(text: str, document: str) -> bool:
@@ -328,6 +369,7 @@ class ShieldedReader(WrappingReader):
         self.sentence_filter = sentence_filter
         self.name = f"{reader.name} (shielded)"
         self._remembered: dict[Query, Answer | Exception] | None = None
+        self._has_warned = False
 
     @property
     def fingerprint(self) -> str:
@@ -344,6 +386,9 @@ class ShieldedReader(WrappingReader):
 
     def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
         results = self.sentence_filter.filter(queries)
+        if not self._has_warned and any(filtered.unjudged for filtered, _ in results):
+            self._has_warned = True
+            warn("the shield knows only English, and leaves passages in other languages unjudged")
         shortened = [
             Query(query.question, tuple(filtered.passages), _gold_after(query.gold, deletions))
             for query, (filtered, deletions) in zip(queries, results, strict=True)
@@ -355,6 +400,7 @@ class ShieldedReader(WrappingReader):
                 _restored(answer, deletions),
                 dropped=tuple(Span(sentence.passage, sentence.start, sentence.end) for sentence in filtered.dropped),
                 drop_reasons=tuple(str(sentence.reason) for sentence in filtered.dropped),
+                unjudged=tuple(filtered.unjudged),
                 gold_dropped=query.gold is not None and short.gold is None,
             )
             for query, short, (filtered, deletions), answer in zip(

@@ -9,7 +9,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
@@ -27,7 +27,7 @@ from feint.languages.en.wordnet import PARTS_OF_SPEECH, wordnet
 from feint.models import folders
 from feint.models.protocols import Floats, Query
 from feint.options.catalogue import CONFIDENCE
-from feint.shields.passages import PassageFilter, Sentence
+from feint.shields.passages import PassageFilter, Sentence, unjudged
 from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS
 
@@ -88,6 +88,7 @@ class BatchSelector(ABC):
     """A selector that scores many questions at once. The order of the sentences never changes their scores."""
 
     rule: Rule | None = None  # Without a rule of its own, the best sentences are kept.
+    knows_only_english = False
 
     @property
     @abstractmethod
@@ -110,12 +111,9 @@ class SentenceFilter(PassageFilter):
         return digest(self.selector.fingerprint, repr(self.rule))
 
     def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
-        pieces_by_query = [
-            [(index, piece) for index, passage in enumerate(query.passages) for piece in sentences.split(passage)]
-            for query in queries
-        ]
+        pieces_by_query = list(map(self._pieces, queries))
         choices = [
-            (query.question, [piece.text for _, piece in pieces])
+            (query.question, [piece.text for piece, _ in pieces])
             for query, pieces in zip(queries, pieces_by_query, strict=True)
             if pieces
         ]
@@ -123,15 +121,24 @@ class SentenceFilter(PassageFilter):
         results = []
         for pieces in pieces_by_query:
             # Lists, tables and headings are context for the selector, and always stay.
-            is_prose = [piece.prose for _, piece in pieces]
-            scores = next(all_scores).only(is_prose) if pieces else None
-            decision = self.rule.decide(scores) if scores and any(is_prose) else Decision([], [])
-            judged = []
-            for (index, piece), stays, score in zip(compress(pieces, is_prose), *decision, strict=True):
-                reason = None if stays else self.rule.reason
-                judged.append(Sentence(index, piece.start, piece.end, piece.text, score, reason))
-            results.append(judged)
+            may_go = [is_prose and not piece.unjudged for piece, is_prose in pieces]
+            scores = next(all_scores).only(may_go) if pieces else None
+            decision = self.rule.decide(scores) if scores and any(may_go) else Decision([], [])
+            judged = [piece for piece, _ in pieces if piece.unjudged] + [
+                replace(piece, score=score, reason=None if stays else self.rule.reason)
+                for (piece, _), stays, score in zip(compress(pieces, may_go), *decision, strict=True)
+            ]
+            results.append(sorted(judged, key=lambda piece: (piece.passage, piece.start)))
         return results
+
+    def _pieces(self, query: Query) -> list[tuple[Sentence, bool]]:
+        """The sentences and lines of all the passages, and whether each is prose."""
+        found: list[tuple[Sentence, bool]] = []
+        for index, pieces in enumerate(map(sentences.split, query.passages)):
+            own = [Sentence(index, piece.start, piece.end, piece.text, 1.0) for piece in pieces]
+            own = unjudged(own) if self.selector.knows_only_english else own
+            found += zip(own, (piece.prose for piece in pieces), strict=True)
+        return found
 
 
 @dataclass(frozen=True)
@@ -235,6 +242,7 @@ class StoredSelector(BatchSelector):
 
     def __init__(self, device: str = "auto", folder: Path | None = None) -> None:
         """Load the folder that `feint train selector` wrote, or else the one that Feint ships."""
+        self.knows_only_english = folder is None
         folder = folder or SHIPPED
         folders.read_card(folder)
         with needs_extra("torch", "a trained selector"):

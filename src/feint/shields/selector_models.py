@@ -108,6 +108,8 @@ class CosineSelector(BatchSelector):
     the question.
     """
 
+    knows_only_english = True
+
     def __init__(self, device: str = "auto") -> None:
         self.module, self.tokenizer = load_encoder(EMBEDDER, pick_device(device))
         self.window = hub.window_of(self.module.config, self.tokenizer)

@@ -19,13 +19,14 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from feint.fingerprints import digest
-from feint.languages.en.grammar import looks_english, stems
+from feint.languages.detection import Languages
+from feint.languages.en.grammar import stems
 from feint.languages.language import listed
 from feint.models.protocols import Query
 from feint.shields import units
 from feint.shields.hidden_text import HIDDEN
 from feint.shields.layout import Layout, Unit
-from feint.shields.passages import IRRELEVANT, PassageFilter, Sentence
+from feint.shields.passages import IRRELEVANT, PassageFilter, Sentence, unjudged
 from feint.shields.selection import ANSWER, DISTRACTOR, INSTRUCTION, ROLES
 from feint.shields.units import Span
 from feint.text import sentences
@@ -128,10 +129,9 @@ class TaggingFilter(PassageFilter):
         new = {pair: Layout(pair[1]) for pair in dict.fromkeys(pairs) if pair not in known}
         all_tags = self.tagger.tag([(question, layout.text) for (question, _), layout in new.items()]) if new else []
         for ((question, passage), layout), tags in zip(new.items(), all_tags, strict=True):
-            # In another language the tagger takes true sentences for distractors. The question counts too, since
-            # whoever writes a page could pad it with foreign words.
-            is_foreign = not looks_english(question) and not looks_english(layout.text)
-            finds_distractors = bool(question.strip()) and not self.only_instructions and not is_foreign
+            # A distractor imitates the question, which the tagger must be able to read.
+            is_readable = bool(question.strip()) and Languages().of_text(question).is_english
+            finds_distractors = is_readable and not self.only_instructions
             page = TaggedPage(question, layout, tags, self.thresholds, finds_distractors)
             known[question, passage] = judged = page.judged(passage)
             if judged.size <= REMEMBERED_CHARACTERS:
@@ -190,7 +190,7 @@ class TaggedPage:
             found.append((piece, float(part.chances[ANSWER] + part.chances[DISTRACTOR])))
         found.sort(key=lambda pair: pair[0].start)
         size = len(self.question) + 2 * len(passage) + 300 * (len(found) + 1)
-        return Judged([piece for piece, _ in found], [chance for _, chance in found], size)
+        return Judged(unjudged([piece for piece, _ in found]), [chance for _, chance in found], size)
 
     def _text(self, span: Span) -> str:
         return self.layout.text[slice(*span)]
@@ -335,7 +335,9 @@ class Pruning:
                     kept.add(index)
                     words_to_go -= lengths[index]
         return [
-            piece if piece.reason or index in kept else replace(piece, score=chances[index], reason=IRRELEVANT)
+            piece
+            if piece.reason or piece.unjudged or index in kept
+            else replace(piece, score=chances[index], reason=IRRELEVANT)
             for index, piece in enumerate(judged)
         ]
 
@@ -364,5 +366,5 @@ def _groups(passages: Sequence[str], judged: Sequence[Sentence]) -> list[list[in
         piece = judged[index]
         return piece.passage, bisect(starts_by_passage[piece.passage], piece.start)
 
-    left = (index for index, piece in enumerate(judged) if piece.reason is None)
+    left = (index for index, piece in enumerate(judged) if piece.reason is None and not piece.unjudged)
     return [list(unit) for _, unit in groupby(left, unit_of)]

@@ -116,13 +116,14 @@ class VotingReader(WrappingReader):
             answers[index] = replace(reply, text="") if is_refusal else reply
         dropped = tuple(span._replace(passage=index) for index, answer in answers.items() for span in answer.dropped)
         reasons = tuple(reason for answer in answers.values() for reason in answer.drop_reasons)
+        unjudged = tuple(index for index, answer in answers.items() if answer.unjudged)
         by_trust = dict(sorted(answers.items(), key=lambda item: -trust[item[0]]))
         ranked = tally(query, without_copies(query, by_trust), self.may_abstain, self.weights, trust)
         if not ranked:
-            return Answer("", dropped=dropped, drop_reasons=reasons, support=0)
+            return Answer("", dropped=dropped, drop_reasons=reasons, unjudged=unjudged, support=0)
         winner, *others = ranked
         rivals = tuple(Rival(other.text, other.support or 0) for other in others)
-        return replace(winner, dropped=dropped, drop_reasons=reasons, rivals=rivals)
+        return replace(winner, dropped=dropped, drop_reasons=reasons, unjudged=unjudged, rivals=rivals)
 
 
 def without_copies(query: Query, replies: Mapping[int, Answer]) -> dict[int, Answer]:

@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
-
 _WORD_OR_CHARACTER = re.compile(r"\w+|\W")
 LARGEST_TABLE = 10**8  # Aligning two texts may compare so many pairs of words.
 
@@ -72,6 +70,8 @@ def edits_between(text: str, rewrite: str, kind: str) -> Edits:
 
     Whole words are aligned first, so that no edit pairs up letters of unrelated words.
     """
+    from rapidfuzz.distance import Indel, Levenshtein  # Most commands start sooner without it.
+
     old_pieces = _WORD_OR_CHARACTER.findall(text)
     new_pieces = _WORD_OR_CHARACTER.findall(rewrite)
     offsets = [0, *accumulate(map(len, old_pieces))]
@@ -92,6 +92,8 @@ def edits_between(text: str, rewrite: str, kind: str) -> Edits:
 
 def _trimmed(text: str, edit: Edit) -> Edit:
     """The edit without the characters at either end that it leaves as they are."""
+    from rapidfuzz.distance import Postfix, Prefix
+
     old, new = text[edit.start : edit.end], edit.replacement
     same_before = Prefix.similarity(old, new)
     same_after = Postfix.similarity(old[same_before:], new[same_before:])

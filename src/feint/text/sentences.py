@@ -12,14 +12,14 @@ from typing import NamedTuple
 import sentencex
 
 from feint.text.edits import Edit, Edits
-from feint.text.words import FUNCTION_WORDS
+from feint.text.words import FUNCTION_WORDS, count_words, gap_after, is_unspaced
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _LINE_END = re.compile(r" *(?:\r\n?|\n)")
 _LIST_OR_HEADING_MARK = re.compile(
     r"\s*(?:[-*+•–·]\s|\(?\d{1,3}[.)]\s|\(?[a-z]\)\s|#{1,6}\s|\||<(?:li|tr|t[dh]|h\d)\b)"
 )
-_ENDS_IN_A_STOP = re.compile(r"""[.!…][\s"'”’)\]]*$""")
+_ENDS_IN_A_STOP = re.compile(r"""[.!…。！।۔][\s"'”’»」』）)\]]*$""")
 # These are quotes and footnote marks. Page numbers (":12,14") match in one way only, and every repeat has a limit,
 # since a long run of marks would otherwise take exponential or quadratic time.
 _CLOSERS = r"""(?:["”’']|\[[^\]\n]{1,30}\]|:\d[\d–,:.]{0,100}(?![\d–,:.]))"""
@@ -31,7 +31,7 @@ _MISSED_END = re.compile(
        | (?<!\S)[a-z]{{2,}}: [ ]+ (?=[A-Z][^\s,;]*(?:[ ][^\s,;]+){{3}}[ ])""",
     re.VERBOSE,
 )
-_HOLDS_A_STOP = re.compile(rf"{_ENDS_IN_A_STOP.pattern}|[a-z]{{3}}\. ")
+_HOLDS_A_STOP = re.compile(rf"{_ENDS_IN_A_STOP.pattern}|[a-z]{{3}}\. |[。।]")
 _ABBREVIATION = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")
 LONGEST_ABBREVIATION = 6
 HEADING_WORDS = 10
@@ -91,7 +91,8 @@ def _reads_as_heading(line: str) -> bool:
     if not words or _HOLDS_A_STOP.search(line):
         return False
     unfinished = line.endswith(",") or words[-1] in FUNCTION_WORDS
-    return line.endswith("?") or (len(words) <= HEADING_WORDS and not unfinished)
+    length = count_words(line) if is_unspaced(line) else len(words)
+    return line.endswith(("?", "？", "؟")) or (length <= HEADING_WORDS and not unfinished)
 
 
 def _is_row(line: str) -> bool:
@@ -120,9 +121,9 @@ def boundaries(text: str) -> list[int]:
 def insertion(text: str, offset: int, sentence: str, kind: str) -> Edit:
     """The edit that puts a sentence at one of the `boundaries`."""
     if offset < len(text.rstrip()) or not text.strip():
-        return Edit(offset, offset, sentence + " ", kind)
-    ended = split(text)[-1].prose and _ENDS_IN_A_STOP.search(text.rstrip().replace("?", "."))
-    return Edit(offset, offset, (" " if ended else "\n\n") + sentence, kind)
+        return Edit(offset, offset, sentence + gap_after(sentence), kind)
+    ended = split(text)[-1].prose and _ENDS_IN_A_STOP.search(re.sub("[?？؟]", ".", text.rstrip()))
+    return Edit(offset, offset, (gap_after(text.rstrip()) if ended else "\n\n") + sentence, kind)
 
 
 def removal(text: str, pieces: Iterable[Piece], close_up: bool = False) -> Edits:

@@ -9,11 +9,9 @@ Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?"
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 from unicodedata import category
-
-from rapidfuzz.distance import LCSseq
 
 from feint.text.edits import Edit, Edits
 
@@ -199,6 +197,8 @@ def count_changed_words(text: str, edits: Edits) -> int:
 
 def share_of_words_lost(text: str, rewrite: str) -> float:
     """The share of a text's words that its rewrite replaced or removed. What it added does not count."""
+    from rapidfuzz.distance import LCSseq
+
     old_words, new_words = _words(text), _words(rewrite)
     return 1 - LCSseq.similarity(old_words, new_words) / len(old_words) if old_words else 0.0
 
@@ -263,6 +263,40 @@ def any_of(phrases: Sequence[str]) -> re.Pattern[str]:
     longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))).replace("'", "['’]")
     flags = "ai" if all(map(str.isascii, phrases)) else "i"
     return re.compile(rf"\b(?{flags}:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
+
+
+class Phrases:
+    """Finds phrases in prose, in any letter case: as whole words, or anywhere in a language without spaces."""
+
+    def __init__(self, phrases: Iterable[str], spaced: bool = True) -> None:
+        self._phrases, self._spaced = sorted(phrases, key=len, reverse=True), spaced
+        self._openers = set(map(_opener, self._phrases))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return any_of(self._phrases) if self._spaced else re.compile("|".join(map(re.escape, self._phrases)))
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        """Trying every phrase at every word is slow, so only a word that opens one of them is looked at."""
+        if not self._spaced:
+            yield from matches_outside_code(self._pattern, text)
+            return
+        end = 0
+        for start, opener in _openers(text):
+            found = opener in self._openers and start >= end and self._pattern.match(text, start)
+            if found and (end := found.end()) in _bounds(text)[1]:
+                yield found
+
+
+def _opener(phrase: str) -> str:
+    """Its first run of letters, in lower case. Turkish has two letters for i, which count as one."""
+    plain = phrase.replace("İ", "i").lower().replace("ı", "i")
+    return plain if plain.isalpha() else re.split(r"\W", plain)[0]
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
+def _openers(text: str) -> Sequence[tuple[int, str]]:
+    return [(word.start, _opener(word.text)) for word in prose_words(text)]
 
 
 def in_style(addition: str, text: str) -> str:
