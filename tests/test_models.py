@@ -31,6 +31,12 @@ def test_batched_equals_single(trained, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_it_scores_as_it_trains(trained, kind):
+    model = feint.load(trained(kind))
+    assert np.allclose(model.logits(TEXTS), model.forward(model.encode(TEXTS)).detach().cpu(), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_weight_gets_a_gradient(trained, kind):
     model = feint.load(trained(kind))
     model.module.train()  # cuDNN has no backward pass for an LSTM that is being evaluated.

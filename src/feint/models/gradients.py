@@ -18,13 +18,13 @@ PIECES = 4  # At most this many subword pieces of a replacement go into its vect
 
 @contextmanager
 def intercepting(model: Trainable, change: Callable[[torch.Tensor], torch.Tensor]) -> Iterator[None]:
-    """Inside the block, the model reads `change` of its word vectors, shaped (text, position, size)."""
+    """Inside the block, the model reads `change` of its word vectors, shaped (text, position, size).
+
+    Gradients are on, since without them a model may look each distinct word up only once.
+    """
     model.require_gradients()
-    handle = model.embedding.register_forward_hook(lambda _layer, _ids, vectors: change(vectors))
-    try:
+    with model.embedding.register_forward_hook(lambda _layer, _ids, vectors: change(vectors)), torch.enable_grad():
         yield
-    finally:
-        handle.remove()
 
 
 def forward_with_vectors(model: Trainable, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:

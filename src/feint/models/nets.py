@@ -185,6 +185,24 @@ class CNN(nn.Module):
         )
 
     def forward(self, words: torch.Tensor) -> torch.Tensor:
+        pooled = self._pooled_by_position(words) if torch.is_grad_enabled() else self._pooled_by_word(words)
+        return self.head(pooled.relu())
+
+    def _pooled_by_word(self, words: torch.Tensor) -> torch.Tensor:
+        """A filter is a sum over its words, so each distinct word is multiplied once. Rewrites share most of them."""
+        distinct, places = nn.functional.pad(words, (0, max(self.WIDTHS))).unique(return_inverse=True)
+        vectors = self.embedding(nn.functional.pad(distinct, (0, padded_size(len(distinct)) - len(distinct))))
+        pooled = []
+        for width, layer in zip(self.WIDTHS, self.filters, strict=True):
+            weight, bias = layer.parameters()
+            terms = torch.cat([vectors @ part.T for part in weight.chunk(width, dim=1)])
+            windows = places.unfold(1, width, 1)[:, : words.shape[1]] + torch.arange(width).to(places) * len(vectors)
+            sums = nn.functional.embedding_bag(windows.flatten(0, 1), terms, mode="sum").unflatten(0, words.shape)
+            sums[words == PAD] = -torch.inf
+            pooled.append(sums.amax(1) + bias)
+        return torch.cat(pooled, dim=1)
+
+    def _pooled_by_position(self, words: torch.Tensor) -> torch.Tensor:
         # One window starts at each word. As a matrix product over real words only, this skips the
         # padding, and is faster on a CPU than Conv1d.
         rows, starts = (words != PAD).nonzero(as_tuple=True)
@@ -199,7 +217,7 @@ class CNN(nn.Module):
         filters = zip(self.WIDTHS, self.filters, strict=True)
         features = torch.cat([layer(vectors[:, :width].flatten(1)) for width, layer in filters], dim=1)
         grid = features.new_zeros(*words.shape, features.shape[1]).index_put((rows, starts), features[: len(rows)])
-        return self.head(grid.max(dim=1).values.relu())
+        return grid.max(dim=1).values
 
 
 class LSTM(nn.Module):

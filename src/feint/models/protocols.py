@@ -363,7 +363,7 @@ class Trainable(Classifier):
     @property
     @abstractmethod
     def embedding(self) -> torch.nn.Embedding:
-        """The layer of word vectors. `forward` calls it once, with a row of positions for each text."""
+        """The layer of word vectors. With gradients on, `forward` calls it once, on a row of positions a text."""
 
     @abstractmethod
     def encode(self, texts: Sequence[Any]) -> Batch:

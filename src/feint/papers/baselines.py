@@ -156,8 +156,8 @@ class VAT(PlainTraining):
             logits, vectors = forward_with_vectors(model, batch)
             length = vectors.flatten(1).norm(dim=1)[:, None, None]
             probe = (PROBE_DISTANCE * length * _unit(torch.randn_like(vectors))).requires_grad_()
-            with torch.enable_grad(), intercepting(model, lambda unshifted: unshifted + probe):
-                change = divergence(_precise(logits), _precise(model.forward(batch)))
+            with intercepting(model, lambda unshifted: unshifted + probe):
+                change = divergence(_precise(logits.detach()), _precise(model.forward(batch)))
                 (gradient,) = torch.autograd.grad(change, probe)
         return DISTANCE * length * _unit(gradient)
 

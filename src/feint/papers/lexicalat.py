@@ -167,9 +167,13 @@ def reward(clean_logits: torch.Tensor, rewritten_logits: torch.Tensor, gold: tor
 
 
 def rewards_of(model: Trainable, real: Batch, rewrites: list[Batch], gold: torch.Tensor) -> torch.Tensor:
+    """The reward of each sample's rewrite of each text. A net's batches have one shape, and are scored as one."""
+    batches = [real, *rewrites]
+    if len({tensor.shape for batch in batches for tensor in batch.values()}) == 1 and model.reads_whole_words:
+        batches = [{name: torch.cat([batch[name] for batch in batches]) for name in real}]
     with scoring(model.module):
-        clean = model.forward(real)
-        return torch.stack([reward(clean, model.forward(batch), gold) for batch in rewrites])
+        clean, *rewritten = torch.cat([*map(model.forward, batches)]).split(len(gold))
+    return torch.stack([reward(clean, logits, gold) for logits in rewritten])
 
 
 def reinforce_loss(log_probs: torch.Tensor, actions: torch.Tensor, rewards: torch.Tensor) -> torch.Tensor:
