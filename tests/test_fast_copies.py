@@ -14,7 +14,8 @@ from feint.attacks.engine.referee import Case, Referee
 from feint.attacks.engine.scheduler import drive
 from feint.models.huggingface import fast_copies
 from feint.models.huggingface.fast_copies import FastCopy
-from feint.models.huggingface.packed import Int8Linear, SharedPrefixes
+from feint.models.huggingface.linear_layers import Int8Linear
+from feint.models.huggingface.packed import SharedPrefixes
 from feint.models.nets import NETS
 from feint.models.torch_modules import bucket, lower_precision
 from feint.text.edits import Edit
@@ -25,7 +26,8 @@ pytestmark = pytest.mark.skipif(torch.accelerator.is_available(), reason="the fa
 
 
 @pytest.mark.parametrize(
-    "name", ["bert", "distilbert", "roberta", "gpt2, no pad token", "llama, ends with its pad token", "mistral"]
+    "name",
+    ["bert", "distilbert", "roberta", "electra", "gpt2, no pad token", "llama, ends with its pad token", "mistral"],
 )
 def test_a_packed_copy_gives_the_model_s_scores(name, tmp_path):
     model = feint.load(save_family(name, tmp_path, num_hidden_layers=2))
@@ -87,11 +89,20 @@ def test_a_decoder_reads_a_shared_beginning_once():
     assert widths == [5]
 
 
-def test_an_int8_score_is_near_the_model_s_and_does_not_depend_on_its_neighbours(tmp_path):
-    model = feint.load(save_family("bert", tmp_path, num_hidden_layers=2))
+def test_a_wide_model_is_confirmed_on_faster_kernels_with_its_own_scores(tmp_path):
+    model = feint.load(save_family("bert", tmp_path, hidden_size=256, initializer_range=0.05))
+    own = model.module(**model.encode(TEXTS)).logits.detach().numpy()
+    assert model.logits(TEXTS) == pytest.approx(own, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bert", "electra", "deberta-v2", "modernbert", "gpt2, no pad token", "t5"])
+def test_an_int8_score_is_near_the_model_s_and_does_not_depend_on_its_neighbours(name, tmp_path):
+    model = feint.load(save_family(name, tmp_path, num_hidden_layers=2))
+    exact = model.logits(TEXTS)
     fast = pickle.loads(pickle.dumps(FastCopy(model, "int8")))
     together = fast.logits(TEXTS)
-    assert 0 < fast_copies.drift(model.logits(TEXTS), together) < 0.2
+    assert np.array_equal(model.logits(TEXTS), exact)
+    assert 0 < fast_copies.drift(exact, together) < 0.2
     assert np.vstack([fast.logits([text]) for text in TEXTS]) == pytest.approx(together, abs=0.02)
 
 

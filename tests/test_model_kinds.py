@@ -69,7 +69,7 @@ def test_a_model_that_takes_no_token_types_is_exported_and_quantised_too(trained
     transformers.DistilBertForSequenceClassification(design).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     assert feint.attack(tmp_path, ROWS[:2], attack="typo", backend="onnx").backend == "onnx"
-    monkeypatch.setattr("feint.models.huggingface.classifier.can_be_packed", lambda module: False)
+    monkeypatch.setattr("feint.models.huggingface.fast_copies._has_integer_kernels", lambda model: False)
     assert feint.attack(tmp_path, ROWS[:2], attack="typo", backend="int8").backend == "int8"
 
 

@@ -47,6 +47,7 @@ FAMILIES = {
     "distilbert": Family("distilbert", {**ENCODER, "hidden_dim": 32}),
     "electra": Family("electra", ENCODER, tokenizer=TYPES),
     "deberta-v2": Family("deberta-v2", {**ENCODER, "pooler_hidden_size": 16}),
+    "modernbert": Family("modernbert", {**ENCODER, "cls_token_id": START, "sep_token_id": END}),
     "roberta": Family("roberta", OFFSET_ENCODER),
     "xlm-roberta, limit too high": Family("xlm-roberta", OFFSET_ENCODER, tokenizer={"model_max_length": WINDOW + 2}),
     "camembert": Family("camembert", OFFSET_ENCODER),

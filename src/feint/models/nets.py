@@ -324,7 +324,7 @@ class WordClassifier(Trainable):
         rows = [self.vocabulary.encode(_joined(text)) for text in texts]
         result = np.empty((len(rows), len(self.labels)))
         with scoring(self.module):
-            for batch in by_length([len(row) for row in rows], 2 * token_budget(self.module)):
+            for batch in by_length([len(row) for row in rows], 4 * token_budget(self.module)):
                 result[batch] = self.forward({"words": padded([rows[i] for i in batch])}).cpu().numpy()
         return result
 

@@ -10,13 +10,16 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.overrides import TorchFunctionMode
 
 from feint.errors import FeintError
 from feint.models.protocols import Features
 
-TOKEN_BUDGET = 1024
+TOKEN_BUDGET = 512  # The states of a larger batch leave the caches, and get fresh pages from the system in each layer.
 FIRST_TORCH_FOR_MPS = "2.10"  # Before it, a Mac's GPU lacks the kernels for bags of embeddings.
-MAX_PADDING = 0.05  # A batch may spend this share of the budget on padding.
+MAX_PADDING = 0.1  # A batch may spend this share of the budget on padding.
+# With fewer rows or weights, a product takes less time than oneDNN needs to prepare for it.
+LEAST_ROWS, LEAST_WEIGHTS = 8, 50_000
 
 
 def pick_device(name: str) -> torch.device:
@@ -39,7 +42,11 @@ def device_of(module: torch.nn.Module) -> torch.device:
 
 def token_budget(module: torch.nn.Module) -> int:
     """A CPU is fastest while a batch stays in its caches; an accelerator wants far more at once."""
-    return TOKEN_BUDGET if device_of(module).type == "cpu" else 16 * TOKEN_BUDGET
+    return TOKEN_BUDGET if device_of(module).type == "cpu" else 32 * TOKEN_BUDGET
+
+
+def has_avx() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 def cpu_has_bf16() -> bool:
@@ -87,6 +94,18 @@ def padded_size(size: int) -> int:
     return bucket(size) if torch.is_autocast_enabled("cpu") else size
 
 
+class _OneDnnProducts(TorchFunctionMode):
+    """Linear layers multiply in oneDNN, still in fp32. torch's own choice, MKL, runs at half speed on AMD's CPUs."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.linear and len(args) == 3 and not torch.is_grad_enabled():
+            states, weight, _ = args
+            is_large = states.numel() >= LEAST_ROWS * weight.shape[-1] and weight.numel() >= LEAST_WEIGHTS
+            if is_large and states.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+                return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **kwargs or {})
+
+
 @contextmanager
 def scoring(module: torch.nn.Module) -> Iterator[None]:
     """Turn off dropout and gradients inside the block.
@@ -95,8 +114,10 @@ def scoring(module: torch.nn.Module) -> Iterator[None]:
     """
     if is_training := module.training:
         module.eval()
+    is_wide_transformer = getattr(getattr(module, "config", None), "hidden_size", 0) ** 2 >= LEAST_WEIGHTS
+    gains = is_wide_transformer and device_of(module).type == "cpu" and has_avx()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), _OneDnnProducts() if gains else nullcontext():
             yield
     finally:
         if is_training:

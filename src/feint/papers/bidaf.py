@@ -141,7 +141,7 @@ class BiDAF(SpanReader):
 
     learning_rate, batch_size, epochs = 1e-3, 48, 1  # These suit trained weights; `new` sets others.
     # It is far smaller than a transformer, so it takes more tokens in a batch, and more dev questions.
-    batch_scale = 8
+    batch_scale = 16
     dev_questions = 1000
 
     def __init__(self, vocabulary: Vocabulary, vectors: torch.Tensor, size: int) -> None:

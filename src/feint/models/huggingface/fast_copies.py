@@ -22,19 +22,14 @@ from huggingface_hub import cached_assets_path
 
 from feint.errors import FeintError, needs_extra
 from feint.models.huggingface import hub
-from feint.models.huggingface.packed import (
-    CALIBRATION_TEXTS,
-    Int8Linear,
-    PackedEncoder,
-    SharedPrefixes,
-    has_prefixes_to_share,
-    linear_in,
-)
+from feint.models.huggingface.linear_layers import CALIBRATION_TEXTS, Int8Linear, linear_in, with_layers
+from feint.models.huggingface.packed import PackedEncoder, SharedPrefixes, has_prefixes_to_share
 from feint.models.onnx_graphs import Session, import_runtime
 from feint.models.protocols import Floats, Runner, Text
 from feint.models.torch_modules import (
     MAX_PADDING,
     device_of,
+    has_avx,
     has_fast_bf16,
     run_module,
     scoring,
@@ -89,7 +84,7 @@ def _packed(model: TransformerClassifier) -> Runner:
     if is_packable_decoder(model):
         return SharedPrefixes(model.module)
     raise FeintError(
-        f"--backend packed: is for BERT, RoBERTa, DistilBERT and some decoders, on a CPU, not for {model.name}"
+        f"--backend packed: is for BERT, RoBERTa, DistilBERT, ELECTRA and some decoders, on a CPU, not for {model.name}"
     )
 
 
@@ -99,12 +94,21 @@ def _bf16(model: TransformerClassifier) -> Runner:
     return partial(run_module, copy.deepcopy(model.module).to(torch.bfloat16).eval())
 
 
+def _has_integer_kernels(model: TransformerClassifier) -> bool:
+    return device_of(model.module).type == "cpu" and hasattr(torch.ops.onednn, "qlinear_pointwise")
+
+
 def _int8(model: TransformerClassifier) -> Runner:
-    if not (model.is_packable_encoder and hasattr(torch.ops.onednn, "qlinear_pointwise")):
+    if not _has_integer_kernels(model):
         return Session(quantised(model))
-    encoder = PackedEncoder(model.module, Int8Linear)
-    encoder.forward(model.encode(CALIBRATION_TEXTS))
-    return encoder
+    run: Runner
+    if model.is_packable_encoder:
+        run = PackedEncoder(model.module, Int8Linear)
+    else:
+        twin = with_layers(model.module, Int8Linear)
+        run = SharedPrefixes(twin) if is_packable_decoder(model) else partial(run_module, twin)
+    model.run_all(CALIBRATION_TEXTS, run, max_padding=1.0)
+    return run
 
 
 RUNNERS: dict[str, Callable[[TransformerClassifier], Runner]] = {
@@ -144,7 +148,7 @@ def _fastest_first(model: TransformerClassifier, may_export: bool) -> list[str]:
     on_cpu = device.type == "cpu"
     has_exporter = all(map(find_spec, ("onnx", "onnxruntime", "onnxscript")))
     is_faster = {
-        "int8": model.is_packable_encoder and torch.backends.cpu.get_cpu_capability().startswith("AVX"),
+        "int8": _has_integer_kernels(model) and has_avx(),
         "bf16": has_fast_bf16(device),
         "packed": model.is_packable_encoder or is_packable_decoder(model),
         "onnx": on_cpu and may_export and has_exporter,
@@ -204,7 +208,7 @@ def export(model: TransformerClassifier, path: Path) -> None:
     # The exporter would warn that torchvision is missing.
     logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
     shapes = {key: {0: "texts", 1: "tokens"} for key in example}
-    with needs_extra("onnx", "--backend"), scoring(model.module):
+    with needs_extra("onnx", "--backend"), scoring(model.module), torch.enable_grad():  # It then traces plain layers.
         program = torch.onnx.export(model.module, kwargs=example, dynamic_shapes=shapes, dynamo=True, verbose=False)
     assert program
     program.save(path, external_data=False)

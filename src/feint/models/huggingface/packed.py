@@ -1,6 +1,5 @@
-"""Forward passes that do less work on a CPU than a transformer's own: no padding, integers, and shared prefixes."""
+"""Forward passes that do less work on a CPU than a transformer's own: no padding, and shared prefixes."""
 
-from collections.abc import Callable
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -8,25 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad, scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
+from feint.models.huggingface.linear_layers import Linear, MakeLinear
 from feint.models.protocols import Batch, Features
 from feint.models.torch_modules import padded_size
-
-Linear = Callable[[Tensor], Tensor]
-MakeLinear = Callable[[Tensor, Tensor], Linear]  # It makes a layer from its weight and its bias.
-
-# Weights keep to 7 bits, because on a CPU without VNNI the sum of two 8-bit products overflows in silence.
-WEIGHT_STEPS, ACTIVATION_STEPS, ZERO_POINT = 63, 127, 128
-MAX_ERROR = 0.08  # A layer stays in fp32 if integers move its output by more than this share of its size.
-ROW_BUCKET = 16  # A kernel is compiled for each number of rows, so that is rounded up to a multiple of this.
-TINY = 1e-6
-CALIBRATION_TEXTS = (
-    "This is a long text, and it is here to show what the layers of the model are usually given.",
-    "a dull, lifeless film with one fine scene; I don't recommend it!",
-    "Where is my card? It was ordered on 12 May and has NOT arrived.",
-    "Great service, thanks :)",
-)
 
 # These decoders take a token's position from its `position_ids` alone, and what it may see from the mask alone.
 DECODERS = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
@@ -63,7 +48,7 @@ DISTILBERT = Design(
     *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
     *("attention.dropout", None, "ffn.dropout"),
 )
-DESIGNS = {"bert": BERT, "roberta": BERT, "xlm-roberta": BERT, "camembert": BERT, "distilbert": DISTILBERT}
+DESIGNS = dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert", "electra"), BERT) | {"distilbert": DISTILBERT}
 
 
 def can_be_packed(module: Any) -> bool:
@@ -72,16 +57,6 @@ def can_be_packed(module: Any) -> bool:
     is_encoder = config.model_type in DESIGNS and not getattr(config, "is_decoder", False)
     # A class from elsewhere may compute anything, whatever design its configuration names.
     return is_encoder and has_plain_positions and type(module).__module__.startswith("transformers.")
-
-
-def linear_in(dtype: torch.dtype) -> MakeLinear:
-    """Makes layers that multiply in this type. What passes between the layers stays in fp32."""
-
-    def make(weight: Tensor, bias: Tensor) -> Linear:
-        weight, bias = weight.to(dtype), bias.to(dtype)
-        return lambda states: linear(states.to(dtype), weight, bias).float()
-
-    return make
 
 
 class PackedLayer:
@@ -176,6 +151,8 @@ class PackedEncoder:
         if self.module.config.model_type == "distilbert":
             inputs.pop("token_type_ids", None)
         states = self.module.base_model.embeddings(**inputs)[is_real]
+        if widen := getattr(self.module.base_model, "embeddings_project", None):  # A small ELECTRA has narrow vectors.
+            states = widen(states)
         lengths = is_real.sum(1)
         if filler := padded_size(len(states)) - len(states):
             # The filler is one more text, so no other attends to it.
@@ -191,54 +168,6 @@ class PackedEncoder:
         if module.config.model_type == "bert":
             return module.classifier(module.dropout(module.base_model.pooler(first_states)))
         return module.classifier(first_states)
-
-
-class Int8Linear:
-    """A linear layer in 8-bit integers that still tells nearly equal texts apart. Its first call calibrates it.
-
-    A transformer's activations have a few huge values. With one scale for a whole batch, as quantisers usually have,
-    those leave too few steps for the rest, and a text's score depends on its neighbours. So each token gets a scale of
-    its own, and the channels that are always large hand part of their size to the weights (SmoothQuant, Xiao et al.
-    2023).
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self.weight, self.bias = weight, bias
-        self.forward: Linear = self._calibrate
-
-    def __call__(self, states: Tensor) -> Tensor:
-        return self.forward(states)
-
-    def _calibrate(self, states: Tensor) -> Tensor:
-        # A sample this small shows the large channels of a layer's input, but not those of its wider inner part.
-        is_inner = self.weight.shape[1] > self.weight.shape[0]
-        balance = (states.abs().amax(0).clamp(min=0.5) / self.weight.abs().amax(0).clamp(min=TINY)).sqrt()
-        self.smoothing = None if is_inner else 1 / balance
-        weight = self.weight if is_inner else self.weight * balance
-        self.weight_scales = weight.abs().amax(1).clamp(min=TINY) / WEIGHT_STEPS
-        self.weight_zeros = torch.zeros(len(weight), dtype=torch.long)
-        integers = (weight / self.weight_scales[:, None]).round_().to(torch.int8)
-        self.packed: Any = torch.ops.onednn.qlinear_prepack(integers, None)
-        exact = self._in_fp32(states)
-        self.error = float((self._in_int8(states) - exact).abs().mean() / exact.abs().mean())
-        self.forward = self._in_int8 if self.error <= MAX_ERROR else self._in_fp32
-        return exact
-
-    def _in_fp32(self, states: Tensor) -> Tensor:
-        return linear(states, self.weight, self.bias)
-
-    def _in_int8(self, states: Tensor) -> Tensor:
-        rows = len(states)
-        smoothed = states if self.smoothing is None else states * self.smoothing
-        largest = torch.maximum(smoothed.amax(1, keepdim=True), -smoothed.amin(1, keepdim=True))
-        scales = largest.clamp_(min=TINY) / ACTIVATION_STEPS
-        integers = torch.empty((rows + -rows % ROW_BUCKET, states.shape[1]), dtype=torch.uint8)
-        # The conversion cuts off fractions, so adding a half makes it round.
-        integers[:rows] = torch.addcmul(torch.tensor(ZERO_POINT + 0.5), smoothed, 1 / scales)
-        weights = (self.packed, self.weight_scales, self.weight_zeros)
-        no_bias_and_fp32_output: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
-        products = torch.ops.onednn.qlinear_pointwise(integers, 1.0, ZERO_POINT, *weights, *no_bias_and_fp32_output)
-        return torch.addcmul(self.bias, products[:rows], scales, out=products[:rows])
 
 
 def has_prefixes_to_share(module: Any) -> bool:

@@ -150,7 +150,7 @@ class GenerativeReader(Reader):
     def outputs(self, queries: Sequence[Query]) -> Sequence[Answer | Exception]:
         prompts = [self._fitted(query.question, "\n\n".join(query.passages)) for query in queries]
         with scoring(self.module), hub.quietly():
-            return list(map(self._answer, in_batches(self._generate, prompts, 4 * token_budget(self.module))))
+            return list(map(self._answer, in_batches(self._generate, prompts, 8 * token_budget(self.module))))
 
     def _generate(self, prompts: list[list[int]]) -> list[list[int]]:
         batch = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(device_of(self.module))
