@@ -1,9 +1,8 @@
-"""Timings, for an idle machine.
+"""What a shield and a training method cost, for an idle machine. `paths.py` times the commands.
 
-start-up   a one-line function under `typo` on ten rows, as a whole command, against `import torch`
 shield     DistilBERT behind the default shield for passages, against DistilBERT alone
 prune      the same with `--prune`, on passages of 2,000 words
-demo       `feint demo`, with its models cached
+lexicalat  an adversarial epoch on SST-2 against a plain one, for the CNN and the LSTM
 memory     the peak of a CNN's training on Yelp, in bf16 and in fp32; it says something only on a CPU with bf16
 """
 
@@ -12,7 +11,6 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,9 +21,8 @@ from pruning import with_long_passages
 import feint
 from feint.data.splits import sample
 
-REPEATS, TRAINING_ROWS = 5, 6000
+TRAINING_ROWS, EPOCH_ROWS = 6000, 2000
 TURNS, SHORT_A_TURN, LONG_A_TURN = 5, 16, 2  # The last two count questions.
-MODEL = "def predict(texts): return [[1.0, 2.0 * ('good' in text)] for text in texts]\n"
 TRAINING = """
 import sys, feint
 from common import peak_mb
@@ -33,35 +30,14 @@ feint.train("cnn", sys.argv[1], out=sys.argv[2], precision=sys.argv[3], limit=in
 print(peak_mb())
 """
 LINES = {
-    "start-up": (
-        "A one-line function under `typo` on ten rows, as a whole command",
-        "{command:.2f} s, where `import torch` takes {import_torch:.2f} s",
-    ),
     "shield": ("A reader with `--shield`, against the reader alone", "{ratio:.2f}× the time, on {questions} questions"),
     "prune": ("The same with `--prune`, on long passages", "{ratio:.2f}× the time, on {questions} questions"),
-    "demo": ("`feint demo` with torch, and its models cached", "{seconds:.0f} s"),
+    "lexicalat": ("A LexicalAT epoch, in plain epochs", "{cnn:.1f} for the CNN, {lstm:.1f} for the LSTM"),
     "memory": (
         f"Peak memory of a CNN's training on {TRAINING_ROWS:,} Yelp reviews",
         "{peak_mb[bf16]:,.0f} MB in bf16, {peak_mb[fp32]:,.0f} MB in fp32",
     ),
 }
-
-
-def seconds_of(*arguments: object, folder: object = None) -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
-def start_up(data: Path) -> dict[str, Any]:
-    with TemporaryDirectory() as folder:
-        Path(folder, "model.py").write_text(MODEL)
-        command = ["-m", "feint", "attack", "model.py:predict", data / "sst2/test.txt", "--labels", "0,1"]
-        pairs = [
-            (seconds_of("-c", "import torch"), seconds_of(*command, "--attack", "typo", "--limit", 10, folder=folder))
-            for _ in range(REPEATS)
-        ]
-    return dict(zip(("import_torch", "command"), map(median, zip(*pairs, strict=True)), strict=True))
 
 
 def shield(data: Path, prune: bool) -> dict[str, Any]:
@@ -80,9 +56,16 @@ def shield(data: Path, prune: bool) -> dict[str, Any]:
     return {"questions": count - size, **seconds, "ratio": seconds["shielded"] / seconds["alone"]}
 
 
-def demo() -> dict[str, Any]:
-    with TemporaryDirectory() as folder:
-        return {"seconds": seconds_of("-m", "feint", "demo", folder=folder)}
+def lexicalat(data: Path) -> dict[str, Any]:
+    """The first plain epoch warms up."""
+    train, options, ratios = data / "sst2/train.txt", {"limit": EPOCH_ROWS}, {}
+    for net in ("cnn", "lstm"):
+        with TemporaryDirectory() as folder:
+            plain = feint.train(net, train, out=f"{folder}/plain", epochs=2, **options)
+            method = {"method": "lexicalat", "epochs": 1, "warm_up_epochs": 0, "check_rows": 4}
+            hard = feint.harden(f"{folder}/plain", train, out=f"{folder}/hard", **method, **options)
+        ratios[net] = hard["history"][-1]["seconds"] / plain["history"][-1]["seconds"]
+    return ratios
 
 
 def memory(data: Path) -> dict[str, Any]:
@@ -99,10 +82,9 @@ def main() -> None:
     given = cells_parser(__doc__).parse_args()
     data = given.data.resolve()
     cells = {
-        "start-up": partial(start_up, data),
         "shield": partial(shield, data, prune=False),
         "prune": partial(shield, data, prune=True),
-        "demo": demo,
+        "lexicalat": partial(lexicalat, data),
         "memory": partial(memory, data),
     }
     found = some_cells(given.results / "speed", cells, given.cells)
