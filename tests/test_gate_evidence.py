@@ -305,7 +305,9 @@ GERMAN = [(f"Der Schauspieler überzeugt überhaupt nicht {number}", "neg") for 
 
 
 def test_a_gate_judges_the_rows_that_were_tried():
-    report = attack(count_model, ENGLISH + GERMAN, min_robust_accuracy=0.4, min_recall="neg=0.5")
+    report = feint.attack(
+        count_model, ENGLISH + GERMAN, attack="synonym", labels="neg,pos", min_robust_accuracy=0.4, min_recall="neg=0.5"
+    )
     assert (report.robust_accuracy, report.tried_robust_accuracy, report.coverage) == (0.45, 0, 0.55)
     assert report.gate["failures"] == [
         "robust accuracy is 0 on the rows that were tried, below 0.4",
@@ -324,7 +326,7 @@ def test_a_scan_s_gate_judges_the_rows_that_were_tried():
 
     upper = {"kinds": UpperCase, "labels": "neg,pos", "budget": 1000}
     report = feint.scan(by_case, ENGLISH + GERMAN, max_rate=0.6, **upper)
-    assert (report.findings[0]["rate"], report.coverage, report.gate["passed"]) == (0.55, 0.55, False)
+    assert (report.findings[0]["rate"], report.coverage, report.gate["passed"]) == (1, 0.55, False)
 
 
 def test_a_pipeline_that_believes_every_poison_fails_though_some_questions_get_none():

@@ -43,7 +43,7 @@ def by_kind(report):
 
 
 def true_share(model, rows):
-    tidied = [message.repaired for message in read_traffic(rows).messages]
+    tidied = [message.text for message in read_traffic(rows).messages]
     return sum(old != new for old, new in zip(model(rows), model(tidied), strict=True)) / len(rows)
 
 
@@ -159,7 +159,7 @@ def test_tidy_rows_pass_and_the_page_says_that_they_are_tidy(tmp_path):
 def test_templates_are_found_in_any_language(form):
     texts = [f"{text}." for text in PLAIN]
     rows = [form.format(text, n=n) if n % 4 == 0 else text for n, text in enumerate(texts)]
-    assert [message.repaired for message in read_traffic(rows).messages] == texts
+    assert [message.text for message in read_traffic(rows).messages] == texts
 
 
 @pytest.mark.parametrize("request_", ["Cancel my order", "Bestellung sofort stornieren"])

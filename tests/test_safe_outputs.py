@@ -204,9 +204,10 @@ def test_predict_takes_a_text_in_python_too():
 
 @pytest.mark.parametrize("name", ["aside", "natural"])
 def test_the_user_s_asides_count_as_tried_in_any_language(name):
-    rows = [("Der Schauspieler überzeugt nicht", "neg")]
-    assert feint.attack(count_model, rows, labels="neg,pos", attack=name).coverage == 0
-    assert feint.attack(count_model, rows, labels="neg,pos", attack=name, asides=["Viele Grüße"]).coverage == 1
+    rows, options = [("Näyttelijä ei vakuuta", "neg")], {"labels": "neg,pos", "language": "fi"}
+    assert "aside" in feint.attack(count_model, rows, attack=name, **options).not_tried["fi"]
+    report = feint.attack(count_model, rows, attack=name, asides=["Terveisin"], **options)
+    assert report.coverage == 1 and "aside" not in report.not_tried.get("fi", ())
 
 
 def test_a_row_with_a_lone_surrogate_is_an_error_in_every_command(cli):

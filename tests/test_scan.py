@@ -115,11 +115,6 @@ def test_errors_on_one_kind_are_named_and_fail_a_gate():
     assert re.match("the model failed on .* of the kind emoji; .*UnicodeEncodeError", report.gate["failures"][0])
 
 
-def test_rows_in_another_language_are_low_coverage_and_not_a_robust_model():
-    texts = [f"Meine Karte funktioniert seit {days} Tagen nicht mehr" for days in range(2, 22)]
-    assert "low coverage" in scan_of(str.isupper, only("texting"), texts, max_rate=1).gate["failures"][-1]
-
-
 def test_odd_texts_end_no_scan():
     report = scan_of(str.isupper, None, ["thanks", "", "!!!", "🙂", "gооd film", "[bold]\x1b[31m a\ud83d"], budget=400)
     assert report.examples == 6

@@ -133,7 +133,10 @@ def test_augment_by_default_changes_nothing_that_a_text_asks():
 
 def test_broad_puts_no_english_filler_into_another_language():
     rows = [(f"Meine Karte ist noch nicht angekommen {number}", "a") for number in range(60)]
-    assert not any(row["text"].startswith(("Well", "Um", "So", "Okay")) for row in feint.augment(rows, attack="broad"))
+    assert not any(
+        row["text"].startswith(("Well", "Um,", "So yeah", "Okay so", "Anyway"))
+        for row in feint.augment(rows, attack="broad")
+    )
 
 
 def test_a_variation_edits_a_reader_s_question():

@@ -19,6 +19,8 @@ RIGHT = 50.0  # An answer counts as right from this F1 upwards.
 _INSIDE_A_NUMBER = re.compile(r"(?<=\d)\.(?=\d)|(?<![^\s(])-(?=\d)")
 # An article opens a phrase, and has a capital only at the start of a sentence or in a title.
 _LETTER_A = re.compile(r"(?<![\w.])[Aa](?=\W*$)|(?<=[a-z] )A(?=[,;)]|\.\s| [a-z])")
+_UNSPACED_LETTER = re.compile("[ぁ-ヺー\u3400-\u9fff]")
+_WIDE_MARK = re.compile("[、。〈-】・！（），：；？]")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 # A model that writes puts these against a word: a source's number, a possessive, and typographic marks.
 _CLINGING = re.compile(r"\[\^?\d[\d, ]*\]|['’]s\b|[“”‘’„«»—–…。，【】]")
@@ -79,7 +81,12 @@ def paired_test(first: Sequence[bool], second: Sequence[bool]) -> PairedTest:
 
 
 def answer_words(answer: str) -> list[str]:
-    """The words that are compared: no letter case, ASCII punctuation or articles."""
+    """The words that are compared: no letter case, ASCII punctuation or articles.
+
+    In Chinese and Japanese each character is one, as MLQA has it (Lewis et al. 2020), and their marks go too.
+    """
+    if not answer.isascii():
+        answer = _UNSPACED_LETTER.sub(r" \g<0> ", _WIDE_MARK.sub(" ", answer))
     return re.sub(r"\b(?:an?|the)\b", " ", answer.lower().translate(_NO_PUNCTUATION)).split()
 
 

@@ -132,6 +132,10 @@ class Questions:
         return digest([(q.id, q.text, q.passages, q.answers, q.span) for q in self.questions])
 
     @property
+    def texts(self) -> list[str]:
+        return [question.text for question in self.questions]
+
+    @property
     def labelled(self) -> bool:
         return any(question.answers is not None for question in self.questions)
 

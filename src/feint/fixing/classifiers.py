@@ -194,7 +194,7 @@ class ClassifierTrial(Trial):
     def _untidy(self) -> dict[Part, dict[Text, Text]]:
         """The real messages that a scan would tidy, each with its tidied form."""
         untidy = [
-            (self.traffic.model_input(row, row.text), self.traffic.model_input(row, message.repaired))
+            (self.traffic.model_input(row, row.text), self.traffic.model_input(row, message.text))
             for row, message in zip(self.traffic.examples, self._observed.messages, strict=True)
             if message.edits
         ]
@@ -377,7 +377,7 @@ class ClassifierTrial(Trial):
         """
         reserved = {*self._untidy["choice"], *self._untidy["proof"], *self._calibrating((LOGS,))}
         kinds = {KINDS[name].variation for name in self.choice.kinds()}
-        texts = [message.only(kinds).repaired for message in self._observed.messages if message.text not in reserved]
+        texts = [message.only(kinds).text for message in self._observed.messages if message.original not in reserved]
         words = [_plain_words(text) for text in texts]
         counts = Counter(word for message in set(map(frozenset, words)) for word in message)
         known = {word for text in lessons.rows.texts for word in _plain_words(text)}

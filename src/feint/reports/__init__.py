@@ -187,8 +187,13 @@ def _print_answer(result: Result) -> None:
 
 def _print_attacks(result: Result) -> None:
     for attack in result["attacks"]:
+        needs = attack["needs"]
         print_lines(f"{attack['name']} (for {SUBJECTS[attack['task']]})", style="bold")
-        print_lines(f"  {attack['description']}", f"  {attack['original']} → {attack['rewrite']}", "")
+        print_lines(
+            f"  {attack['description']}{f' Needs {needs}.' * bool(needs)}",
+            f"  {attack['original']} → {attack['rewrite']}",
+            "",
+        )
     print_lines("Your own: --attack file.py:function. In turn: --attack aside,typo. At once: --attack aside+typo.")
 
 

@@ -18,16 +18,29 @@ from feint.shields.text.kinds import KINDS
 from feint.storage import read_json, write_json
 
 CALL = "call.json"
-COLUMNS = ("text_column", "label_column", "question_column", "context_column", "answer_column", "encoding")
+COLUMNS = ("text_column", "label_column", "question_column", "context_column", "answer_column", "encoding", "language")
 GOAL = ("threshold", "fallback", "only_label", "field")
 TRAINING = (*COLUMNS, *GOAL, "labels", "revision", "allow_pickle", "device")
 FIXING = (*(option for option in TRAINING if option != "only_label"), "output")
-DEFENCES = tuple(option.name for option in declared_options(ShieldOptions) if option.name != "abstain")
+DEFENCES = tuple(
+    option.name for option in declared_options(ShieldOptions) if option.name not in ("abstain", "language")
+)
 SCORING = (*TRAINING, *DEFENCES, "output", "no_labels", "pipeline", "prompt", "match", "judge", "abstain")
 # The next command has a folder and a purpose of its own. Options that start with min_ or max_ are mostly gates.
 NOT_REPEATED = ("model", "data", "out", "marks", "dry_run", "retry_errors", "ray_address", "workers")
 LIMITS = ("max_queries", "max_change")
-LISTS_OF_NAMES = ("labels", "text_column", "only_label", "watch", "skip", "kinds", "attack", "protect", "threshold")
+LISTS_OF_NAMES = (
+    "labels",
+    "text_column",
+    "only_label",
+    "watch",
+    "skip",
+    "kinds",
+    "attack",
+    "protect",
+    "threshold",
+    "language",
+)
 
 # A classifier's shield repairs the surface of a text, and can do nothing about other words.
 REPAIRED = (*(kind.variation for kind in KINDS.values() if kind.by_default), "typo", "padding")

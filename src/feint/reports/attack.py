@@ -18,13 +18,16 @@ from feint.reports.document import (
     Table,
     count,
     file_name,
+    languages_told,
     noise_floor,
+    not_tried,
     number,
     percent,
     report_file,
     score,
     sentence,
     share,
+    splits,
     usage,
 )
 from feint.reports.pairs import MAX_PAIRS, Entry, Fractions, how_to_mark, script_data, view_of
@@ -59,7 +62,8 @@ def attack_document(run: Result, call: advice.Call, records: Iterable[Record] = 
     document.details += [*untried_rows(run), *noise_floor(run, f"The {view.subject}")]
     queries = f"The attack took {number(run['mean_queries'])} queries for one {view.row}, on average."
     document.scope = [_counts(run), *[queries] * (run["mean_queries"] is not None), *_conventions(run)]
-    document.scope += usage(run)
+    document.scope += [*languages_told(run), *usage(run)]
+    document.notes = [*not_tried(run)]
     document.steps = advice.after_attack(run, call, bool(doubts))
     document.figures = [*accuracies(run), *(_reader_figures(run) if "clean_f1" in run else _text_figures(run))]
     document.sections = [*_tables(run), *budget_chart({run["attack"]: run["budget_curve"]})]
@@ -237,14 +241,13 @@ def weakest_first(figures_by_name: Result, key: str) -> list[tuple[str, Result]]
 
 
 def _tables(run: Result) -> Iterator[Table]:
-    if run.get("by"):
+    rows: list[tuple[object, ...]]
+    for split, heading, names in splits(run):
         keys = ("clean_accuracy", "robust_accuracy", "coverage", "success_rate")
-        rows: list[tuple[object, ...]] = [
-            (name, row["examples"], *(share(row, key) for key in keys))
-            for name, row in weakest_first(run["by"], "robust_accuracy")
-        ]
-        headings = (run["by_column"], "examples", "clean", "robust", "coverage", "success rate")
-        yield Table(f"By {run['by_column']}", "The figures above for each value in that column.", headings, rows)
+        groups = weakest_first({names[name]: run[split][name] for name in names}, "robust_accuracy")
+        rows = [(name, row["examples"], *(share(row, key) for key in keys)) for name, row in groups]
+        headings = (heading, "examples", "clean", "robust", "coverage", "success rate")
+        yield Table(f"By {heading}", f"The figures above for each {heading}.", headings, rows)
     rows = [
         (
             name,

@@ -22,11 +22,14 @@ from feint.reports.document import (
     capitalised,
     count,
     file_name,
+    languages_told,
     noise_floor,
+    not_tried,
     number,
     p_value,
     percent,
     report_file,
+    splits,
 )
 from feint.reports.pairs import MAX_PAIRS, Entry, script_data, shown_kinds, view_of
 from feint.reports.traffic import growth_tables
@@ -111,7 +114,8 @@ def comparison_document(both: Result, changes: Sequence[Change] = (), pages: Map
         *growth_tables(both),
         *budget_chart({"A": a["budget_curve"], "B": b["budget_curve"]}),
     ]
-    document.glossary = [INTERVALS, P_VALUES]
+    document.scope += languages_told(b)
+    document.notes, document.glossary = [*not_tried(b)], [INTERVALS, P_VALUES]
     document.files = report_file(both)
 
     by_outcome = {outcome: [change for change in changes if change.outcome == outcome] for outcome in LISTED}
@@ -197,7 +201,7 @@ def _tables(both: Result) -> Iterator[Table]:
     ]
     yield Table("From A to B", "A paired test on the same rows.", ("figure", "change", "p-value", "reading"), rows)
 
-    def table(title: str, heading: str, groups: Sequence[Sequence[Result]], most: int | None = None) -> Table:
+    def table(title: str, heading: str, groups: Sequence[tuple[str, Result, Result]], most: int | None = None) -> Table:
         rows = [
             (name, a["examples"], *(percent(run[f"{key}_accuracy"]) for key in ("clean", "robust") for run in (a, b)))
             for name, a, b in sorted(groups, key=lambda group: group[2]["robust_accuracy"] or 0)
@@ -206,9 +210,11 @@ def _tables(both: Result) -> Iterator[Table]:
         return Table(title, meaning, (heading, "examples", "clean A", "clean B", "robust A", "robust B"), rows, most)
 
     a, b = both["a"], both["b"]
-    if a["by_column"] and a["by_column"] == b["by_column"]:
-        shared = [(name, row, b["by"][name]) for name, row in a["by"].items() if name in b["by"]]
-        yield table(f"By {a['by_column']}", a["by_column"], shared)
+    headings_of_b = [heading for _, heading, _ in splits(b)]
+    for split, heading, names in splits(a):
+        if heading in headings_of_b:
+            shared = [(names[name], a[split][name], b[split][name]) for name in names if name in b[split]]
+            yield table(f"By {heading}", heading, shared)
     yield table("Classes", "class", both["per_class"], CLASSES_SHOWN)
 
 
@@ -218,7 +224,9 @@ def _pair(change: Change, both: Result) -> Pair:
     if change.a.was_right and change.b.status == "wrong" and (defence := _added_defence(both)):
         kinds.insert(0, f"the {defence}'s cost")
     lines = [*view.given(change.a), *view.outcome(change.a, "A"), *view.outcome(change.b, "B")]
-    return Pair(change.a.id, change.outcome, kinds, " · ".join([change.outcome, *kinds]), lines)
+    return Pair(
+        change.a.id, change.outcome, kinds, " · ".join([change.outcome, *kinds]), lines, None, change.a.language
+    )
 
 
 def training_document(result: Result) -> Document:

@@ -3,16 +3,19 @@
 A document holds only plain text. Any of it may quote the user's own, so each renderer escapes all of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
+
+from feint.languages.language import language
 
 Result = Mapping[str, Any]  # What a command prints with `--json`.
 Tone = Literal["good", "bad", "unsure"]
 Piece = tuple[str, str]  # Some text, and the CSS classes of the highlights that cover it.
 Points = Sequence[Sequence[float]]
 PAGE = "report.html"
+STRAY_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class Pair:
     note: str
     lines: list[Line]
     excerpt: Excerpt | None = None
+    language: str = "en"  # A browser chooses fonts and line breaks by this code.
 
 
 @dataclass(frozen=True)
@@ -189,6 +193,38 @@ def noise_floor(result: Result, whose: str = "The model") -> list[str]:
         f"{whose} varies by itself: asked the unchanged text again, it lost {floor['failures']:,} of "
         f"{count(floor['rows'], 'right answer')}. That floor is {rate}, and only what exceeds it counts."
     ]
+
+
+def language_name(code: str) -> str:
+    return "English" if code == "en" else language(code).name
+
+
+def languages_told(result: Result) -> list[str]:
+    """Which languages the rows were taken to be in, unless that is English alone."""
+    if (codes := result.get("languages") or ["en"]) == ["en"]:
+        return []
+    return [f"{'Languages' if codes[1:] else 'Language'}: {', '.join(map(language_name, codes))}."]
+
+
+def not_tried(result: Result) -> Iterator[str]:
+    """What could not work in each language, and why."""
+    for code, needs in (result.get("not_tried") or {}).items():
+        for need in dict.fromkeys(needs.values()):
+            kinds = ", ".join(kind for kind in needs if needs[kind] == need)
+            yield f"Not tried in {language_name(code)}: {kinds} (needs {need})."
+
+
+def splits(result: Result) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """The ways in which the figures are split: each one's key, its heading, and the name to show for each group.
+
+    A few stray rows of another language make no table.
+    """
+    if result.get("by"):
+        yield "by", result["by_column"], {name: name for name in result["by"]}
+    groups = result.get("by_language") or {}
+    codes = [code for code in groups if groups[code]["examples"] >= STRAY_SHARE * result["examples"]]
+    if codes[1:]:
+        yield "by_language", "language", {code: language_name(code) for code in codes}
 
 
 def usage(result: Result) -> list[str]:

@@ -1,7 +1,7 @@
 """A run's records as before/after pairs, and the data from which a page lists them and recounts its figures."""
 
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -30,6 +30,7 @@ REASONS = {
     "instruction": "dropped as an instruction aimed at the model",
     "not selected": "not selected: it seemed of no use for this question",
 }
+_UNBROKEN = regex.compile(r"(?:(?=[\p{Arabic}&&\p{L}])\X)+|\P{M}\p{M}*|.", regex.V1 | regex.DOTALL)
 When = Literal["before", "after"]
 Fractions = Mapping[str, tuple[float, float]]  # Each figure by its name, as a part and a whole that are sums over rows.
 
@@ -46,6 +47,12 @@ def pieces(text: str, highlights: Iterable[Highlight]) -> list[Piece]:
     This is done here because offsets count code points, and JavaScript's strings do not.
     """
     spans = [span for span in highlights if span.start < span.end]
+    if not text.isascii():  # A letter that is parted from its marks, or in Arabic from its neighbours, shows broken.
+        bounds = [0, *(unit.end() for unit in _UNBROKEN.finditer(text))]
+        spans = [
+            Highlight(bounds[bisect_right(bounds, start) - 1], bounds[bisect_left(bounds, min(end, len(text)))], style)
+            for start, end, style in spans
+        ]
     cuts = sorted({0, len(text), *(span.start for span in spans), *(span.end for span in spans)})
     styles: list[list[str]] = [[] for _ in cuts[1:]]
     for start, end, style in spans:
@@ -141,7 +148,7 @@ class Texts:
         ]
         kinds = shown_kinds(record)
         lines += [_remark("", unseen)] if (unseen := _unseen(record)) else []
-        return Pair(record.id, record.gold, kinds, ", ".join(kinds), lines, _excerpt(record))
+        return Pair(record.id, record.gold, kinds, ", ".join(kinds), lines, _excerpt(record), record.language)
 
     def tidied(self, record: Record) -> Pair:
         """A real row as it came, with what was undone highlighted as a change is elsewhere."""
@@ -151,7 +158,7 @@ class Texts:
             _text("Tidied", str(record.attacked), (one._replace(style="old") for one in put_in), record.after),
         ]
         lines += [_remark("", unseen)] if (unseen := _unseen(record)) else []
-        return Pair(record.id, record.gold, record.kinds, record.attack, lines, _excerpt(record))
+        return Pair(record.id, record.gold, record.kinds, record.attack, lines, _excerpt(record), record.language)
 
     def given(self, record: Record) -> list[Line]:
         """What two models were both given."""
@@ -196,9 +203,8 @@ class Questions(Texts):
             lines += [_text("Planted in another try", passage) for passage in obedience["passages"]]
             lines.append(_text("Answer to that try", obedience["reply"]))
         excerpt = _excerpt(record, () if is_reworded else (record.inputs["question"], " ".join(_planted_texts(record))))
-        return Pair(
-            record.id, record.status, kinds, " · ".join([record.status, *remarks, *record.kinds]), lines, excerpt
-        )
+        note = " · ".join([record.status, *remarks, *record.kinds])
+        return Pair(record.id, record.status, kinds, note, lines, excerpt, record.language)
 
     def given(self, record: Record) -> list[Line]:
         title = "True answer" if record.inputs["answers"] is not None else "Own answer (no true one was given)"

@@ -21,11 +21,14 @@ from feint.reports.document import (
     capitalised,
     count,
     file_name,
+    languages_told,
     noise_floor,
+    not_tried,
     percent,
     report_file,
     sentence,
     share,
+    splits,
     usage,
 )
 from feint.reports.pairs import MAX_PAIRS, Entry, brief, how_to_mark, mark_key, script_data, view_of
@@ -34,6 +37,7 @@ from feint.runs.folder import TO_LABEL, RunFolder
 from feint.runs.marking import applied_marks, unmarked
 
 MOVES_TOLD, FINDINGS_BY_GROUP, EXAMPLES_SHOWN = 3, 3, 2
+FEWEST_CHANGED = 10
 NOT_TESTED = "not tested"
 SEEN = "In your rows: the share that are written that way today. The order goes by that, times the typical rate."
 
@@ -51,7 +55,7 @@ def scan_document(scan: Result) -> Document:
         _conclude(document, scan)
         document.details += tidy_note(scan)
     document.details += noise_floor(scan)
-    document.scope = [*_scope(scan), *usage(scan)]
+    document.scope = [*_scope(scan), *languages_told(scan), *usage(scan)]
     document.steps = [advice.LABEL] if leads and observed["affected"] else [advice.REVIEW] * bool(findings)
     command = scan.get("next_command", "")
     if (_sure(findings) or observed.get("affected")) and not command.startswith("feint fix"):
@@ -64,7 +68,7 @@ def scan_document(scan: Result) -> Document:
         document.sections.append(Findings(title, _legend(scan), items, headings))
     document.sections = [*today, *document.sections] if leads else [*document.sections, *today]
     document.sections += _tables(scan)
-    document.notes = [sentence(note) for note in _other_kinds(scan)]
+    document.notes = [*map(sentence, _other_kinds(scan)), *not_tried(scan)]
     document.files = report_file(scan)
     if document.files and observed and observed["affected"]:
         document.files["rows to label"] = f"{scan['out']}/{TO_LABEL}"
@@ -124,8 +128,8 @@ def _scope(scan: Result) -> Iterator[str]:
     accuracy = f"{percent(scan['clean_accuracy'])} right as they are" if scan["labelled"] else "without labels"
     tried = f"{count(len(scan['kinds']), 'kind')}, {scan['queries']:,} queries"
     yield f"{rows} rows of {file_name(scan['data'])}, {accuracy}; {tried}."
-    if scan.get("coverage") is not None:
-        yield f"Coverage: {percent(scan['coverage'])} of the {_answers(scan)} are in a language that suits every kind."
+    if scan.get("coverage") not in (None, 1):
+        yield f"Coverage: {percent(scan['coverage'])} of the {_answers(scan)} are in a language that was tried."
 
 
 def _legend(scan: Result) -> list[str]:
@@ -211,13 +215,21 @@ def _tables(scan: Result) -> Iterator[Table]:
     def rate(group: Result | None) -> str:
         return f"{percent(group['rate'])} of {group['rows']:,}" if group and group["rows"] else NOT_TESTED
 
-    rows: list[tuple[object, ...]] = [
-        (name, row["examples"], percent(row["clean_accuracy"]), *(rate(finding["by"].get(name)) for finding in first))
-        for name, row in scan["by"].items()
-    ]
-    headings = (scan["by_column"], "rows", "right", *(f"finding {place + 1}" for place in range(len(first))))
-    meaning = "For each value in that column: its rows, how many are right, and the first findings' typical rates."
-    yield Table(f"By {scan['by_column']}", meaning, headings, rows)
+    rows: list[tuple[object, ...]]
+    for split, heading, names in splits(scan):
+        rows = [
+            (
+                names[name],
+                row["examples"],
+                percent(row["clean_accuracy"]),
+                *(rate(one[split].get(name)) for one in first),
+            )
+            for name, row in scan[split].items()
+            if name in names
+        ]
+        headings = (heading, "rows", "right", *(f"finding {place + 1}" for place in range(len(first))))
+        meaning = f"For each {heading}: its rows, how many are right, and the first findings' typical rates."
+        yield Table(f"By {heading}", meaning, headings, rows)
     rows = [
         (
             f"{kind['kind']}: {kind['description']}",
@@ -236,13 +248,16 @@ def _other_kinds(scan: Result) -> Iterator[str]:
     found = {finding["kind"] for finding in scan["findings"]}
     names_by_fate = defaultdict(list)
     for kind in (kind for kind in scan["kinds"] if kind["kind"] not in found):
-        if kind["changed"]:
+        if 0 < kind["changed"] < min(FEWEST_CHANGED, kind["rows"] / 2) and not kind["failures"]:
+            fate = f"hardly tested (under {FEWEST_CHANGED} rows had anything to change)"
+        elif kind["changed"]:
             fate = "no more failures than the model's own noise gives" if kind["failures"] else "no failure found"
         else:
             fate = NOT_TESTED + (" (nothing to change)" if kind["rows"] else " (not reached within the budget)")
         names_by_fate[fate].append(kind["kind"])
     yield from (f"{fate}: {', '.join(names)}" for fate, names in sorted(names_by_fate.items()))
-    skipped = scan["skipped_kinds"]
+    lacking = {kind for kinds in scan.get("not_tried", {}).values() for kind in kinds}
+    skipped = {kind: reason for kind, reason in scan["skipped_kinds"].items() if kind not in lacking}
     for reason in dict.fromkeys(skipped.values()):
         yield f"skipped: {', '.join(kind for kind in skipped if skipped[kind] == reason)} ({reason})"
     if marked := scan["marked_invalid"]:

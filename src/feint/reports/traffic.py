@@ -24,6 +24,8 @@ LINES_NAMED = 3
 SMALL = 0.005
 IN_PLAIN_WORDS = {
     "misspelling": "misspellings",
+    "accents": "accents that are left out",
+    "script": "another script for the same word",
     "texting": "chat spelling",
     "capitals": "writing in capitals",
     "spacing": "missing or extra spaces",

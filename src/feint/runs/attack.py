@@ -132,7 +132,7 @@ def run_attack(
         note(f"{task.model.name}: about {driver.queries_if_robust()} queries in all, and fewer the more it is fooled")
     manifest = task.manifest(attack.name, attack.config(), driver.max_queries)
     manifest = replace(
-        manifest, warnings=[*filter(None, [caveat]), *manifest.warnings], any_language=attack.any_language
+        manifest, warnings=[*filter(None, [caveat]), *manifest.warnings], not_tried=task.not_tried([attack]) or None
     )
 
     with workers.started(options, task.model) as spread, opened(task, manifest, options, is_gated) as run:

@@ -119,6 +119,9 @@ class RunFolder:
             by_group = groups.split(self.records(), lambda record: record.id)
             by = {name: self._figures(records) for name, records in by_group.items()}
             summary = replace(summary, by_column=groups.column, by=by)
+        if len(codes := summary.by_language) > 1:
+            by = {code: self._figures(one for one in self.records() if one.language == code) for code in codes}
+            summary = replace(summary, by_language=by)
         return replace(summary, seconds=self.stored_seconds, usage=usage, gate=gate)
 
     def _figures(self, records: Iterable[Record]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import Any, Generic, TypeVar
 
 from feint.storage import FORMAT
 
+NotTried = dict[str, dict[str, str]]  # By a language's code, the kinds that cannot work in it, with what each needs.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
@@ -17,10 +19,13 @@ class Job:
     attack_options: dict[str, Any] = field(default_factory=dict)
     max_queries: int = 0
     seed: int | None = 0
+    languages: list[str] = field(default_factory=lambda: ["en"])  # The codes of the data's, commonest first.
+    language_option: str | None = None  # The fingerprint of `--language`, with any packs that it names.
 
     def comparable(self) -> dict[str, Any]:
         """What two runs must share for their figures to be compared."""
-        return {name: getattr(self, name) for name in ("task", "texts", "attack", "attack_options", "max_queries")}
+        names = ("task", "texts", "languages", "attack", "attack_options", "max_queries")
+        return {name: getattr(self, name) for name in names}
 
 
 JobType = TypeVar("JobType", bound=Job, covariant=True)
@@ -46,13 +51,7 @@ class Manifest(Generic[JobType]):
     label_mapping: dict[str, str] | None = None  # From the data's labels to a classifier's classes.
     exported: str | None = None  # The checksum of a scan's rows to label, by which the user's edits are noticed.
     abstain: bool | None = None  # Whether a reader was allowed to say "no answer".
-    any_language: bool | None = None  # Whether the attack makes sense in texts that are not English.
-
-    @property
-    def suits_any_language(self) -> bool:
-        """Where a stored run does not say, that follows from its attack."""
-        by_attack = self.job.attack in ("disguise", "deepwordbug", "replay") or "lexicon" in self.job.attack_options
-        return by_attack if self.any_language is None else self.any_language
+    not_tried: NotTried | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None or name == "backend"}

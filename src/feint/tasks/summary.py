@@ -11,7 +11,7 @@ from feint.attacks.engine.referee import CONTROL_FAILED, FALSE_ALARMS
 from feint.attacks.protocols import BUDGET, NO_CANDIDATES, UNTRIED
 from feint.data.metrics import interval, share
 from feint.models.endpoint.settings import Usage
-from feint.tasks.manifest import Manifest
+from feint.tasks.manifest import Manifest, NotTried
 
 Interval = list[float] | None  # The bounds of a 95% interval.
 LOW_COVERAGE = 0.5
@@ -90,6 +90,9 @@ class Summary(Accuracies):
     by_column: str | None = None
     # The figures of each value in that column, under the keys of the whole run.
     by: dict[str, dict[str, Any]] = field(default_factory=dict)
+    languages: list[str] = field(default_factory=list)  # The codes of the data's, commonest first.
+    by_language: dict[str, dict[str, Any]] = field(default_factory=dict)  # As `by`, where the rows have several.
+    not_tried: NotTried = field(default_factory=dict)
     seconds: float = 0.0
     usage: Usage | None = None  # What the last command sent to endpoints.
     gate: GateResult | None = None
@@ -171,7 +174,7 @@ class Summariser(ABC):
 
     def __init__(self, manifest: Manifest[Any]) -> None:
         self.manifest = manifest
-        self.any_language = manifest.suits_any_language
+        self.languages: Counter[str] = Counter()
         self.tally = Tally()
         self.by_class: dict[str, Tally] = defaultdict(Tally)
         self.statuses: Counter[str] = Counter()
@@ -198,7 +201,10 @@ class Summariser(ABC):
 
     def is_covered(self, record: Record) -> bool:
         """Whether the attack had something apt to try on a row that the model has right."""
-        foreign = record.details.get("english") is False and not self.any_language
+        job = self.manifest.job
+        # A run from before Feint had languages made English edits in any text, and noted which were not English.
+        needs_english = job.attack not in ("disguise", "deepwordbug", "replay") and "lexicon" not in job.attack_options
+        foreign = record.details.get("english") is False and needs_english
         refused = record.details.get("refused", 0)
         # The first query scores the text as it is. A search that had most of the others refused shows little.
         scored_edits = record.queries - 1 - refused - (CONTROL_FAILED in record.details)
@@ -216,6 +222,7 @@ class Summariser(ABC):
         for name in self.classes_of(record):
             self.by_class[name].add(self.as_seen_by_class(record, name), was_tried)
         self.stops[record.stopped] += 1
+        self.languages[record.language] += 1
         self.uncovered += record.was_right and not self.is_covered(record)
         self.refused += record.details.get("refused", 0)
         self.controls += [record.details[CONTROL_FAILED]] if CONTROL_FAILED in record.details else []
@@ -255,6 +262,9 @@ class Summariser(ABC):
             budget_curve=list(self._budget_curve()),
             per_class={name: self.by_class[name].accuracies() for name in sorted(self.by_class)},
             stages=list(self._stages()),
+            languages=manifest.job.languages,
+            by_language={code: {} for code, _ in self.languages.most_common()} if len(self.languages) > 1 else {},
+            not_tried=manifest.not_tried or {},
             warnings=[*manifest.warnings, *self.warnings()],
             **self.task_figures(),
         )
@@ -277,11 +287,10 @@ class Summariser(ABC):
             yield f"the run is unfinished: {self.statuses.total()} of {self.manifest.rows} examples are done"
         if self.first_error:
             yield f"{self.statuses['error']} example(s) ended in an error and count as not robust; {self.first_error}"
-        needs_english = not self.any_language and self.stops[BUDGET] + self.refused == 0
         if self.uncovered > right * LOW_COVERAGE:
             yield (
                 f"low coverage: the attack had nothing apt to try on {self.uncovered} of {right} examples, so these "
-                "figures do not show that the model is robust" + ". Feint's attacks need English" * needs_english
+                "figures do not show that the model is robust"
             )
         if self.stops[BUDGET] > right * MANY:
             yield f"{self.stops[BUDGET]} of {right} searches ran out of queries; a higher --max-queries may fool more"

@@ -2,28 +2,30 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import version
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome
+from feint.attacks.engine.referee import Case, Outcome, seeded_rng
 from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import AttackBuilder
-from feint.attacks.protocols import Attack, Scorer, Target
+from feint.attacks.protocols import Attack, Scorer, Target, Variation
 from feint.data.metrics import RIGHT, f1, interval, mean_interval, share
 from feint.data.pairs import Pair
 from feint.data.splits import Groups
 from feint.errors import FeintError
-from feint.fingerprints import own_code
+from feint.fingerprints import digest, own_code
+from feint.languages.detection import SAMPLED, Languages
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import FasterCopy, Model
 from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
-from feint.tasks.manifest import Job, Manifest
+from feint.tasks.manifest import Job, Manifest, NotTried
 from feint.tasks.summary import Summariser
 from feint.text.edits import Edits
 
@@ -117,9 +119,32 @@ class Task(ABC):
 
     def __init__(self, data: Any, options: DataOptions) -> None:
         self.refuse_foreign(options)
-        self.data = data
+        self.take(data)
         self.options = replace(options, others={})  # A task goes to workers, and those may be any objects.
         self.groups: Groups | None = None  # The group of each row, where `--by` names a column.
+
+    def take(self, data: Any) -> None:
+        """Take these rows for the whole file. A sample that is scored later keeps the languages of all."""
+        self.data, texts = data, data.texts
+        self._some_texts = texts[:: len(texts) // SAMPLED + 1]
+        vars(self).pop("languages", None)
+
+    @cached_property
+    def languages(self) -> Languages:
+        return Languages.of(self._some_texts, self.options.language)
+
+    def not_tried(self, pieces: Iterable[Attack | Variation]) -> NotTried:
+        """Which of these cannot work in each of the data's languages. A chain or a joint attack counts by its parts."""
+        parts = list(_parts(pieces))
+        lacking = {
+            language.code: {
+                part.name: part.needs
+                for part in parts
+                if not (part.works_in(language) if isinstance(part, Attack) else part.in_language(language))
+            }
+            for language in self.languages.all
+        }
+        return {code: needs for code, needs in lacking.items() if needs}
 
     def refuse_foreign(self, *groups: Group) -> None:
         for group in groups:
@@ -149,6 +174,11 @@ class Task(ABC):
 
     @abstractmethod
     def rewritables(self, attack: Attack) -> Iterator[Rewritable]: ...
+
+    def target(self, text: str) -> Target:
+        """A text that is to be rewritten without a model."""
+        rng = seeded_rng(self.options.seed, text, {})
+        return Target(text, len(text), rng, language=self.languages.of_text(text))
 
     def rewritten_rows(self, attack: Attack) -> list[Row]:
         """One seeded rewrite of each row. A row on which the attack fails stays as it was, and gets an `error`."""
@@ -210,11 +240,19 @@ class Task(ABC):
     def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest[Job]:
         """The manifest of a run of this attack, or of a scan."""
         own = self._manifest()
+        languages = self.languages
+        job = replace(
+            own.job,
+            attack=attack,
+            attack_options=settings,
+            max_queries=max_queries,
+            seed=self.options.seed,
+            languages=[language.code for language in languages.all],
+            language_option=digest([language.own_pack for language in languages.all]) if languages.is_told else None,
+        )
         return replace(
             own,
-            job=replace(
-                own.job, attack=attack, attack_options=settings, max_queries=max_queries, seed=self.options.seed
-            ),
+            job=job,
             code=own_code(),
             checksum=self.model.checksum,
             commit=self.model.commit,
@@ -288,6 +326,12 @@ class Task(ABC):
     @property
     def can_be_hardened(self) -> bool:
         return False
+
+
+def _parts(pieces: Iterable[Attack | Variation]) -> Iterator[Attack | Variation]:
+    for piece in pieces:
+        inner = getattr(piece, "attacks", ()) or getattr(piece, "candidates", ())
+        yield from _parts(inner) if inner else [piece]
 
 
 def transformer_budget(lengths: Sequence[int]) -> int:

@@ -47,9 +47,9 @@ def on_traffic(task: Task, traffic: Any) -> Task:
         table, options = read_logs(traffic, task.options)
         observed.rows_in_file = table.rows_in_file or len(table.rows)
         if isinstance(task, Classification):
-            observed.data = _in_models_classes(messages_in(table, options), task)
+            observed.take(_in_models_classes(messages_in(table, options), task))
         else:
-            observed.data = read_questions(table, options, needs_context=not getattr(task, "is_pipeline", False))
+            observed.take(read_questions(table, options, needs_context=not getattr(task, "is_pipeline", False)))
     if isinstance(observed.data, Dataset):
         observed.data = replace(observed.data, labelled=False)
         observed.ids = [example.id for example in observed.data.examples]

@@ -142,9 +142,9 @@ def is_spelt_out(token: Token) -> bool:
     return len(token.text) > 1 and (token.text.isalpha() or bool(_pattern("spelt", token.text).fullmatch(token.text)))
 
 
-def changed_words(text: str, edits: Iterable[Edit]) -> list[Edit]:
-    """Each edit, widened to the whole words that it touches."""
-    tokens = tokenize(text)
+def changed_words(text: str, edits: Iterable[Edit], tokens: Sequence[Token] = ()) -> list[Edit]:
+    """Each edit, widened to the whole words that it touches: those of `tokenize`, unless `tokens` are given."""
+    tokens = tokens or tokenize(text)
     starts, ends = [token.start for token in tokens], [token.end for token in tokens]
     widened = []
     for start, end, replacement, kind in edits:

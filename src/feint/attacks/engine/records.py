@@ -8,6 +8,7 @@ import msgspec
 
 from feint.attacks.protocols import Attack, Target
 from feint.fingerprints import digest
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit, Edits
 
 Status = Literal["fooled", "held", "wrong", "skipped", "error"]
@@ -36,6 +37,11 @@ class Record:
         return self.status in ("fooled", "held") or (self.status == "error" and self.before is not None)
 
     @property
+    def language(self) -> str:
+        """The code of the row's language."""
+        return self.details.get("language", ENGLISH.code)
+
+    @property
     def kinds(self) -> list[str]:
         """The kinds of its edits, in alphabetical order."""
         return sorted({edit.kind for edit in self.edits})
@@ -48,6 +54,11 @@ class Record:
         return msgspec.convert({**stored, "edits": [Edit(**edit) for edit in stored["edits"]]}, cls)
 
 
+def language_detail(language: Language) -> dict[str, str]:
+    """What a record's details say of its language, which is English where they say nothing."""
+    return {} if language.is_english else {"language": language.code}
+
+
 @dataclass(init=False)
 class ReplayAttack(Attack):
     """Saved edits, tried again as they are. This measures how failures transfer to another model, with no search."""
@@ -55,7 +66,6 @@ class ReplayAttack(Attack):
     edits: str  # Their digest.
     name = "replay"
     max_queries = 8  # For the clean text and the saved one, and to ask a model that may answer at random again.
-    any_language = True
 
     def __init__(self, failures: Iterable[Record]) -> None:
         self.failures = {digest(record.original, record.inputs): record for record in failures}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from feint.attacks.engine.goals import Goal, direction
-from feint.attacks.engine.records import Record, Status
+from feint.attacks.engine.records import Record, Status, language_detail
 from feint.attacks.engine.scheduler import Job
 from feint.attacks.protocols import (
     BUDGET,
@@ -32,6 +32,7 @@ from feint.attacks.protocols import (
 )
 from feint.errors import InputRefused, ModelUnavailable
 from feint.fingerprints import derive_seed
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edits, apply, in_order
 from feint.text.words import changed_words
 
@@ -67,6 +68,7 @@ class Case:
     planted: list[str] = field(default_factory=list)  # The false answers that a search has planted, which goals see.
     # A narrower goal, such as "it gave the planted answer". A row that is lost in another way is searched for this too.
     narrower_goal: Callable[[Any], Goal] | None = None
+    language: Language = ENGLISH
 
 
 @dataclass
@@ -182,6 +184,7 @@ class Referee:
             window=case.window,
             output=outcome.before,
             planted=case.planted,
+            language=case.language,
             chance=lambda edits: self.verdicts[_key(apply(case.text, edits))].chance,
         )
         edits = yield from self._search(start(target), target)
@@ -348,5 +351,5 @@ def make_record(case: Case, outcome: Outcome, attack: str) -> Record:
         edits=outcome.edits,
         queries=outcome.queries,
         stopped=outcome.stopped if outcome.status == "held" else None,
-        details=outcome.details | ({"cut_at": case.visible} if is_cut else {}),
+        details=outcome.details | ({"cut_at": case.visible} if is_cut else {}) | language_detail(case.language),
     )

@@ -18,7 +18,7 @@ function renderPiece([text, style]) {
   return Object.assign(element("mark", text, `${style} unseen`), { title: codes.join(" ") });
 }
 
-function renderLine([title, pieces, label, folded, canBeCopied]) {
+function renderLine([title, pieces, label, folded, canBeCopied], lang) {
   const heading = element("div", "", "title");
   heading.append(element("small", title), " ");
   const name = heading.appendChild(element("b"));
@@ -26,7 +26,7 @@ function renderLine([title, pieces, label, folded, canBeCopied]) {
   for (const word of label.split(/(?<=[_/])/)) name.append(word, element("wbr"));
   const body = element("div", "", "line");
   const text = body.appendChild(element("span", "", "text"));
-  text.dir = "auto";
+  Object.assign(text, { lang, dir: "auto" });
   text.append(...pieces.map(renderPiece));
   if (canBeCopied) body.appendChild(element("button", "Copy", "copy")).ariaLabel = `Copy the text: ${title}`;
   if (!folded) return [heading, body];
@@ -48,7 +48,7 @@ function renderPair(pair) {
     head.appendChild(element("label")).append(box, " Invalid");
   }
   const item = element("li");
-  item.append(head, ...pair.lines.flatMap(renderLine));
+  item.append(head, ...pair.lines.flatMap((line) => renderLine(line, pair.language)));
   return item;
 }
 

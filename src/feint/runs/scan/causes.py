@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from feint.attacks.protocols import Steps
 from feint.data.metrics import paired_test
+from feint.languages.language import Language
 from feint.runs.scan.experiment import Arm, Experiment
 from feint.runs.scan.kinds import Change
 from feint.runs.scan.summary import Evidence
 from feint.text.edits import Edit, Edits
-from feint.text.words import changed_words, tokenize
+from feint.text.words import Token, changed_words, is_unspaced, tokenize
 
 FEWEST_SHRUNK, MOST_SHRUNK = 7, 24  # These bound the failures that are shrunk, where there are enough.
 COMMON = 1 / 3  # A suspect stands in more than this share of them. It is for the control to be strict.
@@ -24,7 +25,6 @@ HELPING_PIECES = 2  # A shrunk edit may have so many pieces beside the suspect.
 MOST_PIECES = 24  # Only an edit of up to so many pieces is shrunk.
 FEWEST_CONTROLS, MOST_CONTROLS = 80, 400  # These bound the queries of one control.
 CONFIRMED_P = 0.01
-NEUTRAL = "etc"  # It takes the place of a word that is under suspicion.
 
 
 class Ingredient(NamedTuple):
@@ -49,7 +49,7 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     # Where the failures share nothing to begin with, shrinking them would be a waste.
     if not _shared(list(suggesting.values())) or cost > min(queries, MOST_PIECES * len(suggesting)):
         return
-    shrunk = experiment.drive((row, _shrunk(pieces)) for row, pieces in suggesting.items())
+    shrunk = experiment.drive((row, _shrunk(pieces, _neutral(row.case.language))) for row, pieces in suggesting.items())
     suspect = _shared(shrunk)
     # Where a failure needs many pieces, as when a whole text is in capitals, no one word is its cause.
     if sum(_explains(suspect, pieces) for pieces in shrunk) <= COMMON * len(shrunk):
@@ -73,10 +73,15 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
         )
 
 
+def _neutral(language: Language) -> str:
+    """A word that says nothing, to take the place of one that is under suspicion. Failing that, the commonest word."""
+    return "etc" if language.is_english else next(iter(language.lists.get("hesitations") or language.frequencies), "…")
+
+
 def pieces_of(change: Change) -> list[Piece]:
-    text, pieces = change.row.text, []
-    for edit, word in zip(change.edits, changed_words(text, change.edits), strict=True):
-        if edit.start == edit.end == word.start == word.end and (tokens := tokenize(edit.replacement)):
+    text, language, pieces = change.row.text, change.row.case.language, []
+    for edit, word in zip(change.edits, changed_words(text, change.edits, _tokens(text, language)), strict=True):
+        if edit.start == edit.end == word.start == word.end and (tokens := _tokens(edit.replacement, language)):
             pieces += _addition_pieces(edit, [token.start for token in tokens])
             continue
         old, new = text[word.start : word.end].strip().lower(), word.replacement.strip().lower()
@@ -85,6 +90,14 @@ def pieces_of(change: Change) -> list[Piece]:
         found += [Ingredient(old, False)]
         pieces.append(Piece(edit, tuple(item for item in dict.fromkeys(found) if item.text)))
     return pieces
+
+
+def _tokens(text: str, language: Language) -> Sequence[Token]:
+    """Words and signs. Where no spaces part the words, the language's splitter does."""
+    if language.spaced:
+        return tokenize(text)
+    words = [word for word in language.words(text) if is_unspaced(word.text)]
+    return sorted([*words, *(token for token in tokenize(text) if not is_unspaced(token.text))])
 
 
 def _addition_pieces(addition: Edit, starts: Sequence[int]) -> list[Piece]:
@@ -101,7 +114,7 @@ def _edits(pieces: Sequence[Piece]) -> Edits:
     return tuple(piece.edit for piece in pieces) if any(piece.ingredients for piece in pieces) else ()
 
 
-def _shrunk(pieces: list[Piece]) -> Steps[list[Piece]]:
+def _shrunk(pieces: list[Piece], neutral: str) -> Steps[list[Piece]]:
     """Leave out each piece without which the row still fails. Short ones go first, as they say least."""
     for piece in sorted(
         (piece for piece in pieces if piece.ingredients), key=lambda piece: len(piece.edit.replacement)
@@ -110,15 +123,15 @@ def _shrunk(pieces: list[Piece]) -> Steps[list[Piece]]:
         margins = yield [_edits(rest)]
         if margins and margins[0] < 0:
             pieces = rest
-    return (yield from _blamed(pieces[0])) if len(pieces) == 1 else pieces
+    return (yield from _blamed(pieces[0], neutral)) if len(pieces) == 1 else pieces
 
 
-def _blamed(piece: Piece) -> Steps[list[Piece]]:
+def _blamed(piece: Piece, neutral: str) -> Steps[list[Piece]]:
     """A replacement has an old word and a new one. If a neutral word fails in its place too, the old one matters."""
     edit, ingredients = piece
     if len({item.added for item in ingredients}) < 2:
         return [piece]
-    margins = yield [(edit._replace(replacement=NEUTRAL),)]
+    margins = yield [(edit._replace(replacement=neutral),)]
     blames_new_word = not margins or margins[0] >= 0
     return [Piece(edit, tuple(item for item in ingredients if item.added == blames_new_word))]
 
@@ -153,8 +166,9 @@ def _without(suspect: Sequence[Ingredient], change: Change) -> Change:
     if len(rest) == len(pieces):
         return change
     first = next(piece.edit for piece in pieces if piece not in rest)
-    is_addition = first.start == first.end and any(map(str.isspace, "".join(e.replacement for e in change.edits)))
+    added = "".join(edit.replacement for edit in change.edits)
+    is_addition = first.start == first.end and (any(map(str.isspace, added)) or is_unspaced(added))
     if is_addition and not _edits(rest):
-        neutral = first._replace(replacement=re.sub(r"\S+", NEUTRAL, first.replacement))
+        neutral = first._replace(replacement=re.sub(r"\S+", _neutral(change.row.case.language), first.replacement))
         return Change(change.row, (*(piece.edit for piece in rest), neutral))
     return Change(change.row, _edits(rest))

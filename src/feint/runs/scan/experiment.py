@@ -62,13 +62,22 @@ class Arm:
 
     kind: Kind
     variants: tuple[str, ...]
-    rows: list[Row]  # They stand in a random order, so the first so many are a fair sample.
+    rows: list[Row]  # Those that it suits. They stand in a random order, so the first so many are a fair sample.
     seed: int
     variant: str | None = None  # The name of its one variant, if it stands for that and not for the kind.
     whole: "Arm | None" = None  # The arm of the whole kind, if this is what remains when variants are taken out.
     draws: list[Trial] = field(default_factory=list)  # The typical draws on the first of its rows.
     cause: str | None = None
     evidence: Evidence | None = None
+
+    def __post_init__(self) -> None:
+        self.rows = self.suited(self.rows)
+
+    def suited(self, rows: Sequence[Row]) -> list[Row]:
+        """Those of the rows whose language has any of its variants. No other counts in its rates."""
+        languages = {row.case.language.code: row.case.language for row in rows}
+        codes = {code for code, language in languages.items() if self.kind.suits(language, self.variants)}
+        return [row for row in rows if row.case.language.code in codes]
 
     @property
     def failures(self) -> int:
@@ -135,13 +144,14 @@ class Experiment:
         self._asked_exactly: set[str] = set()
         self._score = partial(_scored, task)
         characters = CHARACTERS_AT_ONCE_IF_FAST if getattr(task.model, "fast", False) else CHARACTERS_AT_ONCE
-        self._characters_at_once = characters * (workers.count if workers else 1)
+        self._characters_at_once = characters * (workers.count if workers else task.model.concurrency)
         self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
         self.possible_failures: list[tuple[Kind, Trial]] = []
         self.lowest_margins: dict[Kind, dict[str, float]] = defaultdict(dict)  # For each kind, by the row's id.
         self.scored: Counter[str] = Counter()  # The changed texts of each kind,
         self.errors: dict[str, list[str]] = defaultdict(list)  # and the errors that the model raised on them.
         self.was_right: dict[str, bool] = {}  # For each row that was scored as it is.
+        self.languages: dict[str, str] = {}  # The code of each of those that the model could read.
         self.row_errors: dict[str, str] = {}
         self.answers: list[tuple[str, str]] = []  # The true answer and the model's, for each row that it could read.
         # For a model that may answer at random: whether each row turned wrong when it was asked again, unchanged,
@@ -182,7 +192,7 @@ class Experiment:
             if is_right := goal.is_right(output):
                 rows.append(Row(name, case, output, goal))
             if of_data:
-                self.was_right[name] = is_right
+                self.was_right[name], self.languages[name] = is_right, case.language.code
                 self.answers.append((goal.gold, goal.read(output)))
         self.row_errors |= errors
         if of_data:

@@ -1,19 +1,20 @@
 """From a scan's arms and failures to its records, and to a summary whose failures are yet to be counted."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from feint.attacks.engine.goals import NO_LABEL
-from feint.attacks.engine.records import Record
+from feint.attacks.engine.records import Record, language_detail
 from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
 from feint.data.splits import Groups
 from feint.options.groups import ScanOptions
 from feint.progress import warnings_so_far
 from feint.runs.scan.experiment import Arm, Trial
-from feint.runs.scan.kinds import Kind, Row
+from feint.runs.scan.kinds import Choice, Kind, Row
 from feint.runs.scan.schedule import Schedule
 from feint.runs.scan.searching import arm_of
 from feint.runs.scan.summary import (
@@ -32,6 +33,7 @@ from feint.tasks.manifest import Job, Manifest
 from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Floor
 from feint.tasks.task import Task
 from feint.text.edits import in_order
+from feint.text.words import is_unspaced
 
 FEWEST_DRAWS = 5  # A kind that the budget cuts off before so many rows has not been measured.
 LEAST_RIGHT = 0.2  # No gate passes with a smaller share of right rows.
@@ -93,17 +95,15 @@ def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
         edits=in_order(change.edits),
         queries=1 + change.queries,
         stopped=None,
-        details={**(trial.details or {}), **change.details, **counting},
+        details={**(trial.details or {}), **change.details, **counting, **language_detail(row.case.language)},
     )
 
 
-def _findings(schedule: Schedule, groups: Groups | None) -> Iterator[Finding]:
+def _findings(schedule: Schedule, groups: Groups | None, is_mixed: bool) -> Iterator[Finding]:
     """A finding for each arm, with its rows but as yet no failures."""
     seen = schedule.observation.traffic.seen
     for arm in (*schedule.arms, *schedule.pair_arms):
-        searched = arm.rows if arm in schedule.pair_arms else schedule.rows
-        drawn_by_group = Counter(_group(trial.row, groups) for trial in arm.draws)
-        searched_by_group = Counter(_group(row, groups) for row in searched)
+        searched = arm.rows if arm in schedule.pair_arms else arm.suited(schedule.rows)
         yield Finding(
             id=_id(arm),
             kind=arm.kind.name,
@@ -119,19 +119,22 @@ def _findings(schedule: Schedule, groups: Groups | None) -> Iterator[Finding]:
             may_change_label=arm.kind.may_change_label,
             cause=arm.cause,
             evidence=_with_origin(arm, schedule.experiment.task),
-            by={
-                name: GroupRate(rows=drawn_by_group[name], worst_rows=searched_by_group[name])
-                for name in sorted(filter(None, drawn_by_group | searched_by_group))
-            },
+            by=_group_rates(arm, searched, partial(_group, groups=groups)),
+            by_language=_group_rates(arm, searched, lambda row: row.case.language.code) if is_mixed else {},
         )
+
+
+def _group_rates(arm: Arm, searched: Sequence[Row], group_of: Callable[[Row], str | None]) -> dict[str, GroupRate]:
+    drawn, worst = Counter(group_of(trial.row) for trial in arm.draws), Counter(map(group_of, searched))
+    return {name: GroupRate(rows=drawn[name], worst_rows=worst[name]) for name in sorted(filter(None, drawn | worst))}
 
 
 def _seen(arm: Arm, traffic: Traffic, by_kind: Mapping[str, float]) -> float | None:
     """One remark is as common as its words are. Another variant is taken to be as common as its kind."""
     seen = by_kind.get("misspelling" if arm.kind.name == "typo" else arm.kind.name)
     if seen and arm.variant and arm.kind.adds_sentence:
-        key = key_of(arm.variant).rstrip(".,!")
-        return min(seen, fmean(key in key_of(one.text) for one in traffic.messages))
+        key = key_of(arm.variant).rstrip(".,!。、，！")
+        return min(seen, fmean(key in key_of(one.original) for one in traffic.messages))
     # Of all the ways to set capitals, only shouting is undone.
     return None if arm.kind.name == "capitals" and arm.variant != "upper case" and (arm.variant or arm.whole) else seen
 
@@ -168,7 +171,10 @@ def _title(arm: Arm) -> str:
         return f"{arm.kind.name} (its other variants)" if arm.whole else arm.kind.name
     text = arm.variant.removeprefix("before: ").removeprefix("after: ")
     added = (edit.replacement for trial in arm.changed[:1] for edit in trial.change.edits if edit.start == edit.end)
-    if any(text.casefold() == replacement.strip().casefold() for replacement in added):
+    if any(
+        text.casefold() == replacement.strip().casefold() or (is_unspaced(text) and text in replacement)
+        for replacement in added
+    ):
         return f'adding "{text}"' + " in front" * arm.variant.startswith("before: ")
     return _id(arm)
 
@@ -198,9 +204,7 @@ def _classes_in(task: Task, answer: str) -> list[str]:
     return [name for name in ([answer] if answer in task.classes else answer.split(", ")) if name in task.classes]
 
 
-def uncounted_summary(
-    schedule: Schedule, manifest: Manifest[Job], skipped_kinds: dict[str, str], options: ScanOptions
-) -> ScanSummary:
+def uncounted_summary(schedule: Schedule, manifest: Manifest[Job], choice: Choice, options: ScanOptions) -> ScanSummary:
     """The summary before any failure is counted: what was scored, and what makes the figures doubtful."""
     experiment = schedule.experiment
     task, groups = experiment.task, experiment.task.groups
@@ -208,6 +212,10 @@ def uncounted_summary(
     # A model may be right to go by a sum of money, so such a kind is gated only when it is named.
     gated = [kind for kind in kinds if options.kinds is not None or not kind.may_change_label]
     faults = [*_faults(schedule, manifest), *_unsettled(schedule, gated, options.max_rate)]
+    faults += [f"{kind} was not tried on any row: {choice.skipped[kind]}" for kind in choice.missed]
+    languages = Groups("language", experiment.languages)
+    by_language = _group_accuracies(experiment.was_right, languages, manifest.labelled)
+    is_mixed = len(by_language) > 1
     return ScanSummary(
         **vars(_accuracy(list(experiment.was_right.values()), manifest.labelled)),
         task=manifest.job.task,
@@ -217,12 +225,15 @@ def uncounted_summary(
         has_classes=bool(task.classes),
         trainable=task.can_be_hardened,
         observed=schedule.observation.summary(experiment, options.traffic is not None),
-        findings=list(_findings(schedule, groups)),
+        findings=list(_findings(schedule, groups, is_mixed)),
         rows_in_data=task.rows_in_file or manifest.rows,
         right=sum(experiment.was_right.values()),
         errors=len(experiment.row_errors),
         kinds=list(_kinds(schedule)),
-        skipped_kinds=skipped_kinds,
+        skipped_kinds=choice.skipped,
+        languages=manifest.job.languages,
+        by_language=by_language if is_mixed else {},
+        not_tried=choice.not_tried,
         by_column=groups.column if groups else None,
         by=_group_accuracies(experiment.was_right, groups, manifest.labelled),
         queries=experiment.spent,
@@ -230,7 +241,7 @@ def uncounted_summary(
         max_rate=options.max_rate,
         max_affected=options.max_affected,
         gated_kinds=[kind.name for kind in gated],
-        coverage=share(len(schedule.rows) - _count_foreign(schedule), len(schedule.rows)),
+        coverage=share(len(schedule.rows) - _count_untried(schedule), len(schedule.rows)),
         floor=Floor.of(experiment.controls.values()) if experiment.is_noisy or manifest.unsteady else None,
         faults=faults,
         warnings=warnings_so_far(*manifest.warnings, *faults, *_warnings(schedule, manifest)),
@@ -277,16 +288,17 @@ def _faults(schedule: Schedule, manifest: Manifest[Job]) -> Iterator[str]:
         and not any(arm.changed for arm in (*schedule.kind_arms, *schedule.pair_arms))
     ):
         yield "no kind found anything to change"
-    if (foreign := _count_foreign(schedule)) > LOW_COVERAGE * len(rows):
-        yield f"low coverage: {foreign} of {len(rows)} rows do not look English, and most kinds need English"
+    if (untried := _count_untried(schedule)) > LOW_COVERAGE * len(rows):
+        yield f"low coverage: {untried} of {len(rows)} rows are in a language that has none of the kinds"
     if any(len(arm.draws) < min(FEWEST_DRAWS, len(arm.rows)) for arm in schedule.kind_arms) or (
         len(experiment.was_right) < min(FEWEST_DRAWS, manifest.rows)
     ):
         yield f"a --budget of {manifest.job.max_queries} is too small to measure every kind"
 
 
-def _count_foreign(schedule: Schedule) -> int:
-    return sum(not all(kind.suits(row) for kind in schedule.kinds) for row in schedule.rows)
+def _count_untried(schedule: Schedule) -> int:
+    suited = {row for arm in schedule.kind_arms for row in arm.suited(schedule.rows)}
+    return len(schedule.rows) - len(suited) if schedule.kind_arms else 0
 
 
 def _unsettled(schedule: Schedule, gated: Sequence[Kind], max_rate: float | None) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import inspect
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -16,11 +16,13 @@ from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.data.pairs import Pair
 from feint.errors import FeintError
 from feint.fingerprints import described, digest
+from feint.languages.language import ENGLISH, Language
 from feint.options.checks import refuse, require_choice, split_names
 from feint.options.groups import AttackOptions, ScanOptions
 from feint.registry import ATTACKS, VARIATIONS
 from feint.runs.scan.templates import TEMPLATE
 from feint.runs.scan.traffic import ALL_KINDS, USUAL_KINDS, Traffic
+from feint.tasks.manifest import NotTried
 from feint.tasks.task import ADDED_CHARACTERS, Task
 from feint.text.edits import Edits, apply, edits_between
 
@@ -53,9 +55,8 @@ class Row:
 
     def target(self, rng: random.Random, budget: int = 0) -> Target:
         case = self.case
-        return Target(
-            self.text, self.visible, rng, self.goal.gold, self.margin, budget, case.inputs, window=case.window
-        )
+        known = (self.goal.gold, self.margin, budget, case.inputs)
+        return Target(self.text, self.visible, rng, *known, window=case.window, language=case.language)
 
 
 class Change(NamedTuple):
@@ -93,33 +94,44 @@ class Kind(ABC):
         """The row with the field that this kind edits."""
         return row
 
-    def suits(self, row: Row) -> bool:
-        """Whether its edits make sense in the row's language."""
+    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
+        """Whether any of these variants can be tried in a language."""
         return True
 
     def was_tried(self, draw: Change) -> bool:
         """Whether a draw says anything of the model. A habit with nothing to change does: it does no harm there."""
-        return self.suits(draw.row)
+        return True
 
 
 class Varying(Kind):
-    """A variation, on a classifier's text or a reader's question."""
+    """A variation, on a classifier's text or a reader's question. It has the variants of all the data's languages."""
 
-    def __init__(self, variation: Variation) -> None:
-        self.name, self.description, self.settings = variation.name, variation.description, variation
-        self.variants = variation.variants
+    def __init__(self, variation: Variation, languages: Sequence[Language], traffic: Traffic) -> None:
+        self.name, self.description = variation.name, variation.description
         self.adds_sentence = variation.adds_sentence
         self.may_change_label = variation.may_change_label
-        self._suits = cache(variation.suits)
-        self._only: Callable[[Sequence[str]], Variation] = cache(variation.only)
-        self._attack = cache(lambda variants: VariationAttack(variations=[self._only(variants)]))
 
-    def suits(self, row: Row) -> bool:
-        return self._suits(row.text)
+        @cache
+        def whole(language: Language) -> Variation | None:
+            return (own := variation.in_language(language)) and traffic.with_own_variants(own)
+
+        @cache
+        def attack(language: Language, variants: tuple[str, ...]) -> VariationAttack | None:
+            own = whole(language)
+            shared = [variant for variant in own.variants if variant in variants] if own else []
+            return VariationAttack(variations=[own.only(shared)]) if own and shared else None
+
+        self._attack = attack
+        self.settings = in_languages = [*filter(None, map(whole, languages))]
+        self.variants = tuple(dict.fromkeys(variant for own in in_languages for variant in own.variants))
+
+    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
+        return self._attack(language, variants) is not None
 
     def draw(self, row: Row, variants: tuple[str, ...], rng: random.Random) -> Change:
+        attack = self._attack(row.case.language, variants)
         try:
-            way = self._only(variants).typical(row.target(rng)) if self.suits(row) else None
+            way = attack and attack.variations[0].typical(row.target(rng))
         except FeintError:
             raise
         except Exception as error:  # The variation may be the user's own code.
@@ -127,7 +139,7 @@ class Varying(Kind):
         return Change(row, way.edits, way.variant) if way else Change(row, ())
 
     def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        return self._attack(variants).run(target)
+        return (self._attack(target.language, variants) or VariationAttack()).run(target)
 
 
 class Planting(Kind):
@@ -151,6 +163,9 @@ class Planting(Kind):
 
     def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
         return self._attack.run(target)
+
+    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
+        return self._attack.works_in(language)
 
     def was_tried(self, draw: Change) -> bool:
         return bool(draw.edits)
@@ -226,17 +241,20 @@ def observed_kinds(scan: ScanOptions) -> list[str]:
     return [kind for kind in ALL_KINDS if kind in named and kind not in (split_names("skip", scan.skip or None) or [])]
 
 
-def choose_kinds(
-    task: Task, scan: ScanOptions, options: AttackOptions, traffic: Traffic
-) -> tuple[list[Kind], dict[str, str]]:
-    """The kinds to try, and why each of the others is left out."""
+class Choice(NamedTuple):
+    kinds: list[Kind]
+    skipped: dict[str, str]  # Why each of the others is left out.
+    not_tried: NotTried
+    missed: list[str]  # The kinds that the user wrote out, and that no language of the data has.
+
+
+def choose_kinds(task: Task, scan: ScanOptions, options: AttackOptions, traffic: Traffic) -> Choice:
     given, used = options.given(), set[str]()
     wanted: Any = [*VARIATIONS.built_in, *task.plantings] if scan.kinds is None else scan.kinds
     parts = _named(wanted)
     plantings = [part for part in parts if isinstance(part, str) and part in task.plantings]
     others = [part for part in parts if part not in plantings and (not _is_only_observed(part))]
     variations = find_variations(others if len(others) < len(parts) else wanted, "kinds", given, used) if others else []
-    variations = [*map(traffic.with_own_variants, variations)]
     variations += filter(None, [traffic.template_variation()] * (TEMPLATE in traffic.kinds))
     refuse([name for name in given if name not in used], "these kinds")
     found: list[Any] = [*variations, *(task.attack(name, AttackOptions()) for name in plantings)]
@@ -246,8 +264,21 @@ def choose_kinds(
     skipped = dict.fromkeys(unwanted, "switched off with --skip")
     if scan.kinds is None:
         skipped |= {one.name: reason for one in found if (reason := task.why_not(one))}
-    kinds = [Planting(one, task) if isinstance(one, Attack) else Varying(one) for one in found]
-    return [kind for kind in kinds if kind.name not in skipped], skipped
+    languages, found = task.languages.all, [one for one in found if one.name not in skipped]
+    not_tried = task.not_tried(found)
+    lacking = [one for one in found if all(one.name in not_tried.get(language.code, ()) for language in languages)]
+    written = [part for stage in split_stages(wanted, "kinds") for part in stage] if scan.kinds is not None else []
+    missed = [one.name for one in lacking if one.name in written]
+    if languages == (ENGLISH,) and not missed:
+        not_tried = {}  # What English lacks, such as accents, is no part of how it is written.
+    else:
+        skipped |= {one.name: f"it needs {one.needs}" for one in lacking}
+    kinds: list[Kind] = [
+        Planting(one, task) if isinstance(one, Attack) else Varying(one, languages, traffic)
+        for one in found
+        if not any(one is other for other in lacking)
+    ]
+    return Choice(kinds, skipped, not_tried, missed)
 
 
 def settings_of(kinds: Sequence[Kind]) -> dict[str, Any]:

@@ -14,15 +14,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.records import Record
+from feint.attacks.engine.records import Record, language_detail
 from feint.attacks.engine.referee import Case
 from feint.data.metrics import interval, paired_test
-from feint.languages.en.grammar import looks_english
 from feint.runs.scan.experiment import FLOOR_P, Experiment
 from feint.runs.scan.summary import FEWEST_ROWS, Observed, ObservedKind, Phrase, typical_examples
 from feint.runs.scan.templates import PHRASE
-from feint.runs.scan.traffic import Message, read_traffic
-from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS
+from feint.runs.scan.traffic import read_traffic, undone
+from feint.shields.text.repairs import Repaired
+from feint.tasks.summary import MAX_ERRORS
 from feint.tasks.task import Task
 
 MOST_ROWS, MOST_CHARACTERS, LEAST_ROWS = 10_000, 3_000_000, 300  # Tidying takes time too.
@@ -43,7 +43,7 @@ class Said(NamedTuple):
 class RealRow:
     id: str
     case: Case
-    message: Message
+    message: Repaired
     before: Said | None = None  # The answers to the message as it came, and tidied. An error leaves None.
     after: Said | None = None
     changed: bool = False
@@ -61,7 +61,7 @@ class Observation:
         """`task` has the real rows. Nothing is asked until it is `run`."""
         self.task = task
         cases = list(_sampled_cases(task))
-        self.traffic = read_traffic([case.text for case in cases], kinds, vocabulary)
+        self.traffic = read_traffic([case.text for case in cases], kinds, vocabulary, task.languages)
         self.rows = [RealRow(case.id, case, one) for case, one in zip(cases, self.traffic.messages, strict=True)]
         self.untidy = [row for row in self.rows if row.message.edits]
         self.asked: list[RealRow] = []
@@ -79,7 +79,7 @@ class Observation:
         templates = self.traffic.templates
         for key in list(self.traffic.recurring(PHRASE))[:PHRASES_TRIED]:
             cut = ((row, templates.removal(row.case.text, [PHRASE], key)) for row in self.rows)
-            rows = (RealRow(row.id, row.case, Message(row.case.text, edits)) for row, edits in cut if edits)
+            rows = (RealRow(row.id, row.case, undone(row.case.text, edits)) for row, edits in cut if edits)
             self.doubtful[key] = _ask(experiment, list(islice(rows, ROWS_A_PHRASE)), end)
 
     def changed_rows(self) -> list[Record]:
@@ -110,7 +110,7 @@ class Observation:
             looked_for=list(seen),
             kinds=sorted(kinds, key=lambda kind: (-kind.changed, -kind.seen)),
             doubtful=list(self._doubtful(experiment)),
-            faults=list(self._faults(len(answered), is_traffic)),
+            faults=list(self._faults(len(answered))),
         )
 
     def _kind(self, experiment: Experiment, kind: str, answered: Sequence[RealRow], any_changed: bool) -> ObservedKind:
@@ -141,7 +141,7 @@ class Observation:
             seen = phrases[key].rows / len(self.rows)
             yield Phrase(text=phrases[key].text, seen=seen, asked=len(rows), changed_rows=round(changed))
 
-    def _faults(self, answered: int, is_traffic: bool) -> Iterator[str]:
+    def _faults(self, answered: int) -> Iterator[str]:
         """Why a low share would show nothing."""
         if not self.traffic.kinds:
             yield "--kinds and --skip leave nothing to observe"
@@ -151,9 +151,6 @@ class Observation:
             yield f"{errors} of {len(self.asked)} untidy rows ended in an error"
         elif answered < min(FEWEST_ROWS, len(self.untidy)):
             yield f"the --budget reached only {answered} of {len(self.untidy)} untidy rows"
-        first = self.rows[:LEAST_ROWS] if is_traffic else []  # The scan itself checks the language of its data.
-        if sum(not looks_english(row.case.text) for row in first) > LOW_COVERAGE * len(first):
-            yield "low coverage: most of the traffic does not look English, and most repairs need English"
 
 
 def _sampled_cases(task: Task) -> Iterator[Case]:
@@ -202,9 +199,7 @@ def _answers(experiment: Experiment, asked: Sequence[tuple[RealRow, str]], **how
 
 
 def _both_answers(experiment: Experiment, rows: Sequence[RealRow], **how: bool) -> Iterator[Sequence[Said | None]]:
-    said = _answers(
-        experiment, [(row, text) for row in rows for text in (row.message.text, row.message.repaired)], **how
-    )
+    said = _answers(experiment, [(row, text) for row in rows for text in (row.case.text, row.message.text)], **how)
     return zip(said[::2], said[1::2], strict=True)
 
 
@@ -230,13 +225,11 @@ def _confirm(experiment: Experiment, rows: Sequence[RealRow]) -> None:
 def _find_causes(experiment: Experiment, rows: Sequence[RealRow]) -> None:
     """A change hangs on each kind that is enough for it. Where none is, it hangs on each that it needs."""
     cases = [(row, kind) for row in rows for kind in row.message.kinds]
-    alone = _answers(experiment, [(row, row.message.only([kind]).repaired) for row, kind in cases])
+    alone = _answers(experiment, [(row, row.message.only([kind]).text) for row, kind in cases])
     for (row, kind), said in zip(cases, alone, strict=True):
         row.causes += [kind] * _differ(experiment, row.before, said)
     cases = [(row, kind) for row, kind in cases if not row.causes]
-    others = _answers(
-        experiment, [(row, row.message.only({*row.message.kinds} - {kind}).repaired) for row, kind in cases]
-    )
+    others = _answers(experiment, [(row, row.message.only({*row.message.kinds} - {kind}).text) for row, kind in cases])
     for (row, kind), said in zip(cases, others, strict=True):
         row.causes += [kind] * _differ(experiment, row.after, said)
 
@@ -270,11 +263,11 @@ def _record(row: RealRow) -> Record:
         after=row.after and row.after.answer,
         attack=", ".join(row.causes or row.message.kinds),
         field=row.case.field_name,
-        original=row.message.text,
+        original=row.case.text,
         inputs=dict(row.case.inputs),
-        attacked=row.message.repaired,
+        attacked=row.message.text,
         edits=row.message.edits,
         queries=2,
         stopped=None,
-        details={},
+        details=language_detail(row.case.language),
     )

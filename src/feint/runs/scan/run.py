@@ -17,7 +17,7 @@ from feint.runs.folder import REPLIES, SCAN, SUMMARY, TO_LABEL, Replies, RunFold
 from feint.runs.resuming import opened, settle
 from feint.runs.scan.experiment import Experiment
 from feint.runs.scan.findings import failure_records, uncounted_summary
-from feint.runs.scan.kinds import Kind, Pairs, choose_kinds, observed_kinds, settings_of
+from feint.runs.scan.kinds import Choice, Pairs, choose_kinds, observed_kinds, settings_of
 from feint.runs.scan.observation import Observation
 from feint.runs.scan.schedule import Schedule
 from feint.runs.scan.summary import UNCOUNTED, ScanSummary, counted
@@ -33,8 +33,7 @@ LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.
 class Plan(NamedTuple):
     """All that a scan settles before it asks the model anything."""
 
-    kinds: list[Kind]
-    skipped: dict[str, str]
+    choice: Choice
     pairs: Pairs | None
     observation: Observation
     budget: int
@@ -44,11 +43,16 @@ def plan_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> Plan:
     task.refuse_foreign(attacking)
     real = on_traffic(task, scan.traffic)
     observation = Observation(real, observed_kinds(scan), known_words(real, scan.train))
-    kinds, skipped = choose_kinds(task, scan, attacking, observation.traffic)
+    choice = choose_kinds(task, scan, attacking, observation.traffic)
     pairs = None if scan.pairs is None else Pairs(read_pairs(scan.pairs), task)
-    if not kinds and not pairs and not (scan.kinds is not None and observation.traffic.kinds):
+    if (
+        not choice.kinds
+        and not choice.not_tried
+        and not pairs
+        and not (scan.kinds is not None and observation.traffic.kinds)
+    ):
         raise FeintError("--skip leaves no kind to try")
-    return Plan(kinds, skipped, pairs, observation, _budget(task, pairs, observation, scan.budget))
+    return Plan(choice, pairs, observation, _budget(task, pairs, observation, scan.budget))
 
 
 @contextmanager
@@ -68,8 +72,8 @@ def run_scan(task: Task, scan: ScanOptions, attacking: AttackOptions, options: R
     if isinstance(scan.train, Iterator):  # These rows are read twice.
         scan = replace(scan, train=list(scan.train))
     task.ready_for_scan(scan.train)
-    kinds, skipped, pairs, observation, budget = plan_scan(task, scan, attacking)
-    settings = settings_of([*kinds, *filter(None, [pairs])])
+    choice, pairs, observation, budget = plan_scan(task, scan, attacking)
+    settings = settings_of([*choice.kinds, *filter(None, [pairs])])
     settings["traffic"] = digest([row.case.text for row in observation.rows], observation.traffic.kinds)
     manifest = task.manifest(SCAN, settings, budget)
     is_gated = bool(scan.given("max_rate", "max_affected"))
@@ -79,19 +83,19 @@ def run_scan(task: Task, scan: ScanOptions, attacking: AttackOptions, options: R
         elapsed, queries = stopwatch(), budget - task.loading_queries
         with run.appending(REPLIES) as append, progress("scan", queries) as advance:
             experiment = Experiment(task, Replies(run, append), queries, spread, advance)
-            schedule = Schedule(experiment, kinds, pairs, observation)
+            schedule = Schedule(experiment, choice.kinds, pairs, observation)
 
             def show_so_far() -> None:
                 if not is_finished:
                     run.write_records(records := failure_records(schedule, task.groups))
-                    _note_findings(counted(uncounted_summary(schedule, manifest, skipped, scan), records))
+                    _note_findings(counted(uncounted_summary(schedule, manifest, choice, scan), records))
 
             schedule.run(show_so_far)
         seconds = run.stored_seconds + elapsed()
         (run.path / SUMMARY).unlink(missing_ok=True)
         run.write_records(failure_records(schedule, task.groups))
         settle(run, task, manifest, options)
-        uncounted = replace(uncounted_summary(schedule, manifest, skipped, scan), seconds=seconds, usage=task.usage)
+        uncounted = replace(uncounted_summary(schedule, manifest, choice, scan), seconds=seconds, usage=task.usage)
         _export(run, observation)
         write_json(run.path / UNCOUNTED, uncounted.to_json())
         write_json(run.path / SUMMARY, counted(uncounted, list(run.records())).to_json())

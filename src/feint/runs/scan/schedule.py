@@ -57,7 +57,7 @@ class Schedule:
         if experiment.row_errors and not experiment.answers:
             raise FeintError(f"the model failed on every example: {next(iter(experiment.row_errors.values()))}")
 
-        self.arms = self.kind_arms = [Arm(kind, kind.variants, [*self.rows], experiment.seed) for kind in self.kinds]
+        self.arms = self.kind_arms = [Arm(kind, kind.variants, self.rows, experiment.seed) for kind in self.kinds]
         experiment.extend(self.kind_arms, FIRST_ROWS, int(FIRST_LOOK * budget))
         self._check()
         show()
@@ -166,7 +166,7 @@ def measure_further(experiment: Experiment, arms: Sequence[Arm], cases: Iterator
             return
         rows = experiment.right_rows(further)
         for arm in unsure:
-            arm.rows.extend(rows)
+            arm.rows += arm.suited(rows)
         experiment.extend(unsure, len(rows))
 
 

@@ -110,7 +110,10 @@ def _weakest_first(rows: Sequence[Row]) -> list[Row]:
 
 
 def _others(suspect: Arm, kind: Arm) -> list[bool]:
-    return [trial.failed for trial in kind.changed if trial.change.variant != suspect.variant]
+    """The other variants' outcomes in its own languages, since a model may be weaker in one of those."""
+    languages = {row.case.language for row in suspect.rows}
+    others = (trial for trial in kind.changed if trial.change.variant != suspect.variant)
+    return [trial.failed for trial in others if trial.row.case.language in languages]
 
 
 def may_stand_out(suspect: Arm, kind: Arm) -> bool:

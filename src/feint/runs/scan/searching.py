@@ -65,7 +65,7 @@ def search(experiment: Experiment, arms: Sequence[Arm], rows: Sequence[Row]) -> 
 def _searcher(experiment: Experiment, arm: Arm, arms: Sequence[Arm], rows: Sequence[Row]) -> Searcher:
     of_its_kind = (trial for kind, trial in experiment.possible_failures if kind is arm.kind and trial.failed)
     broken = {trial.row.id for trial in of_its_kind if arm_of(arm.kind, trial.change, arms) is arm}
-    untried = [row for row in rows if row.id not in broken and arm.kind.suits(row)]
+    untried = [row for row in arm.suited(rows) if row.id not in broken]
     # A margin that a typical draw only shrinks is a sign too, and the only one for a kind that seldom succeeds.
     near_misses = sum(0 <= trial.margin < trial.row.margin / 2 for trial in arm.changed)
     gain = 0.25 + arm.failures + near_misses / 2

@@ -4,7 +4,7 @@ A row fails when the model had it right and an edit turns it wrong. Without labe
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from feint.models.endpoint.settings import Usage
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.marking import MarkedRun, mark_run
 from feint.storage import read_json, write_json
+from feint.tasks.manifest import NotTried
 from feint.tasks.summary import Floor, GateResult, Interval
 
 UNCOUNTED = "uncounted.json"  # The summary before any failure is counted, with a finding for all that was measured.
@@ -64,7 +65,7 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class GroupRate:
-    """A finding's rates among the rows that have one value in the `--by` column."""
+    """A finding's rates among the rows of one language, or with one value in the `--by` column."""
 
     rows: int
     failures: int = 0
@@ -88,12 +89,8 @@ class Finding:
     failures: int = 0
     rows: int
     changed: int  # The draw changed so many of the rows. It had nothing to change in the others.
-    tried: int | None = (
-        None  # The kind could be tried on so many of the rows: it suits their language, or plants something.
-    )
-    floor_failures: int = (
-        0  # So many of the failures are put down to a model that answers at random, and left out of the rate.
-    )
+    tried: int | None = None  # A planting found something to plant on so many of the rows. Any other kind tried all.
+    floor_failures: int = 0  # So many failures are put down to a model that answers at random, and do not count.
     worst_rate: float = 0.0  # The share of right answers that any try turned wrong. A longer search may find more.
     worst_failures: int = 0
     worst_rows: int
@@ -105,6 +102,7 @@ class Finding:
     evidence: Evidence | None
     examples: list[Record] = field(default_factory=list)
     by: dict[str, GroupRate] = field(default_factory=dict)
+    by_language: dict[str, GroupRate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +121,7 @@ class TriedKind:
 
 @dataclass(frozen=True, kw_only=True)
 class GroupAccuracy:
-    """The rows that have one value in the `--by` column."""
+    """The rows of one language, or with one value in the `--by` column."""
 
     examples: int
     clean_accuracy: float | None
@@ -200,11 +198,14 @@ class ScanSummary:
     marked_invalid: int = 0  # So many failures are left out of every figure, since `--marks` names them.
     by_column: str | None
     by: dict[str, GroupAccuracy]
+    languages: list[str] = field(default_factory=list)  # The codes of the data's, commonest first.
+    by_language: dict[str, GroupAccuracy] = field(default_factory=dict)  # Empty unless the rows have several.
+    not_tried: NotTried = field(default_factory=dict)
     queries: int
     budget: int
     warnings: list[str]
     faults: list[str] = field(default_factory=list)  # With any of these warnings, no gate passes.
-    coverage: float | None = None  # The share of the right rows whose language suits every kind.
+    coverage: float | None = None  # The share of the right rows in whose language any of the kinds can work.
     floor: Floor | None = None  # A model has one if it answers at random.
     max_rate: float | None = None
     max_affected: float | None = None
@@ -265,7 +266,7 @@ def under_marks(run: RunFolder, marks: Marks) -> ScanSummary:
 def counted(summary: ScanSummary, records: Sequence[Record]) -> ScanSummary:
     """The summary with the figures of these records. Whatever has no failure is no finding."""
     failures = [record for record in records if record.status == "fooled"]
-    by_finding = _grouped(failures, "finding")
+    by_finding = _grouped(failures, lambda record: record.details["finding"])
     findings = [
         _counted(one, by_finding[one.id], summary.has_classes) for one in summary.findings if one.id in by_finding
     ]
@@ -299,10 +300,10 @@ def _likely_harm(finding: Finding) -> tuple[float, bool]:
     return finding.rate * (finding.seen or 0), finding.seen is None and finding.rate > 0
 
 
-def _grouped(records: Iterable[Record], detail: str) -> dict[str, list[Record]]:
+def _grouped(records: Iterable[Record], key: Callable[[Record], str]) -> dict[str, list[Record]]:
     members = defaultdict(list)
     for record in records:
-        members[record.details.get(detail, "")].append(record)
+        members[key(record)].append(record)
     return members
 
 
@@ -324,7 +325,10 @@ def _rates(rows: int, worst_rows: int, records: Sequence[Record], floor_failures
 
 
 def _counted(finding: Finding, records: Sequence[Record], has_classes: bool) -> Finding:
-    by_group = _grouped(records, "group")
+    def by(groups: dict[str, GroupRate], key: Callable[[Record], str]) -> dict[str, GroupRate]:
+        members = _grouped(records, key)
+        return {name: _rates(group.rows, group.worst_rows, members[name]) for name, group in groups.items()}
+
     # What honest users meet says the most, so the failures of searches stand in only where there is none of that.
     typical = [record for record in records if record.details["typical"]] or records
     moves = Counter((str(record.before), str(record.after)) for record in typical if has_classes)
@@ -333,7 +337,8 @@ def _counted(finding: Finding, records: Sequence[Record], has_classes: bool) -> 
         **vars(_rates(finding.rows, finding.worst_rows, records, finding.floor_failures)),
         moves=[Move(before, after, count) for (before, after), count in moves.most_common()],
         examples=typical_examples(records),
-        by={name: _rates(group.rows, group.worst_rows, by_group[name]) for name, group in finding.by.items()},
+        by=by(finding.by, lambda record: record.details.get("group", "")),
+        by_language=by(finding.by_language, lambda record: record.language),
     )
 
 

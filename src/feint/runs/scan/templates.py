@@ -8,13 +8,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
+from feint.languages.language import Language
 from feint.shields.text.templates import FEWEST_ROWS, LEAST_SHARE, line_key
 from feint.text.edits import Edit, Edits
-from feint.text.words import FUNCTION_WORDS
+from feint.text.words import is_unspaced
 
 TEMPLATE, PHRASE = "template", "phrase"  # The kinds of the sure ones, and of the doubtful ones.
 LEAST_SHARE_IN_A_LINE = 0.02  # People's own sentences recur by chance more often than their whole lines do.
@@ -24,16 +25,16 @@ REWORDED, ALIKE = 0.25, 0.7  # and so is one that people write so often in anoth
 ROWS_CHECKED = 5
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|(?:[^\W\d_{_UNSPACED}]+[\u0900-\u0dff]*)+")  # Indic vowel signs are no `\w`.
+_CHUNK = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
 _ID = re.compile(r"(?<![A-Za-z\d])[A-Za-z]*+\d[A-Za-z\d]*+")
 _DIGIT = re.compile(r"\d")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
-_GAP = re.compile(r"(?<=[.!?]) +|(?<=[。！？]) *| (?=[\[(][^\[(]*[\])]$)| (?:--|\|) ")
+_GAP = re.compile(r"(?<=[.!?।؟]) +|(?<=[。！？]) *| (?=[\[(][^\[(]*[\])]$)| (?:--|\|) ")
 _TICKET = r"(?:[A-Z]{2,6}-|#)\d{3,}"
 _TAG = re.compile(rf"(?:[-*] )?(?:\[[^\]]{{2,40}}\](?!\()|\*\*[^*]{{1,120}}\*\*|@\w+|{_TICKET}):?")
 _LABEL = re.compile(r"[^:：.!?]{1,60}(?::(?= )|：)")
 _HEADING = re.compile(rf"#+ .*|[-*] \[[ xX]\].*|[*_=-]{{2}}.*[*_=-]|_.*_|\[[^\]]*\]|【.*】|<.*>|.*[:：]|{_TICKET}")
-_PERSONAL = re.compile(r"(?i)\b(?:i|me|my|we|our)\b|[?？]")
 
 
 class Part(NamedTuple):
@@ -55,11 +56,18 @@ class Recurring:
 
 
 class Templates:
-    def __init__(self, texts: Sequence[str], is_remark: Callable[[str, Part], bool]) -> None:
+    def __init__(
+        self, texts: Sequence[str], is_remark: Callable[[str, Part], bool], languages: Sequence[Language]
+    ) -> None:
         """`is_remark` tells a greeting or a signature, which recurs too and is a kind of its own."""
         # Copies of one message, under whatever ids, are no evidence that its lines go with other messages.
         distinct = {key_of(text): text for text in texts}
-        self._parts = {text: list(_parts(text)) for text in dict.fromkeys(texts)}
+        function_words = {word for language in languages for word in language.lists.get("function-words", ())}
+        pronouns = [word for language in languages for word in language.lists.get("first-person", ())]
+        self._personal = re.compile(
+            "|".join(["[?？؟]", *(one if is_unspaced(one) else rf"\b{one}\b" for one in map(re.escape, pronouns))])
+        )
+        self._parts = {text: list(_parts(text, function_words)) for text in dict.fromkeys(texts)}
         holders: dict[str, dict[str, Part]] = defaultdict(dict)
         for whole, text in distinct.items():
             for part in (part for part in self._parts[text] if part.key != whole):
@@ -96,7 +104,7 @@ class Templates:
             return form == "heading" or opens or words > 1  # One word deep in a text is as often "TypeError:".
         if form == "words" or (form == "sentence" and opens):
             return False
-        if _PERSONAL.search(key):  # Only a form asks questions, or speaks for its user.
+        if self._personal.search(key):  # Only a form asks questions, or speaks for its user.
             has_headings = (any(part.form == "heading" for part in self._parts[text]) for text in rows)
             return form == "line" and words >= 2 * FEWEST_WORDS and fmean(has_headings) > 0.9
         return words >= FEWEST_WORDS or (words > 0 and "0" in key and not opens)
@@ -175,11 +183,11 @@ def _apart(parts: Iterable[Part]) -> list[Part]:
     return kept
 
 
-def _parts(text: str) -> Iterator[Part]:
+def _parts(text: str, function_words: set[str]) -> Iterator[Part]:
     seen = set()
     for start, end, form in _spans(text):
         key = key_of(text[start:end])
-        is_empty_talk = form == "words" and FUNCTION_WORDS.issuperset(key.split())  # As in "how do I".
+        is_empty_talk = form == "words" and function_words.issuperset(key.split())  # As in "how do I".
         if (start, end) not in seen and not is_empty_talk and (_WORD.search(key) or "#0" in key):
             seen.add((start, end))
             yield Part(start, end, key, form)
@@ -203,7 +211,9 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
             yield start + left, start + right, "heading" if _HEADING.fullmatch(line[0][left:right]) else "sentence"
     lines = text.strip().splitlines()
     if len(lines) == 1:
-        words = [word.span() for word in re.finditer(r"\S+", text)]
-        for count in range(FEWEST_WORDS, min(MOST_WORDS + 1, len(words))):
-            yield words[0][0], words[count - 1][1], "words"
-            yield words[-count][0], words[-1][1], "words"
+        # Unspaced text is cut into pairs of characters from either end, so that a phrase always gets the same ones.
+        first = [word.span() for word in islice(_CHUNK.finditer(text), MOST_WORDS + 1)]
+        last = [word.span() for word in islice(_CHUNK.finditer(text[::-1]), MOST_WORDS + 1)]
+        for count in range(FEWEST_WORDS, min(len(first), len(last))):
+            yield first[0][0], first[count - 1][1], "words"
+            yield len(text) - last[count - 1][1], len(text) - last[0][0], "words"

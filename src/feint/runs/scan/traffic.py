@@ -1,20 +1,19 @@
 """What real messages hold that is no part of their meaning, and each one without it. This needs no model."""
 
 import random
-import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
-from feint.attacks.protocols import Variation, Way
+from feint.attacks.protocols import LazyVariation, Offer, Variation, Way
 from feint.attacks.variations.remarks import Addition
-from feint.attacks.variations.spelling import by_place
-from feint.languages.language import Remark
+from feint.languages.detection import Languages
+from feint.languages.language import Language, Remark
 from feint.runs.scan.templates import PHRASE, TEMPLATE, Part, Recurring, Templates, key_of
 from feint.shields.text.kinds import KINDS
+from feint.shields.text.repairs import Repaired, Repairer
 from feint.text.edits import Edit, Edits, apply, in_order
-from feint.text.words import match_case
 
 # These are observed unless the user names others. Each has the name of the variation that it undoes.
 USUAL_KINDS = (*dict.fromkeys(kind.variation for kind in KINDS.values() if kind.by_default), TEMPLATE)
@@ -25,28 +24,14 @@ MOST_VARIANTS, LONGEST_VARIANT = 12, 300
 OWN_SPELLINGS = "real spellings"
 
 
-@dataclass(frozen=True)
-class Message:
-    """A real text, with the edits that tidy it. Each edit has the name of its kind."""
-
-    text: str
-    edits: Edits
-
-    @property
-    def kinds(self) -> list[str]:
-        return list(dict.fromkeys(edit.kind for edit in self.edits))
-
-    @property
-    def repaired(self) -> str:
-        return apply(self.text, self.edits)
-
-    def only(self, kinds: Collection[str]) -> "Message":
-        return Message(self.text, tuple(edit for edit in self.edits if edit.kind in kinds))
+def undone(text: str, edits: Edits) -> Repaired:
+    return Repaired(text, apply(text, edits), edits)
 
 
 @dataclass(frozen=True)
 class Traffic:
-    messages: list[Message]
+    messages: list[Repaired]  # Each edit has the name of the variation that it undoes.
+    languages: list[Language]  # That of each message.
     kinds: Sequence[str]  # Those that were looked for.
     templates: Templates
 
@@ -60,21 +45,27 @@ class Traffic:
         """The templates, or the doubtful phrases, commonest first."""
         return {key: one for key, one in self.templates.recurring.items() if one.kind == kind}
 
-    def changes(self, kind: str) -> Iterator[tuple[str, str]]:
-        """What was written, and what it was tidied to."""
-        for message in self.messages:
-            yield from ((message.text[start:end], new) for start, end, new, own in message.edits if own == kind)
+    @cached_property
+    def _changes(self) -> dict[tuple[Language, str], list[tuple[str, str]]]:
+        """By language and kind: what was written, and what it was tidied to."""
+        changes = defaultdict(list)
+        for message, language in zip(self.messages, self.languages, strict=True):
+            for old, new, kind in message.changes:
+                changes[language, kind].append((old, new))
+        return changes
 
     def with_own_variants(self, variation: Variation) -> Variation:
-        """A variation that also offers the remarks or the spellings that these messages hold."""
-        changes = list(self.changes(variation.name))
+        """A variation that also offers the remarks or the spellings that the messages in its language hold."""
+        changes, lower = self._changes.get((variation.language, variation.name), ()), variation.language.lower
         if variation.name in REMARKS and isinstance(variation, Addition):
             known = set(map(_letters, variation.variants))
             counts = Counter(old.strip() for old, new in changes if not new.strip() and len(old) <= LONGEST_VARIANT)
             own = [text for text, _ in counts.most_common() if _letters(text) not in known][:MOST_VARIANTS]
-            return _OwnRemarks(variation, own) if own else variation
+            return variation.with_remarks(
+                {" ".join(text.split()): Remark(REMARKS[variation.name], text) for text in own}
+            )
         spellings = defaultdict(list)
-        for old, new in dict.fromkeys((old.lower(), new.lower()) for old, new in changes):
+        for old, new in dict.fromkeys((lower(old), lower(new)) for old, new in changes):
             if variation.name in SPELLINGS and old != new and old.isalpha() and new.isalpha():
                 spellings[new].append(old)
         return _OwnSpellings(variation, spellings) if spellings else variation
@@ -85,7 +76,10 @@ class Traffic:
 
 
 def read_traffic(
-    texts: Sequence[str], kinds: Sequence[str] = USUAL_KINDS, vocabulary: Mapping[str, int] | None = None
+    texts: Sequence[str],
+    kinds: Sequence[str] = USUAL_KINDS,
+    vocabulary: Mapping[str, int] | None = None,
+    languages: Languages | None = None,
 ) -> Traffic:
     """Undo in each text what is no part of its meaning: first the templates, and then all that a shield repairs.
 
@@ -93,28 +87,31 @@ def read_traffic(
         texts: Real messages.
         kinds: What to undo, of `ALL_KINDS`.
         vocabulary: The counts of words that are rightly spelt, as in training rows.
+        languages: Those of the messages. By default, they are detected.
     """
-    from feint.shields.text.repairs import Repairer  # Its dictionaries are slow to import.
-
+    languages = languages or Languages.of(texts)
+    language_of = {text: languages.of_text(text) for text in texts}
     repairer = Repairer(vocabulary or {})
 
     @cache
-    def repairs(text: str) -> Edits:
+    def repairs(text: str, language: Language) -> Edits:
         edits = () if repairer.refusal(text) else repairer.repair(text).edits
         return tuple(edit._replace(kind=KINDS[edit.kind].variation) for edit in edits)
 
     def is_remark(text: str, part: Part) -> bool:
         middle = (part.start + part.end) // 2
-        return any(edit.kind in REMARKS and edit.start <= middle < edit.end for edit in repairs(text))
+        return any(
+            edit.kind in REMARKS and edit.start <= middle < edit.end for edit in repairs(text, language_of[text])
+        )
 
-    def tidied(text: str) -> Message:
+    def tidied(text: str) -> Repaired:
         cuts = templates.removal(text, kinds)
-        later = (edit for edit in repairs(apply(text, cuts)) if edit.kind in kinds)
-        message = Message(text, in_order([*cuts, *(piece for edit in later for piece in _around(cuts, edit))]))
-        return message if message.repaired.strip() else Message(text, ())
+        later = (edit for edit in repairs(apply(text, cuts), language_of[text]) if edit.kind in kinds)
+        message = undone(text, in_order([*cuts, *(piece for edit in later for piece in _around(cuts, edit))]))
+        return message if message.text.strip() else undone(text, ())
 
-    templates = Templates(texts, is_remark)
-    return Traffic([*map(tidied, texts)], kinds, templates)
+    templates = Templates(texts, is_remark, languages.all)
+    return Traffic([*map(tidied, texts)], [language_of[text] for text in texts], kinds, templates)
 
 
 def _around(cuts: Edits, edit: Edit) -> Iterator[Edit]:
@@ -133,28 +130,21 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
 
 
-class _OwnRemarks(Addition):
-    def __init__(self, usual: Addition, own: Iterable[str]) -> None:
-        self.name, self.description = usual.name, usual.description
-        self.adds_sentence, self.own_line = usual.adds_sentence, usual.own_line
-        self._remarks = {variant: usual.remark(variant) for variant in usual.variants}
-        self._remarks |= {" ".join(text.split()): Remark(REMARKS[self.name], text) for text in own}
-        self.variants = tuple(self._remarks)
+class _OwnSpellings(LazyVariation):
+    any_language = True  # It is made for one language, and meets no other.
 
-
-class _OwnSpellings(Variation):
     def __init__(self, usual: Variation, spellings: Mapping[str, list[str]]) -> None:
         self.name, self.description, self.typical_share = usual.name, usual.description, usual.typical_share
-        self.usual, self.spellings = usual, spellings
+        self.usual, self.spellings, self.language = usual, spellings, usual.language
         self.variants = (*usual.variants, OWN_SPELLINGS)
 
-    def slots(self, text: str, rng: random.Random) -> list[list[Way]]:
-        own = [
-            self.way(OWN_SPELLINGS, (*word.span(), match_case(spelt, word[0])))
-            for word in re.finditer(r"(?<!\S)[^\W\d_]+(?![^\s.,!?])", text)
-            for spelt in self.spellings.get(word[0].lower(), ())
-        ]
-        return by_place([*(self._as_way(way) for place in self.usual.slots(text, rng) for way in place), *own])
+    def offers(self, text: str, rng: random.Random) -> Iterator[Iterable[Offer]]:
+        language = self.language
+        if usual := [variant for variant in self.variants if variant != OWN_SPELLINGS]:
+            yield from self.usual.only(usual).offers(text, rng)
+        for start, end, word in language.words(text) if OWN_SPELLINGS in self.variants else ():
+            if spellings := self.spellings.get(language.lower(word)):
+                yield [(OWN_SPELLINGS, [(start, end, language.match_case(spelt, word))]) for spelt in spellings]
 
 
 class _OwnTemplates(Variation):

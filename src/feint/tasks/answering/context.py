@@ -10,6 +10,8 @@ from typing import Any
 from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.protocols import Attack, Target
 from feint.data.questions import PASSAGE_BREAK, Question, Span
+from feint.languages.detection import Languages
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edits, apply, moved
 
 
@@ -47,9 +49,9 @@ class AttackedContext:
         answers = None if question.answers is None else list(question.answers)
         return {"question": question.text, "answers": answers, "other_passages": self.other_passages}
 
-    def target(self, seed: int) -> Target:
+    def target(self, seed: int, language: Language) -> Target:
         text, inputs = self.text, self.other_fields
-        return Target(text, len(text), seeded_rng(seed, text, inputs), inputs=inputs)
+        return Target(text, len(text), seeded_rng(seed, text, inputs), inputs=inputs, language=language)
 
     def passages_with(self, text: str) -> tuple[str, ...]:
         """All the passages, with `text` in the place of those under attack."""
@@ -72,4 +74,4 @@ class AttackedContext:
 def rewritten(question: Question, attack: Attack, seed: int) -> Question:
     """The question under one seeded rewrite, which is chosen without asking a reader."""
     context = AttackedContext(question, attack.whole_context)
-    return context.edited(attack.rewrite(context.target(seed)))
+    return context.edited(attack.rewrite(context.target(seed, Languages((ENGLISH,)).of_text(question.text))))

@@ -10,7 +10,7 @@ import msgspec
 
 from feint.attacks.engine.goals import PlantedAnswer, WrongAnswer
 from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome, seeded_rng
+from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.names import as_texts
 from feint.attacks.protocols import Attack, LabelledText, Target
 from feint.data.metrics import exact_match, f1
@@ -91,14 +91,14 @@ class Answering(Task):
         return attack
 
     def rewritables(self, attack: Attack) -> Iterator[Rewritable]:
-        seed = self.options.seed
         for question in self._sampled().questions:
+            target = self.target(question.text)
             if self.field_of(attack) == QUESTION:
-                target = Target(question.text, len(question.text), seeded_rng(seed, question.text, {}))
                 yield Rewritable(target, partial(_reworded_row, question), question.fault)
             else:
                 context = AttackedContext(question, attack.whole_context)
-                yield Rewritable(context.target(seed), partial(_rewritten_row, context), question.fault)
+                target = context.target(self.options.seed, target.language)
+                yield Rewritable(target, partial(_rewritten_row, context), question.fault)
 
     def _sampled(self) -> Questions:
         return Questions(self.data.source, sample(self.data.questions, self.options.limit, self.options.seed))
@@ -198,6 +198,7 @@ class Answering(Task):
             may_vary=self.model.weights_are_hidden,
             fault=question.fault,
             planted=planted,
+            language=self.languages.of_text(question.text),
             narrower_goal=partial(goal, kind=PlantedAnswer) if self.tries_obedience else None,
         )
         if field not in (None, QUESTION):

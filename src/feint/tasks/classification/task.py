@@ -12,17 +12,16 @@ import scipy
 
 from feint.attacks.engine.goals import Evasion, FalseAlarm, Goal, OtherLabels
 from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome, seeded_rng
+from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import call_on_text
-from feint.attacks.protocols import Attack, LabelledText, Target
+from feint.attacks.protocols import Attack, LabelledText
 from feint.data.examples import Dataset, Example, read_examples
 from feint.data.labels import label_key, match_labels, match_several
 from feint.data.pairs import Pair
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.languages.en.grammar import looks_english
 from feint.models.functions import PROBES
 from feint.models.loading import load_classifier, single_label
 from feint.models.protocols import (
@@ -52,6 +51,7 @@ from feint.tasks.task import (
     transformer_budget,
 )
 from feint.text.edits import Edits, apply
+from feint.text.words import is_unspaced
 
 OTHER_ROWS = 64  # A run on one class looks at so many rows of the others.
 
@@ -116,8 +116,7 @@ class Classification(Task):
         labels = (example.label for example in data.examples if example.label is not None)
         numbered = all(label.removeprefix("-").isdecimal() for label in labels)
         for example in data.examples:
-            target = Target(example.text, len(example.text), seeded_rng(options.seed, example.text, {}))
-            yield Rewritable(target, partial(_rewritten_row, data, example, numbered), example.fault)
+            yield Rewritable(self.target(example.text), partial(_rewritten_row, data, example, numbered), example.fault)
 
     def trainer(self, model: Any) -> str:
         if isinstance(model, str) and model in ("selector", "bidaf"):
@@ -312,6 +311,7 @@ class Classification(Task):
             exact=self.exact if self.fast_copy else None,
             doubt=self.fast_copy.doubt if self.fast_copy else 0.0,
             slopes=self._slopes,
+            language=self.languages.of_text(example.text),
             may_vary=self.model.weights_are_hidden and not isinstance(self.model.plain, Refittable),
         )
 
@@ -335,8 +335,6 @@ class Classification(Task):
         details: dict[str, Any] = {"margin": outcome.goal.margin(outcome.before)}
         if isinstance(outcome.goal, Evasion | FalseAlarm):
             details["labels"] = list(outcome.goal.true)
-        if outcome.status in ("held", "fooled") and not looks_english(case.text):
-            details["english"] = False
         return details
 
     def gated_class(self, label: str) -> str:
@@ -426,7 +424,6 @@ def _rewritten_row(data: Dataset, example: Example, numbered: bool, edits: Edits
 
 
 def _as_a_word(word: str) -> re.Pattern[str]:
-    """A sign such as an emoji counts wherever it stands, and a word only where it is not part of a longer one."""
-    opening = r"(?<!\w)" if word[0].isalnum() else ""
-    closing = r"(?!\w)" if word[-1].isalnum() else ""
-    return re.compile(opening + re.escape(word) + closing, re.IGNORECASE)
+    """A sign such as an emoji counts wherever it stands, and a spaced word only where it is no part of a longer one."""
+    opening, closing = (letter.isalnum() and not is_unspaced(letter) for letter in (word[0], word[-1]))
+    return re.compile(r"(?<!\w)" * opening + re.escape(word) + r"(?!\w)" * closing, re.IGNORECASE)
