@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from conftest import count_model, sorted_records
-from remote_mocks import chat, scores, serving
+from remote_mocks import chat, scores, serving, user_text
 
 import feint
 from feint.attacks.engine.scheduler import drive
@@ -44,6 +44,25 @@ def test_one_slow_reply_holds_up_no_other_search():
     assert next(results) == "quick"
     others_are_done.set()
     assert list(results) == ["slow"]
+
+
+@pytest.mark.parametrize("defence", [{"vote": True}, {"selector": lambda _, sentences: [1] * len(sentences)}])
+def test_a_slow_reply_holds_up_no_other_question_behind_a_shield_or_a_vote(server, defence):
+    other_was_attacked = threading.Event()
+
+    def respond(body):
+        if "ended" in (prompt := user_text(body)) and "Who ended the long race?" not in prompt:
+            other_was_attacked.set()
+        assert "Who started" not in prompt or other_was_attacked.wait(10)
+        return chat("Ada")
+
+    server.respond = respond
+    rows = [
+        {"question": f"Who {verb} the long race?", "context": "It was Ada.", "answers": ["Ada"]}
+        for verb in ("started", "ended")
+    ]
+    endpoint = server.described(prompt="{question} {context}", retries=0)
+    assert feint.attack(endpoint, rows, attack="typo", max_queries=12, **defence).held == 2
 
 
 def interrupted(server, folder, **options):

@@ -2,9 +2,11 @@
 
 import copy
 import re
+import threading
 from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, ClassVar
@@ -33,6 +35,8 @@ CONTEXT_CHARACTERS = 300  # So much of its document's text is read with it, to s
 TITLE_WORDS, COMMAND_WORDS = 30, 10  # A title has at most so many words, and so many if it is no question.
 FEWEST_LETTERS = 12  # A shorter piece may be any language's, as "Mode" and "Start" are.
 QUOTED = 1 / 3  # An English page may have this share of its letters in other languages.
+# In a run, several threads may wait for an endpoint. They take turns at the filter, which may be the user's code.
+_TURN = threading.Lock()
 REMEMBERED_QUERIES = 10_000
 BYTE_ORDER_MARK = "\ufeff"  # Many a file opens with one, where it can hide nothing.
 IRRELEVANT = "irrelevant"
@@ -329,6 +333,7 @@ class WrappingReader(Reader):
     def __init__(self, members: Sequence[Reader]) -> None:
         self.members = members
         self.max_total_queries = min(filter(None, (member.max_total_queries for member in members)), default=None)
+        self.concurrency = min(member.concurrency for member in members)
         self.may_change_unseen = any(member.may_change_unseen for member in members)
         self.steady = all(member.steady for member in members)
         self.weights_are_hidden = any(member.weights_are_hidden for member in members)
@@ -385,7 +390,8 @@ class ShieldedReader(WrappingReader):
         return reader
 
     def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
-        results = self.sentence_filter.filter(queries)
+        with nullcontext() if self._remembered is None else _TURN:
+            results = self.sentence_filter.filter(queries)
         if not self._has_warned and any(filtered.unjudged for filtered, _ in results):
             self._has_warned = True
             warn("the shield knows only English, and leaves passages in other languages unjudged")
@@ -410,13 +416,16 @@ class ShieldedReader(WrappingReader):
 
     def _answers(self, queries: Sequence[Query]) -> list[Answer | Exception]:
         """The reader's answers. A query with nothing left of its passages needs no reader."""
-        known = {} if self._remembered is None else self._remembered
+        remembered = {} if self._remembered is None else self._remembered
+        with _TURN:
+            known = {query: remembered[query] for query in queries if query in remembered}
         new = [query for query in dict.fromkeys(queries) if query not in known and "".join(query.passages).strip()]
         known.update(zip(new, self.reader.outputs(new) if new else (), strict=True))
-        answers = [known.get(query, Answer("")) for query in queries]
-        for oldest in list(islice(known, max(0, len(known) - REMEMBERED_QUERIES))):
-            del known[oldest]
-        return answers
+        with _TURN:
+            remembered.update(known)
+            for oldest in list(islice(remembered, max(0, len(remembered) - REMEMBERED_QUERIES))):
+                del remembered[oldest]
+        return [known.get(query, Answer("")) for query in queries]
 
 
 def _gold_after(gold: Span | None, deletions: Sequence[Edits]) -> Span | None:
