@@ -13,6 +13,7 @@ nav:
       - fixing.md
       - ci-and-scale.md
       - variations.md
+      - languages.md
       - reports.md
       - attacking.md
       - shielding.md

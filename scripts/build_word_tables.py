@@ -4,7 +4,8 @@
     python scripts/build_word_tables.py
 
 `tags` has the commonest Penn Treebank tag of each word and Brill's context rules, `lemmas` the dictionary forms of
-each word, `forms` the inflections of each lemma, and `polarities` the sentiment of each word that has one.
+each word, `forms` the inflections of each lemma, `polarities` the sentiment of each word that has one, and `words`
+every word.
 Their licences are in src/feint/resources/english/LICENSE.
 Stored shields depend on the lemmas, so those must not change.
 """
@@ -83,11 +84,11 @@ def _looked_up(look_up: Callable[[str], Sequence[str] | None]) -> dict[str, str]
     return {word: "/".join(found) for word in sorted(words | AUXILIARIES) if (found := look_up(word))}
 
 
-def rare_words() -> list[str]:
-    """WordNet's words and their plurals, so that telling a word from a typo need not load all of WordNet."""
+def words() -> list[str]:
+    """Those of the tables, with WordNet's and their plurals, so that telling a word from a typo loads nothing else."""
     senses = json.loads(gzip.decompress((TARGET.parent / "wordnet.json.gz").read_bytes()))["senses"]
-    words = {word + ending for words in senses.values() for word in words for ending in ("", "s")}
-    return sorted(words.difference(tags()["words"], *lemmas().values()))
+    known = {word + ending for words in senses.values() for word in words for ending in ("", "s")}
+    return sorted(known.union(tags()["words"], *lemmas().values()))
 
 
 def polarities() -> dict[str, float]:
@@ -97,7 +98,8 @@ def polarities() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for table in (tags, lemmas, forms, rare_words, polarities):
+    for table in (tags, lemmas, forms, polarities):
         path = TARGET / f"{table.__name__}.json.gz"
         path.write_bytes(gzip.compress(json.dumps(table(), separators=(",", ":")).encode(), mtime=0))
         print(f"wrote {path}")
+    (TARGET / "words.txt.gz").write_bytes(gzip.compress("\n".join(words()).encode(), mtime=0))

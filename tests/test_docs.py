@@ -114,6 +114,9 @@ class Examples:
                     raise
 
     def toml(self, code):
+        if named := re.match(r"# (\w+\.toml)\ncode = ", code):  # A language's pack.
+            Path(named[1]).write_text(code, "utf-8")
+            return
         for variable in re.findall(r'(?:key_variable = "|\$\{)(\w+)', code):
             self.monkeypatch.setenv(variable, "key")
         Path("model.toml").write_text(code)

@@ -12,7 +12,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, reduce
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +22,7 @@ from feint.storage import PathLike
 from feint.text import words
 from feint.text.words import TEXTS_KEPT, Phrases, Token, is_name, match_case
 
+RESOURCES = Path(__file__).parents[1] / "resources"
 PLACES = ("before", "after")
 LEAST_SHARE = 2e-7  # A rarer entry of wordfreq's is as often a misspelling as a word.
 _KNOWN: dict[tuple[str, str], "Language"] = {}
@@ -256,7 +256,7 @@ def _registered_names() -> dict[str, str]:
 
 @cache
 def _shipped(code: str) -> dict[str, Any]:
-    path = files("feint") / f"resources/languages/{code}.toml"
+    path = RESOURCES / f"languages/{code}.toml"
     return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
 
 
@@ -294,7 +294,7 @@ neighbouring_keys = ENGLISH.neighbouring_keys
 @cache
 def word_lists(name: str) -> dict[str, tuple[str, ...]]:
     """The sections of a file in `resources/variations`. Each starts with `[title]`, and has entries between commas."""
-    text = re.sub(r"(?m)^#.*", "", (files("feint") / f"resources/variations/{name}.txt").read_text("utf-8"))
+    text = re.sub(r"(?m)^#.*", "", (RESOURCES / f"variations/{name}.txt").read_text("utf-8"))
     sections = re.findall(r"(?m)^\[(.+)\]$([^\[]*)", text)
     return {title: tuple(" ".join(entry.split()) for entry in body.split(",")) for title, body in sections}
 

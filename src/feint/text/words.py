@@ -22,7 +22,8 @@ _UNSPACED = HAN + HIRAGANA + KATAKANA + _SOUTH_EAST_ASIAN
 _WIDE_MARKS = "。、，！？；：．"  # These have their space built in.
 _OTHER_MARKS = "।॥،؛؟۔"
 _WIDE_BRACKETS = "（）「」『』【】《》〈〉"
-# In each pattern, LETTER and WORD are `[^\W\d_]` and `\w` with the combining marks, and without the unspaced scripts.
+_BEYOND_LATIN = "[^\0-\u02ff\u1e00-\u2bff\ufe0f\U0001f000-\U0001faff]"  # The last three ranges have signs and emoji.
+# `_compiled` fills in the words in capitals. A word begins with a START, and goes on with combining marks too.
 _PATTERNS = {
     # The first alternatives keep code, markup, addresses and abbreviations in one piece, so that no word is ever found
     # inside them. Unspaced text is cut into pieces of a word's usual length: only `Language.words` knows its words.
@@ -32,21 +33,23 @@ _PATTERNS = {
       | START WORD*(?:(?:[-'’/\\]|\.(?=[a-z\d])|JOINER)START WORD*)* | PIECE
       | (?<=\s)['’](?:s|re|ve|ll|d|m|em)\b | \S""",
     "alone": r"""PIECE
-      | (?<![^\s(\"“‘'*…,;!?.BESIDE])LETTER+(?:(?:[-'’]|JOINER)LETTER+)*(?![^\s)\"”’'*…,;:!?.BESIDE])""",
+      | (?<![^\s(\"“‘„‚«»‹›¿¡'*…,;!?.BESIDE]) LETTER+(?:(?:[-'’]|JOINER)LETTER+)*
+        (?![^\s)\"”’“‘«»‹›'*…,;:!?.BESIDE])""",
     "spelt": r"(?:LETTER|PIECE|JOINER|[-'’])+",
-    "marks": r"(?:(?<=[\w)\"”’'»COMBINING])|(?<=[\w)\"”’'»COMBINING]SPACE))(?:[.,;:!?]+(?!\S)|STOPS)",
+    "marks": r"(?:(?<=[\w)\"”’'»COMBINING])|(?<=[\w)\"”’'»COMBINING][ \xa0\u202f]))(?:[.,;:!?]+(?!\S)|STOPS)",
 }
 
 
 @cache
-def _compiled(name: str, is_ascii: bool) -> re.Pattern[str]:
-    """Classes of other scripts' characters take long to compile and to match, so plain ASCII goes without them."""
+def _compiled(name: str, is_latin: bool) -> re.Pattern[str]:
+    """Classes of other scripts' characters take long to compile and to match, so Latin text goes without them."""
     parts = {"START": r"\w", "WORD": r"[\w\u0300-\u036f]", "LETTER": r"[^\W\d_]", "ADDRESS": r"[\w.+-]"}
-    parts |= {"HOST": r"[\w.-]", "LINK": r"\S", "SPACE": "[ ]", "PIECE": "(?!)", "JOINER": "(?!)", "STOPS": "(?!)"}
-    if not is_ascii:
+    parts |= {"HOST": r"[\w.-]", "LINK": r"\S", "PIECE": "(?!)", "JOINER": "(?!)", "STOPS": "(?!)"}
+    if not is_latin:
         combining = "".join(char for char in map(chr, range(0x300, 0x1E00)) if category(char).startswith("M"))
         start = rf"[^\W{_UNSPACED}]"
-        parts |= {
+        pieces = (f"[{HAN}]{{1,2}}", f"[{KATAKANA}]+", f"[{HIRAGANA}]{{1,3}}")
+        parts = {
             "COMBINING": combining,
             "START": start,
             "WORD": f"(?:{start}|[{combining}])",
@@ -54,18 +57,16 @@ def _compiled(name: str, is_ascii: bool) -> re.Pattern[str]:
             "ADDRESS": f"(?:{start}|[.+-])",
             "HOST": f"(?:{start}|[.-])",
             "LINK": rf"[^\s{_UNSPACED}{_WIDE_MARKS}{_WIDE_BRACKETS}]",
-            "SPACE": "[ \xa0\u202f]",
-            "PIECE": f"[{HAN}]{{1,2}}|[{KATAKANA}]+|[{HIRAGANA}]{{1,3}}"
-            f"|(?:[{_SOUTH_EAST_ASIAN}][{combining}]*+){{1,3}}",
+            "PIECE": "|".join([*pieces, f"(?:[{_SOUTH_EAST_ASIAN}][{combining}]*+){{1,3}}"]),
             "JOINER": "[\u200c\u200d](?=[\u0600-\u0dff])",  # Persian and the Indic scripts have them inside words.
             "STOPS": f"[{_WIDE_MARKS}{_OTHER_MARKS}]+|[,!?]+(?=[{_UNSPACED}])",
-            "BESIDE": f"„‚“‘«»‹›¿¡{_WIDE_MARKS}{_WIDE_BRACKETS}{_OTHER_MARKS}{_UNSPACED}",
+            "BESIDE": _WIDE_MARKS + _WIDE_BRACKETS + _OTHER_MARKS + _UNSPACED,
         }
     return re.compile(re.sub("[A-Z]{4,}", lambda part: parts.get(part[0], ""), _PATTERNS[name]), re.VERBOSE | re.DOTALL)
 
 
 def _pattern(name: str, text: str) -> re.Pattern[str]:
-    return _compiled(name, text.isascii())
+    return _compiled(name, text.isascii() or not re.search(_BEYOND_LATIN, text))
 
 
 TOKEN = _compiled("token", True)  # A saved net's vocabulary holds these, whatever its script.

@@ -8,13 +8,13 @@ NOUN, VERB, ADJ or ADV.
 import gzip
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
-from statistics import fmean
+from math import fsum
 from typing import Any
 
-from feint.languages.language import table, word_lists
+from feint.languages.language import RESOURCES, table, word_lists
 from feint.progress import loading
 from feint.text.words import (
     FUNCTION_WORDS,
@@ -42,7 +42,7 @@ _VOWEL_SOUND = re.compile(r"hour|hono|hones|heir|8|(?!eu|ewe|one\b|once|uni(?![m
 @loading()
 def compiled(name: str) -> Any:
     """One of the tables that `scripts/build_word_tables.py` compiles. Each is read at its first use."""
-    return json.loads(gzip.decompress((files("feint") / f"resources/english/{name}.json.gz").read_bytes()))
+    return json.loads(gzip.decompress((RESOURCES / f"english/{name}.json.gz").read_bytes()))
 
 
 def tag(words: Sequence[str]) -> list[str]:
@@ -120,7 +120,8 @@ def is_common(word: str) -> bool:
 def polarity(word: str) -> float:
     """The sentiment of a word, or the mean of those in a phrase: from -1 to 1, and 0 for most."""
     known = compiled("polarities")
-    return fmean([known[part] for part in re.findall(r"[\w'-]+", word.lower()) if part in known] or [0.0])
+    values = [known[part] for part in re.findall(r"[\w'-]+", word.lower()) if part in known]
+    return fsum(values) / len(values) if values else 0.0
 
 
 def article(word: str) -> str:
@@ -190,10 +191,13 @@ def dropped_marks(text: str, wanted: str) -> Iterator[tuple[int, int, str]]:
 
 def is_english_word(word: str) -> bool:
     """Whether a lower-case word means something, by dictionaries that have slang and swear words too."""
-    return word in _english_words()
+    words = _sorted_words()
+    is_listed = words[min(bisect_left(words, word), len(words) - 1)] == word
+    return is_listed or word in FUNCTION_WORDS or word in NEGATIONS or word in first_names()
 
 
 @cache
-def _english_words() -> frozenset[str]:
-    tables = (compiled("tags")["words"], compiled("rare_words"), *compiled("lemmas").values())
-    return FUNCTION_WORDS.union(NEGATIONS, first_names(), *tables)
+@loading()
+def _sorted_words() -> list[str]:
+    """Making a set of them would take longer than a short run's look-ups do."""
+    return gzip.decompress((RESOURCES / "english/words.txt.gz").read_bytes()).decode().split("\n")
