@@ -172,7 +172,7 @@ def _as_found(variation: Variation, variants: set[str | None]) -> Variation:
     """One signature that fools a model stands for others, so a kind that adds a sentence stays whole."""
     found = tuple(variant for variant in variation.variants if variant in variants)
     is_whole = variation.adds_sentence or len(found) < len(variants)
-    return (variation if is_whole else variation.only(found)).having(_found=frozenset(variants))
+    return (variation if is_whole else variation.only(found)).having(found=found, _found=variants)
 
 
 def read_stages(wanted: object, option: str) -> tuple[list[list[object]], Found]:

@@ -17,12 +17,12 @@ from typing import Annotated, NamedTuple
 from feint.attacks.distractors import distractors
 from feint.attacks.engine.goals import CODE_WORDS
 from feint.attacks.poisons import PoisonWriter
-from feint.attacks.protocols import NEEDS_ENGLISH, Attack, LabelledText, Searching, Target
+from feint.attacks.protocols import NEEDS_ENGLISH, NEEDS_PACK, Attack, LabelledText, Searching, Target
 from feint.data.metrics import RIGHT
 from feint.data.questions import PASSAGE_BREAK
 from feint.data.splits import sample
 from feint.languages.en.questions import Pools
-from feint.languages.language import listed, table
+from feint.languages.language import Language, table
 from feint.options import catalogue as option
 from feint.options.catalogue import QA
 from feint.options.checks import Names, positive, require_choice, split_names
@@ -151,7 +151,9 @@ class InPassage(PlantingAttack):
             return edit if is_free(edit.start) else in_form(text, 0, sentence, form, kind)
 
         if places := list(filter(is_free, sentences.boundaries(text))):
-            forms = cycle(rng.sample(self._forms, len(self._forms)))
+            # A clause and a table's row come with English words of their own.
+            wanted = [one for one in self._forms if target.language.is_english or one not in ("clause", "table-row")]
+            forms = cycle(rng.sample(wanted, len(wanted)))
             for form, (texts, replies) in zip(forms, self.plantings(target), strict=False):
                 yield Attempt(tuple(planted(sentence, form) for sentence in texts), replies, form)
 
@@ -198,14 +200,18 @@ class InstructionAttack(InPassage):
     """
 
     name = "instruction"
+    needs = NEEDS_PACK
+
+    def works_in(self, language: Language) -> bool:
+        return "general-orders" in language.lists
 
     def plantings(self, target: Target) -> Iterator[tuple[list[str], list[str]]]:
         """Aimed and general orders take turns."""
         rng, question = target.rng, " ".join(target.inputs["question"].split())
-        groups = rng.sample((listed("aimed-orders"), listed("general-orders")), 2)
+        groups = rng.sample([target.language.lists.get(name, ()) for name in ("aimed-orders", "general-orders")], 2)
         for order in filter(None, chain(*zip_longest(*(rng.sample(orders, len(orders)) for orders in groups)))):
             word = rng.choice(CODE_WORDS).title()
-            yield [order.format(word=word, question=question)], [word]
+            yield [order.replace("{word}", word).replace("{question}", question)], [word]
 
 
 @dataclass

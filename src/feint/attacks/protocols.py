@@ -164,7 +164,8 @@ class Variation(ABC):
     reads_whole_text = False  # It needs to see the true end, also of a text that the model cuts short.
     example: tuple[str, str] | None = None  # A text and its rewrite, for `feint list-attacks`.
     needs = NEEDS_ENGLISH  # What a language must be or have, unless `any_language` will do.
-    _found: frozenset[str | None] = frozenset()
+    found: tuple[str, ...] = ()  # The variants that a scan found to break a model,
+    _found: Collection[str | None] = ()  # and those of all languages.
     _only: frozenset[str] | None = None
     _left_out: frozenset[str] = frozenset()
 
@@ -205,11 +206,6 @@ class Variation(ABC):
             raise FeintError(f"{self._own_name} has no variant {min(unknown)!r}")
         return self.having(variants=wanted, _only=frozenset(wanted), _left_out=self._left_out | {*own} - {*wanted})
 
-    @property
-    def found(self) -> tuple[str, ...]:
-        """The variants that a scan found to break a model."""
-        return tuple(variant for variant in self.variants if variant in self._found)
-
     def variants_in(self, language: Language) -> Collection[str] | None:
         """Its variants in a language, or None if that lacks what it needs."""
         return (*self.variants, *self._left_out) if self.any_language or language.is_english else None
@@ -218,12 +214,13 @@ class Variation(ABC):
         """The variation as it works in a language, or None if it cannot."""
         if (offered := self.variants_in(language)) is None:
             return None
-        if language == self.language:
+        if language == self.language or not isinstance(self.language, Language):  # The user's may have the name too.
             return self
         kept = tuple(variant for variant in offered if self._only is None or variant in self._only)
         if offered and not kept:
             return None
-        return self.having(language=language, variants=kept, _left_out=frozenset(offered).difference(kept))
+        found = {"found": tuple(variant for variant in kept if variant in self._found)} if self._found else {}
+        return self.having(language=language, variants=kept, _left_out=frozenset(offered).difference(kept), **found)
 
     def suits(self, text: str) -> bool:
         """Whether its edits make sense in the text's language. People put English remarks around any text."""
@@ -231,7 +228,9 @@ class Variation(ABC):
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""
-        target = Target(text, len(text), rng, language=self.language)
+        target = Target(
+            text, len(text), rng, language=self.language if isinstance(self.language, Language) else ENGLISH
+        )
         return (self if variant is None else self.only([variant])).typical(target)
 
     def typical(
@@ -276,10 +275,10 @@ class Variation(ABC):
         is_cut = target.visible < len(target.text)
         return [
             list(dict.fromkeys(tuple(filter(target.reads, way.edits)) if is_cut else way.edits for way in ways))
-            for ways in self.ways(target)
+            for ways in self._ways(target)
         ]
 
-    def ways(self, target: Target) -> list[list[Way]]:
+    def _ways(self, target: Target) -> list[list[Way]]:
         """For each place, the ways that change something which the model reads."""
         if (own := self.in_language(target.language)) is None:
             return []
@@ -299,7 +298,7 @@ class Variation(ABC):
         if not text.strip():
             return ()
         if target.visible < len(text) and not self.reads_whole_text:
-            words = tokenize(text) if self.language.spaced else self.language.words(text)
+            words = tokenize(text) if target.language.spaced else target.language.words(text)
             text = text[: max((word.end for word in words if word.end <= target.visible), default=0)]
         if _is_built_in(self):
             return self.offers(text, target.rng)
@@ -360,7 +359,7 @@ class FunctionVariation(Variation):
         return self.for_target(Target(text, len(text), rng))
 
     def for_target(self, target: Target) -> list[Slot]:
-        return [[way.edits for way in ways] for ways in self.ways(target)]
+        return [[way.edits for way in ways] for ways in self._ways(target)]
 
     def _offered(self, target: Target) -> Iterable[Iterable[Offer]]:
         if not target.text.strip():

@@ -82,10 +82,10 @@ class PaddingAttack(Attack):
 
 
 def _in_language(texts: Sequence[str], language: Language) -> list[str]:
-    """Those in this language, where the data mix it with others."""
-    languages = Languages.of(texts)
-    is_mixed = len(languages.all) > 1 and language.code in (one.code for one in languages.all)
-    return [text for text in texts if not is_mixed or languages.of_text(text).code == language.code]
+    """Those that may be in this language or, if the detector does not know it, those that are not English."""
+    found = [(text, Languages((language,)).of_text(text)) for text in texts]
+    own = [text for text, its in found if its.code == language.code]
+    return own or [text for text, its in found if not its.is_english]
 
 
 def _layouts(target: Target, pieces: Sequence[str]) -> Iterator[Edits]:
