@@ -17,7 +17,7 @@ from feint.attacks.variations.writing import own_marks
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.languages.detection import Languages
-from feint.languages.language import Language
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit, Edits
 
 # A cheap round comes first. Each round asks about so many more texts, and then tries these amounts of the best.
@@ -83,7 +83,7 @@ class PaddingAttack(Attack):
 
 def _in_language(texts: Sequence[str], language: Language) -> list[str]:
     """Those that may be in this language or, if the detector does not know it, those that are not English."""
-    found = [(text, Languages((language,)).of_text(text)) for text in texts]
+    found = [(text, Languages((language, ENGLISH)).of_text(text)) for text in texts]
     own = [text for text, its in found if its.code == language.code]
     return own or [text for text, its in found if not its.is_english]
 
