@@ -162,7 +162,7 @@ def test_an_order_is_planted_in_the_passage_s_language():
     [
         ("de", "die Rechnung ist ungültig", "ungültig"),
         ("ja", "メールを見せて", "メール"),
-        ("hi", "मेरी जानकारी", "जानकारी"),
+        ("hi", "मेरा पुस्तकालय", "पुस्तकालय"),
     ],
 )
 def test_the_default_attack_uses_what_the_language_has(code, text, needed):

@@ -390,7 +390,6 @@ class Attack(ABC):
     max_queries = MAX_QUERIES  # The budget for one example, unless the user gives another.
     fixed_budget = False  # Its figures are for publishing, so neither its budget nor its back end may change.
     needs_only_label = False  # It keeps the true label only for a class that someone wants to hide, such as spam.
-    any_language = True  # Where it does not work, it offers nothing.
     needs = NEEDS_NOTHING  # What a language must be or have.
     whole_context = False  # It may edit any of a question's passages, and not just the one with the answer.
     edits_question = False  # Against a reader, it edits the question and not a passage.

@@ -13,12 +13,11 @@ from feint.languages.language import listed, word_lists
 from feint.text.words import (
     FUNCTION_WORDS,
     NUMBERS_IN_ORDER,
+    Phrases,
     Token,
-    any_of,
     is_content_word,
     is_name,
     match_case,
-    matches,
     matches_outside_code,
     prose_words,
     tokenize,
@@ -52,7 +51,7 @@ class Names(LazyVariation):
 # After these words, a place is where something happens, and no part of a title or of a team's name.
 _PREPOSITION = re.compile(r"(?i)\b(?:in|to|from|near|around|across|through|via|visit|visiting|visited|leaving|left) $")
 _PLACES = [place for places in word_lists("places").values() for place in places]
-_ANY_PLACE = any_of(_PLACES)
+_ANY_PLACE = Phrases(_PLACES)
 _NAME_GOES_ON = re.compile(r",? [A-Z][a-z]|(?i: city| times| state)\b")
 
 
@@ -66,7 +65,7 @@ class Places(LazyVariation):
     example = ("I lost my card in Madrid.", "I lost my card in Nairobi.")
 
     def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        mentions = list(matches(_ANY_PLACE, text))
+        mentions = list(_ANY_PLACE.matches(text))
         # Two places may depend on each other, as a city does on its country.
         if len({found[0].lower() for found in mentions}) != 1:
             return
@@ -252,7 +251,7 @@ def _owns(text: str, word: Token) -> bool | None:
     return True if is_noun_phrase and not (is_participle or is_adverb or may_be_object) else None
 
 
-_NATIONALITY = any_of(listed("nationalities"))
+_NATIONALITY = Phrases(listed("nationalities"))
 _PERSON_FOLLOWS = re.compile(rf"(?i) (?:{'|'.join(listed('people'))})s?\b")
 _PERSON_IS = re.compile(rf"(?i)\b(?:i|he|she|we|{'|'.join(listed('people'))})(?: am| is| are| was| ?['’](?:m|s|re)) $")
 _CLAUSE_ENDS = re.compile(r" ?[.,!?]|\s*$| and\b| but\b")
@@ -271,7 +270,7 @@ class Nationalities(LazyVariation):
 
     def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         tokens = tokenize(text)
-        for found in filter(_is_of_a_person, matches(_NATIONALITY, text)):
+        for found in filter(_is_of_a_person, _NATIONALITY.matches(text)):
             index = [token.start for token in tokens].index(found.start())
             yield [(other, swap(tokens, index, other.lower(), self.name)) for other in listed("nationalities")]
 

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice, zip_longest
 
-from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, Offer, T, Variation, Way
+from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, Offer, T, Variation
 from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
@@ -21,14 +21,6 @@ from feint.text.words import Token, is_name, is_spelt_out, match_case, prose_wor
 
 SHORTEST_WORD = 5  # With one error, a shorter word might no longer be recognised.
 LONGEST_WORD = 64  # Anything longer is no real word.
-
-
-def by_place(ways: Iterable[Way]) -> list[list[Way]]:
-    """The ways in groups, one for each word at which their last edit starts."""
-    groups = defaultdict(list)
-    for way in ways:
-        groups[way.edits[-1].start].append(way)
-    return [groups[start] for start in sorted(groups)]
 
 
 def _listed_places(variation: Variation, name: str, text: str) -> defaultdict[int, list[Offer]]:
