@@ -128,7 +128,7 @@ def _scope(scan: Result) -> Iterator[str]:
     accuracy = f"{percent(scan['clean_accuracy'])} right as they are" if scan["labelled"] else "without labels"
     tried = f"{count(len(scan['kinds']), 'kind')}, {scan['queries']:,} queries"
     yield f"{rows} rows of {file_name(scan['data'])}, {accuracy}; {tried}."
-    if scan.get("coverage") not in (None, 1):
+    if scan.get("coverage") is not None:
         yield f"Coverage: {percent(scan['coverage'])} of the {_answers(scan)} are in a language that was tried."
 
 
