@@ -35,7 +35,7 @@ class Source:
     """A text prepared for the generator."""
 
     text: str
-    tokens: list[Token]
+    tokens: Sequence[Token]
     words: list[int]
     # For each token and action, the word that it leads to. Names, numbers, negations and function words stay.
     options: torch.Tensor
@@ -208,7 +208,7 @@ class FittedActions:
         ]
         return list(map(self._table, tokens_by_text, self.masked.log_probs(gaps)))
 
-    def _table(self, tokens: list[Token], scores: torch.Tensor) -> list[list[int]]:
+    def _table(self, tokens: Sequence[Token], scores: torch.Tensor) -> list[list[int]]:
         table = [[self.vocabulary.index(token.text)] * (1 + len(RELATIONS)) for token in tokens]
         tags = tagged(tokens)
         likeliest = scores.topk(min(LIKELIEST, scores.shape[1])).indices.tolist()
@@ -221,7 +221,7 @@ class FittedActions:
         return table
 
 
-def _swappable_indices(tokens: list[Token]) -> list[int]:
+def _swappable_indices(tokens: Sequence[Token]) -> list[int]:
     return [index for index in range(len(tokens)) if swappable(tokens, index)]
 
 
