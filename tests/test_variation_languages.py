@@ -96,6 +96,8 @@ def test_every_way_is_sound_keeps_links_and_adds_no_english(code):
         ("filler", "de", "Wo ist die Karte?", "Also, wo ist die Karte?"),
         ("greeting", "ja", "電気を消して", "こんにちは。電気を消して"),
         ("aside", "ja", "電気を消して", "電気を消して。乱文失礼しました。"),
+        ("aside", "de", "Spiel Adele", "Spiel Adele\nDanke fürs Lesen."),
+        ("spacing", "ja", "十五日の予定", "十五日 の 予定"),
         ("link", "zh", "关灯", "关灯 www.example.com"),
         ("disguise", "ru", "да", "дa"),
     ],

@@ -94,7 +94,9 @@ class Addition(LazyVariation):
     def adding(self, variant: str, text: str) -> Way:
         place, remark = self._remarks[variant]
         remark = remark if self.are_users else in_style(remark, text, self.language)
-        return Way(variant, (added(text, remark, place == "before", self.name, self.own_line, self.language),))
+        # Outside English, word order may not show where a text without a mark ends.
+        own_line = self.own_line or (self.adds_sentence and self.language.spaced and not self.language.is_english)
+        return Way(variant, (added(text, remark, place == "before", self.name, own_line, self.language),))
 
 
 class Emoji(Addition):

@@ -216,7 +216,8 @@ class Spacing(LazyVariation):
         language = self.language
         words, space = language.words(text), " " * language.spaced
         neighbours = [(left, right) for left, right in pairwise(words) if text[left.end : right.start] == space]
-        gaps = [(left.end, right.start) for left, right in neighbours]
+        numbers = word_set("number-words", language) if not space else frozenset()  # "十五" stays in one piece.
+        gaps = [(left.end, right.start) for left, right in neighbours if left.text not in numbers]
         fillings = {"double spaces": "  ", "no-break spaces": "\u00a0"} if space else {"spaces between words": " "}
         yield [
             *((variant, _replaced(gaps, filling)) for variant, filling in fillings.items()),

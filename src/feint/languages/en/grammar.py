@@ -160,11 +160,6 @@ def plain_words(text: str) -> Sequence[Token]:
     return tuple(words)
 
 
-def ordinary_words(text: str) -> Sequence[Token]:
-    """Those of the plain words that a dictionary has. That keeps out most names, even where a text has no capitals."""
-    return [word for word in plain_words(text) if is_common(word.text)]
-
-
 def _is_in_a_name(tokens: Sequence[Token], index: int) -> bool:
     """Whether it is a first name, or follows one, as "stone" does in "oliver stone"."""
     return any(token.text.lower() in first_names() for token in tokens[max(0, index - 1) : index + 1])
