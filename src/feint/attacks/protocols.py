@@ -228,10 +228,9 @@ class Variation(ABC):
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""
-        target = Target(
-            text, len(text), rng, language=self.language if isinstance(self.language, Language) else ENGLISH
-        )
-        return (self if variant is None else self.only([variant])).typical(target)
+        language = self.language if isinstance(self.language, Language) else ENGLISH
+        own = self if variant is None else self.only([variant])
+        return own.typical(Target(text, len(text), rng, language=language))
 
     def typical(
         self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] | None = None

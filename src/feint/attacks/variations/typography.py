@@ -62,7 +62,7 @@ class Capitals(LazyVariation):
 
     def _sentence_openers(self, text: str) -> Iterator[Token]:
         tokens = tokenize(text)
-        starts = {token.start for before, token in pairwise(tokens) if before.text in ".!?¿¡"} | {tokens[0].start}
+        starts = {token.start for at, token in enumerate(tokens) if not at or tokens[at - 1].text in ".!?¿¡"}
         is_english = self.language.is_english
         yield from (w for w in self._small_words(text) if w.start in starts or (is_english and _I.fullmatch(w.text)))
 
