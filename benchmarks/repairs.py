@@ -22,6 +22,7 @@ from symspellpy import SymSpell, Verbosity
 from text_shield import json_lines
 
 import feint
+from feint.languages.language import ENGLISH
 from feint.shields.text.dictionary import Dictionary
 
 MISSPELLINGS_A_ROW, MISSPELT_ROWS = 10, 700
@@ -105,7 +106,7 @@ def misspellings(data: Path, split: str, work: Path) -> Figures:
     is_mended = feint.Shield().wrap(model).logits(texts).argmax(1) == labels
     # A misspelling that spells another word is one that the shield leaves by design.
     clean = {word for text, _ in labelled_rows(data / f"sst2/{split}.txt") for word in text.split()}
-    trusts = Dictionary({}).trusts
+    trusts = Dictionary(ENGLISH, {}).trusts
     is_no_word = [any(word not in clean and not trusts(word.lower()) for word in text.split()) for text in texts]
     shares = {
         "DistilBERT's flipped rows mended": is_mended.mean(),

@@ -399,7 +399,7 @@ shield = feint.Shield()
 with ThreadPoolExecutor(8) as pool:
     texts = set(pool.map(lambda text: shield.repair(text).text, ["Hi, a w0nderful st ory"] * 80))
 assert texts == {"a wonderful story"}, texts
-assert sys.modules["feint.shields.text.spelling"]._english_index.cache_info().misses == 1
+assert sys.modules["feint.shields.text.spelling"]._index.cache_info().misses == 1
 assert "torch" not in sys.modules
 """
 

@@ -68,6 +68,7 @@ class Shield:
         *,
         watch: option.Watch | None = None,
         vocabulary: option.Vocabulary | None = None,
+        language: option.Language | None = None,
         skip: Skip | None = None,
         also: Also | None = None,
         protect: Protect | None = None,
@@ -104,7 +105,7 @@ class Shield:
             raise FeintError(f"thorough={thorough!r:.80}: goes with watch, and must be True or False")
         if vocabulary is None:
             refuse(columns.given(), "a shield without --vocabulary")
-        choice = Choice.of(skip, also, protect)
+        choice, columns = Choice.of(skip, also, protect), replace(columns, language=language)
         text_shield = TextShield(watch, read_vocabulary(vocabulary, columns, choice), threshold, thorough, None, choice)
         self._set_up(text_shield, options, ModelOptions(labels=labels, device=device))
 
@@ -115,6 +116,7 @@ class Shield:
         settings = {
             "watch": text_shield.watch,
             "vocabulary": text_shield.vocabulary.counts or text_shield.vocabulary.rows,
+            "language": text_shield.vocabulary.languages.is_told or None,
             "labels": loading.labels,
             **{name: getattr(text_shield.choice, name) or None for name in ("skip", "also", "protect")},
         }
@@ -148,7 +150,7 @@ class Shield:
 
         Args:
             reader: The model: anything that `load` takes or returns. A bare function is taken for a reader, unless
-                `labels`, `watch` or `vocabulary` is given.
+                `labels`, `watch`, `vocabulary` or `language` is given.
             labels: A classifier's classes in the order of its output.
             vote: Let a reader read each passage alone, and give the answer that most of them support.
             trust: The key in a passage's metadata whose number says how much its vote counts. Default: trust.
@@ -204,7 +206,7 @@ class Shield:
         return self.passage_filter.filter_documents(question, given)
 
     def save(self, folder: PathLike) -> None:
-        """Keep the shield's options, its word counts, and the thresholds for the classifier that it last wrapped.
+        """Keep its options, languages and word counts, and the thresholds for the classifier that it last wrapped.
 
         No row of the vocabulary is stored.
 
@@ -235,7 +237,7 @@ class Shield:
         """
         stored, shield = read_description(Path(folder)), cls.__new__(cls)
         loading = ModelOptions(labels=stored.labels, device=device)
-        shield._set_up(TextShield.of(stored), stored.for_readers(Path(folder)), loading)
+        shield._set_up(TextShield.of(stored, Path(folder)), stored.for_readers(Path(folder)), loading)
         return shield
 
 
@@ -251,14 +253,15 @@ def shield(
     protect: Protect | None = None,
     threshold: Threshold | None = None,
     thorough: Thorough | None = None,
-    rows: Annotated[DataOptions, only("text_column label_column encoding")],
+    rows: Annotated[DataOptions, only("text_column label_column encoding language")],
     loading: Annotated[ModelOptions, without("prompt pipeline")],
 ) -> dict[str, Any]:
     """Fit a classifier's shield and save it, for `--shield-folder` and `Shield.load`.
 
     Returns:
-        The folder as `out`, the `repairs` that are on, the number of `words` and `templates` that were learnt, and
-        the model that it was `calibrated_for`, or None if it suits any.
+        The folder as `out`, the `repairs` that are on, the number of `words` and `templates` that were learnt, the
+        codes of its `languages` (none if it detects that of each text), and the model that it was `calibrated_for`,
+        or None if it suits any.
 
     Example:
         >>> feint.shield("models/plain", out="shield", watch="neg", vocabulary="dev.csv")["repairs"]
@@ -284,6 +287,7 @@ def shield(
         "repairs": sorted(text_shield.choice.kinds(watch is not None)),
         "words": len(text_shield.vocabulary.counts),
         "templates": len(text_shield.vocabulary.templates),
+        "languages": [one.code for one in text_shield.vocabulary.languages.all],
         "calibrated_for": text_shield.fitted and text_shield.fitted.model_name,
     }
 

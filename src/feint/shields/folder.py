@@ -1,4 +1,4 @@
-"""A shield's folder: `shield.json`, with a copy of a trained selector. It holds no code and no message."""
+"""A shield's folder: `shield.json`, and copies of a trained selector and the user's packs. No code, and no message."""
 
 import os
 from importlib.metadata import version
@@ -9,12 +9,14 @@ import msgspec
 
 from feint.data.examples import Dataset
 from feint.errors import FeintError
+from feint.languages.detection import Languages
+from feint.languages.language import language
 from feint.options.checks import refuse
 from feint.options.groups import ShieldOptions
 from feint.registry import SELECTORS
 from feint.shields.text.kinds import Choice
 from feint.shields.text.watching import Fitted
-from feint.storage import FORMAT, read_versioned, write_json
+from feint.storage import FORMAT, read_versioned, write_json, write_text
 
 DESCRIPTION, SELECTOR_FOLDER = "shield.json", "selector"
 FOR_CLASSIFIERS = ("watch", "vocabulary", "shield_skip", "shield_also", "shield_protect")
@@ -37,6 +39,9 @@ class Stored(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None
     thorough: bool | None = None
     repairs: Choice = Choice()
+    # Each is a code, or the name of the user's pack in this folder. With none, that of each text is detected.
+    languages: list[Annotated[str, msgspec.Meta(pattern=r"^[a-z]{2,3}(\.toml)?$")]] = []
+    languages_told: bool = False  # They were named, and not learnt from the vocabulary.
     fitted: Fitted | None
     selector: str | None  # A built-in name, or `SELECTOR_FOLDER`.
     keep: int | None
@@ -55,11 +60,19 @@ class Stored(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def is_for_classifiers(self) -> bool:
-        return bool(self.labels or self.watch is not None or self.vocabulary.counts or self.repairs != Choice())
+        is_fitted = self.labels or self.watch is not None or self.vocabulary.counts or self.languages
+        return bool(is_fitted or self.repairs != Choice())
+
+    def read_languages(self, folder: Path) -> Languages:
+        names = [folder / name if name.endswith(".toml") else name for name in self.languages]
+        try:
+            return Languages(tuple(map(language, names)), self.languages_told)
+        except FeintError as error:
+            raise FeintError(f"{folder / DESCRIPTION}: is damaged ({error})") from error
 
 
-def write_description(folder: Path, for_readers: ShieldOptions, **for_classifiers: Any) -> None:
-    """Write `shield.json`, from a reader's options and the other fields of `Stored`."""
+def write_description(folder: Path, for_readers: ShieldOptions, languages: Languages, **for_classifiers: Any) -> None:
+    """Write `shield.json`, from a reader's options and the other fields of `Stored`, and the user's packs beside it."""
     selector = None if for_readers.selector is None else str(for_readers.selector)
     stored = Stored(
         format=FORMAT,
@@ -67,9 +80,13 @@ def write_description(folder: Path, for_readers: ShieldOptions, **for_classifier
         selector=selector if selector in (None, *SELECTORS.built_in) else SELECTOR_FOLDER,
         **{name: getattr(for_readers, name) for name in FOR_READERS if name != "selector"},
         others=dict(for_readers.others),
+        languages=[one.code + ".toml" * bool(one.own_pack) for one in languages.all],
+        languages_told=languages.is_told,
         **for_classifiers,
     )
     write_json(folder / DESCRIPTION, msgspec.to_builtins(stored))
+    for one in (one for one in languages.all if one.own_pack):
+        write_text(folder / f"{one.code}.toml", one.own_pack)
 
 
 def read_description(folder: Path) -> Stored:

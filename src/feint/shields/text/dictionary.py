@@ -1,26 +1,36 @@
-"""How common a word is: in English, in the user's own texts, and in other languages.
+"""How common a word is: in its language, in the user's own texts, and abroad.
 
 Frequencies are on the Zipf scale, the base-10 logarithm of a word's count in a billion words: "the" has 7.7, and a
 rare word 2. The lists come with `wordfreq` and `symspellpy`, and nothing is downloaded.
+
+English is `curated`: it has a spelling dictionary, and counts of pairs of words. Any other language has only the
+frequencies of what people write, which lack many right forms and compounds.
 """
 
 import math
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
 import regex
 import wordfreq
 from numpy.typing import NDArray
+from wordfreq.language_info import get_language_info
 
 from feint.languages.en import grammar
+from feint.languages.language import ENGLISH, Language
+from feint.shields.text.alphabet import Alphabet, bare
 
 BILLION = 9.0  # A Zipf frequency less this is the logarithm of a probability.
 EVERYDAY = 3.3  # A word that is this common is meant as written, though no dictionary has it: "lol", "reddit".
+# Without a spelling dictionary, a word is trusted from this frequency on. Short strings are often written by chance.
+TRUSTED, TRUSTED_BY_LENGTH = 2.0, {1: EVERYDAY, 2: EVERYDAY, 3: EVERYDAY, 4: 3.0, 5: 2.5}
 # No rarer word is offered as a repair. One that a spelling dictionary has may be rarer than any other.
 RAREST_TARGET, RAREST_EDITED_TARGET = 2.3, 1.8
 COMMON_ABROAD, RAREST_BORROWED = 4.0, 2.6
@@ -28,80 +38,229 @@ COMMONEST_NAME, COMMONEST_SURNAME = 5.4, 4.0  # The second is for a word that is
 LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi".split()
 # These two keep a small vocabulary, or one stray typo in a large one, from making a word look common.
 PRIOR_WORDS, DISCOUNT = 100_000, 0.7
+WORDS_MODELLED, SMOOTHING = 60_000, 3
+REMEMBERED = 50_000
+# The other English tables serve every language, whose mail has English names, titles and footers too.
+ONLY_ENGLISH = ("prefixes", "suffixes", "grammar-words", "sentence-words", "alike", "texting", "misspelling")
+
+
+def share(zipf: float) -> float:
+    return 10 ** (zipf - BILLION)
 
 
 class Dictionary:
-    """English, with the words of the user's own texts. All words are in lower case, with straight apostrophes."""
+    """A language, with the words of the user's own texts. All words are `folded`."""
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
+    def __init__(self, language: Language, counts: Mapping[str, int]) -> None:
+        self.language = language
         self.counts = counts
+        self.is_curated = language.is_english
+        self.lists = word_lists(language)
+        self.table = self.lists.table
+        self.capitalises_nouns = bool(language.shield.get("capitalised-nouns"))
         self._total = sum(counts.values()) + PRIOR_WORDS
 
-    def zipf(self, word: str) -> float | None:
-        """The word's frequency, or None if it has never been seen."""
-        share = max(_english().get(word, 0.0), (self.counts.get(word, 0) - DISCOUNT) / self._total / 2)
-        if share > 0:
-            return math.log10(share) + BILLION
-        return 1.0 if word in _edited_words() else None
+    def zipf(self, word: str) -> float:
+        """The word's frequency, or 0 if it has never been seen."""
+        found = self.lists.share(word)
+        if word in self.counts:
+            found = max(found, (self.counts[word] - DISCOUNT) / self._total / 2)
+        return math.log10(found) + BILLION if found else float(word in self.lists.edited)
 
     def trusts(self, word: str) -> bool:
         """Whether a word is taken to be spelt as it was meant."""
-        return word in _trusted() or word in self.counts
+        if word in self.lists.edited or word in self.counts:
+            return True
+        least = EVERYDAY if self.is_curated else TRUSTED_BY_LENGTH.get(len(word), TRUSTED)
+        return self.lists.share(word) >= share(least)
 
-    def is_edited(self, word: str) -> bool:
-        """Whether a spelling dictionary has it."""
-        return word in _edited_words()
+    def stands_alone(self, word: str) -> bool:
+        """Whether it is a word of its own. Almost any one or two letters are some abbreviation, and do not count."""
+        least = ({1: 7, 2: 5} if self.is_curated else {1: 6, 2: 5, 3: 4 * (word not in self.counts)}).get(len(word), 0)
+        return self.trusts(word) and (not least or self.lists.share(word) >= share(least))
+
+    def is_plain(self, word: str) -> bool:
+        """Whether it needs no second look."""
+        if word in self.lists.listed_forms or word in self.lists.context_rules or not self.stands_alone(word):
+            return False
+        if self.is_curated:
+            return word in self.lists.edited or not _INFORMAL.search(word)
+        return len(word) > 1 and self.is_beyond_doubt(word) and not _DRAWN_OUT.search(word)
+
+    def is_beyond_doubt(self, word: str) -> bool:
+        """Whether it is never taken for a slip. A rare word may be listed only because people often slip so."""
+        return self.trusts(word) if self.is_curated else word in self.counts or self.zipf(word) >= EVERYDAY
 
     def may_be_a_name(self, word: str) -> bool:
         """Whether it is no ordinary word, here or abroad."""
-        is_ordinary = _parts_of_speech(word) or word in table("no-names") or word in listed_forms()
+        if not self.is_curated:
+            # Names travel, so English has them nearly as often.
+            travels = self.zipf(word) < self.zipf_abroad(word) + 1.5 and not self.is_foreign(word)
+            return (travels or self.zipf(word) < EVERYDAY) and not self._is_ordinary(word)
         is_foreign = len(word) > 3 and self.is_foreign(word)  # Any three letters are a word somewhere.
-        return not is_ordinary and not is_foreign and (self.zipf(word) or 0) < COMMONEST_NAME
+        return not self._is_ordinary(word) and not is_foreign and self.zipf(word) < COMMONEST_NAME
 
     def is_borrowed(self, word: str) -> bool:
-        """Whether English often has it, though only as a name: "Jaime", but not "Bitte"."""
-        is_ordinary = _parts_of_speech(word) or word in table("no-names") or word in listed_forms()
-        return not is_ordinary and RAREST_BORROWED < (self.zipf(word) or 0) < COMMONEST_SURNAME
+        """Whether the language often has it, though only as a name: "Jaime", but not "Bitte"."""
+        return not self._is_ordinary(word) and RAREST_BORROWED < self.zipf(word) < COMMONEST_SURNAME
+
+    def _is_ordinary(self, word: str) -> bool:
+        return bool(_parts_of_speech(word)) or word in self.table("no-names") or word in self.lists.listed_forms
 
     def is_noun(self, word: str) -> bool:
         """Whether it may be a noun, and is no word of praise or blame."""
-        return (
-            "NOUN" in _parts_of_speech(word)
-            and "ADV" not in _parts_of_speech(word)
-            and word not in grammar.compiled("polarities")
-        )
+        parts = _parts_of_speech(word)
+        return "NOUN" in parts and "ADV" not in parts and word not in grammar.compiled("polarities")
 
     def is_rare_noun(self, word: str) -> bool:
-        return _parts_of_speech(word) == {"NOUN"} and self.is_noun(word) and (self.zipf(word) or 0) < COMMONEST_SURNAME
+        return _parts_of_speech(word) == {"NOUN"} and self.is_noun(word) and self.zipf(word) < COMMONEST_SURNAME
 
     def affinity(self, first: str, second: str) -> float:
         """How much likelier two words are to follow each other than by chance, as a base-10 logarithm."""
-        first_zipf, second_zipf = self.zipf(first), self.zipf(second)
-        if first_zipf is None or second_zipf is None or "'" in first + second:
+        if not self.is_curated or "'" in first + second:
             return 0.0
-        by_chance = first_zipf + second_zipf - BILLION
-        pairs, rarest = _pairs()
-        if (together := pairs.get(f"{first} {second}")) is not None:
-            return max(-1.0, min(2.0, together - by_chance))
+        first_zipf, second_zipf = self.zipf(first), self.zipf(second)
+        if not first_zipf or not second_zipf:
+            return 0.0
+        pairs, offset, rarest = _pairs()
+        by_chance = first_zipf + second_zipf - BILLION - offset
+        if together := pairs.get(f"{first} {second}"):
+            return max(-1.0, min(2.0, math.log10(together) - by_chance))
         # The list ends at some frequency, so a missing pair tells only against two common words.
-        return max(-1.0, min(0.0, rarest - 0.5 - by_chance))
+        return max(-1.0, min(0.0, math.log10(rarest) - 0.5 - by_chance))
 
     def is_foreign(self, word: str) -> bool:
-        """Whether it is a common word of another language, and far rarer in English."""
-        return self.zipf_abroad(word) > max(COMMON_ABROAD, (self.zipf(word) or 0) + 1)
+        """Whether it is a common word of another language, and far rarer in this one."""
+        return self.zipf_abroad(word) > max(COMMON_ABROAD, self.zipf(word) + 1)
+
+    def is_native(self, word: str) -> bool:
+        """Whether it is a common word here, and less so abroad."""
+        return self.zipf(word) > max(EVERYDAY, self.zipf_abroad(word))
 
     def zipf_abroad(self, word: str) -> float:
-        """Its highest frequency in another language, or 0 if it is common in none."""
-        return _abroad()[0].get(word, 0.0)
+        """Its frequency in English. For English, the highest in another language, or 0 if it is common in none."""
+        if self.is_curated:
+            return _abroad()[0].get(word, 0.0)
+        return math.log10(found) + BILLION if (found := ENGLISH.frequencies.get(word)) else 0.0
 
     def is_known_abroad(self, word: str) -> bool:
         """Whether another language has it, if only as a rare word."""
+        if not self.is_curated:
+            return self.zipf_abroad(word) > max(RAREST_BORROWED, self.zipf(word))
         hashes = _abroad()[1]
         return bool(hashes[hashes.searchsorted(hash(word)) % len(hashes)] == hash(word))
 
-    def is_english(self, word: str) -> bool:
-        """Whether it is a common word here, and less so in every other language."""
-        return (self.zipf(word) or 0) > max(EVERYDAY, self.zipf_abroad(word))
+
+_DRAWN_OUT = re.compile(r"(.)\1\1|\d")
+_INFORMAL = re.compile(rf"{_DRAWN_OUT.pattern}|in$")
+
+
+class WordLists:
+    """What a shield knows of one language. Each list is read when it is first needed."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self.table = cache(self._table)
+
+    def folded(self, text: str) -> str:
+        """A word in lower case, with straight apostrophes."""
+        return self.language.lower(text).replace("’", "'")
+
+    def unfolded(self, words: str, written: str) -> str:
+        """Listed words as they are spelt: with elisions, a final sigma, and the "ß" or apostrophe that was written."""
+        if not self.language.is_english:
+            words = re.sub(
+                r"(\w+) ", lambda word: f"{word[1]}'" if word[1] in self.table("elisions") else word[0], words
+            )
+            words = re.sub(r"σ\b", "ς", words.replace("ss", "ß", written.count("ß") * ("ß" not in words)))
+        return words.replace("'", "’") if "’" in written else words
+
+    @cached_property
+    def has_whole_words(self) -> bool:
+        """Whether it has a list of words as they stand between spaces. That of Korean has their parts."""
+        return bool(self.language.frequencies) and get_language_info(self.language.code)["tokenizer"] == "regex"
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether its list ends among the everyday words."""
+        return min(self.language.frequencies.values(), default=1) > share(RAREST_TARGET)
+
+    def share(self, word: str) -> float:
+        """A word's share of what people write, slang, names and common misspellings included."""
+        if word.isascii() or self.language.is_english:
+            return self.language.frequencies.get(word, 0.0)
+        return self.language.frequencies.get(word) or self.language.frequency(word)
+
+    def _table(self, name: str) -> frozenset[str]:
+        """One of the shield's own lists of words and phrases."""
+        return frozenset(self._entries(name))
+
+    def _entries(self, name: str) -> list[str]:
+        own = [entry.replace("’", "'") for entry in self.language.shield.get(name, ())]
+        if name in ONLY_ENGLISH and not self.language.is_english:
+            return own
+        if name in ("texting", "misspelling"):
+            return [*(line for line in _resource(f"{name}.txt").splitlines() if line[0] != "#"), *own]
+        return [*(entry.replace("_", " ") for entry in _english_tables().get(name, "").split()), *own]
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.language, self._entries("alike"), self._entries("drawn-like"))
+
+    @cached_property
+    def edited(self) -> frozenset[str]:
+        """The words of a spelling dictionary."""
+        return frozenset(_symspell_list("frequency_dictionary_en_82_765.txt") if self.language.is_english else ())
+
+    @cached_property
+    def listed_forms(self) -> dict[str, tuple[str, str]]:
+        """Each texting form and common misspelling, with what it stands for and its kind of repair."""
+        lines = ((kind, *line.partition(":")) for kind in ("texting", "misspelling") for line in self._entries(kind))
+        return {form: (meant, kind) for kind, meant, _, forms in lines for form in forms.split()}
+
+    @cached_property
+    def context_rules(self) -> dict[str, list[tuple[regex.Pattern[str], str]]]:
+        """For each form that is texting only in some places: patterns that match there, each with what is meant."""
+        groups = {name: f"(?:{'|'.join(words.split())})" for name, words in _english_tables()["groups"].items()}
+        rules: dict[str, list[tuple[regex.Pattern[str], str]]] = {}
+        for rule in _english_tables()["rules"] if self.language.is_english else ():
+            where = re.sub(r"\{([a-z-]+)\}", lambda name: groups[name[1]], rule["where"])
+            for form in rule["forms"].split():
+                rules.setdefault(form, []).append((regex.compile(where.replace("_", form), regex.I), rule["meant"]))
+        return rules
+
+    def targets(self) -> Iterator[str]:
+        """The words that a repair may lead to, the commonest first."""
+        least, least_edited = share(RAREST_TARGET), share(RAREST_EDITED_TARGET if self.edited else RAREST_TARGET)
+        misspelt = {form for form, (_, kind) in self.listed_forms.items() if kind == "misspelling"}
+        others = "'" if not self.language.is_english else ""
+        is_own = re.compile(f"[{''.join([*self.alphabet.letters, *self.alphabet.accented])}{others}]+(?:'t)?").fullmatch
+        for word, found in takewhile(lambda entry: entry[1] >= least_edited, self.language.frequencies.items()):
+            if (found >= least or word in self.edited) and is_own(word) and word not in misspelt:
+                yield word
+
+    @cached_property
+    def _letter_runs(self) -> Counter[str]:
+        """How often each run of up to four letters occurs in the commoner words, with a space at either end."""
+        text = bare(f" {' '.join(islice(self.language.frequencies, WORDS_MODELLED))} ")
+        runs = Counter(text[start : start + 4] for start in range(len(text)))
+        for run, count in list(runs.items()):
+            for length in range(len(run)):
+                runs[run[:length]] += count
+        return runs
+
+    def oddness(self, word: str) -> float:
+        """How unlike the language's words a string is: the logarithm of the odds against its letters."""
+        text, runs, total = f" {bare(word)} ", self._letter_runs, 0.0
+        for end in range(1, len(text)):
+            chance = 0.01
+            for start in range(end, max(end - 4, -1), -1):  # Each longer run refines the shorter one's estimate.
+                chance = (runs[text[start : end + 1]] + SMOOTHING * chance) / (runs[text[start:end]] + SMOOTHING)
+            total -= math.log10(chance)
+        return total
+
+
+word_lists = cache(WordLists)
 
 
 def _parts_of_speech(word: str) -> set[str]:
@@ -113,101 +272,21 @@ def _resource(name: str) -> str:
 
 
 @cache
-def _tables() -> dict[str, Any]:
+def _english_tables() -> dict[str, Any]:
     return tomllib.loads(_resource("words.toml"))
 
 
 @cache
-def table(name: str) -> frozenset[str]:
-    """One of the shield's own lists of words and phrases."""
-    return frozenset(entry.replace("_", " ") for entry in _tables()[name].split())
-
-
-def letter_pairs(name: str) -> list[tuple[str, str]]:
-    """One of the tables of what is written for which letters."""
-    return re.findall(r"(\S+):(\S+)", _tables()["letters"][name])
-
-
-@cache
-def listed_forms() -> dict[str, tuple[str, str]]:
-    """Each texting form and common misspelling, with what it stands for and its kind of repair."""
-    kinds = ("texting", "misspelling")
-    lines = (
-        (kind, *line.split(":")) for kind in kinds for line in _resource(f"{kind}.txt").splitlines() if line[0] != "#"
-    )
-    return {form: (meant, kind) for kind, meant, forms in lines for form in forms.split()}
-
-
-@cache
-def context_rules() -> dict[str, list[tuple[regex.Pattern[str], str]]]:
-    """For each form that is texting only in some places: patterns that match there, each with what is meant."""
-    groups = {name: f"(?:{'|'.join(words.split())})" for name, words in _tables()["groups"].items()}
-    rules: dict[str, list[tuple[regex.Pattern[str], str]]] = {}
-    for rule in _tables()["rules"]:
-        where = re.sub(r"\{([a-z-]+)\}", lambda name: groups[name[1]], rule["where"])
-        for form in rule["forms"].split():
-            rules.setdefault(form, []).append((regex.compile(where.replace("_", form), regex.I), rule["meant"]))
-    return rules
-
-
-def folded(text: str) -> str:
-    """A word as the dictionary and the tables have it."""
-    return text.lower().replace("’", "'")
-
-
-@cache
-def plain_words() -> frozenset[str]:
-    """The words that need no second look. Almost any one or two letters are some abbreviation, and do not count."""
-    least = {1: 10 ** (7 - BILLION), 2: 10 ** (5 - BILLION)}
-    words = (word for word in _trusted() if _english().get(word, 0) >= least.get(len(word), 0))
-    informal = (word for word in _trusted() - _edited_words() if re.search(r"in$|(.)\1\1|\d", word))
-    return frozenset(words).difference(informal, listed_forms(), context_rules())
-
-
-def english_targets() -> list[str]:
-    """The English words that a repair may lead to."""
-    least, least_edited = (10 ** (zipf - BILLION) for zipf in (RAREST_TARGET, RAREST_EDITED_TARGET))
-    edited = _edited_words()
-    return [
-        word
-        for word, share in _english().items()
-        if share >= (least_edited if word in edited else least) and word.isascii() and word.removesuffix("'t").isalpha()
-        if listed_forms().get(word, ("", ""))[1] != "misspelling"
-    ]
-
-
-@cache
-def _english() -> dict[str, float]:
-    """Each word's share of what people write, slang, names and common misspellings included."""
-    return wordfreq.get_frequency_dict("en", "large")
-
-
-@cache
-def _edited_words() -> frozenset[str]:
-    """The words of a spelling dictionary."""
-    return frozenset(word for word, _ in _symspell_list("frequency_dictionary_en_82_765.txt"))
-
-
-@cache
-def _trusted() -> frozenset[str]:
-    least = 10 ** (EVERYDAY - BILLION)
-    return _edited_words().union(word for word, share in _english().items() if share >= least)
-
-
-@cache
-def _pairs() -> tuple[dict[str, float], float]:
-    """The frequencies of common pairs of words, and the lowest of them."""
-    counts = dict(_symspell_list("frequency_bigramdictionary_en_243_342.txt"))
+def _pairs() -> tuple[dict[str, int], float, int]:
+    """The counts of common pairs of words, what makes a count's logarithm a Zipf frequency, and the lowest count."""
+    counts = _symspell_list("frequency_bigramdictionary_en_243_342.txt")
     # The listed pairs make up about two thirds of running text.
-    offset = BILLION - math.log10(1.5 * sum(counts.values()))
-    pairs = {pair: math.log10(count) + offset for pair, count in counts.items()}
-    return pairs, min(pairs.values())
+    return counts, BILLION - math.log10(1.5 * sum(counts.values())), min(counts.values())
 
 
-def _symspell_list(name: str) -> Iterator[tuple[str, int]]:
-    for line in (files("symspellpy") / name).read_text(encoding="utf-8-sig").splitlines():
-        entry, _, count = line.rpartition(" ")
-        yield entry, int(count)
+def _symspell_list(name: str) -> dict[str, int]:
+    lines = (files("symspellpy") / name).read_text(encoding="utf-8-sig").splitlines()
+    return {entry: int(count) for entry, _, count in (line.rpartition(" ") for line in lines)}
 
 
 @cache
@@ -222,7 +301,7 @@ def _abroad() -> tuple[dict[str, float], NDArray[np.int64]]:
     for language in LATIN_LANGUAGES:
         # Each band of a list is a hundredth of a Zipf point rarer than the one before.
         bands = wordfreq.read_cBpack(paths[language])
-        hashes.append(np.array([hash(word) for band in bands for word in band], dtype=np.int64))
+        hashes.append(np.fromiter(map(hash, chain.from_iterable(bands)), np.int64))
         for index, band in enumerate(bands[: round(100 * (BILLION - COMMON_ABROAD))]):
             zipf = BILLION - index / 100
             highest.update({word: zipf for word in band if highest.get(word, 0.0) < zipf})

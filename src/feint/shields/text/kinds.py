@@ -24,6 +24,8 @@ KINDS = {
     "invisible": Kind("disguise"),
     "look-alike": Kind("disguise"),
     "accent": Kind("disguise"),
+    "left-out-accent": Kind("accents"),
+    "script": Kind("script"),
     "sign": Kind("disguise"),
     "spaced": Kind("spacing"),
     "joined": Kind("spacing"),

@@ -5,23 +5,32 @@ stays. An ending is mostly known by standing last. Above a postscript, it takes 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
-from feint.shields.text.dictionary import Dictionary, folded, table
+import disarm
+
+from feint.shields.text.alphabet import bare
+from feint.shields.text.dictionary import COMMONEST_NAME, COMMONEST_SURNAME, Dictionary, WordLists
 from feint.text.edits import Edit
+from feint.text.words import HAN, HIRAGANA, KATAKANA
 
 LONGEST_GREETING, LONGEST_ENDING, LONGEST_LINE = 200, 3000, 600  # These count characters.
 LONGEST_NAME, LONGEST_PHRASE = 4, 8  # These count words.
 RAREST_PRODUCT = 2.9  # A name that is as common as this, and in no table, may be a heading such as "Ubuntu:".
 FEWEST_WORDS = 2  # Nothing is stripped that would leave less of a message.
+KEYS_OF_A_FOOTER = 3
 WORDS_FOR_AN_UNLISTED = 5  # A disclaimer may have one word in so many that its table lacks.
 
-_WORD = re.compile(r"\w+(?:['’-]\w+)*|[^\w\s,.!&/()|·-]")  # Any unusual mark counts as a word, and fits no role.
-_BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])(?!(?<=\b[A-Z]{2}\.) \d{5})[ \t]+")
+_WORD = re.compile(
+    r"\w+(?:['’-]\w+)*|[^\w\s,.!&/()|·¡、，。！-]"
+)  # Any unusual mark counts as a word, and fits no role.
+_BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])(?!(?<=\b[A-Z]{2}\.) \d{5})[ \t]+|(?<=[。！？])[ \t]*")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!Corp\.|.Inc\.|.Ltd\.)\s+(?=[A-Z])|\n\s*\n\s*|[-_=*]{3}\s+")
-_PAUSE = re.compile(r"(?: ?[,!.:;]+| ?[-–—]{1,2}(?=\s)|[ \t\r]*\n)\s*(?<=\s)(?=\S)")
+_PAUSE = re.compile(r"(?: ?[,!.:;]+| ?[-–—]{1,2}(?=\s)|[ \t\r]*\n)\s*(?<=\s)(?=\S)|[、，。！：]+\s*(?=\S)")
+_UNSPACED = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}]")
 _LINE = re.compile(r"\n[ \t]*(\S.*)")
 _RULE = re.compile(r"[-_=*~+#]{2,}")
 _DASH = re.compile(r"(?:--?|[–—~]) ?")
@@ -63,6 +72,7 @@ class Role(Enum):
     CONTACT = auto()
     RULE = auto()  # A row of dashes.
     NOTICE = auto()  # "Sent from my phone", or the first sentence of a disclaimer.
+    FOOTER = auto()  # A sentence with many words of a disclaimer, where those are all that a pack has.
     ADVERT = auto()  # That of a mail service, which counts only under a rule.
     HEADING = auto()  # That of a disclaimer.
     SMALL_PRINT = auto()  # A later sentence of a disclaimer.
@@ -82,7 +92,7 @@ class Line(NamedTuple):
 
 def quoted(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     """Deletions of the earlier mails under a reply. Answers between the quoted lines stay."""
-    found = _history(text)
+    found = _history(text, dictionary.lists)
     if found and found["inline"] and text[found.end() :].lstrip().startswith(">"):
         blocks = re.compile(r"(?:(?:\A|\n)[ \t]*>.*)+").finditer(text, found.end())
         spans = [found.span(), *(block.span() for block in blocks)]
@@ -94,9 +104,50 @@ def quoted(text: str, dictionary: Dictionary) -> Iterator[Edit]:
         yield from (Edit(start, end, "", "quoted") for start, end in spans)
 
 
-def _history(text: str) -> re.Match[str] | None:
-    has_a_sign = any(sign in text for sign in ("Subject:", "wrote:", "orwarded", "Original", "To:"))
-    return _HISTORY.search(text) if has_a_sign else None
+def _history(text: str, lists: WordLists) -> re.Match[str] | None:
+    # A search of all of a long text is slow, and none of the English forms starts far before its sign.
+    signs = [place for sign in ("Subject:", "wrote:", "orwarded", "Original", "To:") if (place := text.find(sign)) >= 0]
+    english = _HISTORY.search(text, max(0, min(signs) - LONGEST_ENDING)) if signs else None
+    own = _own_history(lists).search(text) if lists.table("quote-headers") else None
+    return min(filter(None, (english, own)), key=lambda found: found.start(), default=None)
+
+
+@cache
+def _own_history(lists: WordLists) -> re.Pattern[str]:
+    """A pack's headers: one between dashes, or three in a row. Or a time and a colon, above quoted lines."""
+    header = "|".join(map(re.escape, sorted(lists.table("quote-headers"))))
+    return re.compile(
+        rf"(?mi)^[ \t>]*(?:[-_]{{2,30}} ?(?:{header}) ?[-_]{{2}}|(?:(?:{header}) ?[:：].{{0,200}}\n[ \t>]*){{3}}"
+        r"|(?P<inline>(?=.{0,80}\d:\d\d).{1,200}[:：][ \t\r]*$(?=\s{1,4}>)))"
+    )
+
+
+def folded(text: str) -> str:
+    return text.replace("İ", "i").lower().replace("’", "'")
+
+
+def _words(line: str, dictionary: Dictionary) -> list[str]:
+    """Where there are no spaces, each entry of the pack is a word, and so is what stands between two of them."""
+    if dictionary.language.spaced:
+        return _WORD.findall(line)
+    return [word for part in _any_entry(dictionary.lists).split(line) for word in _WORD.findall(part)]
+
+
+@cache
+def _any_entry(lists: WordLists) -> re.Pattern[str]:
+    tables = (lists.table(name) for name in lists.language.shield.keys() - {"texting", "misspelling", "alike"})
+    words = {word for entries in tables for entry in entries for word in re.findall(r"[^\W!-~]+", entry)}
+    return re.compile(f"({'|'.join(['[A-Za-z0-9]+', *sorted(words, key=lambda word: (-len(word), word))])})")
+
+
+def _key(words: Iterable[str]) -> str:
+    """A phrase without what people vary: capitals, accents, marks and spaces."""
+    return bare(folded("".join(words)))
+
+
+@cache
+def _phrases(lists: WordLists, name: str) -> frozenset[str]:
+    return frozenset(_key(_WORD.findall(entry)) for entry in lists.table(name))
 
 
 def greeting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
@@ -104,9 +155,9 @@ def greeting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     start = end = len(text) - len(text.lstrip())
     for pause in _PAUSE.finditer(text, start, start + LONGEST_GREETING):
         phrase = text[end : pause.start()]
-        if pause[0][0] == "." and _ends_in_an_abbreviation(phrase):
+        if pause[0][0] == "." and _ends_in_an_abbreviation(phrase, dictionary):
             continue
-        words = _WORD.findall(phrase)
+        words = _words(phrase, dictionary)
         is_called = _is_a_call(
             words, pause[0] if end == start else f",{pause[0]}", text[pause.end() :][:12], dictionary
         )
@@ -119,7 +170,7 @@ def greeting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
 
 def ending(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     """Deletions of the sign-off and the signature that end a message, above any attachments and quoted history."""
-    if history := _history(text):
+    if history := _history(text, dictionary.lists):
         text = text[: history.start()].rstrip()
     if files := _ATTACHMENTS.search(text, max(0, len(text) - LONGEST_LINE)):
         text = text[: files.start()].rstrip()
@@ -137,9 +188,9 @@ def _end_of_a_signed_closing(text: str, dictionary: Dictionary) -> int | None:
     """
     lines = list(_LINE.finditer(text, max(0, len(text) - LONGEST_ENDING)))
     for index in reversed(range(len(lines) - 1)):
-        phrase = folded(lines[index][1]).rstrip(",.! \r")
-        if phrase in table("closings") or phrase in table("casual-closings"):
-            end, is_open = None, phrase in table("closings") and lines[index][1].rstrip()[-1] == ","
+        phrase = folded(lines[index][1]).rstrip(",.! \r，。！")
+        if phrase in dictionary.table("closings") or phrase in dictionary.table("casual-closings"):
+            end, is_open = None, phrase in dictionary.table("closings") and lines[index][1].rstrip()[-1] == ","
             for line in lines[index + 1 :]:
                 role = _role(line[1].rstrip(), dictionary) if len(line[1]) < LONGEST_LINE else None
                 if role not in (*SIGNERS, Role.JOB, *((Role.LOOSE_JOB, Role.CONTACT) if end else ())):
@@ -157,7 +208,7 @@ def _last_ending(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     lines = _last_lines(text, dictionary)
     for index, line in enumerate(lines):
         message, rest = text[: line.start], lines[index:]
-        if _is_a_message(message) and _hang_together(rest) and _opens_an_ending(rest, message):
+        if _is_a_message(message) and _hang_together(rest) and _opens_an_ending(rest, message, dictionary):
             # A closing with its name is the sign-off, and all below that is the signature.
             roles = (*CLOSINGS, Role.DASHED_NAME, Role.NAME, Role.INITIALS)
             is_closed = line.role in roles[:3] or all(later.role in roles for later in rest)
@@ -173,7 +224,9 @@ def _last_lines(text: str, dictionary: Dictionary) -> list[Line]:
     end = len(text.rstrip())
     gaps = list(_BREAK.finditer(text, max(0, end - LONGEST_ENDING), end))
     for index, gap in reversed(list(enumerate(gaps))):
-        is_inside = "\n" not in gap[0] and _ends_in_an_abbreviation(text[max(0, gap.start() - 8) : gap.start()])
+        is_inside = "\n" not in gap[0] and _ends_in_an_abbreviation(
+            text[max(0, gap.start() - 8) : gap.start()], dictionary
+        )
         if gap.end() >= end or is_inside:
             continue
         role = _role(text[gap.end() : end], dictionary) if end - gap.end() < LONGEST_LINE else None
@@ -196,37 +249,43 @@ def _hang_together(lines: Sequence[Line]) -> bool:
     return not any(
         (role is Role.INITIALS and (not index or roles[index - 1] not in CLOSINGS))
         or (role is Role.LOOSE_JOB and (Role.CONTACT not in roles[index:] or not index))
-        or (role is Role.SMALL_PRINT and Role.NOTICE not in roles[:index])
+        or (role is Role.SMALL_PRINT and {Role.NOTICE, Role.FOOTER}.isdisjoint(roles[:index]))
         or (role is Role.ADVERT and Role.RULE not in roles[:index])
         or (role is Role.HEADING and Role.NOTICE not in roles[index : index + 3])
         for index, role in enumerate(roles)
     )
 
 
-def _opens_an_ending(lines: Sequence[Line], message: str) -> bool:
+def _opens_an_ending(lines: Sequence[Line], message: str, dictionary: Dictionary) -> bool:
     """Whether the first of these lines ends the message, and does not carry it on as an item or an answer would."""
     first, later = lines[0], [line.role for line in lines[1:]]
     last_line = message.rpartition("\n")[2].strip()
-    follows_a_stop = last_line.endswith((".", "!", "?"))
+    follows_a_stop = last_line.endswith(tuple(".!?。！？"))
     stands_apart = follows_a_stop or first.breaks > 1
     if last_line.endswith(":") or (first.text[0].islower() and not stands_apart):
         return False
-    is_unasked = stands_apart and table("pointers").isdisjoint(map(folded, _WORD.findall(last_line)))
+    is_unasked = stands_apart and dictionary.table("pointers").isdisjoint(map(folded, _WORD.findall(last_line)))
     match first.role:
         case Role.CLOSING | Role.NOTICE | Role.HEADING:
             return True
         case Role.CASUAL_CLOSING:
             return first.breaks > 0 or any(role in SIGNERS for role in later[:1])
+        case Role.FOOTER:
+            return first.breaks > 1 and bool(later)
         case Role.RULE:
-            is_signed = later[:1] == [Role.NAME] and (Role.CONTACT in later or _has_a_listed_name(lines[1].text))
-            return is_signed or later[:1] in ([Role.CARD], [Role.NOTICE], [Role.ADVERT], [Role.HEADING])
+            is_signed = later[:1] == [Role.NAME] and (
+                Role.CONTACT in later or _has_a_listed_name(lines[1].text, dictionary)
+            )
+            return is_signed or later[:1] in ([Role.CARD], [Role.NOTICE], [Role.FOOTER], [Role.ADVERT], [Role.HEADING])
         case Role.DASHED_NAME:
             is_item = last_line.endswith("?") or bool(_DASH.match(last_line)) or Role.DASHED_NAME in later
-            return follows_a_stop and not is_item and _has_a_listed_name(first.text)
+            return follows_a_stop and not is_item and _has_a_listed_name(first.text, dictionary)
         case Role.NAME:
             # A known name needs no contact, if it stands under a finished sentence or above a job.
             is_signed = Role.JOB in later or (last_line.endswith((".", "!")) and first.breaks > 0)
-            is_signed &= _has_a_listed_name(first.text) and (first.breaks > 1 or not _is_also_a_word(first.text))
+            is_signed &= _has_a_listed_name(first.text, dictionary) and (
+                first.breaks > 1 or folded(first.text) not in dictionary.table("names-that-are-words")
+            )
             is_alone = Role.NAME not in later or Role.JOB in later or later.count(Role.CONTACT) == 1
             return is_unasked and is_alone and (Role.CONTACT in later or is_signed)
         case Role.JOB:
@@ -236,32 +295,70 @@ def _opens_an_ending(lines: Sequence[Line], message: str) -> bool:
 
 
 def _role(line: str, dictionary: Dictionary) -> Role | None:
-    words = _WORD.findall(line)
+    words = _words(line, dictionary)
     if _RULE.fullmatch(line):
         return Role.RULE
     if dash := _DASH.match(line):
         return Role.DASHED_NAME if _is_name(_WORD.findall(line[dash.end() :]), dictionary) else None
     for name, role in (("closings", Role.CLOSING), ("casual-closings", Role.CASUAL_CLOSING)):
-        rest = _after(name, words)
+        rest = _after(name, words, dictionary)
         # "Love" and "Best" also open a few words of praise, so their name follows a comma.
         is_praise = role is Role.CASUAL_CLOSING and folded(line).startswith(("love ", "best "))
         if rest == [] or (
             rest and not is_praise and (_is_name(rest, dictionary, is_expected=True) or _is_initials(rest, dictionary))
         ):
             return Role.CLOSING if rest else role
-    if _after("device-openings", words) is not None:
+    if not dictionary.is_curated and _is_from_a_device(words, dictionary):
+        return Role.NOTICE
+    if _after("device-openings", words, dictionary) is not None:
         used = {word for word in map(folded, words) if not re.fullmatch(r"s?\d{1,2}g?", word)}  # "Galaxy S9"
-        return Role.NOTICE if used & table("devices") and used <= table("devices") | table("device-words") else None
-    if _after("advert-openings", words) is not None and not table("advertisers").isdisjoint(map(folded, words)):
-        return Role.ADVERT if table("sentence-words").isdisjoint(map(folded, words)) else None
-    if folded(line).strip("*:-[] ") in table("disclaimer-headings"):
+        return (
+            Role.NOTICE
+            if used & dictionary.table("devices")
+            and used <= dictionary.table("devices") | dictionary.table("device-words")
+            else None
+        )
+    if _after("advert-openings", words, dictionary) is not None and not dictionary.table("advertisers").isdisjoint(
+        map(folded, words)
+    ):
+        return Role.ADVERT if dictionary.table("sentence-words").isdisjoint(map(folded, words)) else None
+    if folded(line).strip("*:-[] ") in dictionary.table("disclaimer-headings"):
         return Role.HEADING
     if _ROOM.fullmatch(line):
         return Role.LOOSE_JOB
     if _is_initials(words, dictionary):
         return Role.INITIALS
     known = _card_role(line, dictionary) or _legal_role(line, dictionary)
-    return known or (Role.INITIALS if _is_name(words, dictionary, is_expected=True) else None)
+    known = known or (Role.INITIALS if _is_name(words, dictionary, is_expected=True) else None)
+    return known if known or dictionary.is_curated else _loose_role(line, words, dictionary)
+
+
+def _is_from_a_device(words: Sequence[str], dictionary: Dictionary) -> bool:
+    """Whether a line opens or ends as those of mail programs do, names a device, and has hardly another word."""
+    rest = _after("device-openings", words, dictionary)
+    endings = _phrases(dictionary.lists, "device-endings")
+    inner = next((words[:cut] for cut in range(1, len(words)) if _key(words[cut:]) in endings), None)
+    if rest is None and inner is None:
+        return False
+    between = words[len(words) - len(words if rest is None else rest) : len(inner or words)]
+    known = _phrases(dictionary.lists, "devices") | _phrases(dictionary.lists, "device-words")
+    others = [word for word in between if _key([word]) not in known and not word[0].isupper()]
+    has_a_device = any(
+        _key([part]) in _phrases(dictionary.lists, "devices") for word in words for part in word.split("-")
+    )
+    return has_a_device and all(len(word) <= 3 for word in others) and len(others) <= 1 + bool(rest and inner)
+
+
+def _loose_role(line: str, words: Sequence[str], dictionary: Dictionary) -> Role | None:
+    """The role of a line in a language without tables of jobs, streets and legal words. None counts alone."""
+    keys = len({_key([word]) for word in words} & _phrases(dictionary.lists, "disclaimer-keys"))
+    if keys and line.endswith((".", "。")) and not line.upper().startswith(("PS", "P.S")):
+        return Role.FOOTER if keys >= KEYS_OF_A_FOOTER else Role.SMALL_PRINT
+    if _UNSPACED.match(line):
+        is_a_card = any(word in dictionary.table("company-forms") for word in words)
+    else:
+        is_a_card = 2 * sum(not word.islower() for word in words) > len(words)
+    return Role.LOOSE_JOB if is_a_card and len(words) < LONGEST_PHRASE and line[-1] not in ".!?:。！？" else None
 
 
 def _card_role(line: str, dictionary: Dictionary) -> Role | None:
@@ -274,7 +371,7 @@ def _card_role(line: str, dictionary: Dictionary) -> Role | None:
     rest, postcodes = _POSTCODE.subn("", rest)
     fields = [words for field in _FIELD_BREAK.split(rest) if (words := _WORD.findall(field))]
     if has_a_contact:
-        fields = [words for words in fields if not table("contact-labels").issuperset(map(folded, words))]
+        fields = [words for words in fields if not dictionary.table("contact-labels").issuperset(map(folded, words))]
     is_named = bool(fields) and _is_name(fields[0], dictionary)
     others = [
         word for words in fields[is_named:] for word in words if not _is_name_part(word, dictionary) or not is_named
@@ -287,17 +384,22 @@ def _card_role(line: str, dictionary: Dictionary) -> Role | None:
 
 def _job_role(words: Sequence[str], dictionary: Dictionary, has_a_postcode: bool) -> Role | None:
     """The role of the words of a position, an organisation or a postal address."""
-    if any(word.islower() and len(word) > 1 and word.isalpha() and word not in table("joiners") for word in words):
+    if any(
+        word.islower() and len(word) > 1 and word.isalpha() and word not in dictionary.table("joiners")
+        for word in words
+    ):
         return None
     if "at" in words[1:-1] and len(words) - words.index("at") <= LONGEST_NAME:  # Any word may name an employer.
         position = words[: words.index("at")]
-        if folded(position[-1]) in table("job-titles"):
+        if folded(position[-1]) in dictionary.table("job-titles"):
             return _job_role(position, dictionary, False)
     used = set(map(folded, words))
-    is_postal = has_a_postcode or bool(used & table("street-words") and any(map(_HOUSE_NUMBER.fullmatch, words)))
-    heads = table("job-titles") | table("company-forms")
-    listed = heads | table("job-words") | table("joiners")
-    listed |= table("street-words") | table("place-words") if is_postal else set()
+    is_postal = has_a_postcode or bool(
+        used & dictionary.table("street-words") and any(map(_HOUSE_NUMBER.fullmatch, words))
+    )
+    heads = dictionary.table("job-titles") | dictionary.table("company-forms")
+    listed = heads | dictionary.table("job-words") | dictionary.table("joiners")
+    listed |= dictionary.table("street-words") | dictionary.table("place-words") if is_postal else set()
     others = [
         folded(word)
         for word in words
@@ -307,7 +409,7 @@ def _job_role(words: Sequence[str], dictionary: Dictionary, has_a_postcode: bool
     ]
     if not others:
         return Role.JOB if is_postal or used & heads or len(used) > 1 else None
-    if folded(words[-1]) in table("company-forms") and len(words[-1]) < 5 and len(words) <= LONGEST_NAME:
+    if folded(words[-1]) in dictionary.table("company-forms") and len(words[-1]) < 5 and len(words) <= LONGEST_NAME:
         return Role.JOB
     is_anchored = (is_postal and not has_a_postcode) or used & heads or len(others) < len(words) / 2
     return (
@@ -321,15 +423,15 @@ def _legal_role(sentence: str, dictionary: Dictionary) -> Role | None:
     """The role of a sentence of a disclaimer, in which nobody speaks of themselves."""
     words = re.findall(r"\w+(?:-\w+)*", sentence)
     used = set(map(folded, words))
-    keys = used & table("disclaimer-keys")
-    is_opening = len(keys) > 1 and _after("disclaimer-openings", words) is not None
-    known = table("disclaimer-words") | table("disclaimer-keys")
+    keys = used & dictionary.table("disclaimer-keys")
+    is_opening = len(keys) > 1 and _after("disclaimer-openings", words, dictionary) is not None
+    known = dictionary.table("disclaimer-words") | dictionary.table("disclaimer-keys")
     if len(words) < 5 or used & {"i", "me", "my"} or folded(words[0]) not in known or words[0].islower():
         return None
     if (
         not keys
         and not {"error", "delete"} <= used
-        and not (len(words) > 2 * LONGEST_PHRASE and used & table("mail-words"))
+        and not (len(words) > 2 * LONGEST_PHRASE and used & dictionary.table("mail-words"))
     ):
         return None
     unlisted = [word for word in words if folded(word) not in known and not _is_name_part(word, dictionary)]
@@ -346,11 +448,15 @@ def _is_phone(number: str) -> bool:
 
 
 def _is_greeting(words: Sequence[str], dictionary: Dictionary) -> bool:
-    if " ".join(map(folded, words)).removeprefix("i ") in table("pleasantries"):
+    if _key(words[words[:1] in (["I"], ["i"]) :]) in _phrases(dictionary.lists, "pleasantries"):
         return True
-    rest = _after("hellos", words)
-    names = [word for word in rest or () if folded(word) not in table("addressees")]
-    names = [name.title() if name.isupper() or folded(name) in table("names") else name for name in names]
+    if not dictionary.language.spaced:  # The name comes first.
+        words = sorted(words, key=lambda word: word not in dictionary.table("hellos"))
+    rest = _after("hellos", words, dictionary)
+    while rest and (later := _after("addressees", rest, dictionary)) is not None:
+        rest = later
+    names = [word for word in rest or () if folded(word) not in dictionary.table("addressees")]
+    names = [name.title() if name.isupper() or folded(name) in dictionary.table("names") else name for name in names]
     return rest is not None and (
         not names or _is_name(names, dictionary, is_expected=True) or _is_initials(names, dictionary)
     )
@@ -358,77 +464,98 @@ def _is_greeting(words: Sequence[str], dictionary: Dictionary) -> bool:
 
 def _is_a_call(words: Sequence[str], pause: str, following: str, dictionary: Dictionary) -> bool:
     """Whether these are the people to whom a letter is written. The less sure the name, the more must set it off."""
+    if not dictionary.language.spaced:
+        is_greeted = "\n" in pause or _after("hellos", _words(following, dictionary), dictionary) is not None
+        return is_greeted and (_after("addressees", words, dictionary) == [] or _is_name(words, dictionary))
     names, mark = [word for word in words if word != "and"], pause.strip()[:1]
-    is_group = len(words) == 1 and folded(words[0]) in table("groups-of-readers")
+    is_group = len(words) == 1 and folded(words[0]) in dictionary.table("groups-of-readers")
     if mark not in ",:-–—" or not (is_group or _is_name(names, dictionary)):
         return False
     has_a_line = "\n" in pause and bool(mark or pause.count("\n") > 1)
-    is_spoken_to = folded(re.split(r"[\s,.!]", following)[0]) in table("after-a-call")
-    if is_group or _has_a_listed_name(" ".join(names)):
+    is_spoken_to = folded(re.split(r"[\s,.!]", following)[0]) in dictionary.table("after-a-call")
+    if is_group or _has_a_listed_name(" ".join(names), dictionary):
         # Without a mark a name may be a heading, and before a colon on the same line it may be a speaker.
         return (has_a_line and (bool(mark) or is_spoken_to)) or (is_spoken_to and mark not in ":")
-    is_rare = all((dictionary.zipf(folded(name)) or 0) < RAREST_PRODUCT for name in names)
+    is_rare = all(dictionary.zipf(folded(name)) < RAREST_PRODUCT for name in names)
     return has_a_line and (mark == "," or (is_spoken_to and is_rare and bool(mark)))
 
 
 def _is_name(words: Sequence[str], dictionary: Dictionary, is_expected: bool = False) -> bool:
     """Capitals do not make a name, since people also write "Refund Please". One `is_expected` after "Hi" or "Best"."""
+    if not dictionary.is_curated and words and _is_a_native_name(words, dictionary, is_expected):
+        return True
     if not 0 < len(words) <= LONGEST_NAME or not all(word[0].isupper() for word in words):
         return False
     first, last = folded(words[0]), folded(words[-1])
     unknown = [word for word in words if not _is_name_part(word, dictionary)]
     # Many names are commoner abroad, and many surnames are nouns too. These pass where something else shows a name.
-    is_listed = first in table("names") | table("titles")
+    is_listed = first in dictionary.table("names") | dictionary.table("titles")
     if unknown == [words[-1]] and len(words) > 1 and words[-1].istitle() and len(first) > 1:
         is_foreign = is_listed and len(last) < 5 and dictionary.is_foreign(last)
-        if (is_foreign or dictionary.is_rare_noun(last)) and not _is_also_a_word(first):
+        if (is_foreign or dictionary.is_rare_noun(last)) and first not in dictionary.table("names-that-are-words"):
             return True
     are_borrowed = all(word.istitle() and dictionary.is_borrowed(folded(word)) for word in unknown)
     is_known = not unknown or (are_borrowed and (is_expected or is_listed))
     return is_known and any(len(word) > 1 for word in words)
 
 
-def _is_also_a_word(name: str) -> bool:
-    return folded(name) in table("names-that-are-words")
+def _is_a_native_name(words: Sequence[str], dictionary: Dictionary, is_expected: bool) -> bool:
+    """Without a dictionary of ordinary words, a name is known by a title, by its first name, or by its place."""
+    names = [word for word in words if folded(word) not in dictionary.table("titles")]
+    has_a_title, whole = len(names) < len(words), "".join(names)
+    if _UNSPACED.match(whole):
+        is_rare = all(dictionary.zipf(whole[start : start + 2]) < COMMONEST_SURNAME for start in range(len(whole) - 1))
+        return len(whole) <= LONGEST_NAME and (has_a_title or (is_expected and is_rare and len(whole) > 1))
+    if len(words) > LONGEST_NAME or not all(name[0].isupper() or (has_a_title and len(names) == 1) for name in names):
+        return False
+    is_listed = has_a_title or disarm.transliterate(folded(words[0])) in dictionary.table("names")
+    are_rare = all(dictionary.zipf(folded(name)) < COMMONEST_NAME or len(name) == 1 for name in names)
+    return are_rare and len(whole) > 1 and (is_listed or (is_expected and len(names) > 1))
 
 
 def _is_initials(words: Sequence[str], dictionary: Dictionary) -> bool:
     if len(words) != 1 or not words[0].isalpha():
         return False
     (word,), plain = words, folded(words[0])
-    if word.islower() and plain in table("names"):
-        return not _is_also_a_word(plain)
+    if word.islower() and plain in dictionary.table("names"):
+        return plain not in dictionary.table("names-that-are-words")
     return 1 < len(word) <= 3 and word.isascii() and not word.istitle() and dictionary.may_be_a_name(plain)
 
 
-def _has_a_listed_name(line: str) -> bool:
+def _has_a_listed_name(line: str, dictionary: Dictionary) -> bool:
     """Without a closing or a contact beside it, any other name may be that of a product."""
-    return not table("names").isdisjoint(map(folded, _WORD.findall(line)))
+    return not dictionary.table("names").isdisjoint(map(folded, _WORD.findall(line)))
 
 
 def _is_name_part(word: str, dictionary: Dictionary) -> bool:
     plain = folded(word)
-    if plain in table("names") or plain in table("titles") or (len(plain) == 1 and plain.isalpha()):
+    if (
+        plain in dictionary.table("names")
+        or plain in dictionary.table("titles")
+        or (len(plain) == 1 and plain.isalpha())
+    ):
         return True
     if "-" in word:
         return all(part and _is_name_part(part, dictionary) for part in word.split("-"))
-    is_capitalised = word[0].isupper() and not word.isupper() and plain not in table("company-forms")
+    is_capitalised = word[0].isupper() and not word.isupper() and plain not in dictionary.table("company-forms")
     return is_capitalised and plain.replace("'", "").isalpha() and dictionary.may_be_a_name(plain)
 
 
-def _after(phrases: str, words: Sequence[str]) -> list[str] | None:
+def _after(phrases: str, words: Sequence[str], dictionary: Dictionary) -> list[str] | None:
     """The words after the longest phrase of this table that opens them, or None if none does."""
     for count in range(min(len(words), LONGEST_PHRASE), 0, -1):
-        if folded(" ".join(words[:count])) in table(phrases):
+        if _key(words[:count]) in _phrases(dictionary.lists, phrases):
             return list(words[count:])
     return None
 
 
-def _ends_in_an_abbreviation(text: str) -> bool:
+def _ends_in_an_abbreviation(text: str, dictionary: Dictionary) -> bool:
     """Whether the last word is an initial, a title or the like, whose dot ends no sentence."""
     word = re.split(r"[\s.]", text.removesuffix("."))[-1]
-    return (len(word) == 1 and word.isupper()) or folded(word) in table("titles") | table("shortened")
+    return (len(word) == 1 and word.isupper()) or any(
+        folded(word) in dictionary.table(name) for name in ("titles", "shortened")
+    )
 
 
 def _is_a_message(text: str) -> bool:
-    return len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS
+    return len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS or len(_UNSPACED.findall(text)) >= 2 * FEWEST_WORDS

@@ -235,7 +235,7 @@ def worst_readings(
             if rises[trial] > 0 and rise(trial.guessed, trial.blanked) > 0 and taken.isdisjoint(places):
                 chosen.append(trial.guess)
                 taken.update(places)
-        sure, repaired = (repairer.finished(draft.repaired(guesses)) for guesses in ((), chosen))
+        sure, repaired = (repairer.finished(draft, guesses) for guesses in ((), chosen))
         readings[text] = Readings(text, sure.text, repaired.text, [repaired])
     return [readings[text] if isinstance(text, str) else sure_readings(text, repairer) for text in texts]
 

@@ -1,70 +1,46 @@
 """Repairs of words: signs for letters, accents, misspellings, and spaces that are missing or too many.
 
-A text is cut into pieces, which are runs of letters, digits and signs. Each proposed repair has a gain: how much
-likelier the text is with it than without, in Zipf points. A proposal is sure when its gain is clear and nothing
-suggests a name, a code, a coinage or another language. All others are guesses, which only `--watch` tries.
+Each proposed repair has a gain: how much likelier the text is with it than without, in Zipf points. A proposal is sure
+when its gain is clear and nothing suggests a name, a code, a coinage or another language. All others are guesses, which
+only `--watch` tries.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import product
+from functools import cache, cached_property, lru_cache
+from itertools import compress, count, filterfalse, islice, pairwise, product, starmap
 from typing import NamedTuple
 
 import regex
+from rapidfuzz.distance import Prefix
 
-from feint.shields.text.dictionary import (
-    BILLION,
-    EVERYDAY,
-    Dictionary,
-    context_rules,
-    folded,
-    listed_forms,
-    plain_words,
-    table,
-)
-from feint.shields.text.spelling import (
+from feint.languages.language import ENGLISH
+from feint.shields.text.alphabet import (
     ADDED,
-    COMMONEST_HIDDEN,
     DRAWN,
     DRAWN_LIKE,
     MASKED,
     MASKS,
-    RAREST_HIDDEN,
-    REMEMBERED,
+    OTHER_LETTER,
     SIGNS,
     SOUND,
-    Candidate,
-    Speller,
+    bare,
+    count_letters,
+    is_letters,
     squeezed,
 )
+from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary, word_lists
+from feint.shields.text.pieces import CHUNK, QUANTITY, Piece, pieces_in, pieces_of, spans
+from feint.shields.text.spelling import COMMONEST_HIDDEN, RAREST_HIDDEN, Candidate, Speller
 from feint.text.edits import Edit
 
-_SIGNS = regex.escape(SIGNS)
-_CHARACTER = rf"[\p{{L}}\p{{M}}\d{_SIGNS}]"
-_PIECE = regex.compile(rf"(?<!\w['’])(?!\p{{M}})(?:{_CHARACTER}|(?<=\w)['’](?![sS]\b)(?=\w))+")
-_ENDINGS = (
-    "com|org|net|edu|gov|info|biz|io|co|uk|de|fr|ly|tv|py|js|txt|csv|json|pdf|docx?|xlsx?|exe|html?|php|jpe?g|png"
-)
-# Links, addresses, paths, code, placeholders and what a wrong decoding has left are never respelt for certain.
-_VERBATIM = regex.compile(
-    rf"""(?:https?://|www\.)\S+ | (?<!\S)\S*(?:\w\.(?:{_ENDINGS})\b|\w@[\w-]+\.\w\w|\w=\w|\w\(\)|\w::\w|\\\w)\S*
-       | (?<!\S)\S*(?:[\ufffd\x80-\x9f]|[ÂÃâ][^\x00-\x7f])\S*
-       | (?<!\S)[~.]*/\S+ | \b[ru]/\w+ | \[[A-Z_]+\] | :\w{{2,40}}:
-       | (?i:-[lr][rsc]b-) | \b(?=\w*[^\W_]{{3}}_|\w*_[^\W_]{{3}})\w+""",
-    regex.VERBOSE,
-)
-CODE = re.compile(r"```[^`]{1,5000}```|`[^`\n]{1,200}`")
-_ORDINARY = re.compile(r"[A-Za-z0-9][A-Za-z0-9']*[.,:;!?]?")
-_CHUNK = re.compile(r"\S+")
-_DRAWN_OUT = re.compile(r"([a-z])\1{2,}")
+_DRAWN_OUT = re.compile(r"([^\W\d_])\1{2,}")
+_CAPITAL_INSIDE = regex.compile(r"\p{Ll}\p{Lu}")
 _OPENS_A_SENTENCE = regex.compile(r"(?<=(?:^|[.!?\n])\W{0,5})")
-_STANDS_FREE = regex.compile(r"""(?<=^|[\s("“]|\w[,!?]|\.\.)[\w'’]+(?=$|[\s,!?"”]|[.:;)](?!\w))(?! ?[=<>+*/^] )""")
-_HANDLE = re.compile(r"(?<!\S)[@#]\w*[^\W\d]|//t\.co/")
-LONGEST_CHUNK = 2000
-QUANTITY = regex.compile(r"[$£€#]?\d+(?:st|nd|rd|th|am|pm|s|[kmgt]?b|[a-z]|ft|hrs?|mins?|yrs?|[kmc][gml]|mph|ish)?%?")
-LATIN_WORD = regex.compile(r"\P{L}*\p{Latin}[\P{L}\p{Latin}]*")
+_STANDS_FREE = regex.compile(r"""(?<=^|[\s("“„«¿¡]|\w[,!?]|\.\.)[\w'’]+(?=$|[\s,!?"”]|[.:;)](?!\w))(?! ?[=<>+*/^] )""")
+_HANDLE = re.compile(r"[@#](?<!\S.)\w*[^\W\d]")
 
 SURE_GAIN, CLEAR_GAIN, LEAST_GAIN = 0.5, 1.5, -3.0
 LISTED_GAIN = 2.0
@@ -72,7 +48,7 @@ SUPPORT = 0.3  # With this affinity to its neighbours, a word is borne out by th
 DOUBT = 1.5  # A link, code or foreign sentence around a word takes this much from a gain.
 AMONG_HANDLES = 3.0  # Beside handles and hashtags, most unknown words are names or slang.
 NEIGHBOURS = 5
-FEWEST_ENGLISH = 3  # Among so many English words, a rare word of another language is taken for a slip.
+FEWEST_NATIVE = 3  # Among so many native words, a rare word of another language is taken for a slip.
 PAIR_WEIGHT = 0.7  # The pairs of words were counted in books, and most texts are of another kind.
 # How odd a sign is before a word, or after it. Those that are not listed are ordinary there.
 ODD_BEFORE = {"$": 3.0, "!": 4.0, "|": 3.0, "@": 1.5, "+": 2.0, "€": 4.0, "£": 4.0, "¢": 4.0, "§": 4.0}
@@ -88,104 +64,15 @@ FAR_BEHIND = 2.5
 SHORT, RARELY_WRITTEN = 4, 1.8
 MOST_GUESSES = 3  # More are offered only for a masked word, or where they are nearly as likely as the best.
 
+# A slip is mostly so much odder than its word, when each letter more or less is allowed for.
+USUALLY_ODDER, PER_LETTER = 2.0, 0.7
+ENDING = 2  # Forms of one word may differ in so many last letters.
+
 MOST_PIECES, WIDEST_GAP = 40, 3
 CUT_BY_SPACE, CUT_BY_MARK, FURTHER_CUT = 3.0, 1.5, 1.5
-COMMON_WORD = 4.5
+COMMON_STEM, COMMON_WORD, GRAMMAR_WORD = 3.8, 4.5, 5.6
 USUAL_HYPHEN = 3.0  # A hyphen between two words is mostly meant, though the word is also written without.
 CUTS = " .-_·"  # Any other mark between two pieces has a meaning of its own, as a slash or a line break has.
-
-
-class Piece(NamedTuple):
-    start: int
-    end: int
-    text: str
-    lead: int  # So many signs open it, and `trail` close it. They may be punctuation, or stand for letters.
-    trail: int
-    gap: str  # What stands between the piece before and this one.
-    verbatim: bool
-    is_plain: bool  # It stands in a chunk that needs no repair.
-
-    @property
-    def core(self) -> str:
-        """The piece without the signs around it, as a dictionary has it."""
-        return folded(self.text[self.lead : len(self.text) - self.trail])
-
-
-def spans(first: Piece, last: Piece) -> list[tuple[int, int]]:
-    """Where a word may start and end, given that the signs around it may or may not be its letters."""
-    if not first.lead and not last.trail:
-        return [(first.start, last.end)]
-    starts = {first.start, first.start + first.lead} if first.core else {first.start}
-    signs = last.text[len(last.text) - last.trail :]
-    letters = len(signs.partition("?")[0])
-    ends = {last.end - last.trail + count for count in (0, min(1, letters), min(2, letters), len(signs.rstrip("!?")))}
-    return [(start, end) for start in sorted(starts) for end in sorted(ends)]
-
-
-def pieces_of(text: str, dictionary: Dictionary | None = None) -> list[Piece]:
-    """All pieces of a text. With a dictionary, only those that may need a repair, and their neighbours."""
-    words = text.split()
-    odd = {word for word in set(words) if dictionary is None or not _is_plain(word, dictionary)}
-    places = [place for place, word in enumerate(words) if word in odd]
-    if not places:
-        return []
-    chunks, in_code = list(_CHUNK.finditer(text)), bytearray(len(text))
-    for found in CODE.finditer(text):
-        in_code[found.start() : found.end()] = b"\1" * len(found[0])
-    near = {other for place in places for other in range(max(0, place - NEIGHBOURS), place + NEIGHBOURS + 1)}
-    pieces, previous_end = [], 0
-    for chunk in (chunks[place] for place in sorted(near) if place < len(chunks)):
-        # A very long run without a space is data, and searching it would take quadratic time.
-        for offset, piece, lead, trail, is_verbatim in _parts(chunk[0]) if len(chunk[0]) < LONGEST_CHUNK else ():
-            start, is_plain = chunk.start() + offset, chunk[0] not in odd
-            gap, previous_end = text[previous_end:start], start + len(piece)
-            pieces.append(
-                Piece(start, previous_end, piece, lead, trail, gap, is_verbatim or bool(in_code[start]), is_plain)
-            )
-    return pieces
-
-
-@lru_cache(REMEMBERED)
-def _parts(chunk: str) -> list[tuple[int, str, int, int, bool]]:
-    """For each piece of a run without spaces: its offset, text, `lead` and `trail`, and whether it is verbatim."""
-    verbatim = [] if _ORDINARY.fullmatch(chunk) else [found.span() for found in _VERBATIM.finditer(chunk)]
-    parts = []
-    for found in _PIECE.finditer(chunk):
-        rest = found[0].lstrip(SIGNS)
-        is_verbatim = any(start < found.end() and found.start() < end for start, end in verbatim)
-        parts.append(
-            (found.start(), found[0], len(found[0]) - len(rest), len(rest) - len(rest.rstrip(SIGNS)), is_verbatim)
-        )
-    return parts
-
-
-@lru_cache(REMEMBERED)
-def _is_plain(chunk: str, dictionary: Dictionary) -> bool:
-    """Whether a run without spaces is a common word, a known name, a number or a link. Most end at one look-up."""
-    word = chunk.lstrip('("“').rstrip('.,:;?!)"”').removesuffix("'s")
-    if word in plain_words():
-        return True
-    if not word.isalpha():
-        if not any(map(str.isalpha, word)):
-            return word not in context_rules() and not (len(word) == 1 and word in DRAWN_LIKE)
-        parts = _parts(chunk) if len(chunk) < LONGEST_CHUNK else []
-        is_compound = len(parts) > 1 and not set(word) & set("_.")
-        return all(
-            is_verbatim
-            or (is_compound and _is_plain(piece, dictionary))
-            or bool(QUANTITY.fullmatch(piece) and len(parts) == 1)
-            for _, piece, _, _, is_verbatim in parts
-        )
-    plain = word.lower()
-    if not (word.istitle() or word.isupper() or word == plain) or plain in listed_forms() or plain in context_rules():
-        return False
-    is_name = word.istitle() and len(word) > 4 and dictionary.zipf(plain) is not None
-    is_abbreviation = word.isupper() and 2 < len(word) <= SHORT
-    return (
-        plain in plain_words()
-        or (len(plain) > 2 and plain in dictionary.counts)
-        or ((is_name or is_abbreviation) and word.isascii())
-    )
 
 
 class Proposal(NamedTuple):
@@ -195,20 +82,130 @@ class Proposal(NamedTuple):
     replaces_a_word: bool = False  # What it would replace is a real word, as written or as surely repaired.
 
 
+class Proposer:
+    """Proposes repairs of the words of one language, and remembers its verdict on each chunk."""
+
+    def __init__(self, speller: Speller) -> None:
+        self.speller, self.dictionary, self.lists = speller, speller.dictionary, speller.dictionary.lists
+        self.is_plain = lru_cache(REMEMBERED)(self._is_plain)
+        self.is_suspect = lru_cache(REMEMBERED)(self._is_suspect)
+
+    def proposals(self, text: str) -> Iterator[Proposal]:
+        """All that may be done to the words of a text. The proposals may overlap."""
+        speller = self.speller
+        if not (pieces := pieces_of(text, self.lists) if speller.with_guesses else self._pieces_in_doubt(text)):
+            return
+        context = Context(text, pieces, speller)
+        for index, piece in enumerate(pieces):
+            if not piece.is_plain:
+                listed = _listed(context, index) or _with_accents(context, index)
+                yield from [listed] if listed else ()
+                if speller.with_guesses or not (listed or _stays(piece, self.dictionary)):
+                    yield from (
+                        other._replace(sure=False) if listed else other for other in _respellings(context, index)
+                    )
+            following = pieces[min(index + 1, len(pieces) - 1)]
+            if not (piece.is_plain and following.is_plain) and (
+                speller.with_guesses or self._may_join(piece, following, following.gap)
+            ):
+                yield from _joins(context, index)
+
+    def _pieces_in_doubt(self, text: str) -> list[Piece]:
+        """The pieces that may get a sure repair, and their neighbours."""
+        words = text.split()
+        if not (odd := set(filterfalse(self.is_plain, set(words)))):
+            return []
+        near: set[int] = set()
+        for place in compress(count(), map(odd.__contains__, words)):
+            around = pairwise(words[max(0, place - 1) : place + 2])
+            if self.is_suspect(words[place]) or any(starmap(self._may_join_chunks, around)):
+                near.update(range(max(0, place - NEIGHBOURS), min(len(words), place + NEIGHBOURS + 1)))
+        chunks = list(islice(CHUNK.finditer(text), max(near, default=-1) + 1))
+        return pieces_of(text, self.lists, ((chunks[place], words[place] not in odd) for place in sorted(near)))
+
+    def _is_plain(self, chunk: str) -> bool:
+        """Whether a chunk is a common word, a known name, a number or a link. Most end at one look-up."""
+        dictionary, lists = self.dictionary, self.lists
+        word = chunk.lstrip('("“').rstrip('.,:;?!)"”').removesuffix("'s")
+        plain = lists.folded(word)
+        if not is_letters(word):
+            if not any(map(str.isalpha, word)):
+                return word not in lists.context_rules and not (len(word) == 1 and word in DRAWN_LIKE)
+            if dictionary.is_plain(word):
+                return True
+            pieces = pieces_in(chunk, lists)
+            is_compound = len(pieces) > 1 and "_" not in word and "." not in word
+            return all(
+                piece.verbatim
+                or (is_compound and self.is_plain(piece.text))
+                or bool(len(pieces) == 1 and QUANTITY.fullmatch(piece.text))
+                for piece in pieces
+            )
+        if not (word == plain or word.istitle() or word.isupper()) or self.speller.with_accents(plain):
+            return False
+        if dictionary.is_plain(plain):
+            return True
+        if plain in lists.listed_forms or plain in lists.context_rules:
+            return False
+        is_name = word.istitle() and len(word) > 4 and _is_seen_as_a_name(plain, dictionary)
+        is_abbreviation = word.isupper() and 2 < len(word) <= SHORT
+        return (len(plain) > 2 and plain in dictionary.counts) or (word.isascii() and (is_name or is_abbreviation))
+
+    def _is_suspect(self, chunk: str) -> bool:
+        """Whether a chunk may get a sure repair whatever stands around it."""
+        pieces, dictionary = pieces_in(chunk, self.lists), self.dictionary
+        return any(
+            piece.core in self.lists.listed_forms
+            or piece.core in self.lists.context_rules
+            or not _stays(piece, dictionary)
+            or _informal(piece.core, dictionary)
+            or self.speller.with_accents(piece.core)
+            for piece in pieces
+            if not piece.verbatim
+        ) or any(self._may_join(first, second, second.gap) for first, second in pairwise(pieces))
+
+    def _may_join_chunks(self, first: str, second: str) -> bool:
+        before, after = pieces_in(first, self.lists), pieces_in(second, self.lists)
+        return bool(before and after) and self._may_join(
+            before[-1], after[0], f"{first[before[-1].end :]} {after[0].gap}"
+        )
+
+    def _may_join(self, first: Piece, second: Piece, gap: str) -> bool:
+        """Whether a sure word may start with these two pieces."""
+        if gap.strip(CUTS) or first.verbatim or second.verbatim or not self.lists.has_whole_words:
+            return False
+        if len(first.core) <= 1 and len(second.core) <= 1:
+            return True
+        if len(gap) > 1 or _is_no_part(first) or _is_no_part(second) or _opens_a_name(second, first.text + second.text):
+            return False
+        written = {first.text + second.text, first.text[first.lead :] + second.text[: len(second.text) - second.trail]}
+        return gap == "_" or any(self.speller.completions(self.lists.folded(one)) is not None for one in written)
+
+
 class Context:
     """One text in pieces. `first` and `last` are always indices of pieces, and both count."""
 
-    def __init__(self, text: str, speller: Speller) -> None:
+    def __init__(self, text: str, pieces: Sequence[Piece], speller: Speller) -> None:
         self.text = text
+        self.pieces = pieces
+        self.cores = [piece.core for piece in pieces]
         self.speller = speller
         self.dictionary = speller.dictionary
-        self.pieces = pieces_of(text, None if speller.with_guesses else self.dictionary)
-        self.cores = [piece.core for piece in self.pieces]
-        self.counts = Counter(self.cores)
+        self.folded = speller.dictionary.lists.folded
         self.is_shouted = text.isupper()
-        self.has_code = "`" in text or "()" in text
-        self.is_a_post = ("@" in text or "#" in text or "t.co/" in text) and bool(_HANDLE.search(text))
         self._doubts: dict[tuple[int, int], int] = {}
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.cores)
+
+    @cached_property
+    def has_code(self) -> bool:
+        return "`" in self.text or "()" in self.text
+
+    @cached_property
+    def is_a_post(self) -> bool:
+        return "//t.co/" in self.text or bool(_HANDLE.search(self.text))
 
     def as_written(self, first: int, last: int, start: int, end: int) -> float:
         """The score of these pieces if they are meant as they stand, with the signs between `start` and `end`."""
@@ -237,31 +234,37 @@ class Context:
             is_verbatim = any(piece.verbatim for piece in self.pieces[first : last + 1])
             self._doubts[first, last] = is_verbatim + (sum(self.foreignness_around(first, last)) > 0.5)
         doubts = self._doubts[first, last]
-        written = folded(self.text[edit.start : edit.end])
-        is_a_word = first == last and len(written) > 2 and written.isalpha() and self.dictionary.trusts(written)
-        styled = edit._replace(replacement=_styled(edit.replacement, self.text[edit.start : edit.end]))
+        written = self.folded(self.text[edit.start : edit.end])
+        is_a_word = first == last and len(written) > 2 and is_letters(written) and self.dictionary.trusts(written)
+        styled = edit._replace(replacement=self.styled(edit.replacement, self.text[edit.start : edit.end]))
         return Proposal(styled, gain - DOUBT * doubts, is_sure and not doubts, is_a_word)
 
+    def styled(self, words: str, written: str) -> str:
+        """The words with the capitals and the apostrophe of what was written."""
+        language, letters = self.dictionary.language, [letter for letter in written if letter.isalpha()]
+        words = self.dictionary.lists.unfolded(words, written)
+        if len(letters) > 1 and all(map(str.isupper, letters)):
+            return language.upper(words)
+        return language.capitalise(words) if written[0].isupper() else words
+
     def _zipf_as_written(self, core: str) -> float:
-        zipf = self.dictionary.zipf(core)
-        if self.dictionary.trusts(core):
-            return zipf or 0
+        dictionary, zipf = self.dictionary, self.dictionary.zipf(core)
+        if dictionary.trusts(core):
+            return zipf
         if not core or QUANTITY.fullmatch(core):
             return A_NUMBER
         unseen = min(1.0, 2.5 - 0.45 * len(core))  # There are ever more strings of each length to share the chance.
-        if not core.replace("'", "").isalpha():
+        if not is_letters(core.replace("'", "")):
             # It may be a word with a number, or words whose space was left out after a mark.
-            parts = [self.dictionary.zipf(part) for part in re.split(r"^\d+|\d+$|[!?&+|]+", core) if part]
-            together = sum(filter(None, parts)) - NO_SPACE * (len(parts) - 1) - WITH_A_NUMBER
+            parts = [dictionary.zipf(part) for part in re.split(r"^\d+|\d+$|[!?&+|]+", core) if part]
+            together = sum(parts) - NO_SPACE * (len(parts) - 1) - WITH_A_NUMBER
             return max(unseen - 1, together) if all(parts) and re.search(r"^\d|\d$|[!?&+|]", core) else unseen - 1
         # A long word that is written often, and that no dictionary has, is likely a common misspelling.
-        scores = [unseen] if zipf is None else [unseen, zipf - min(1.5, 0.3 * max(0, len(core) - 3))]
-        stems = {re.sub("^(re|un)", "", core), *(re.sub("(ed|ing|ers?|s|ly)$", end, core) for end in ("", "e"))}
-        known_stems = (stem for stem in stems if len(stem) > 3 and self.dictionary.trusts(stem))
-        scores += [(self.dictionary.zipf(stem) or 0) - DERIVED for stem in known_stems]
-        return max(
-            *scores, self.dictionary.zipf_abroad(core) - BORROWED if self.dictionary.is_foreign(core) else unseen
-        )
+        scores = [unseen, zipf - min(1.5, 0.3 * max(0, len(core) - 3)) if zipf else unseen]
+        if dictionary.is_curated:
+            stems = {re.sub("^(re|un)", "", core), *(re.sub("(ed|ing|ers?|s|ly)$", end, core) for end in ("", "e"))}
+            scores += [dictionary.zipf(stem) - DERIVED for stem in stems if len(stem) > 3 and dictionary.trusts(stem)]
+        return max(*scores, dictionary.zipf_abroad(core) - BORROWED if dictionary.is_foreign(core) else unseen)
 
     def affinity(self, first: int, first_word: str, last: int, last_word: str) -> float:
         affinity = 0.0
@@ -272,42 +275,22 @@ class Context:
         return PAIR_WEIGHT * affinity
 
     def foreignness_around(self, first: int, last: int) -> list[float]:
-        """For each word near these pieces: from -1 if it is English to 1 if it is foreign."""
-        return [self.speller.foreignness(core) for core in self.around(first, last) if core.isalpha() and len(core) > 1]
+        """For each word near these pieces: from -1 if it is native to 1 if it is foreign."""
+        words = (core for core in self.around(first, last) if is_letters(core) and len(core) > 1)
+        return list(map(self.speller.foreignness, words))
 
     def around(self, first: int, last: int) -> list[str]:
         return [*self.cores[max(0, first - NEIGHBOURS) : first], *self.cores[last + 1 : last + 1 + NEIGHBOURS]]
 
 
-def _styled(words: str, written: str) -> str:
-    """The words with the capitals and the apostrophe of what was written."""
-    letters = [letter for letter in written if letter.isalpha()]
-    words = words.replace("'", "’") if "’" in written else words
-    if len(letters) > 1 and all(map(str.isupper, letters)):
-        return words.upper()
-    return words[0].upper() + words[1:] if written[0].isupper() else words
-
-
-def word_proposals(text: str, speller: Speller) -> Iterator[Proposal]:
-    """All that may be done to the words of a text. The proposals may overlap."""
-    context = Context(text, speller)
-    for index, piece in enumerate(context.pieces):
-        if not piece.is_plain:
-            listed = _listed(context, index)
-            yield from [listed] if listed else ()
-            if speller.with_guesses or not listed:
-                yield from (other._replace(sure=False) if listed else other for other in _respellings(context, index))
-        if not (piece.is_plain and context.pieces[min(index + 1, len(context.pieces) - 1)].is_plain):
-            yield from _joins(context, index)
-
-
 def _listed(context: Context, index: int) -> Proposal | None:
-    """The repair of a texting form or a common misspelling, if it stands free in English words."""
+    """The repair of a texting form or a common misspelling, if it stands free among native words."""
     piece, core, dictionary = context.pieces[index], context.cores[index], context.dictionary
     start, end = piece.start + piece.lead, piece.end - piece.trail
-    fitting = (meant for where, meant in context_rules().get(core, ()) if where.match(context.text, start))
-    meant, kind = listed_forms().get(core) or (next(fitting, None) or _informal(core, dictionary), "texting")
-    is_own = core in dictionary.counts and core not in context_rules()
+    listed_forms, context_rules = dictionary.lists.listed_forms, dictionary.lists.context_rules
+    fitting = (meant for where, meant in context_rules.get(core, ()) if where.match(context.text, start))
+    meant, kind = listed_forms.get(core) or (next(fitting, None) or _informal(core, dictionary), "texting")
+    is_own = core in dictionary.counts and core not in context_rules
     if not meant or is_own or piece.verbatim or not _STANDS_FREE.match(context.text, start):
         return None
     written, near = context.text[start:end], context.cores[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]
@@ -315,65 +298,105 @@ def _listed(context: Context, index: int) -> Proposal | None:
     if written != written.lower() and not context.is_shouted:
         # With capitals, a short form may as well be a name or an abbreviation.
         is_unmistakable = len(core) > 4 or meant == "please" or (len(core) > 2 and meant.replace("'", "") == core)
-        is_opening = written.istitle() and core not in table("names") and not _may_be_a_name(context, index)
+        is_opening = written.istitle() and core not in dictionary.table("names") and not _may_be_a_name(context, index)
+        is_opening |= written.istitle() and len(core) > SHORT and dictionary.capitalises_nouns
         if not (is_opening or written == "Im" or (is_unmistakable and (written.isupper() or "'" in meant))):
             return None
     is_among_letters = len(core) == 1 and any(len(other) == 1 and other not in "aiurcyb24" for other in beside)
     is_ending = core == "nd" and index > 0 and context.cores[index - 1].isdigit()
-    others = [word for word in near if word.isalpha() and word not in listed_forms() and len(word) > 1]
-    is_abroad = sum(map(dictionary.is_foreign, others)) > sum(map(dictionary.is_english, others)) / 2
-    is_doubtful = dictionary.is_foreign(core) and others and not any(map(dictionary.is_english, others))
+    others = [word for word in near if is_letters(word) and word not in listed_forms and len(word) > 1]
+    is_abroad = sum(map(dictionary.is_foreign, others)) > sum(map(dictionary.is_native, others)) / 2
+    is_doubtful = dictionary.is_foreign(core) and others and not any(map(dictionary.is_native, others))
     if is_among_letters or is_ending or is_abroad or is_doubtful:
         return None
-    styled = meant.upper() if context.is_shouted else _styled(meant, written)
+    styled = dictionary.language.upper(meant) if context.is_shouted else context.styled(meant, written)
     return Proposal(Edit(start, end, styled, kind), LISTED_GAIN, True)
+
+
+def _with_accents(context: Context, index: int) -> Proposal | None:
+    """The repair of a word whose accents were left out."""
+    piece = context.pieces[index]
+    if not (meant := context.speller.with_accents(piece.core)) or piece.text[0] in "@#":
+        return None
+    edit = Edit(piece.start + piece.lead, piece.end - piece.trail, meant, "left-out-accent")
+    return context.proposal(index, index, edit, LISTED_GAIN, True)
 
 
 def _informal(word: str, dictionary: Dictionary) -> str | None:
     """The word behind one that is drawn out, as "sooo" is, or that has lost the last letter of "ing"."""
-    if word.endswith("in") and len(word) > 4 and not dictionary.is_edited(word) and dictionary.is_edited(word + "g"):
-        return (
-            word + "g"
-            if (dictionary.zipf(word + "g") or 0) > max(2.5, (dictionary.zipf(word) or 0) + SURE_GAIN)
-            else None
-        )
+    edited = dictionary.lists.edited
+    if word.endswith("in") and len(word) > 4 and word not in edited and word + "g" in edited:
+        return word + "g" if dictionary.zipf(word + "g") > max(2.5, dictionary.zipf(word) + SURE_GAIN) else None
     runs = _DRAWN_OUT.split(word)
     if not 1 < len(runs) < 10 or not word.isalpha() or _is_an_interjection(word):
         return None
     choices = ((run, 2 * run) if place % 2 else (run,) for place, run in enumerate(runs))
     spellings = [*map("".join, product(*choices)), squeezed(word)]
-    meant = [listed_forms().get(spelling, (spelling,))[0] for spelling in spellings if len(spelling) > 1]
+    meant = [dictionary.lists.listed_forms.get(spelling, (spelling,))[0] for spelling in spellings if len(spelling) > 1]
     # Of two common words, people draw out the one that has the letter twice: "tooo" is "too".
-    best = max(meant, key=lambda found: (min(dictionary.zipf(found) or 0, COMMON_WORD), len(found)), default="")
-    return best if best in plain_words() and not dictionary.is_edited(word) else None
+    best = max(meant, key=lambda found: (min(dictionary.zipf(found), COMMON_WORD), len(found)), default="")
+    return (
+        best if dictionary.is_plain(best) and word not in edited and not _is_tripled_by_rule(word, dictionary) else None
+    )
+
+
+def _is_tripled_by_rule(word: str, dictionary: Dictionary) -> bool:
+    """Whether its three letters in a row lie inside a word, where two parts meet: "Schifffahrt"."""
+    is_inside = re.search(r"^..+(.)(?<!\1\1)\1\1(?!\1)", word)
+    if dictionary.is_curated or not is_inside:
+        return False
+    is_compound = dictionary.trusts(word[: is_inside.end() - 1]) and dictionary.trusts(word[is_inside.end() - 1 :])
+    return is_inside.end() < len(word) - 1 and is_compound
 
 
 def _is_an_interjection(word: str) -> bool:
-    return squeezed(word) in map(squeezed, table("interjections"))
+    return squeezed(word) in _interjections()
+
+
+@cache
+def _interjections() -> frozenset[str]:
+    return frozenset(map(squeezed, word_lists(ENGLISH).table("interjections")))
+
+
+def _stays(piece: Piece, dictionary: Dictionary) -> bool:
+    """Whether a piece is sure not to be respelt, whatever stands around it."""
+    text, core = piece.text, piece.core
+    if piece.verbatim or count_letters(core) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core):
+        return True
+    if not is_letters(text) or (dictionary.is_curated and not text.isascii()):
+        return False
+    if dictionary.is_beyond_doubt(core):
+        return not _has_mixed_case(text)
+    return len(core) < 3 or not dictionary.lists.has_whole_words or _is_surely_a_name(text, core, dictionary)
+
+
+def _has_mixed_case(text: str) -> bool:
+    return len(_CAPITAL_INSIDE.findall(text)) > 1
 
 
 def _respellings(context: Context, index: int) -> Iterator[Proposal]:
     """The other readings of one piece."""
     piece, core = context.pieces[index], context.cores[index]
-    is_trusted = context.dictionary.trusts(core)
-    if is_trusted and piece.text != core and len(re.findall("[a-z][A-Z]", piece.text)) > 1:
+    if context.dictionary.trusts(core) and _has_mixed_case(piece.text):
         edit = Edit(piece.start + piece.lead, piece.end - piece.trail, core, "capitals")
         yield Proposal(edit, CLEAR_GAIN, not piece.verbatim)
-    is_letters = piece.text.isascii() and piece.text.isalpha()
-    is_code = sum(map(str.isalpha, core)) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core)
-    is_kept = is_letters and (is_trusted or len(core) < 3 or _is_name_or_code(context, index, piece.text))
-    stays = piece.verbatim or is_code or is_kept
-    if stays and not context.speller.with_guesses:
+    is_a_word = context.dictionary.is_beyond_doubt(core) and piece.text.isascii() and piece.text.isalpha()
+    if not context.speller.with_guesses and (
+        is_a_word or (is_letters(piece.text) and _is_name_or_code(context, index, piece.text))
+    ):
         return
     for start, end in spans(piece, piece):
         written = context.text[start:end]
-        if len(written) > 1 and (LATIN_WORD.fullmatch(written) or _is_all_signs(written)):
+        if len(written) > 1 and (context.speller.alphabet.word.fullmatch(written) or _is_all_signs(written)):
             yield from _readings(context, index, start, end)
 
 
 def _readings(context: Context, index: int, start: int, end: int) -> Iterator[Proposal]:
     written = context.text[start:end]
-    if not (candidates := context.speller.candidates(folded(written))):
+    dictionary = context.dictionary
+    if not context.speller.with_guesses and not _may_be_respelt(written, dictionary):
+        return
+    if not (candidates := context.speller.candidates(context.folded(written))):
         return
     as_written = context.as_written(index, index, start, end)
     ranked = context.ranked(candidates, index, index)
@@ -384,28 +407,47 @@ def _readings(context: Context, index: int, start: int, end: int) -> Iterator[Pr
     suspicion = _suspicion(context, index)
     for rank, (score, candidate) in enumerate(ranked):
         gain = score - as_written
-        edit = Edit(start, end, listed_forms().get(candidate.words, candidate)[0], candidate.kind)
+        edit = Edit(start, end, dictionary.lists.listed_forms.get(candidate.words, candidate)[0], candidate.kind)
         if rank == 0 and is_apart and _is_safe(context, index, written, candidate, gain):
             yield context.proposal(index, index, edit, gain, True)
             continue
         if not context.speller.with_guesses:
             return
         is_unlikely = not is_masked and best_score - score > (SURE_GAIN if rank >= MOST_GUESSES else FAR_BEHIND)
-        zipf = context.dictionary.zipf(candidate.words) or 0
+        zipf = dictionary.zipf(candidate.words)
         # Nobody hides the commonest words, a second choice that is rare, or an abbreviation.
         is_pointless = zipf > COMMONEST_HIDDEN or len(candidate.words) < 3 or (rank > 0 and 0 < zipf < RAREST_HIDDEN)
-        gain = (
-            min(gain + suspicion, -1.0) if is_unlikely or is_pointless or _is_one_word(candidate) else gain + suspicion
-        )
+        gain += suspicion
+        if is_unlikely or is_pointless or _is_one_word(candidate, dictionary):
+            gain = min(gain, -1.0)
         if gain > LEAST_GAIN:
             yield context.proposal(index, index, edit, gain, False)
 
 
+def _may_be_respelt(written: str, dictionary: Dictionary) -> bool:
+    """Whether a string has the form of a slip or of a disguise, and not that of a word or a code."""
+    word = dictionary.lists.folded(written)
+    if is_letters(word.replace("'", "")):
+        return not dictionary.is_beyond_doubt(word)
+    letters, digits = count_letters(written), sum(map(str.isdigit, written))
+    is_short = len(written) < 4 or (len(written) == 4 and written[-1].isdigit())
+    may_be_a_code = is_short if written.isupper() else written[2:] != written[2:].lower()
+    if may_be_a_code or letters < max(2, digits) or QUANTITY.fullmatch(word):
+        return False
+    # The other masks have a meaning between letters, as in "R&D", and so has a star at either end.
+    masks, stem = sum(map(written.count, MASKS)), _stem(word)
+    return not masks or (masks == stem.count("*") + stem.count("#") <= letters // 2 and letters > 2 and not digits)
+
+
+def _stem(word: str) -> str:
+    return word.strip(SIGNS + "0123456789")
+
+
 def _suspicion(context: Context, index: int) -> float:
     core, written = context.cores[index], context.pieces[index].text
-    zipf = context.dictionary.zipf(core) or 0
+    zipf = context.dictionary.zipf(core)
     is_abbreviation = written.isupper() and len(core) < 5 and core.isalpha() and not context.is_shouted
-    if QUANTITY.fullmatch(core) or is_abbreviation or (zipf and not core.isascii()):
+    if QUANTITY.fullmatch(core) or is_abbreviation or (zipf and context.dictionary.is_curated and not core.isascii()):
         return 0.0
     if context.dictionary.trusts(core):
         return (RARE if zipf < EVERYDAY + 0.5 else 0.0) if len(core) <= SHORT else -SURE_GAIN
@@ -419,55 +461,119 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
     """Whether a piece may be replaced without the model's word for it."""
     dictionary, core, words = context.dictionary, context.cores[index], candidate.words.split()
     least = 0 if candidate.kind == "misspelling" else SURE_GAIN
-    if gain <= least or not all(map(dictionary.trusts, words)) or QUANTITY.fullmatch(folded(written)):
+    if gain <= least or not all(map(dictionary.trusts, words)) or not _may_be_respelt(written, dictionary):
         return False
     if candidate.kind == "sign":
         return _is_plainly_unmasked(written, candidate, dictionary)
-    if (
-        dictionary.trusts(core)
-        or _DRAWN_OUT.search(core)
-        or _is_an_interjection(core)
-        or not folded(written).replace("'", "").isalpha()
-        or context.pieces[index].text[0] in "@#"
-    ):
+    is_spelt = is_letters(context.folded(written).replace("'", "")) and context.pieces[index].text[0] not in "@#"
+    if not is_spelt or dictionary.is_beyond_doubt(core) or _DRAWN_OUT.search(core) or _is_an_interjection(core):
         return False
     if _is_name_or_code(context, index, written):
         return False
     is_borne_out = context.affinity(index, words[0], index, words[-1]) > SUPPORT
     around = context.foreignness_around(index, index)
-    is_everyday = (dictionary.zipf(candidate.words) or 0) > EVERYDAY and sum(around) <= -FEWEST_ENGLISH
-    is_english = (is_borne_out or is_everyday) and sum(around) + 3 * max([0, *around]) < 0
-    if min(around, default=-1) >= 0 or (dictionary.is_known_abroad(core) and not is_english):
+    is_everyday = dictionary.zipf(candidate.words) > EVERYDAY and sum(around) <= -FEWEST_NATIVE
+    is_native = (is_borne_out or is_everyday) and sum(around) + 3 * max([0, *around]) < 0
+    # In English, which a shield takes for granted, some word must show that the text is in it.
+    is_abroad = dictionary.is_curated and min(around, default=-1) >= 0
+    if is_abroad or (dictionary.is_known_abroad(core) and not (is_native and dictionary.is_curated)):
         return False
     if candidate.kind == "accent":
-        return (dictionary.zipf(core) or 0) < 2
-    if not core.isascii():
+        # An accent of the language's own may make another form of the word.
+        is_strange = any(bare(letter) != letter for letter in set(core) - context.speller.alphabet.accented)
+        return dictionary.zipf(core) < 2 and (is_strange or dictionary.is_curated)
+    if dictionary.is_curated and not core.isascii():
         return False
     if candidate.kind == "joined":
-        is_phrase = not table("grammar-words").isdisjoint(words) and not _is_one_word(candidate)
-        return is_phrase and (gain > CLEAR_GAIN + AMONG_HANDLES * context.is_a_post or words[0] == "i")
-    return len(core) > 2 and gain > _doubt(context, index, candidate, is_borne_out)
+        least = CLEAR_GAIN + AMONG_HANDLES * context.is_a_post
+        return _is_a_phrase(context, index, candidate) and (gain > least or words[0] == "i")
+    doubt = (
+        _doubt(context, index, candidate, is_borne_out)
+        if dictionary.is_curated
+        else _doubt_of_form(context, index, candidate)
+    )
+    return len(core) > 2 and gain > doubt
+
+
+def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
+    """Whether words that stand without spaces are no compound, and no word with a prefix or an ending."""
+    dictionary, speller, words = context.dictionary, context.speller, candidate.words.split()
+    if dictionary.is_curated:
+        return not dictionary.table("grammar-words").isdisjoint(words) and not _is_one_word(candidate, dictionary)
+    if not dictionary.lists.has_whole_words or dictionary.zipf(context.cores[index]) > RARELY_WRITTEN:
+        return False
+    zipf = dictionary.zipf
+
+    def are_apart(first: str, second: str) -> bool:
+        if speller.makes_compounds:
+            is_grammar = max(zipf(first), zipf(second)) > GRAMMAR_WORD
+            return is_grammar and not speller.is_affix(first, True) and not speller.is_affix(second, False)
+        # A long list would have a common word with any prefix that it takes.
+        takes_no_prefix = zipf(second) > COMMON_STEM and not dictionary.lists.is_short
+        has_an_ending = len(second) <= SHORT + 1 and speller.is_affix(second, False)
+        return not has_an_ending and (takes_no_prefix or not speller.is_affix(first, True))
+
+    return min(map(zipf, words)) > RAREST_HIDDEN and any(starmap(are_apart, pairwise(words)))
 
 
 def _is_name_or_code(context: Context, index: int, written: str) -> bool:
-    """Capitals inside a word make it one, unless the whole text is shouted."""
-    is_seen = context.dictionary.zipf(context.cores[index]) is not None
+    if _is_surely_a_name(written, context.cores[index], context.dictionary):
+        return True
     if written[1:] != written[1:].lower():
-        return not context.is_shouted or len(written) <= 5 or is_seen
-    return written[0].isupper() and (is_seen or _may_be_a_name(context, index))
+        return not context.is_shouted
+    return written[0].isupper() and not context.dictionary.capitalises_nouns and _may_be_a_name(context, index)
+
+
+def _is_surely_a_name(written: str, core: str, dictionary: Dictionary) -> bool:
+    """Capitals inside a word make it a name or a code, unless it may be shouted. So does a listed word's first one."""
+    if written[1:] != written[1:].lower():
+        return not written.isupper() or len(written) <= 5 or bool(dictionary.zipf(core))
+    return written[0].isupper() and _is_seen_as_a_name(core, dictionary)
+
+
+def _is_seen_as_a_name(word: str, dictionary: Dictionary) -> bool:
+    return dictionary.zipf(word) > RARELY_WRITTEN * dictionary.capitalises_nouns
+
+
+def _doubt_of_form(context: Context, index: int, candidate: Candidate) -> float:
+    """The gain that it takes to hold a word for a slip, in a language whose list lacks many right words.
+
+    A right word looks like the others of its language, and differs from its relatives mostly in its ending.
+    """
+    dictionary, word, meant = context.dictionary, context.cores[index], candidate.words
+    if ("'" in word and "'" not in meant) or candidate.cost > OTHER_LETTER:
+        return math.inf
+    odder = dictionary.lists.oddness(word) - dictionary.lists.oddness(meant) + PER_LETTER * (len(meant) - len(word))
+    is_swap = sorted(word) == sorted(meant)
+    is_ending = Prefix.similarity(bare(word), bare(meant)) >= max(3, min(len(word), len(meant)) - ENDING)
+    doubts = (
+        (2.0, context.is_a_post),
+        (
+            1.0,
+            not context.pieces[index].text.islower()
+            and not _OPENS_A_SENTENCE.match(context.text, context.pieces[index].start),
+        ),
+        (1.0, len(word) <= SHORT and not is_swap),
+        (2.5, is_ending and not is_swap),
+        (2.5, not is_swap and _is_coined(word, dictionary)),
+        (4.0, not is_swap and context.counts[word] > 1),
+        (1.5, dictionary.lists.is_short),
+        (-1.5, meant in dictionary.counts),
+    )
+    return max(0.0, USUALLY_ODDER - odder + sum(weight for weight, applies in doubts if applies))
 
 
 def _doubt(context: Context, index: int, candidate: Candidate, is_borne_out: bool) -> float:
     """The gain that it takes to hold a word that no dictionary has for a slip, and for no name, slang or term."""
     dictionary, word, meant = context.dictionary, context.cores[index], candidate.words
-    is_common = (dictionary.zipf(meant) or 0) > COMMON_WORD
+    is_common = dictionary.zipf(meant) > COMMON_WORD
     has_its_letters = sorted(word) == sorted(meant) or (squeezed(word) == squeezed(meant) and word[0] != word[1])
-    is_plural = word.endswith("s") and (dictionary.zipf(word[:-1]) or 0) > RARELY_WRITTEN
-    is_among_unknown = not all(map(dictionary.trusts, filter(str.isalpha, context.around(index, index))))
+    is_plural = word.endswith("s") and dictionary.zipf(word[:-1]) > RARELY_WRITTEN
+    is_among_unknown = not all(map(dictionary.trusts, filter(is_letters, context.around(index, index))))
     doubts = (
         (AMONG_HANDLES, context.is_a_post),
         (AMONG_HANDLES, context.is_a_post and not has_its_letters and len(word) <= SHORT + 1),
-        (3.0, not is_common and (meant in table("names") or dictionary.may_be_a_name(meant))),
+        (3.0, not is_common and (meant in dictionary.table("names") or dictionary.may_be_a_name(meant))),
         (1.0, is_among_unknown),
         (1.0, context.has_code and not has_its_letters),
         (1.0, not context.pieces[index].text.islower()),
@@ -476,7 +582,7 @@ def _doubt(context: Context, index: int, candidate: Candidate, is_borne_out: boo
         (1.5, not is_borne_out and not has_its_letters and not word[0] == meant[0] != word[1]),
         (2.0, not is_borne_out and not is_common and candidate.cost > ADDED and len(word) < 7),
         (1.0 if is_common else 2.5, not has_its_letters and (is_plural or _is_coined(word, dictionary))),
-        (0.7, not is_borne_out and candidate.cost > SOUND and (dictionary.zipf(word) or 0) > RARELY_WRITTEN),
+        (0.7, not is_borne_out and candidate.cost > SOUND and dictionary.zipf(word) > RARELY_WRITTEN),
         (4.0, not has_its_letters and context.counts[word] > 1),
     )
     return sum(weight for weight, applies in doubts if applies)
@@ -486,38 +592,35 @@ def _is_coined(word: str, dictionary: Dictionary) -> bool:
     """Whether it is made of two words, or of one and an affix, as "backout" and "prerender" are."""
 
     def is_part(part: str) -> bool:
-        return (
-            len(part) > 2 and dictionary.trusts(part) and (dictionary.zipf(part) or 0) > (4.5 if len(part) < 4 else 2)
-        )
+        least = COMMON_WORD if len(part) < 4 else 2 if dictionary.is_curated else EVERYDAY
+        return len(part) > 2 and dictionary.trusts(part) and dictionary.zipf(part) > least
 
     return any(
-        (is_part(word[cut:]) and (word[:cut] in table("prefixes") or is_part(word[:cut])))
-        or (word[cut:] in table("suffixes") and (is_part(word[:cut]) or is_part(word[:cut] + "e")))
+        (is_part(word[cut:]) and (word[:cut] in dictionary.table("prefixes") or is_part(word[:cut])))
+        or (word[cut:] in dictionary.table("suffixes") and (is_part(word[:cut]) or is_part(word[:cut] + "e")))
         for cut in range(2, len(word))
     )
 
 
-def _is_one_word(candidate: Candidate) -> bool:
+def _is_one_word(candidate: Candidate, dictionary: Dictionary) -> bool:
     """Whether it only parts a word from its prefix or suffix."""
     words = candidate.words.split()
-    return len(words) == 2 and (words[0] in table("prefixes") or words[1] in table("suffixes"))
+    return len(words) == 2 and (words[0] in dictionary.table("prefixes") or words[1] in dictionary.table("suffixes"))
 
 
 def _is_plainly_unmasked(written: str, candidate: Candidate, dictionary: Dictionary) -> bool:
     """Whether its digits and signs can hardly be anything but letters."""
-    letters, digits = sum(map(str.isalpha, written)), sum(map(str.isdigit, written))
-    stem = folded(written).strip(SIGNS + "0123456789")
+    letters, digits = count_letters(written), sum(map(str.isdigit, written))
+    stem, zipf = _stem(dictionary.lists.folded(written)), dictionary.zipf(candidate.words)
     # A word with a number or sign after it is a version or a name, as "pip3" and "C++" are. No version is "33".
     is_tagged = (dictionary.trusts(stem) or len(stem) < 3) and not (written.endswith("33") and written.islower())
     if is_tagged and written[-1].isalpha():  # "$port" is a variable, but "$tory" is far likelier a story.
-        is_tagged = (dictionary.zipf(candidate.words) or 0) < (dictionary.zipf(stem) or 0) + SURE_GAIN
-    is_short = len(written) < 4 or (len(written) == 4 and written[-1].isdigit())
-    may_be_a_code = is_short if written.isupper() else written[2:] != written[2:].lower()
-    if is_tagged or may_be_a_code or letters < max(2, digits):
-        return False
-    if masks := sum(map(written.count, MASKS)):
-        # The other masks have a meaning between letters, as in "R&D", and so has a star at either end.
-        return masks == stem.count("*") + stem.count("#") <= letters // 2 and letters > 2 and not digits
+        is_tagged = zipf < dictionary.zipf(stem) + SURE_GAIN
+    elif is_tagged and not dictionary.is_curated and written[-1] in "01345@" and len(stem) > 2:
+        # Where words end in vowels, most are words without the last one too. Products have English names.
+        is_tagged = zipf < max(dictionary.zipf(stem) - 1, dictionary.zipf_abroad(stem) - SURE_GAIN)
+    if is_tagged or any(mask in written for mask in MASKS):
+        return not is_tagged
     return candidate.cost <= DRAWN * (len(written) - letters) + 0.01 or not (digits or "+" in stem or "|" in stem)
 
 
@@ -547,11 +650,11 @@ def _joins(context: Context, first: int) -> Iterator[Proposal]:
             return
         may_go_on = _is_spelt_out(context, first, last) and _opens_a_run(context, first)
         for start, end in spans(parts[0], parts[-1]):
-            texts = [folded(context.text[max(start, part.start) : min(end, part.end)]) for part in parts]
+            texts = [context.folded(context.text[max(start, part.start) : min(end, part.end)]) for part in parts]
             found = context.speller.completions("".join(texts))
             may_go_on |= found is not None
             found = [*(found or ()), *_looser(context, first, last, texts, bool(found))]
-            if found and LATIN_WORD.fullmatch("".join(texts)):
+            if found and context.speller.alphabet.word.fullmatch("".join(texts)):
                 yield from _joined_readings(context, first, last, Edit(start, end, "", "spaced"), found)
         if not may_go_on:
             return
@@ -566,7 +669,7 @@ def _looser(context: Context, first: int, last: int, texts: Sequence[str], is_wo
             return []
         joined = "".join(texts)
         zipf = context.dictionary.zipf(joined)
-        if not context.speller.with_guesses and 2 * sum(map(str.isalpha, joined)) <= len(joined):
+        if not context.speller.with_guesses and 2 * count_letters(joined) <= len(joined):
             return []
         return [*context.speller.candidates(joined), *([Candidate(joined, zipf, 0.0, "sign")] if zipf else [])]
     if (
@@ -577,7 +680,7 @@ def _looser(context: Context, first: int, last: int, texts: Sequence[str], is_wo
         return []
     # The gap may itself stand for letters, as in "fr_e".
     speller, masked = context.speller, ("*" * len(gap)).join(texts)
-    if not speller.with_guesses and (gap.strip("_") or not "".join(texts).isalpha()):
+    if not speller.with_guesses and (gap.strip("_") or not is_letters("".join(texts))):
         return []
     return [found._replace(score=found.score + MASKED) for found in speller.unmasked(masked)]
 
@@ -604,7 +707,7 @@ def _joined_readings(
         is_sound = rank == 0 and candidate.kind in ("sign", "accent") and dictionary.trusts(candidate.words)
         # Few neighbours spell a word together, so however unlikely that is, it costs little to ask the model.
         gain = max(gain, LEAST_GAIN + SURE_GAIN) if rank == 0 and len(gaps) == 1 and is_sound else gain
-        is_sound &= not may_be_a_compound or (dictionary.zipf(candidate.words) or 0) > COMMON_WORD
+        is_sound &= not may_be_a_compound or dictionary.zipf(candidate.words) > COMMON_WORD
         if gain > LEAST_GAIN:
             edit = place._replace(replacement=candidate.words)
             yield context.proposal(first, last, edit, gain, may_be_sure and is_sound and gain > least)
@@ -619,29 +722,32 @@ def _is_plainly_spelt_out(context: Context, first: int, last: int, place: Edit) 
         and (context.text[place.end : place.end + 1] == "." or context.text[place.start].isupper())
     )
     is_list = letters in "abcdefgh xyz" or gap == " . "
-    return last - first > 1 and not is_abbreviation and not is_list and sum(map(str.isalpha, letters)) > 2
+    return last - first > 1 and not is_abbreviation and not is_list and count_letters(letters) > 2
 
 
 def _is_plainly_cut(context: Context, first: int, last: int, place: Edit) -> bool:
     """Whether the pieces are no compound, no name, and no words of their own."""
     later, cores = context.pieces[first + 1 : last + 1], context.cores[first : last + 1]
-    is_compound = later[0].gap == "-" and cores[0] in table("prefixes")
-    is_name = any(piece.text[0].isupper() for piece in later) and not context.text[place.start : place.end].isupper()
+    is_compound = later[0].gap == "-" and cores[0] in context.dictionary.table("prefixes")
+    is_name = any(_opens_a_name(piece, context.text[place.start : place.end]) for piece in later)
     is_prose = any(len(piece.gap) > 1 for piece in later)
-    has_no_letters = any(not core or core.isdigit() for core in cores)
+    has_no_letters = any(map(_is_no_part, context.pieces[first : last + 1]))
     is_code = any(core[-1:].isdigit() and context.dictionary.trusts(core) for core in cores)
     is_doubtful = is_compound or is_name or is_prose or has_no_letters or is_code
     return not is_doubtful and not _are_words(context, first, last)
 
 
+def _opens_a_name(piece: Piece, whole: str) -> bool:
+    return piece.text[0].isupper() and not whole.isupper()
+
+
+def _is_no_part(piece: Piece) -> bool:
+    return not piece.core or piece.core.isdigit()
+
+
 def _are_words(context: Context, first: int, last: int) -> bool:
-    """Whether each piece can stand alone. Almost any one or two letters are some abbreviation, and do not count."""
-    dictionary = context.dictionary
-    return all(
-        core in ("u", "r")
-        or (dictionary.trusts(core) and (dictionary.zipf(core) or 0) >= {1: 7, 2: 5}.get(len(core), 0))
-        for core in context.cores[first : last + 1]
-    )
+    """Whether each piece can stand alone."""
+    return all(core in ("u", "r") or context.dictionary.stands_alone(core) for core in context.cores[first : last + 1])
 
 
 def _is_spelt_out(context: Context, first: int, last: int) -> bool:

@@ -7,7 +7,7 @@ Its dictionaries are slow to import, so they are imported where they are first n
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +19,9 @@ from feint.data.examples import Dataset, read_examples
 from feint.data.labels import match_labels, match_several, named_classes
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.languages.detection import Languages
 from feint.models.protocols import Classifier
+from feint.options import catalogue as option
 from feint.options.checks import refuse
 from feint.options.groups import DataOptions, ShieldOptions
 from feint.progress import note, warn
@@ -55,6 +57,7 @@ class Vocabulary:
     counts: dict[str, int] = field(default_factory=dict)
     rows: Dataset | None = None  # A sample of the rows, if they have labels.
     templates: list[str] = field(default_factory=list)  # The digests of the lines that recur in them.
+    languages: Languages = field(default_factory=Languages)  # Those that the user named, or else those of the rows.
 
 
 @dataclass
@@ -69,15 +72,16 @@ class TextShield:
     choice: Choice = field(default_factory=Choice)
 
     @classmethod
-    def of(cls, stored: Stored) -> Self:
-        vocabulary = Vocabulary(stored.vocabulary.counts, stored.vocabulary.rows, stored.vocabulary.templates)
+    def of(cls, stored: Stored, folder: Path) -> Self:
+        words = stored.vocabulary
+        vocabulary = Vocabulary(words.counts, words.rows, words.templates, stored.read_languages(folder))
         return cls(stored.watch, vocabulary, stored.threshold, stored.thorough, stored.fitted, stored.repairs)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = read_description(folder)
         refuse(stored.for_readers(folder).given(), f"classifiers, and {folder} is a reader's shield")
-        return cls.of(stored)
+        return cls.of(stored, folder)
 
     def save(self, folder: Path, labels: object = None, for_readers: ShieldOptions | None = None) -> None:
         """Write `shield.json` into the folder. `labels` are the classes of a model that does not name its own."""
@@ -86,6 +90,7 @@ class TextShield:
         write_description(
             folder,
             for_readers or ShieldOptions(),
+            self.vocabulary.languages,
             labels=_names(labels),
             watch=_names(self.watch),
             threshold=None if self.threshold is None else float(self.threshold),
@@ -99,7 +104,8 @@ class TextShield:
     def repairer(self) -> "Repairer":
         from feint.shields.text.repairs import Repairer
 
-        return Repairer(self.vocabulary.counts, self.watch is not None, self.choice, self.vocabulary.templates)
+        own = self.vocabulary
+        return Repairer(own.counts, self.watch is not None, self.choice, own.templates, own.languages)
 
     def wrap(self, model: Classifier, mapping: Mapping[str, str] | None = None) -> ShieldedClassifier:
         """`mapping` leads from the labels of the data at hand, by which `watch` may name a class, to the model's."""
@@ -207,6 +213,7 @@ def shielded(
     if not options.given("shield", *FOR_CLASSIFIERS):
         return model
     choice = Choice.of(options.shield_skip, options.shield_also, options.shield_protect)
+    columns = replace(columns, language=options.language or columns.language)
     shield = TextShield(options.watch, read_vocabulary(options.vocabulary, columns, choice), choice=choice)
     if thresholds and options.watch is not None:
         # False alarms are counted at the threshold at which the run counts a label as on.
@@ -221,13 +228,15 @@ def shielded(
 def read_vocabulary(source: Any, options: DataOptions, choice: Choice | None = None) -> Vocabulary:
     """The vocabulary of a file, or of rows or words. Templates are learnt only if the `choice` asks for them."""
     if source is not None:
-        return vocabulary_of(_read(source, options), choice, may_be_a_list=True)
+        return vocabulary_of(_read(source, options), choice, may_be_a_list=True, language=options.language)
     if choice and "template" in choice.also:
         raise FeintError("the repair `template` needs --vocabulary: texts in which the recurring lines are found")
-    return Vocabulary()
+    return Vocabulary(languages=Languages() if options.language is None else Languages.of([], options.language))
 
 
-def vocabulary_of(data: Dataset, choice: Choice | None = None, may_be_a_list: bool = False) -> Vocabulary:
+def vocabulary_of(
+    data: Dataset, choice: Choice | None = None, may_be_a_list: bool = False, language: option.Language | None = None
+) -> Vocabulary:
     """The vocabulary of rows that are read. Only a list that the user wrote out keeps its rare words."""
     usable = [example for example in data.examples if not example.fault]
     texts = [f"{row.text} {row.other or ''}" for row in usable]
@@ -237,7 +246,10 @@ def vocabulary_of(data: Dataset, choice: Choice | None = None, may_be_a_list: bo
     is_list = may_be_a_list and not labelled and (len(texts) <= FEW_ENTRIES or all(map(_is_term, texts)))
     rows = replace(data, examples=sample(labelled, MOST_ROWS, 0)) if labelled else None
     templates = template_digests(texts) if choice and "template" in choice.also else []
-    return Vocabulary(_word_counts(texts, is_list), rows, templates)
+    # A few entries, or a list of terms, say little about the language of the texts to come.
+    is_telling = language is not None or not (is_list or len(texts) <= FEW_ENTRIES)
+    languages = Languages.of(texts, language) if is_telling else Languages()
+    return Vocabulary(_word_counts(texts, is_list, languages), rows, templates, languages)
 
 
 def _read(source: Any, options: DataOptions) -> Dataset:
@@ -252,24 +264,15 @@ def _read(source: Any, options: DataOptions) -> Dataset:
         return read_examples(source, DataOptions(encoding=options.encoding))
 
 
-def _word_counts(texts: Sequence[str], is_list: bool) -> dict[str, int]:
+def _word_counts(texts: Sequence[str], is_list: bool, languages: Languages) -> dict[str, int]:
     """How often each word occurs, without those that may be private: rare ones, addresses, and any with a digit."""
-    from feint.shields.text.words import pieces_of
-
-    @cache
-    def words_of(chunk: str, keeps_all: bool) -> list[str]:
-        if chunk.isalpha():
-            return [chunk.lower()]
-        if not keeps_all and any(map(str.isnumeric, chunk)):
-            return []
-        kept = (piece.core for piece in pieces_of(chunk) if keeps_all or not piece.verbatim)
-        return [word for word in kept if any(map(str.isalpha, word))]
+    from feint.shields.text.repairs import words_of
 
     counts: Counter[str] = Counter()
     rows_with: Counter[str] = Counter()
     for text in texts:
-        keeps_all = is_list and _is_term(text)
-        words = [word for chunk in text.split() for word in words_of(chunk, keeps_all)]
+        language = languages.all[0] if len(languages.all) == 1 else languages.of_text(text)
+        words = words_of(text, language, keeps_all=is_list and _is_term(text))
         counts.update(words)
         rows_with.update(set(words))
     return {word: counts[word] for word in sorted(counts) if is_list or rows_with[word] >= FEWEST_ROWS_WITH_A_WORD}

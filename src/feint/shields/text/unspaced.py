@@ -1,0 +1,156 @@
+"""Repairs of Japanese and Chinese, which have no spaces: width, the other script, and characters that sound alike.
+
+A run of characters is cut into its likeliest series of words (Viterbi). Each word may stand as it is written, or at a
+cost for another that sounds the same. So no word splitter is needed, and a repair is made only where the text as
+written makes far less sense.
+"""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import disarm
+from wordfreq.language_info import get_language_info
+
+from feint.shields.text.alphabet import Translation
+from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary
+from feint.shields.text.words import LISTED_GAIN, Proposal
+from feint.text.edits import Edit
+from feint.text.words import HAN, HIRAGANA, KATAKANA
+
+RUN = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}](?: ?[{HAN}{HIRAGANA}{KATAKANA}])*")
+_HAN, _KATAKANA = re.compile(f"[{HAN}]+"), re.compile(f"[{KATAKANA}]{{3,}}")
+_OTHER_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]+|[｡-ﾟ]+")
+_TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
+
+LONGEST_WORD = 12
+UNKNOWN_WORD = 1.0  # The frequency of a character, or of a run of katakana, that no list has.
+LISTED, OTHER_KANA, UNUSUAL_KANA, SAME_SOUND, CUT = 0.5, 1.5, 3.0, 3.0, 3.0  # These are costs.
+MOSTLY = 10  # A vocabulary is in one script if it has so many times as many characters of that as of the other.
+
+
+@cache
+def _converter(name: str) -> Any:
+    import opencc
+
+    return opencc.OpenCC(name)
+
+
+_SIMPLIFIED = Translation(lambda character: _converter("tw2s").convert(character))
+# Each character becomes one that stands for its sound: hiragana for katakana, and a number for a syllable of Chinese.
+_SYLLABLES: dict[str, str] = {}
+_SOUNDS = Translation(
+    lambda character: (
+        _SYLLABLES.setdefault(disarm.transliterate(character, errors="preserve"), character)
+        if _HAN.match(character)
+        else character.translate(_TO_HIRAGANA)
+    )
+)
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    meant: str
+    kind: str  # The kind of repair, or "" if it stands as it is written.
+
+
+class Segmenter:
+    """Reads the texts of one language that has no spaces."""
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        self.dictionary = dictionary
+        self.is_chinese = get_language_info(dictionary.language.code)["script"] == "Hans"
+        self.zipf = lru_cache(REMEMBERED)(self._zipf)
+
+    def _zipf(self, word: str) -> float:
+        """The list of Chinese has only simplified characters."""
+        forms = {word, word.translate(_SIMPLIFIED)} if self.is_chinese else {word}
+        is_known = any(form in self.dictionary.language.frequencies or form in self.dictionary.counts for form in forms)
+        return max(map(self.dictionary.zipf, forms)) if is_known else 0.0
+
+    def terms(self, text: str) -> Iterator[str]:
+        """What a vocabulary counts: words, and pairs of them, which tell apart words that sound alike."""
+        for run in RUN.findall(unicodedata.normalize("NFKC", text)):
+            words = [word.meant for word in self._words(run.replace(" ", ""), set(), repairs=False)]
+            yield from (*words, *map("".join, pairwise(words)))
+
+    def usual_characters(self, text: str) -> Iterator[Edit]:
+        """Characters of the usual width, and those of the vocabulary's script for traditional or simplified ones."""
+        for found in _OTHER_WIDTH.finditer(text):
+            yield Edit(*found.span(), unicodedata.normalize("NFKC", found[0]), "script")
+        for found in _HAN.finditer(text) if self._conversion else ():
+            if not self._own_characters.keys() >= set(found[0]):
+                converted = _converter(self._conversion).convert(found[0])
+                for place, (old, new) in enumerate(zip(found[0], converted, strict=False), found.start()):
+                    if old != new and old not in self._own_characters and len(converted) == len(found[0]):
+                        yield Edit(place, place + 1, new, "script")
+
+    @cached_property
+    def _own_characters(self) -> Counter[str]:
+        return Counter("".join(self.dictionary.counts))
+
+    @cached_property
+    def _conversion(self) -> str:
+        """OpenCC's name for the way into the vocabulary's script. Without a vocabulary, either script is right."""
+        counts = self._own_characters.items() if self.is_chinese else ()
+        traditional, simplified = (
+            sum(count for character, count in counts if _converter(name).convert(character) != character)
+            for name in ("t2s", "s2t")
+        )
+        return "tw2s" if simplified > MOSTLY * traditional else "s2tw" if traditional > MOSTLY * simplified else ""
+
+    def proposals(self, text: str) -> Iterator[Proposal]:
+        """The sure repairs of a text's words."""
+        for run in RUN.finditer(text):
+            places = [place for place in range(*run.span()) if text[place] != " "]
+            cuts = {index for index, (before, place) in enumerate(pairwise(places), 1) if place > before + 1}
+            for word in self._words(run[0].replace(" ", ""), cuts, repairs=True):
+                if word.kind:
+                    edit = Edit(places[word.start], places[word.end - 1] + 1, word.meant, word.kind)
+                    yield Proposal(edit, LISTED_GAIN, True)
+
+    def _words(self, run: str, cuts: set[int], repairs: bool) -> list[Word]:
+        """The likeliest words of a run. A space stood before each place in `cuts`."""
+        best: list[tuple[float, Word]] = [(0.0, Word(0, 0, "", ""))]  # For each end, the score and the last word.
+        for end in range(1, len(run) + 1):
+            ways = []
+            for start in range(max(0, end - LONGEST_WORD), end):
+                is_cut = not cuts.isdisjoint(range(start + 1, end))
+                for zipf, meant, kind in self._readings(run[start:end], repairs):
+                    word = Word(start, end, meant, kind or "spaced" * is_cut)
+                    ways.append((best[start][0] + zipf - BILLION - CUT * is_cut, word))
+            best.append(max(ways))
+        words = [best[-1][1]]
+        while words[-1].start:
+            words.append(best[words[-1].start][1])
+        return words[::-1]
+
+    def _readings(self, written: str, repairs: bool) -> Iterator[tuple[float, str, str]]:
+        """Each word that these characters may be: its frequency less the cost, the word, and the kind of repair."""
+        counts, listed_forms = self.dictionary.counts, self.dictionary.lists.listed_forms
+        if repairs and written in listed_forms and written not in counts and len(written) > 1:
+            meant, kind = listed_forms[written]
+            yield max(self.zipf(meant), self.zipf(written), EVERYDAY) - LISTED, meant, kind
+        elif zipf := self.zipf(written) or UNKNOWN_WORD * bool(len(written) == 1 or _KATAKANA.fullmatch(written)):
+            yield zipf, written, ""
+        for meant in self._by_sound.get(written.translate(_SOUNDS), ()) if repairs and written not in counts else ():
+            pairs = zip(written.translate(_TO_HIRAGANA), meant.translate(_TO_HIRAGANA), strict=True)
+            if wrong := sum(old != new for old, new in pairs):
+                yield self.zipf(meant) - SAME_SOUND * wrong, meant, "misspelling"
+            elif meant != written:
+                yield self.zipf(meant) - (OTHER_KANA if meant in counts else UNUSUAL_KANA), meant, "script"
+
+    @cached_property
+    def _by_sound(self) -> dict[str, list[str]]:
+        """What a repair may lead to: the vocabulary's words, and the language's in katakana."""
+        words = defaultdict(list)
+        loanwords = filter(_KATAKANA.fullmatch, () if self.is_chinese else self.dictionary.language.frequencies)
+        own = (word for word in self.dictionary.counts if len(word) > 1 and RUN.fullmatch(word))
+        for word in dict.fromkeys([*own, *(word for word in loanwords if self.dictionary.zipf(word) > EVERYDAY)]):
+            words[word.translate(_SOUNDS)].append(word)
+        return words
