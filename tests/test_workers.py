@@ -11,9 +11,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import loky
 import numpy as np
 import pytest
-from conftest import MODEL_FILE, ROOT, count_model, free_port, read_lines, review_rows, sorted_records
+from conftest import MODEL_FILE, ROOT, count_model, fitted_pipeline, free_port, read_lines, review_rows, sorted_records
 
 import feint
 
@@ -50,6 +51,27 @@ def test_local_workers_give_the_records_of_one_process(trained):
     alone, spread = (sorted_records(feint.attack(**job, workers=workers)) for workers in (None, 2))
     assert np.allclose(*([r["details"]["margin"] for r in records] for records in (alone, spread)), atol=1e-4)
     assert [{**r, "details": None} for r in alone] == [{**r, "details": None} for r in spread]
+
+
+@pytest.mark.parametrize("has_users_code", [False, True])
+def test_a_large_job_gets_a_second_process_only_if_it_is_safe_to_copy(monkeypatch, has_users_code):
+    """Here the second process is waited for, so that it does all that it is offered."""
+    offered, submit = [], loky.ProcessPoolExecutor.submit
+
+    def submit_and_wait(pool, *task):
+        offered.append((future := submit(pool, *task)).result())
+        return future
+
+    monkeypatch.setattr(loky.ProcessPoolExecutor, "submit", submit_and_wait)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    monkeypatch.setattr("feint.runs.workers.SHARD_SIZE", 8)
+    monkeypatch.setattr("feint.runs.workers.LARGE_JOB", 100)
+    pipeline = fitted_pipeline().set_params(
+        tfidfvectorizer__preprocessor=(lambda text: text) if has_users_code else None
+    )
+    alone, helped = (feint.attack(pipeline, review_rows()[:24], attack="typo", workers=count) for count in (1, None))
+    assert [*map(len, offered)] == ([] if has_users_code else [8, 8])
+    assert sorted_records(helped) == sorted_records(alone)
 
 
 def test_local_workers_contact_no_host(reviews, tmp_path):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from feint.attacks.protocols import Attack, Searching, Target
+from feint.attacks.protocols import NEEDS_ENGLISH, Attack, Searching, Target
 from feint.errors import needs_extra
 from feint.text.edits import Edits
 
@@ -16,6 +16,7 @@ class PolicyAttack(Attack):
     """
 
     generator: str  # The fingerprint of its weights.
+    needs = NEEDS_ENGLISH
     example = ("The hamburger was good.", "The sandwich was good.")
 
     def __init__(self, folder: str) -> None:
@@ -30,4 +31,6 @@ class PolicyAttack(Attack):
         return self.rewrite(target)
 
     def rewrite(self, target: Target) -> Edits:
+        if not self.works_in(target.language):
+            return ()
         return self._generator.rewrite_text(target.text, target.rng.getrandbits(60))

@@ -40,6 +40,7 @@ class Driver:
     seed: int
     max_jobs: int = MAX_JOBS
     stored_replies: Scorer | None = None  # Searches ask this in the model's place. Confirmations never do.
+    may_use_second_core: bool = False
 
     def attack_rows(self, rows: Sequence[int], survey: bool) -> Iterator[Record]:
         """The records of these rows, made in this process, as they finish."""
@@ -68,7 +69,10 @@ class Driver:
 
         def attacked(rows: Iterable[int], survey: bool) -> Iterator[Record]:
             work, left = partial(self.attack_rows, survey=survey), [row for row in rows if ids[row] not in done]
-            return spread.map(work, left) if spread else work(left)
+            if spread:
+                return spread.map(work, left)
+            is_large = self.may_use_second_core and len(left) > 2 * workers.SHARD_SIZE and self._is_large(left)
+            return workers.with_second_core(work, left) if is_large else work(left)
 
         for record in earlier:
             noted(record)
@@ -83,6 +87,9 @@ class Driver:
             so_far = sorted((record for record in surveyed if record.id in ids_so_far), key=lambda record: record.id)
             self.attack.learn((str(record.gold), record.details) for record in so_far)
         yield from attacked(range(len(ids)), survey=False)
+
+    def _is_large(self, rows: Sequence[int]) -> bool:
+        return any(size >= workers.LARGE_JOB for size in accumulate(len(self.task.case(row).text) for row in rows))
 
     def queries_if_robust(self) -> int:
         """The cost against a model that is never fooled, worked out on a few rows. Successes make a run cheaper."""
@@ -126,6 +133,7 @@ def run_attack(
         options = replace(options, backend="torch")
     task.ready_for(attack, attacking or AttackOptions(), is_gated)
     driver = Driver(task, attack, options.max_queries or attack.max_queries, task.options.seed)
+    driver = replace(driver, may_use_second_core=options.workers is None and getattr(task.model, "fast", False))
     if cap := task.model.max_total_queries:
         # Unfinished rows are paid for again, so no more are started at once than can finish under the endpoint's cap.
         driver = replace(driver, max_jobs=max(1, min(MAX_JOBS, cap // driver.max_queries - 1)))

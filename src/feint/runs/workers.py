@@ -4,7 +4,9 @@ Workers on this machine are plain processes, which open no port and contact no h
 that is running already, because starting one asks the cloud providers' metadata addresses where it is.
 """
 
+import io
 import math
+import multiprocessing
 import pickle
 import socket
 import sys
@@ -12,7 +14,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stderr, suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,12 +23,17 @@ from feint.errors import FeintError, ModelUnavailable, needs_extra
 from feint.models.protocols import Model
 from feint.options.checks import refuse
 from feint.options.groups import RunOptions
+from feint.progress import noting_warnings, warnings_so_far
 from feint.user_code import MODULE_PREFIX
 
 SHARD_SIZE = 128  # A worker's death makes the others redo this many items at most.
 RETRIES = 3
 CONNECT_SECONDS = 10
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+LARGE_JOB = 100_000  # The characters of text from which a second process does more than it takes to start one.
+SHARDS_A_ROUND = 32  # That process is at most so far ahead, which bounds what is held in memory, or lost by a kill.
+# Work that is made of these libraries' objects alone has no side effects, and no threads of its own.
+PURE_LIBRARIES = {"feint", "cloudpickle", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 
 Work = Callable[[Sequence[Any]], Iterable[Any]]  # It is given some items, and yields results in any order.
 
@@ -81,11 +88,8 @@ class _Processes(Workers):
     def _run(self, shards: Sequence[Sequence[Any]]) -> Iterator[Any]:
         """A worker's death breaks the whole pool, so a new one takes over the shards that are not finished."""
         waiting, deaths = deque(range(len(shards))), Counter[int]()
-        threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, _loky().cpu_count() // self.count)))
         while waiting:
-            self.pool = self.pool or _loky().ProcessPoolExecutor(
-                self.count, initializer=_unpack, initargs=(_packed(self.work),), env=threads
-            )
+            self.pool = self.pool or _pool(self.count, _packed(self.work), max(1, _loky().cpu_count() // self.count))
             running: dict[Future[list[Any]], int] = {}
             try:
                 while waiting or running:
@@ -134,6 +138,59 @@ class _Cluster(Workers):
 
     def close(self) -> None:
         self.stored = None
+
+
+def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
+    """Do the work here, while a second process does what it can of it, if the work is safe to copy.
+
+    This process takes the shards from the front, and the other from the back. Nothing waits for the other, so its
+    start and its failures cost no time, and the results and their order do not depend on it.
+    """
+    shards = [items[start : start + SHARD_SIZE] for start in range(0, len(items), SHARD_SIZE)]
+    yield from work(items[:SHARD_SIZE])  # Any model that the attack loads at its first use is now a part of the work.
+    may_start = _loky().cpu_count() > 1 and not multiprocessing.current_process().daemon
+    if not (packed := may_start and _packed_if_pure(work)):
+        yield from (result for shard in shards[1:] for result in work(shard))
+        return
+    pool = _pool(1, packed, threads=1)
+    try:
+        for start in range(1, len(shards), SHARDS_A_ROUND):
+            some, offers = shards[start : start + SHARDS_A_ROUND], {}
+            with suppress(BrokenExecutor, OSError):
+                offers = {index: pool.submit(_do_quietly, some[index]) for index in reversed(range(len(some)))}
+            for index, shard in enumerate(some):
+                offer = offers.get(index)
+                is_done = offer and not offer.cancel() and offer.done() and not offer.exception()
+                yield from (is_done and offers[index].result()) or work(shard)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _packed_if_pure(work: Work) -> bytes | None:
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if (getattr(part, "__module__", None) or type(part).__module__).partition(".")[0] not in PURE_LIBRARIES:
+                raise pickle.PicklingError
+            return super().reducer_override(part)
+
+    with suppress(pickle.PicklingError, TypeError):
+        Pickler(packed := io.BytesIO()).dump(work)
+        return packed.getvalue()
+    return None
+
+
+def _do_quietly(shard: Sequence[Any]) -> list[Any]:
+    """A warning belongs in the run's result, so a shard that gives one is left to the first process."""
+    with noting_warnings(), redirect_stderr(io.StringIO()):
+        results = _do(None, shard)
+        return [] if warnings_so_far() else results
+
+
+def _pool(count: int, packed_work: bytes, threads: int) -> Any:
+    limits = dict.fromkeys(THREAD_VARIABLES, str(threads))
+    return _loky().ProcessPoolExecutor(count, initializer=_unpack, initargs=(packed_work,), env=limits)
 
 
 def _loky() -> Any:
