@@ -167,7 +167,22 @@ def test_a_users_pack_lies_over_the_shipped_one_and_travels_without_its_file(tmp
     path.unlink()
     own = pickle.loads(sent)
     assert own.remarks["greeting"]["before"] == ["Servus,"] and own.remarks["aside"] == language("de").remarks["aside"]
-    assert list(own.changes("texting", "mine", "Über darüber über")) == [(0, 4, "Üb"), (13, 17, "üb")]
+    assert list(own.alternatives["texting"]["mine"].changes("Über darüber über")) == [(0, 4, "Üb"), (13, 17, "üb")]
+
+
+def test_one_file_adds_a_language(tmp_path):
+    def model(texts):
+        return [[0.0, 1.0] if "god morgon" in text.lower() or "ngn" in text else [1.0, 0.0] for text in texts]
+
+    pack = tmp_path / "swedish.toml"
+    pack.write_text(
+        'code = "sv"\n[remarks.greeting]\nbefore = ["God morgon,"]\n[alternatives.texting]\nshort = ["någon>ngn"]',
+        "utf-8",
+    )
+    rows = [("kan någon hjälpa mig med kortet", "no"), ("finns det någon som kan svara", "no")]
+    for attack in ("greeting", "texting"):
+        assert feint.attack(model, rows, labels="no,yes", attack=attack).summary["robust_accuracy"] == 1
+        assert feint.attack(model, rows, labels="no,yes", attack=attack, language=pack).summary["robust_accuracy"] == 0
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from feint.languages.en.polarity import as_answered, closed_answer, is_closed, i
 from feint.languages.en.questions import WH_WORDS, Parse, Word, is_order, kind_of, parse
 from feint.languages.en.statements import statement
 from feint.languages.en.wordnet import is_plural
-from feint.languages.language import listed, listed_changes, table
+from feint.languages.language import alternatives, listed, table
 from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS, match_case, mid_sentence
 
@@ -255,7 +255,7 @@ class PoisonWriter:
             "details",
         ):  # One word of it seldom changes such an answer.
             return
-        yield from listed_changes("contrasts", "MANUAL", text)
+        yield from alternatives("contrasts", "MANUAL").changes(text)
         for found in _NAME.finditer(text):
             if len(found[0]) == 1:
                 yield *found.span(), fillers.choose("BCDE") or "X"

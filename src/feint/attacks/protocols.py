@@ -17,7 +17,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint, described
-from feint.languages.en.grammar import looks_english
+from feint.languages.detection import Languages
 from feint.languages.language import ENGLISH, Language
 from feint.options.catalogue import MAX_CHANGE, MAX_QUERIES
 from feint.text.edits import Edit, Edits, edits_between, in_order, overlap
@@ -224,7 +224,7 @@ class Variation(ABC):
 
     def suits(self, text: str) -> bool:
         """Whether its edits make sense in the text's language. People put English remarks around any text."""
-        return self.any_language or self.adds_sentence or looks_english(text)
+        return self.any_language or self.adds_sentence or Languages().of_text(text).is_english
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""

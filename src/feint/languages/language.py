@@ -110,21 +110,12 @@ class Language:
         return self._parts.get("shield", {})
 
     @cached_property
-    def alternatives(self) -> Mapping[str, Mapping[str, dict[str, list[str]]]]:
+    def alternatives(self) -> Mapping[str, Mapping[str, "Alternatives"]]:
         """By variation and variant, each word or phrase with what people write for it."""
         return {
-            name: {variant: _others_by_entry(groups) for variant, groups in variants.items()}
+            name: {variant: Alternatives(groups, self) for variant, groups in variants.items()}
             for name, variants in self._parts.get("alternatives", {}).items()
         }
-
-    def changes(self, name: str, variant: str, text: str) -> Iterator[tuple[int, int, str]]:
-        """The start, end and replacement for each of these `alternatives` that a text offers, outside English names."""
-        others = self.alternatives[name][variant]
-        for found in _phrases(self, name, variant).matches(text):
-            if not (self.is_english and is_name(text, *found.span())):
-                for other in others.get(self.lower(found[0]).replace("’", "'"), ()):
-                    written = written_like if self.is_english else self.match_case
-                    yield *found.span(), written(other, found[0])
 
     def neighbouring_keys(self, letter: str) -> str:
         """The letters that touch this one on the keyboard. For a Korean syllable, those with one part mistyped."""
@@ -214,6 +205,27 @@ class Language:
         return _split(_shipped("any")["splitters"][self.code], text)
 
 
+class Alternatives(dict[str, list[str]]):
+    """Words and phrases in lower case, each with what may be put in its place."""
+
+    def __init__(self, groups: Iterable[str], language: Language) -> None:
+        """In `a/b/c` each can stand for the others. `a>b/c` goes one way only, and so does `a/+b/+c`."""
+        for group in groups:
+            entries = re.split("[>/]", group)
+            for entry in entries[:1] if ">" in group else (entry for entry in entries if not entry.startswith("+")):
+                self.setdefault(entry, []).extend(other.removeprefix("+") for other in entries if other != entry)
+        self._language, self._phrases = language, Phrases(self, language.spaced)
+
+    def changes(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """The start, end and replacement for each that a text offers. Only in English does a capital mark a name."""
+        language = self._language
+        written = written_like if language.is_english else language.match_case
+        for found in self._phrases.matches(text):
+            if not (language.is_english and is_name(text, *found.span())):
+                for other in self.get(language.lower(found[0]).replace("’", "'"), ()):
+                    yield *found.span(), written(other, found[0])
+
+
 ENGLISH = Language("en")
 
 
@@ -273,11 +285,6 @@ def _split(splitter: str, text: str) -> Sequence[Token]:
 
 
 @cache
-def _phrases(language: Language, name: str, variant: str) -> Phrases:
-    return Phrases(language.alternatives[name][variant], language.spaced)
-
-
-@cache
 def listed(name: str) -> tuple[str, ...]:
     """One of English's lists."""
     return tuple(ENGLISH.lists[name])
@@ -300,32 +307,9 @@ def word_lists(name: str) -> dict[str, tuple[str, ...]]:
 
 
 @cache
-def alternatives(name: str, section: str) -> dict[str, list[str]]:
-    """Each word or phrase in a section of the `word_lists`, with what may be put in its place."""
-    return _others_by_entry(word_lists(name).get(section, ()))
-
-
-def _others_by_entry(groups: Iterable[str]) -> dict[str, list[str]]:
-    """In `a/b/c` each can stand for the others. `a>b/c` goes one way only, and so does `a/+b/+c`."""
-    others_by_entry: dict[str, list[str]] = {}
-    for group in groups:
-        entries = re.split("[>/]", group)
-        for entry in entries[:1] if ">" in group else (entry for entry in entries if not entry.startswith("+")):
-            others_by_entry.setdefault(entry, []).extend(other.removeprefix("+") for other in entries if other != entry)
-    return others_by_entry
-
-
-def listed_changes(name: str, section: str, text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and replacement for each of the `alternatives` that a text offers, outside names."""
-    for found in _listed_phrases(name, section).matches(text):
-        if not is_name(text, *found.span()):
-            for other in alternatives(name, section)[found[0].lower().replace("’", "'")]:
-                yield *found.span(), written_like(other, found[0])
-
-
-@cache
-def _listed_phrases(name: str, section: str) -> Phrases:
-    return Phrases(alternatives(name, section))
+def alternatives(name: str, section: str) -> Alternatives:
+    """Those in a section of English's `word_lists`."""
+    return Alternatives(word_lists(name).get(section, ()), ENGLISH)
 
 
 def written_like(phrase: str, old: str) -> str:

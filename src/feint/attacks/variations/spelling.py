@@ -28,7 +28,7 @@ def _listed_places(variation: Variation, name: str, text: str) -> defaultdict[in
     places: defaultdict[int, list[Offer]] = defaultdict(list)
     language = variation.language
     for variant in language.alternatives.get(name, ()):
-        for change in language.changes(name, variant, text) if variant in variation.variants else ():
+        for change in language.alternatives[name][variant].changes(text) if variant in variation.variants else ():
             # An input method gives "変身" for "返信", and a short message has too little around it to show the error.
             if not (variant == "same sound" and change[2][1:] and is_common(change[2], language)):
                 places[change[0]].append((variant, (change,)))

@@ -15,7 +15,7 @@ from feint.data.lexicons import read_replacements
 from feint.languages.en import grammar
 from feint.languages.en.paraphrases import contractions, other_spelling, sure_words
 from feint.languages.en.wordnet import swap, synonym_slots, tagged
-from feint.languages.language import ENGLISH, Language, listed, listed_changes
+from feint.languages.language import ENGLISH, Language, alternatives, listed
 from feint.options.catalogue import Lexicon
 from feint.text.words import FUNCTION_WORDS, Token, matches, prose_words, tokenize
 
@@ -148,7 +148,7 @@ class Rewording(LazyVariation):
         for word in ordinary_words(text, ENGLISH):
             if _rewordings(word.text.lower()) != (None, False):
                 places[word.start] += self._in_other_words(text, word)
-        for change in listed_changes("rewording", "phrase", text) if "phrase" in self.variants else ():
+        for change in alternatives("rewording", "phrase").changes(text) if "phrase" in self.variants else ():
             places[change[0]] += [("phrase", (change,))] * (not _set_phrase().match(text, change[0]))
         return [places[start] for start in sorted(places)]
 

@@ -129,13 +129,6 @@ def article(word: str) -> str:
     return "an" if _VOWEL_SOUND.match(word.lower()) else "a"
 
 
-@lru_cache(maxsize=TEXTS_KEPT)
-def looks_english(text: str) -> bool:
-    """Whether at least half of the text's words are English ones."""
-    words = [token.text.lower() for token in tokenize(text) if token.text.isalpha()]
-    return 2 * sum(word in FUNCTION_WORDS or word in NEGATIONS or is_common(word) for word in words) >= len(words)
-
-
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
     """A key under which "built", "builds" and "Building" meet."""
