@@ -43,7 +43,7 @@ def measure(given: Namespace, training: str, seed: int = 0) -> dict[str, Any]:
     curriculum.read_texts(train.texts)
     schedule = Schedule(0 if training == "plain" else EPOCHS, EPOCHS, model.batch_size, model.learning_rate)
     LexicalATOnVariations.trains_on_own_choice = training == "learned"
-    build = partial(LexicalATOnVariations, model, train, dev, schedule, curriculum.trained, EPOCHS)
+    build = partial(LexicalATOnVariations, model, train, dev, schedule, curriculum, EPOCHS)
     with TemporaryDirectory() as scratch:
         learner, _ = run_loop(build, schedule, seed, Path(scratch) / "checkpoint")
 

@@ -9,6 +9,7 @@ from conftest import fitted_pipeline, review_rows
 import feint
 from feint.attacks.variations.remarks import Signatures
 from feint.data.examples import read_examples
+from feint.languages.detection import Languages
 from feint.registry import VARIATIONS
 from feint.text.edits import apply
 from feint.training.curriculum import REMARKS, ComposedRemarks, Curriculum, remark_key
@@ -25,9 +26,9 @@ def scan_folder(path, *findings):
 
 def test_every_variation_of_a_scan_can_be_named_and_broad_has_all_that_keep_the_label():
     for name in VARIATIONS.built_in:
-        assert Curriculum(name).attacks
+        assert Curriculum(name).read_texts([], languages=Languages.of([], "en,de,ja")).attacks
     trained = {kind.name for kind in Curriculum("broad").trained}
-    assert set(VARIATIONS.built_in) - trained == {"place", "number", "gender", "nationality"}
+    assert set(VARIATIONS.built_in) - trained == {"accents", "script", "place", "number", "gender", "nationality"}
     assert list(Curriculum("signatures,capitals").attacks) == [REMARKS, "capitals"]
 
 

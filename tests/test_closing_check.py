@@ -12,6 +12,7 @@ from sklearn.base import clone
 import feint
 from feint.data.examples import read_examples
 from feint.data.labels import match_labels
+from feint.languages.language import ENGLISH
 from feint.options.groups import GoalOptions
 from feint.training.check import Change, Check, Outcomes, compared, judged, negated
 from feint.training.splits import TrainingAim
@@ -77,8 +78,9 @@ def test_a_model_that_stops_reading_negations_is_worse():
         [(f"film {n} is {word}", label) for n in range(8) for word, label in (("good", "pos"), ("bad", "neg"))]
     )
     rows, before = match_labels(rows, ["neg", "pos"])[0], model(True)
+    models = before, model(False)
     aim = TrainingAim.of(GoalOptions(), before, {})
-    result = judged(compared(*(Outcomes().add(partial(aim.right, one), rows) for one in (before, model(False)))))
+    result = judged(compared(*(Outcomes().add(partial(aim.right, one), rows, lambda _: ENGLISH) for one in models)))
     assert (result.contrast["negations noticed"].before, result.contrast["negations noticed"].after) == (1, 0)
     assert result.outcome == "worse"
 

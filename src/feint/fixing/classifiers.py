@@ -6,7 +6,6 @@ Two remedies stand in front of the model: the `shield` and the selector of `rema
 
 import copy
 import random
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +32,8 @@ from feint.fixing.folder import Fix, adjusted, each_part
 from feint.fixing.folds import FEW_ROWS, held_out, thinned, with_dev
 from feint.fixing.remarks import RemarkSelector
 from feint.fixing.trial import SHIELD, TRIAL_SHARE, Candidate, Part, Scorecard, Trial, milliseconds, title
+from feint.languages.detection import Languages
+from feint.languages.language import Language
 from feint.models.loading import load_classifier
 from feint.models.protocols import Classifier, Fallback, Floats, Refittable, Text, Trainable, Wrapper
 from feint.models.scikit_learn import EstimatorClassifier
@@ -60,7 +61,7 @@ from feint.training.splits import (
 )
 
 REMARKS, CHARACTERS, VARIATIONS, LOGS, HARDENING = "remarks", "char-ngrams", "variations", "logs", "hardening"
-SPELLING = ("misspelling", "typo", "texting")  # Every third of their variants is held out.
+SPELLING = ("misspelling", "typo", "texting")
 EVERY_REPAIR = Choice.of(also=[name for name, kind in KINDS.items() if not kind.by_default])
 FEW_DEV_ROWS = 200  # Beside fewer dev rows, the training rows are cross-validated too.
 FAST_ROWS, SLOW_ROWS, QUERIES_A_ROW = 1250, 400, 50  # So many rows choose, and as many prove.
@@ -97,6 +98,7 @@ class Lessons:
 
     rows: Dataset
     seed: int
+    languages: Languages
     templates: list[str]  # The digests of the lines that a form adds to real messages, which the rows may lack.
     models: dict[Candidate, Classifier] = field(default_factory=dict)
     remembering: dict[Candidate, Classifier] = field(default_factory=dict)
@@ -114,7 +116,7 @@ class Lessons:
 
     @cached_property
     def selector(self) -> RemarkSelector:
-        return RemarkSelector.learn(self.rows.texts, self.seed)
+        return RemarkSelector.learn(self.rows.texts, self.seed, self.languages)
 
 
 @dataclass(eq=False)
@@ -169,14 +171,15 @@ class ClassifierTrial(Trial):
         return model if self.request.goal.threshold is None else model.with_thresholds(rows.multi_label)
 
     def _lessons(self, rows: Sequence[Example]) -> Lessons:
-        return Lessons(self.train.having(rows), self.seed, self._template_digests)
+        return Lessons(self.train.having(rows), self.seed, self.request.languages, self._template_digests)
 
     # The real messages.
 
     @cached_property
     def _observed(self) -> Traffic:
         """The real messages as a scan tidies them."""
-        return read_traffic(self.traffic.texts, vocabulary=vocabulary_of(self.train).counts)
+        languages = self.request.languages
+        return read_traffic(self.traffic.texts, vocabulary=vocabulary_of(self.train).counts, languages=languages)
 
     @cached_property
     def _templates(self) -> list[Variation]:
@@ -257,9 +260,11 @@ class ClassifierTrial(Trial):
         """Those that are trained on, and the spellings that are held out."""
         trained, held_out = [], []
         for kind in find_variations(BROAD):
-            unseen = kind.variants[2::3] if kind.name in SPELLING else ()
-            held_out += [kind.only(unseen)] if unseen else []
-            trained.append(kind.only(one for one in kind.variants if one not in unseen) if unseen else kind)
+            unseen = next(filter(None, (held_out_spellings(kind, one) for one in self.request.languages.all)), None)
+            if unseen and (own := kind.in_language(unseen.language)):
+                held_out.append(unseen)
+                kind = own.only(variant for variant in own.variants if variant not in unseen.variants)
+            trained.append(kind)
         # A model would keep a template's text, which is the user's.
         names = {TEMPLATE, *(kind.name for kind in trained)}
         return trained + [kind for kind in self.found if kind.name not in names], held_out
@@ -271,16 +276,22 @@ class ClassifierTrial(Trial):
         return {**seen, **{kind.name: max(seen.values(), default=1) for kind in self.found}}
 
     @cached_property
+    def _curriculum(self) -> Curriculum:
+        return Curriculum(self._variations[0]).read_texts([], self._seen, self.request.languages)
+
+    @cached_property
     def _probes(self) -> dict[str, Draws]:
-        trained, spellings = self._variations
-        curriculum = Curriculum(trained)
-        probes: dict[str, Sequence[Variation]] = {"unseen misspellings": spellings}
+        curriculum = self._curriculum
+        probes: dict[str, Sequence[Variation]] = {
+            "unseen misspellings": curriculum.in_each_language(self._variations[1])
+        }
         probes["unseen signatures"] = [kind for kind in curriculum.held_out if kind.name == "signature"]
         probes["unseen remarks"] = [kind for kind in curriculum.held_out if kind.name != "signature"]
-        probes |= {"other variations": curriculum.styles.kinds, "what the scan found": self.found}
-        probes |= {"your templates": self._templates}
-        probes |= {"disguises": find_variations("disguise") if self.watch else []}
-        return {name: Draws(name, kinds) for name, kinds in probes.items() if kinds}
+        probes["other variations"] = curriculum.styles.kinds
+        probes["what the scan found"] = curriculum.in_each_language(self.found)
+        probes["your templates"] = curriculum.in_each_language(self._templates)
+        probes["disguises"] = curriculum.in_each_language(find_variations("disguise") if self.watch else [])
+        return {name: Draws(name, kinds, curriculum.language_of) for name, kinds in probes.items() if kinds}
 
     @cached_property
     def _varied(self) -> Callable[[Fold], dict[str, list[str | None]]]:
@@ -301,6 +312,8 @@ class ClassifierTrial(Trial):
         note("trying the shield, repair by repair")
         yield from self._repairs()
         is_held = hasattr(self.plain, "save") and not self.watch  # An evader could hide a message among remarks.
+        if is_held and not self._curriculum.composed:
+            is_held, self.not_tried[REMARKS] = False, "the rows' language has no pack from which to compose any"
         fronts: list[Candidate] = [(SHIELD,), (REMARKS,), (SHIELD, REMARKS)] if is_held else [(SHIELD,)]
         yield from fronts
         harmless = [front for front in fronts if not self.check(front).failures]
@@ -360,8 +373,7 @@ class ClassifierTrial(Trial):
         rows, added = learnable(lessons.rows, self.plain), []
         if VARIATIONS in remedies:
             if lessons.varied is None:
-                curriculum = Curriculum(self._variations[0])
-                curriculum.read_texts(rows.texts, self._seen)
+                curriculum = self._curriculum.read_texts(rows.texts, self._seen, self.request.languages)
                 lessons.varied = varied_rows(rows, curriculum, self.seed, design)
             added += lessons.varied
         if LOGS in remedies:
@@ -378,9 +390,9 @@ class ClassifierTrial(Trial):
         reserved = {*self._untidy["choice"], *self._untidy["proof"], *self._calibrating((LOGS,))}
         kinds = {KINDS[name].variation for name in self.choice.kinds()}
         texts = [message.only(kinds).text for message in self._observed.messages if message.original not in reserved]
-        words = [_plain_words(text) for text in texts]
+        words = list(map(self._plain_words, texts))
         counts = Counter(word for message in set(map(frozenset, words)) for word in message)
-        known = {word for text in lessons.rows.texts for word in _plain_words(text)}
+        known = {word for text in lessons.rows.texts for word in self._plain_words(text)}
         known |= {word for word, count in counts.items() if count >= max(FEWEST_MESSAGES, len(texts) / 500)}
         logits = teacher.logits(texts) if texts else np.zeros((0, 2))
         surest = np.argsort(-scipy.special.softmax(logits, axis=1).max(axis=1), kind="stable")
@@ -392,6 +404,11 @@ class ClassifierTrial(Trial):
                 rows.append(Example("", text, label, several=(label,)))
         return rows
 
+    def _plain_words(self, text: str) -> list[str]:
+        """Its words, without those that are part of an address, a link or a code."""
+        language = self._curriculum.language_of(text)
+        return [language.lower(word.text) for word in language.words(text)]
+
     def _hardened(self, lessons: Lessons) -> Classifier:
         """It goes on from the old weights, so one model serves the choice, the proof and the folder."""
         options, (fold,) = self.request.options, self.folds["choice"]
@@ -402,7 +419,8 @@ class ClassifierTrial(Trial):
         loading, out = ModelOptions(device=self.request.model_options.device), self.work / HARDENING
         model = copy.copy(self.plain)
         model.thresholds, model.intended_fallback = self.unfixed.thresholds, self.unfixed.fallback
-        request = TrainingRequest(model, lessons.rows, fold.rows, out, options, loading, DataOptions(seed=self.seed))
+        rows = DataOptions(seed=self.seed, language=self.request.data_options.language)
+        request = TrainingRequest(model, lessons.rows, fold.rows, out, options, loading, rows)
         against = {"against": self._variations[0]}
         hardening.harden(replace(request, seen=self._seen, checks=False), "classification", against)
         return load_classifier(out, loading).plain
@@ -470,7 +488,7 @@ class ClassifierTrial(Trial):
         card = Scorecard()
         for fold in self.folds[part]:
             answers = self._answers(fold.lessons, candidate, is_exact=part == "proof")
-            card.add(partial(_right, answers), fold.rows, self._varied(fold))
+            card.add(partial(_right, answers), fold.rows, self._curriculum.language_of, self._varied(fold))
         contrast = self.contrast.examples[part == "proof" :: 2] if self.contrast else []
         card.contrast = _right(answers, self.contrast.having(contrast)) if contrast else []
         both = (answers(list(texts)) for texts in (self._untidy[part], self._untidy[part].values()))
@@ -519,6 +537,12 @@ class ClassifierTrial(Trial):
         return examples
 
 
+def held_out_spellings(kind: Variation, language: Language) -> Variation | None:
+    """Every third variant of a kind that spells words otherwise. No remedy trains on these."""
+    own = kind.in_language(language) if kind.name in SPELLING else None
+    return own.only(own.variants[2::3]) if own and own.variants[2:] else None
+
+
 def _training_in(candidate: Candidate) -> Candidate:
     return tuple(name for name in candidate if name != REMARKS and not name.startswith(SHIELD))
 
@@ -535,8 +559,3 @@ def _readable(data: Dataset) -> Dataset:
     return data.having(
         row for row in data.examples if not (row.fault or Repairer.refusal(row.text + (row.other or "")))
     )
-
-
-def _plain_words(text: str) -> list[str]:
-    """Its words, without those that are part of an address, a link or a code."""
-    return re.findall(r"(?<!\S)[\"(]?([^\W\d_]+(?:['’][^\W\d_]+)?)[.,;:!?)\"]*(?!\S)", text.lower())

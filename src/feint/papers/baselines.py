@@ -41,6 +41,8 @@ PROBE_DISTANCE = 0.01  # They move this far to find the worst direction.
 class SynDAMethod(ClassifierMethod):
     """`synda`: each text is trained on as it is, and with random WordNet synonyms (Zhang et al. 2015)."""
 
+    needs_wordnet = True
+
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
         return SynDA(model, train, dev, schedule)
 

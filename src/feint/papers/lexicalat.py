@@ -19,7 +19,6 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from feint.attacks.protocols import Variation
 from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.models.nets import PAD, BiLSTM, Vocabulary, padded, word_embedding
@@ -62,6 +61,7 @@ class LexicalATMethod(ClassifierMethod):
     dev_passes = 8
 
     def __post_init__(self) -> None:
+        self.needs_wordnet = self.against is None
         if self.against is not None:
             given = {"actions": self.actions != ACTIONS, "fit_context": self.fit_context, "skip_easy": self.skip_easy}
             refuse([name for name in given if given[name]], "--method lexicalat with --against")
@@ -83,7 +83,7 @@ class LexicalATMethod(ClassifierMethod):
 
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
         if self.against is not None:
-            return LexicalATOnVariations(model, train, dev, schedule, self.curriculum.trained, self.warm_up_epochs)
+            return LexicalATOnVariations(model, train, dev, schedule, self.curriculum, self.warm_up_epochs)
         return LexicalAT(model, train, dev, schedule, self)
 
 
@@ -229,12 +229,12 @@ class LexicalATOnVariations(TrainingWithGenerator):
         train: Dataset,
         dev: Dataset,
         schedule: Schedule,
-        kinds: Sequence[Variation],
+        curriculum: Curriculum,
         warm_up_epochs: int,
     ) -> None:
         super().__init__(model, train, dev, schedule)
-        self.actions = [(kind, variant) for kind in kinds for variant in kind.variants]
-        self.at_random = Draws("random", kinds)
+        self.actions = [(kind, variant) for kind in curriculum.trained for variant in kind.variants]
+        self.at_random = Draws("random", curriculum.trained, curriculum.language_of)
         self.generator = VariantChooser(train.texts, len(self.actions))
         self.add_generator(self.generator, CHOOSER_RATE, warm_up_epochs, schedule)
 
@@ -255,9 +255,12 @@ class LexicalATOnVariations(TrainingWithGenerator):
         return figures
 
     def _rewritten(self, texts: Sequence[str], actions: torch.Tensor, rng: random.Random) -> list[str]:
-        """A variant that finds nothing to change leaves its text as it is, and so earns no reward."""
+        """A variant that finds nothing to change, or is another language's, leaves its text as it is."""
         chosen = (self.actions[action] for action in actions.flatten().tolist())
-        ways = (kind.draw(text, rng, variant) for text, (kind, variant) in zip(texts, chosen, strict=True))
+        ways = (
+            kind.draw(text, rng, variant) if kind.language == self.at_random.language_of(text) else None
+            for text, (kind, variant) in zip(texts, chosen, strict=True)
+        )
         return [apply(text, way.edits if way else ()) for text, way in zip(texts, ways, strict=True)]
 
     def own_rewrites(self, texts: Sequence[str], rng: random.Random) -> list[str]:

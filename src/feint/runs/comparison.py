@@ -1,13 +1,12 @@
 """Two finished runs on the same examples, side by side."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
 
-from feint.attacks.engine.records import Record
 from feint.data.metrics import PairedTest, paired_test
 from feint.errors import FeintError
 from feint.options.groups import GateOptions
@@ -135,12 +134,3 @@ def _outcomes(run: RunFolder) -> dict[str, _Outcome]:
         for record in run.records()
         if record.status != "skipped"
     }
-
-
-def paired_tests(first: Iterable[Record], second: Iterable[Record]) -> tuple[PairedTest, PairedTest]:
-    """The change in clean accuracy and that in robust accuracy, between two models' records of the same rows."""
-    before, after = (
-        {one.id: _Outcome((), one.was_right, one.status == "held", True) for one in records if one.status != "skipped"}
-        for records in (first, second)
-    )
-    return _tests([(before[name], after[name]) for name in before])

@@ -8,6 +8,7 @@ from statistics import fmean
 from feint.attacks.engine.records import Record
 from feint.data.examples import Dataset
 from feint.data.metrics import SIGNIFICANT, PairedTest, paired_test
+from feint.languages.language import ENGLISH, Language
 from feint.runs.gate import Drop
 from feint.text.edits import Edit, apply
 
@@ -100,7 +101,11 @@ class Outcomes:
     contrast: list[bool] = field(default_factory=list)
 
     def add(
-        self, is_right: Callable[[Dataset], list[bool]], rows: Dataset, varied: Mapping[str, Sequence[str | None]] = {}
+        self,
+        is_right: Callable[[Dataset], list[bool]],
+        rows: Dataset,
+        language_of: Callable[[str], Language],
+        varied: Mapping[str, Sequence[str | None]] = {},
     ) -> "Outcomes":
         """Take in more rows: as they are, negated, and with each list of texts that is `varied` in their places."""
 
@@ -111,7 +116,7 @@ class Outcomes:
 
         self.classes += [list(row.several) for row in rows.examples]
         self.right.setdefault(CLEAN, []).extend(is_right(rows))
-        self.negated += with_texts([negated(row.text) for row in rows.examples])
+        self.negated += with_texts([negated(row.text, language_of(row.text)) for row in rows.examples])
         for title, texts in varied.items():
             self.right.setdefault(title, []).extend(with_texts(texts))
         return self
@@ -148,8 +153,16 @@ def under_attack(before: Iterable[Record], after: Iterable[Record]) -> tuple[Cha
     return clean, Change.between(*([record.status == "held" for record in records] for records in both))
 
 
-def negated(text: str) -> str | None:
-    """The text with its first plain verb negated, or with its one negation gone. None if neither is safe to do."""
+def negated(text: str, language: Language = ENGLISH) -> str | None:
+    """The text with its first plain verb negated, or with its one negation gone. None if neither is safe to do.
+
+    It takes grammar to put a negation in, so in other languages than English one is only taken out.
+    """
+    if not language.is_english:
+        words, negating = language.words(text), language.lists.get("negations", ())
+        edits = [Edit(word.start, word.end, "") for word in words if language.lower(word.text) in negating]
+        # Many languages negate with two words, as in "ne ... pas".
+        return " ".join(apply(text, edits).split()) if 0 < len(edits) <= min(2, len(words) - 2) else None
     negations = _OTHER_NEGATION.findall(text)
     if len(negations) == 1 and (found := _NEGATED.search(text)):
         return apply(text, [Edit(*found.span(1), "")])

@@ -68,7 +68,8 @@ class ConsistencyMethod(VariationMethod):
 class ConsistencyTraining:
     def __init__(self, model: Any, train: Dataset, schedule: Schedule, curriculum: Curriculum) -> None:
         self.model, self.data, self.curriculum = model, train, curriculum
-        others = Draws("others", [*curriculum.styles.kinds, *chain(*curriculum.searched.values())])
+        searched = curriculum.in_each_language(chain(*curriculum.searched.values()))
+        others = Draws("others", [*curriculum.styles.kinds, *searched], curriculum.language_of)
         self.shares = [(curriculum.remarks, REMARK_SHARE), (others, OTHER_SHARE)]
         self.examples = with_splices(train.examples, step_rng())
         self.lengths = [len(example.text) + len(example.other or "") for example in self.examples]

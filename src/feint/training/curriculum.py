@@ -2,34 +2,41 @@
 
 They fall into three groups. An attacker's edits and slips of spelling are *searched* for where they hurt most.
 *Remarks* add a sentence, and *styles* are the other honest variations; both are drawn as a writer would make them.
+
+Each row gets those of its own language. So the lists below hold a copy of a kind for each language that it works in.
 """
 
 import random
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from importlib.resources import files
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
+from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.names import BROAD as BROAD
 from feint.attacks.names import find_variations
 from feint.attacks.protocols import Attack, Slot, Target, Variation, Way
 from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.variations.remarks import Addition, Asides, TemplateLines, added
+from feint.attacks.variations.writing import in_style
 from feint.errors import FeintError
 from feint.fingerprints import digest
+from feint.languages.detection import Languages
 from feint.languages.en.paraphrases import everyday_words, phrase_slots
 from feint.languages.en.wordnet import swap, tagged
+from feint.languages.language import ENGLISH, PLACES, Language
 from feint.options import catalogue as option
 from feint.options.checks import refuse
-from feint.progress import warn
+from feint.progress import note, warn
 from feint.registry import VARIATIONS
 from feint.storage import write_json, write_text
 from feint.text.edits import Edits, apply
-from feint.text.words import in_style, is_content_word, tokenize
+from feint.text.words import tokenize
+from feint.training.check import listed
 
 SYNONYMS, SPELLING, REMARKS, STYLES = "synonyms", "misspellings", "added remarks", "other variations"
 OTHER_KINDS = "unseen kinds of variation"
@@ -40,6 +47,9 @@ HELD_OUT_SHARE = 0.3  # About so many of the remarks are never trained on, so th
 COMPOSED_PER_LISTED = 3
 COMMON_SHARE = 1 / 3  # So many varied texts get a kind that real messages hold. The rest keep the mix broad.
 DRAWS = 16  # A search over drawn variations chooses among so many draws.
+REMEMBERED_TEXTS = 100_000  # The language of so many texts is detected only once.
+LONGEST_UNSPACED_WORD = 4  # Characters.
+_SLOT = re.compile(r"\{([^{}]*)\}")
 
 
 class Curriculum:
@@ -62,37 +72,55 @@ class Curriculum:
             variations = [*synonyms, *variations, EverydayWords()]
         for name, taker in (("asides", "asides"), ("lexicon", "synonyms")):
             refuse({name} & given.keys() - used, f"an --against that leaves out {taker}")
+        self.variations = variations
         self.recipe = {variation.name: variation.config() for variation in variations}
+        self.common: list[tuple[Draws, float]] = []
+        self._has_warned = False
+        self._arrange(Languages((ENGLISH,), is_told=True))
 
+    def _arrange(self, languages: Languages) -> None:
+        """Sort the variations that work in these languages into their groups, and hold some remarks out."""
+        self.languages, self.language_of = languages, lru_cache(REMEMBERED_TEXTS)(languages.of_text)
+        variations = self.in_each_language(self.variations)
         lists = [kind for kind in variations if isinstance(kind, Addition) and kind.adds_sentence]
         keys = {remark_key(remark) for kind in lists for remark in _held_out_of(kind)}
         keys -= {remark_key(kind.remark(variant).text) for kind in lists for variant in kind.found}
-        self.composed = ComposedRemarks(keys)
         self.trained: list[Variation] = []
         self.held_out: list[Addition] = []
-        self.searched: dict[str, list[Variation]] = {}  # By their title.
-        listed, styles = [], []
+        remarks: list[Variation] = []
+        styles = []
         for kind in variations:
             if isinstance(kind, Addition) and kind.adds_sentence:
                 unseen = [variant for variant in kind.variants if remark_key(kind.remark(variant).text) in keys]
-                if len(unseen) == len(kind.variants):
-                    raise FeintError(f"--against {kind.name}: has too few remarks; some are held out to measure on")
                 self.held_out += [kind.only(unseen)] if unseen else []
+                if len(unseen) == len(kind.variants):
+                    continue
                 kind = kind.only(variant for variant in kind.variants if variant not in unseen)
-                listed.append(kind)
-            elif _is_honest(kind) and kind.name not in TITLES:
+                remarks.append(kind)
+            elif not _is_searched(kind):
                 styles.append(kind)
-            else:
-                self.searched.setdefault(self._title(kind), []).append(kind)
             self.trained.append(kind)
-        self.trained += [self.composed] if listed else []
-        self.remarks = Draws(REMARKS, [*listed, *[self.composed] * (COMPOSED_PER_LISTED * len(listed))])
-        self.styles = Draws(" and ".join(kind.name for kind in styles) if len(styles) < 3 else STYLES, styles)
-        self.spelling = Draws(SPELLING, list(filter(_is_honest, chain(*self.searched.values()))))
+        sizes = Counter(kind.language for kind in remarks if kind.language.patterns)
+        self.composed = [ComposedRemarks(keys, language) for language in sizes]
+        self.trained += self.composed
+        remarks += [kind for kind in self.composed for _ in range(COMPOSED_PER_LISTED * sizes[kind.language])]
+        names = list(dict.fromkeys(kind.name for kind in styles))
+        self.remarks = Draws(REMARKS, remarks, self.language_of)
+        self.styles = Draws(" and ".join(names) if len(names) < 3 else STYLES, styles, self.language_of)
+        self.searched: dict[str, list[Variation]] = {}  # By their title. A search follows its row's language.
+        for kind in filter(_is_searched, self.variations):
+            if self.in_each_language([kind]):
+                self.searched.setdefault(self._title(kind), []).append(kind)
+        self.spelling = self.draws(SPELLING, filter(_is_honest, chain(*self.searched.values())))
         groups = self.searched | {draws.name: [draws] for draws in (self.remarks, self.styles) if draws.kinds}
         self.attacks = {title: VariationAttack(variations=group) for title, group in groups.items()}
-        self.common: list[tuple[Draws, float]] = []
-        self._has_warned = False
+
+    def in_each_language(self, kinds: Iterable[Variation]) -> list[Variation]:
+        return [own for kind in kinds for language in self.languages.all if (own := kind.in_language(language))]
+
+    def draws(self, name: str, kinds: Iterable[Variation]) -> "Draws":
+        """Draws of these kinds, for a text in any of the rows' languages."""
+        return Draws(name, self.in_each_language(kinds), self.language_of)
 
     def _title(self, kind: Variation) -> str:
         """What tables call the search that this variation is part of."""
@@ -102,12 +130,36 @@ class Curriculum:
             return SPELLING
         return f"{kind.name}-2" if kind.name == "clean" else TITLES.get(kind.name, kind.name)
 
-    def read_texts(self, texts: Sequence[str], seen: Mapping[str, float] = {}) -> None:
+    def read_texts(
+        self, texts: Sequence[str], seen: Mapping[str, float] = {}, languages: Languages | None = None
+    ) -> "Curriculum":
         """Take in the training texts, whose words may turn up in a signature, and how often each kind was `seen`."""
-        self.common = [(Draws(kind.name, [kind]), seen[kind.name]) for kind in self.trained if seen.get(kind.name)]
-        if self.remarks.kinds:
-            words = {token.text.lower() for text in texts for token in tokenize(text) if is_content_word(token.text)}
-            self.composed.words = sorted(words) or self.composed.words
+        self._arrange(languages or Languages.of(texts))
+        by_name = {kind.name: [one for one in self.trained if one.name == kind.name] for kind in self.trained}
+        self.common = [
+            (Draws(name, kinds, self.language_of), seen[name]) for name, kinds in by_name.items() if seen.get(name)
+        ]
+        for composed in self.composed:
+            own = (text for text in texts if self.language_of(text) == composed.language)
+            composed.words = content_words(own, composed.language) or composed.words
+        return self
+
+    def require_usable(self) -> None:
+        """Say which of the kinds that the user named no row can get, and refuse if that is all of them."""
+        usable = {kind.name for kind in self.trained}
+        left_out = [kind for kind in self.variations if kind.name not in usable]
+        if self.is_broad:  # Some of its kinds are for a few languages only, which is no news to the others.
+            left_out = [kind for kind in left_out if kind.in_language(ENGLISH) and kind.name in self.names]
+        reasons = [
+            f"{listed(names)} need{'s' * (len(names) == 1)} {needs}"
+            for needs in dict.fromkeys(kind.needs for kind in left_out)
+            if (names := [kind.name for kind in left_out if kind.needs == needs])
+        ]
+        rows = f"the rows are in {listed([language.name for language in self.languages.all])}"
+        if not self.attacks:
+            raise FeintError(f"--against: {'; '.join(reasons)}, and {rows}. Name other variations, or --language")
+        if reasons:
+            (note if self.is_broad else warn)(f"not trained on, since {rows}: {'; '.join(reasons)}")
 
     def varied(self, text: str, rng: random.Random, shares: Sequence[tuple["Draws", float]]) -> str:
         """The text under a draw from one of these groups, by their shares, or from a kind that is common."""
@@ -117,10 +169,13 @@ class Curriculum:
                 return rng.choices(*zip(*groups, strict=True))[0].varied(text, rng)
         return text
 
-    def remark(self, rng: random.Random) -> str:
-        """One of the remarks that are trained on, without a text."""
-        way = self.remarks.draw("Some text.", rng)
+    def remark(self, rng: random.Random, text: str) -> str:
+        """One of the remarks that are trained on, as this text would get it, but without the text."""
+        way = self.remarks.draw(text, rng)
         return " ".join(edit.replacement.strip() for edit in (way.edits if way else ()))
+
+    def target(self, text: str, visible: int, seed: int = 0) -> Target:
+        return Target(text, visible, seeded_rng(seed, text, {}), language=self.language_of(text))
 
     def searched_edits(self, target: Target) -> list[Edits]:
         """All that the searched variations offer for a text."""
@@ -146,23 +201,25 @@ class Curriculum:
 
     def unseen_attacks(self) -> dict[str, Attack]:
         """The attacks whose variations training never saw."""
-        attacks: dict[str, Attack] = {
-            f"unseen {kind.name}s": AsideAttack(kind)
-            if isinstance(kind, Asides)
-            else VariationAttack(variations=[kind])
-            for kind in self.held_out
-        }
+        attacks: dict[str, Attack] = {}
+        for name in dict.fromkeys(kind.name for kind in self.held_out):
+            first, *more = kinds = [kind for kind in self.held_out if kind.name == name]
+            attacks[f"unseen {name}s"] = (
+                AsideAttack(first) if isinstance(first, Asides) and not more else VariationAttack(variations=kinds)
+            )
         seen = self.names | {AKIN.get(name) for name in self.names}
         others = [kind for kind in find_variations(BROAD) if kind.name not in seen]
-        if others := [kind for kind in others if not (self.remarks.kinds and kind.adds_sentence)]:
-            attacks[OTHER_KINDS] = VariationAttack(variations=[Draws(OTHER_KINDS, others)])
-        return attacks
+        draws = self.draws(OTHER_KINDS, (kind for kind in others if not (self.remarks.kinds and kind.adds_sentence)))
+        return attacks | ({OTHER_KINDS: VariationAttack(variations=[draws])} if draws.kinds else {})
 
     def save_held_out(self, folder: Path) -> None:
-        if self.held_out:
-            write_json(folder / "held-out-variants.json", {kind.name: kind.variants for kind in self.held_out})
-        if asides := [variant for kind in self.held_out if isinstance(kind, Asides) for variant in kind.variants]:
-            write_text(folder / "held-out-asides.txt", "".join(f"{aside}\n" for aside in asides))
+        variants: dict[str, list[str]] = {}
+        for kind in self.held_out:
+            variants.setdefault(kind.name, []).extend(kind.variants)
+        if variants:
+            write_json(folder / "held-out-variants.json", variants)
+        if asides := variants.get(Asides.name):
+            write_text(folder / "held-out-asides.txt", "".join(f"{aside}\n" for aside in dict.fromkeys(asides)))
 
 
 class Draws(Variation):
@@ -170,16 +227,23 @@ class Draws(Variation):
 
     any_language = reads_whole_text = True
 
-    def __init__(self, name: str, kinds: Sequence[Variation]) -> None:
-        self.name, self.kinds = name, kinds
+    def __init__(
+        self, name: str, kinds: Sequence[Variation], language_of: Callable[[str], Language] = lambda text: ENGLISH
+    ) -> None:
+        """A text gets only the kinds that are in its own language."""
+        self.name, self.kinds, self.language_of = name, kinds, language_of
+        self._by_language = {one.language: [kind for kind in kinds if kind.language == one.language] for one in kinds}
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
         yield [way for _ in range(DRAWS) if (way := self.draw(text, rng))]
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """A draw of a random one of the kinds that find something to change."""
-        ways = (kind.draw(text, rng) for kind in rng.sample(self.kinds, len(self.kinds)) if kind.suits(text))
-        return next(filter(None, ways), None)
+        left = list(self._by_language.get(self.language_of(text), ()))
+        while left and text.strip():
+            if way := left.pop(rng.randrange(len(left))).draw(text, rng):
+                return way
+        return None
 
     def varied(self, text: str, rng: random.Random) -> str:
         way = self.draw(text, rng)
@@ -187,7 +251,7 @@ class Draws(Variation):
 
 
 class ComposedRemarks(Variation):
-    """Adds a courtesy, a signature or a remark that is composed afresh, from `resources/training-remarks.txt`.
+    """Adds a courtesy, a signature or a remark that is composed afresh, from the `patterns` of a language's pack.
 
     A model learns a list of a hundred remarks by heart, and is then fooled by the next one. These seldom repeat.
     """
@@ -196,29 +260,36 @@ class ComposedRemarks(Variation):
     variants = ("composed",)
     adds_sentence = reads_whole_text = True
 
-    def __init__(self, held_out: Collection[str]) -> None:
+    def __init__(self, held_out: Collection[str], language: Language = ENGLISH) -> None:
         """No remark is, or has in it, one of those that are `held_out`. A single word may stand in a longer one."""
-        self.held_out = {remark_key(remark) for remark in held_out}
+        self.language, self.held_out = language, {remark_key(remark) for remark in held_out}
+        gap = " " * language.spaced
+        phrases = sorted(key for key in self.held_out if (" " in key if gap else len(key) > LONGEST_UNSPACED_WORD))
+        self._phrases = re.compile("|".join(re.escape(gap + key + gap) for key in phrases) or "(?!)")
         self.words: Sequence[str] = ("example",)  # These stand where a name or a firm could be any word at all.
 
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return self.variants if language == self.language else None
+
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        place = rng.choice(("before", "after"))
-        remark = self._filled(f"{{{place}}}", rng)
-        while self._is_held_out(remark_key(remark)):
-            remark = self._filled(f"{{{place}}}", rng)
-        remark = in_style(remark[0].upper() + remark[1:], text)
-        yield [Way("composed", (added(text, remark, place == "before", self.name),))]
+        yield [way] if (way := self.draw(text, rng)) else []
+
+    def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
+        place = rng.choice(PLACES)
+        for _ in range(DRAWS):  # A small pack may compose nothing but remarks that are held out.
+            remark = self.language.capitalise(self._filled(f"{{{place}}}", rng).strip())
+            if remark and (key := remark_key(remark)) not in self.held_out and not self._phrases.search(f" {key} "):
+                remark = in_style(remark, text, self.language)
+                return Way("composed", (added(text, remark, place == "before", self.name, language=self.language),))
+        return None
 
     def _filled(self, pattern: str, rng: random.Random) -> str:
         def choice(slot: re.Match[str]) -> str:
             if slot[1] == "word":
-                return rng.choice(self.words).capitalize()
-            return slot[1] and self._filled(rng.choice(_patterns()[slot[1]]), rng)
+                return self.language.capitalise(rng.choice(self.words))
+            return slot[1] and self._filled(rng.choice(self.language.patterns[slot[1]]), rng)
 
-        return re.sub(r"\{(\w*)\}", choice, pattern)
-
-    def _is_held_out(self, key: str) -> bool:
-        return key in self.held_out or any(f" {held} " in f" {key} " for held in self.held_out if " " in held)
+        return _SLOT.sub(choice, pattern) if "{" in pattern else pattern
 
 
 class EverydayWords(Variation):
@@ -238,21 +309,29 @@ def remark_key(remark: str) -> str:
     return " ".join(re.findall(r"\w+", remark.casefold())) or remark
 
 
+def content_words(texts: Iterable[str], language: Language) -> list[str]:
+    """The texts' distinct words in lower case, without function words, negations and numbers."""
+    small = {word for name in ("function-words", "negations", "number-words") for word in language.lists.get(name, ())}
+    return sorted(
+        {language.lower(word.text) for text in texts for word in language.words(text) if word.text[1:]} - small
+    )
+
+
 def _held_out_of(kind: Addition) -> list[str]:
     """A remark's own digest decides, so that every list and seed agree. At least one is held out, and not all."""
     remarks = sorted({kind.remark(variant).text for variant in kind.variants}, key=digest)
+    if kind.are_users and not remarks[1:]:
+        raise FeintError(f"--against {kind.name}: has too few remarks; some are held out to measure on")
     count = sum(int(digest(remark), 16) < HELD_OUT_SHARE * 16 ** len(digest(remark)) for remark in remarks)
-    return remarks[: max(1, min(count, len(remarks) - 1))]
+    return remarks[: min(max(1, count), len(remarks) - 1)]
+
+
+def _is_searched(kind: Variation) -> bool:
+    is_remark = isinstance(kind, Addition) and kind.adds_sentence
+    return not is_remark and (kind.name in TITLES or not _is_honest(kind))
 
 
 def _is_honest(variation: Variation) -> bool:
     """Whether it is one of the kinds that a scan tries."""
     is_built_in = variation.name in VARIATIONS.built_in and type(variation) is VARIATIONS.find(variation.name)
     return is_built_in or isinstance(variation, TemplateLines)
-
-
-@cache
-def _patterns() -> dict[str, list[str]]:
-    text = re.sub(r"(?m)^#.*", "", (files("feint") / "resources/training-remarks.txt").read_text("utf-8"))
-    sections = re.findall(r"(?m)^\[(\w+)\]$([^\[]*)", text)
-    return {name: re.split(r" \| |\n", body.strip()) for name, body in sections}

@@ -128,12 +128,14 @@ class ClassifierMethod(Method):
     dev_passes = 2  # How many passes over the clean dev rows one scoring costs.
     scores_itself = False  # The learner has a dev score of its own, in the place of a fresh search.
     takes_any_rows = False  # It trains on pairs and on several labels a row, and follows `--only-label`.
+    needs_wordnet = False  # It makes its own edits, and only in English.
     aim: TrainingAim | None = None  # It is set once the model is loaded.
+    own_edits = "synonyms"  # Where it makes its own edits, it is judged by these.
 
     @cached_property
     def curriculum(self) -> Curriculum:
         """What it trains against or, if it makes its own edits, what it is judged by."""
-        return Curriculum("synonyms")
+        return Curriculum(self.own_edits)
 
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
         from feint.training.classifiers import PlainTraining
@@ -159,6 +161,13 @@ class ClassifierMethod(Method):
         return run_loop(build, schedule, job.request.seed, checkpoints / CHECKPOINT, dev_score)
 
     def harden(self, request: TrainingRequest) -> Result:
+        if foreign := [language.name for language in request.languages.all if not language.is_english]:
+            if self.needs_wordnet:
+                raise FeintError(
+                    f"--method {self.name}: needs WordNet, which is English, and {request.data.source} has rows in "
+                    f"{listed(foreign)}. Leave --method out, or give --language en if they are English"
+                )
+            self.own_edits = "typos"
         names: list[str] = [field.name for field in fields(self)] if is_dataclass(self) else []
         recipe = {
             name: described(getattr(self, name)) for name in names if name not in ("against", "asides", "lexicon")
@@ -173,7 +182,7 @@ class ClassifierMethod(Method):
 class VariationMethod(ClassifierMethod):
     """A method that takes `--against`."""
 
-    against: option.Against = BROAD
+    against: option.Against | None = BROAD
     asides: option.Asides | None = None
     lexicon: option.Lexicon | None = None
     takes_any_rows = True
@@ -181,7 +190,8 @@ class VariationMethod(ClassifierMethod):
 
     @cached_property
     def curriculum(self) -> Curriculum:
-        return Curriculum(self.against, self.asides, self.lexicon, self.adds_synonyms)
+        against = self.own_edits if self.against is None else self.against
+        return Curriculum(against, self.asides, self.lexicon, self.adds_synonyms)
 
 
 @dataclass(kw_only=True)
@@ -189,7 +199,7 @@ class LossMethod(VariationMethod):
     """The user's own loss. It makes its own edits, so `against` names only those that it is judged by."""
 
     loss: HardeningMethod
-    against: option.Against = "synonyms"
+    against: option.Against | None = None
     takes_any_rows = False
 
     def __post_init__(self) -> None:
@@ -213,7 +223,7 @@ class Hardening:
         self._require_suitable_rows()
         self.contrast = request.contrast and self._matched_contrast(request.contrast)
         self.schedule = method.schedule(self.model, self.train, request.options)
-        self.curriculum.read_texts(self.train.texts, request.seen)
+        self.curriculum.read_texts(self.train.texts, request.seen, request.languages).require_usable()
         self.queries = DEV_QUERIES if self.model.fast else TRANSFORMER_DEV_QUERIES
         # A checkpoint is scored on these dev rows as they are, and on so many of them under attack.
         self.scored, self.attacked_rows = self.dev, request.options.check_rows
@@ -289,7 +299,7 @@ class Hardening:
         """The records of a fresh attack on these rows, which have the model's own class names."""
         model = model.deployed
         task = Classification(rows, DataOptions()).having(model, rows, self.aim.aim)
-        task.fast_copy = model.untimed_copy(rows.inputs)
+        task.fast_copy, task.languages = model.untimed_copy(rows.inputs), self.request.languages
         is_pipeline = model.fast and isinstance(self.model, Refittable)
         return Driver(task, attack, queries, seed, QUICK_JOBS if is_pipeline else MAX_JOBS).records()
 
@@ -315,7 +325,9 @@ class Hardening:
         clean = self.dev.having(sample(self.dev.examples, max(CLEAN_ROWS, len(self.scored.examples)), seed))
         before, baseline = self._baseline()
         models = before, self.model
-        outcomes = [Outcomes().add(partial(self.aim.right, model), clean) for model in models]
+        outcomes = [
+            Outcomes().add(partial(self.aim.right, model), clean, self.curriculum.language_of) for model in models
+        ]
         for own, model in zip(outcomes, models, strict=True):
             own.contrast = self.aim.right(model, self.contrast) if self.contrast else []
         check = compared(*outcomes)

@@ -11,12 +11,14 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import own_code
+from feint.languages.detection import Languages
 from feint.models import folders
 from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldOptions, TrainingOptions
 from feint.progress import note, warn, warnings_so_far
@@ -162,6 +164,11 @@ class TrainingRequest:
     @property
     def seed(self) -> int:
         return self.data_options.seed
+
+    @cached_property
+    def languages(self) -> Languages:
+        """Those of a classifier's training rows."""
+        return Languages.of(self.data.editing(self.data_options.field).texts, self.data_options.language)
 
     def deliver(self, recipe: Recipe, learn: Learn, check: Callable[[], dict[str, Any]] | None = None) -> Result:
         """Fill the folder `out`, unless that is done already, and describe the result."""

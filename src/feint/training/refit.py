@@ -9,19 +9,19 @@ import copy
 import random
 import re
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from feint.attacks.engine.referee import seeded_rng
-from feint.attacks.protocols import Target
 from feint.data.examples import Dataset, Example
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.fingerprints import derive_seed
+from feint.languages.language import ENGLISH, Language
 from feint.models.loading import is_refittable, load_classifier
 from feint.models.protocols import Classifier, Refittable
 from feint.options import catalogue as option
@@ -30,7 +30,6 @@ from feint.options.groups import TrainingOptions
 from feint.progress import note, progress
 from feint.storage import read_json, write_json
 from feint.text.edits import apply
-from feint.text.words import FUNCTION_WORDS
 from feint.training.curriculum import DRAWS, SPELLING, SYNONYMS, Curriculum
 from feint.training.estimators import refitted_to
 from feint.training.hardening import QUICK_JOBS, Hardening, VariationMethod
@@ -46,10 +45,8 @@ MOST_REMARKS, MOST_NEUTRAL_TEXTS = 12, 2000
 # A row of a class of this size gets two varied copies. A smaller class's get more, and a larger one's down to one.
 USUAL_CLASS, MOST_COPIES, MOST_VARIED_ROWS = 20, 8, 2500
 MOST_SMALL_WORDS, LARGE_CLASS = 4, 100  # A large class has met the small words already.
-# Any message may hold these words. The other function words ask or compare, and so may tell a class.
-SMALL_WORDS = frozenset(
-    word for word in FUNCTION_WORDS if not re.fullmatch(r"wh\w+|how|but|l\w+|m(ore|ost|any|uch)", word)
-)
+# Any message may hold a function word. But these English ones ask or compare, and so may tell a class.
+_TELLING = re.compile(r"wh\w+|how|but|l\w+|m(ore|ost|any|uch)")
 
 
 @dataclass
@@ -132,20 +129,36 @@ def varied_rows(train: Dataset, curriculum: Curriculum, seed: int, model: Classi
     rows = [row for row in train.examples for _ in range(int(copies[row.label] + rng.random()))]
     shares = [(draws, 1.0) for draws in (curriculum.spelling, curriculum.styles, curriculum.remarks) if draws.kinds]
     counts_words = curriculum.is_broad and isinstance(model, Refittable) and model.fast
-    small_words = [word for text in train.texts if counts_words for word in text.lower().split() if word in SMALL_WORDS]
+    small_words = _small_words(train.texts if counts_words else (), curriculum)
 
     def varied(row: Example) -> str:
-        words = row.text.split(" ")
-        for _ in range(rng.randint(0, MOST_SMALL_WORDS) if small_words and sizes[row.label] < LARGE_CLASS else 0):
-            words.insert(rng.randint(0, len(words)), rng.choice(small_words))
+        words, own = row.text.split(" "), small_words.get(curriculum.language_of(row.text))
+        for _ in range(rng.randint(0, MOST_SMALL_WORDS) if own and sizes[row.label] < LARGE_CLASS else 0):
+            words.insert(rng.randint(0, len(words)), rng.choice(own or ()))
         return curriculum.varied(" ".join(words), rng, shares)
 
     added = [replace(row, text=varied(row)) for row in sample(rows, as_many_as(MOST_VARIED_ROWS, rows), seed) if shares]
     if counts_words and len(train.fields) == 1 and not model.multi_label:
         for label, row in {row.label: row for row in train.examples if copies[row.label] > 1}.items():
             name = " ".join(re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+", str(label))).lower()
-            added += [replace(row, text=name)] * (2 if name else 0)
+            # Classes often have English names, whatever the rows' language.
+            is_foreign = not curriculum.language_of(row.text).is_english and all(map(ENGLISH.is_word, name.split()))
+            added += [replace(row, text=name)] * (2 if name and not is_foreign else 0)
     return added
+
+
+def _small_words(texts: Iterable[str], curriculum: Curriculum) -> dict[Language, list[str]]:
+    """For each language that has spaces, the function words of these texts, as often as they stand there."""
+    small = {
+        language: {word for word in language.lists.get("function-words", ()) if not _TELLING.fullmatch(word)}
+        for language in curriculum.languages.all
+        if language.spaced
+    }
+    found: dict[Language, list[str]] = defaultdict(list)
+    for text in texts:
+        language = curriculum.language_of(text)
+        found[language] += [word for word in text.lower().split() if word in small.get(language, ())]
+    return found
 
 
 def neutral_examples(train: Dataset, curriculum: Curriculum, seed: int) -> list[Example]:
@@ -158,12 +171,14 @@ def neutral_examples(train: Dataset, curriculum: Curriculum, seed: int) -> list[
     rng = random.Random(seed)
     sizes = Counter(example.label for example in train.examples)
     count = min(MOST_NEUTRAL_TEXTS, max(sizes.values()))
-    texts = [" ".join(curriculum.remark(rng) for _ in range(rng.randint(1, MOST_REMARKS))) for _ in range(count)]
+    models = rng.choices(train.texts, k=count)  # Each lends its language.
+    texts = [" ".join(curriculum.remark(rng, one) for _ in range(rng.randint(1, MOST_REMARKS))) for one in models]
     examples = {example.label: example for example in train.examples}
     return [
         replace(examples[label], text=text)
         for label, size in sizes.items()
         for text in texts[: round(count * size / max(sizes.values()))]
+        if text.strip()
     ]
 
 
@@ -201,7 +216,7 @@ def _searched(job: Hardening, model: Classifier, data: Dataset, title: str, seed
         if record.status == "fooled":
             yield record.id, str(record.attacked)
         elif record.status != "error":
-            target = Target(text, record.details.get("cut_at", len(text)), seeded_rng(seed, text, {}))
+            target = job.curriculum.target(text, record.details.get("cut_at", len(text)), seed)
             with job.curriculum.forgiving(title, text):
                 yield record.id, apply(text, attack.rewrite(target))
 
@@ -210,7 +225,7 @@ def _remarked(job: Hardening, model: Classifier, data: Dataset, seed: int) -> It
     """Remarks are drawn for a row until one turns it wrong. That needs no search, so it goes in large batches."""
     rng, size = random.Random(seed), QUICK_JOBS if model.fast else DRAWS
     for start in range(0, len(data.examples), size):
-        rows, texts = data.examples[start : start + size], {}
+        rows, texts = data.examples[start : start + size], dict[str, str]()
         for _ in range(min(DRAWS, job.queries)):
             varied = [replace(row, text=job.curriculum.remarks.varied(row.text, rng)) for row in rows]
             texts |= {row.id: row.text for row in varied}

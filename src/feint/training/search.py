@@ -18,8 +18,6 @@ from typing import Any, NamedTuple
 
 import torch
 
-from feint.attacks.engine.referee import seeded_rng
-from feint.attacks.protocols import Target, Variation
 from feint.attacks.search import UNKNOWN_WORD, changes_a_word, joined
 from feint.data.examples import Dataset
 from feint.models.gradients import SwapEstimator, forward_with_vectors
@@ -28,7 +26,7 @@ from feint.models.torch_modules import scoring
 from feint.options import catalogue as option
 from feint.options.groups import TrainingOptions
 from feint.text.edits import Edit, Edits, apply, overlap
-from feint.text.words import changed_words, count_words
+from feint.text.words import changed_words, count_words, is_unspaced
 from feint.training.classifiers import PlainTraining
 from feint.training.curriculum import SYNONYMS, Curriculum, Draws
 from feint.training.hardening import VariationMethod
@@ -97,8 +95,8 @@ class SearchTraining(PlainTraining):
         self.texts_by_label: dict[str | None, list[str]] = defaultdict(list)
         for example in train.examples:
             self.texts_by_label[example.label].append(example.text)
-        if model.reads_whole_words and (synonyms := curriculum.searched.get(SYNONYMS)):
-            model.learn_words(_unknown_words(model, train.texts, synonyms))
+        if model.reads_whole_words and SYNONYMS in curriculum.searched:
+            model.learn_words(_unknown_words(model, train.texts, curriculum))
         super().__init__(model, train, dev, schedule)
         if not model.reads_whole_words:
             model.embedding.sparse = True  # Otherwise each pass of a step fills a gradient as large as the table.
@@ -166,7 +164,7 @@ class SearchTraining(PlainTraining):
         length = rng.randint(DOCUMENT_WORDS // 4, DOCUMENT_WORDS)
         for row in rows:
             alike, parts = self.texts_by_label[self.data.examples[row].label], [self.texts[row]]
-            while sum(len(part.split()) + 1 for part in parts) < length:
+            while sum(_length(part) + 1 for part in parts) < length:
                 parts.append(rng.choice(alike if rng.random() < MAIN_SHARE else self.texts))
             documents.append(" ".join(rng.sample(parts, len(parts))))
         return self.targets.loss(self._forward(rows, documents), rows)
@@ -201,7 +199,7 @@ class EditRanker:
         example = self.data.examples[row]
         text, model_input = example.text, self.data.model_input(example, example.text)
         visible = self.model.visible(model_input, self.data.side)
-        offered = self.curriculum.searched_edits(Target(text, visible, seeded_rng(0, text, {})))
+        offered = self.curriculum.searched_edits(self.curriculum.target(text, visible))
         swaps = [edits for edits in offered if changes_a_word(edits)]
         if self.model.reads_whole_words:  # An attacker can also use any word that the net does not know.
             spans = dict.fromkeys((edit.start, edit.end) for *_, edit in swaps if edit.kind == "synonym")
@@ -228,12 +226,16 @@ class EditRanker:
         return list(chosen.values())
 
 
-def _unknown_words(model: Trainable, texts: Sequence[str], synonyms: Sequence[Variation]) -> dict[str, list[str]]:
+def _length(text: str) -> int:
+    return count_words(text) if is_unspaced(text) else len(text.split())
+
+
+def _unknown_words(model: Trainable, texts: Sequence[str], curriculum: Curriculum) -> dict[str, list[str]]:
     """The synonyms that a net has no vector for, each with the words that it stands in for."""
     sources: dict[str, list[str]] = defaultdict(list)
     for text in texts[:REMEMBERED_ROWS]:
-        target = Target(text, model.visible(text), seeded_rng(0, text, {}))
-        slots = (slot for kind in synonyms for slot in kind.for_target(target))
+        target = curriculum.target(text, model.visible(text))
+        slots = (slot for kind in curriculum.searched[SYNONYMS] for slot in kind.for_target(target))
         for *_, edit in (edits for slot in slots for edits in slot):
             if " " not in edit.replacement and not model.knows(edit.replacement):
                 sources[edit.replacement.lower()].append(text[edit.start : edit.end])

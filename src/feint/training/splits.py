@@ -16,6 +16,8 @@ from feint.data.labels import class_names, match_labels, match_several
 from feint.data.questions import Question, Questions
 from feint.data.splits import hold_out, hold_out_articles, row_key, sample
 from feint.errors import FeintError
+from feint.fingerprints import digest
+from feint.languages.language import ENGLISH
 from feint.models import folders
 from feint.models.loading import is_name
 from feint.models.protocols import Classifier, Fallback, Floats, Text, Wrapper
@@ -111,6 +113,8 @@ def classifier_and_splits(
     is_unseen = bool(dev) or loaded.fresh or _was_kept_from(request.model, held_out)
     recipe = {"model": loaded.fingerprint, "checksum": loaded.checksum, "labels": loaded.labels}
     recipe |= {"data": train.fingerprint, "dev": held_out.fingerprint, "dev_is_unseen": is_unseen}  # type: ignore[dict-item]
+    if (languages := request.languages.all) != (ENGLISH,):
+        recipe["languages"] = [digest(one.code, one.own_pack) if one.own_pack else one.code for one in languages]
     return Splits(loaded, train, held_out, recipe, mapping, is_labelled, is_unseen)
 
 
