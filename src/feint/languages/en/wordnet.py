@@ -6,13 +6,13 @@ a hypernym is more general ("canine"), a hyponym is more specific ("puppy"), and
 """
 
 import gzip
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+
+import msgspec
 
 from feint.languages.en import grammar
 from feint.progress import loading
@@ -23,34 +23,37 @@ PARTS_OF_SPEECH = ("NOUN", "VERB", "ADJ", "ADV")
 RELATIONS = ("hypernym", "hyponym", "synonym", "neighbour")
 
 
-class Synset(NamedTuple):
+class Synset(msgspec.Struct, array_like=True, gc=False):
     words: list[str]  # Only common single words are kept.
     hypernyms: list[int]
     similar: list[int]  # WordNet calls these synsets "similar to" an adjective's.
 
 
-class Sense(NamedTuple):
+class Sense(msgspec.Struct, array_like=True, gc=False):
     synset: int
     uses: int  # The word has this sense so many times in WordNet's tagged corpus.
 
 
-class Lexicon:
-    def __init__(self) -> None:
-        table = json.loads(gzip.decompress((files("feint") / "resources/wordnet.json.gz").read_bytes()))
-        self.synsets = [Synset(*row) for row in table["synsets"]]
-        self._senses: dict[str, dict[str, list[list[int]]]] = table["senses"]
-        self._antonyms: dict[str, dict[str, list[str]]] = table["antonyms"]
-        self._hyponyms: dict[int, list[int]] = defaultdict(list)
+class Lexicon(msgspec.Struct, dict=True):
+    synsets: list[Synset]
+    # Both are by part of speech, and then by lemma.
+    all_senses: dict[str, dict[str, list[Sense]]] = msgspec.field(name="senses")
+    all_antonyms: dict[str, dict[str, list[str]]] = msgspec.field(name="antonyms")
+
+    @cached_property
+    def _hyponyms(self) -> dict[int, list[int]]:
+        hyponyms = defaultdict(list)
         for index, synset in enumerate(self.synsets):
             for parent in synset.hypernyms:
-                self._hyponyms[parent].append(index)
+                hyponyms[parent].append(index)
+        return hyponyms
 
     def senses(self, lemma: str, pos: str) -> list[Sense]:
         """The senses of a dictionary form, commonest first."""
-        return [Sense(*row) for row in self._senses[pos].get(lemma, ())]
+        return self.all_senses[pos].get(lemma, [])
 
     def antonyms(self, lemma: str, pos: str) -> list[str]:
-        return self._antonyms[pos].get(lemma, [])
+        return self.all_antonyms[pos].get(lemma, [])
 
     def opposites(self, lemma: str, pos: str) -> list[str]:
         """Its antonyms and then, for an adjective, those of similar ones: "huge" is like "large", so "small"."""
@@ -92,7 +95,7 @@ class Lexicon:
         """Each lemma and part of speech of which a word may be a form."""
         for pos in PARTS_OF_SPEECH:
             for lemma in dict.fromkeys((word, *grammar.lemmas(word, pos))):
-                if lemma in self._senses[pos]:
+                if lemma in self.all_senses[pos]:
                     yield lemma, pos
 
 
@@ -100,7 +103,8 @@ class Lexicon:
 @loading()
 def wordnet() -> Lexicon:
     """The one lexicon of this process, which is read at its first use."""
-    return Lexicon()
+    compiled = (files("feint") / "resources/wordnet.json.gz").read_bytes()
+    return msgspec.json.decode(gzip.decompress(compiled), type=Lexicon)
 
 
 SENSES = 6  # Only a word's commonest senses count, since rare ones change the meaning.
