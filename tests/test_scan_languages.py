@@ -102,6 +102,28 @@ def test_the_language_is_part_of_a_job_and_of_the_advice_and_goes_to_workers(cli
     assert cli(*command, "--language", "de")[0] == 2
 
 
+@pytest.mark.parametrize(
+    "rows, ending, kind",
+    [
+        (GERMAN, "\n\nMit freundlichen Grüßen\nAnna Weber", "sign-off"),
+        (JAPANESE, "\niPhoneから送信", "signature"),
+        (JAPANESE, "。このメッセージはお問い合わせフォームから届きました。", "template"),
+    ],
+)
+def test_real_messages_are_tidied_in_their_own_language(rows, ending, kind):
+    messages = [text + ending * (number % 3 == 0) for number, text in enumerate(rows)]
+    model = model_of(lambda text: ending.strip("。\n")[:6] in text)
+    report = feint.scan(model, rows, traffic=messages, kinds=kind, max_affected=0.5, budget=600, **LABELS)
+    assert report.observed["affected"] == pytest.approx(1 / 3)
+    assert report.observed["kinds"][0]["kind"] == kind and not report.observed["faults"]
+
+
+def test_a_request_in_the_first_person_is_no_template():
+    messages = [text + "\nIch will mein Geld zurück" * (number % 3 == 0) for number, text in enumerate(GERMAN)]
+    observed = feint.scan(model_of(str.isupper), messages, kinds="template", budget=300, **LABELS).observed
+    assert (observed["kinds"], observed["doubtful"][0]["text"]) == ([], "Ich will mein Geld zurück")
+
+
 def test_a_readers_german_questions_are_varied_and_get_no_english_planting():
     rows = [{"question": f"{text}?", "context": "Das geht am Montag.", "answer": "Montag"} for text in GERMAN]
 

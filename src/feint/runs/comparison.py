@@ -55,7 +55,7 @@ def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Comp
     jobs = [run.manifest.job.comparable() for run in (first, second)]
     if not is_same_code:  # Another version of Feint describes the same attack otherwise.
         jobs = [
-            {name: value for name, value in job.items() if name not in ("attack_options", "max_queries")}
+            {name: value for name, value in job.items() if name not in ("attack_options", "max_queries", "languages")}
             for job in jobs
         ]
     if changes := differences(*jobs):

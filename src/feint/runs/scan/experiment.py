@@ -81,7 +81,7 @@ class Arm:
 
     @property
     def failures(self) -> int:
-        return sum(trial.failed for trial in self.draws)
+        return len([trial for trial in self.draws if trial.margin < 0])
 
     @property
     def changed(self) -> list[Trial]:

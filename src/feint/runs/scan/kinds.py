@@ -48,7 +48,7 @@ class Row:
     def margin(self) -> float:
         return self.goal.margin(self.output)
 
-    @property
+    @cached_property
     def cost(self) -> int:
         """What a query about it takes, beside one about another row. Only a transformer's goes by its length."""
         return self.visible + ADDED_CHARACTERS if self.case.window else 1

@@ -91,11 +91,11 @@ def read_traffic(
     """
     languages = languages or Languages.of(texts)
     language_of = {text: languages.of_text(text) for text in texts}
-    repairer = Repairer(vocabulary or {})
+    repairer = Repairer(vocabulary or {}, languages=languages)
 
     @cache
     def repairs(text: str, language: Language) -> Edits:
-        edits = () if repairer.refusal(text) else repairer.repair(text).edits
+        edits = () if repairer.refusal(text) else repairer.repair(text, language).edits
         return tuple(edit._replace(kind=KINDS[edit.kind].variation) for edit in edits)
 
     def is_remark(text: str, part: Part) -> bool:
