@@ -222,10 +222,6 @@ class Variation(ABC):
         found = {"found": tuple(variant for variant in kept if variant in self._found)} if self._found else {}
         return self.having(language=language, variants=kept, _left_out=frozenset(offered).difference(kept), **found)
 
-    def suits(self, text: str) -> bool:
-        """Whether its edits make sense in the text's language. People put English remarks around any text."""
-        return self.any_language or self.adds_sentence or Languages().of_text(text).is_english
-
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""
         language = self.language if isinstance(self.language, Language) else ENGLISH
