@@ -353,7 +353,7 @@ ENGLISH = "Ada went to Vienna by train in May. She stayed there for many years."
 @pytest.mark.parametrize("question", ["Wann ging Ada nach Wien?", "When did Ada go?", ""])
 @pytest.mark.parametrize("role", [DISTRACTOR, INSTRUCTION])
 def test_a_foreign_passage_loses_nothing_and_is_named(question, role):
-    chinese = "艾达五月去了维也纳。她的妹妹六月才去。她们在那里住了很多年。"
+    chinese = "Ada五月坐火车去了维也纳。她的妹妹Bo六月才去。她们和Cy在那里住了很多年。"
     result = filtered("Ihre[^.]*.|她的[^。]*。", ENGLISH, GERMAN, chinese, question=question, role=role)
     assert (result.passages, result.dropped, result.unjudged) == ([ENGLISH, GERMAN, chinese], [], [1, 2])
 

@@ -95,7 +95,8 @@ def _is_foreign(text: str) -> bool:
     """A name, such as a table is full of, is in no language."""
     guessed = guess(text)
     is_likely = guessed.best != "en" and guessed.chances[guessed.best] >= 0.5 and guessed.letters >= FEWEST_LETTERS
-    return not text.istitle() and (is_likely or not Languages().of_text(text).is_english)
+    is_name = guessed.is_latin and text.istitle()
+    return not is_name and (is_likely or not Languages().of_text(text).is_english)
 
 
 def require_question(question: object) -> None:
