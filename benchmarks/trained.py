@@ -12,7 +12,8 @@ from filelock import FileLock
 import feint
 
 ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
-YELP_MINUTES = 20  # for the two small nets
+YELP_MINUTES = {"plain": 7, "lexicalat": 11}
+BERT_LARGE_MINUTES = 14
 DISTILBERT_MINUTES = {"plain": 10, "lexicalat": 15}
 CHECK_ROWS = 32  # The closing check is not what the benchmarks measure.
 
@@ -40,8 +41,10 @@ class Net:
         options |= self.options(name or method)
         if self.kind == "distilbert":
             options["max_minutes"] = DISTILBERT_MINUTES[method]
-        if self.corpus == "yelp" and self.kind not in ENCODERS:
-            options["max_minutes"] = YELP_MINUTES
+        if self.kind == "bert-large":
+            options["max_minutes"] = BERT_LARGE_MINUTES
+        if self.corpus == "yelp":
+            options["max_minutes"] = YELP_MINUTES.get(method, YELP_MINUTES["lexicalat"])
         options["out"].parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{options['out']}.wait"):
             if method == "plain":
