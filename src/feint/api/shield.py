@@ -199,7 +199,8 @@ class Shield:
         Returns:
             The cleaned `.passages`, each as what it was, with its metadata; and the pieces `.dropped` and `.kept`.
             Each of those has its `passage`, `start`, `end`, `text` and `score`, and a dropped one its `reason`,
-            and as `field` the metadata that it stood in, which is None for the text.
+            and as `field` the metadata that it stood in, which is None for the text. `.unjudged` numbers the
+            passages that are not in English, which lose only hidden characters and English sentences.
         """
         given = documents.as_list(passages)
         check_query(Query(question, documents.texts_of(given)))  # Bad input is refused before a model loads.

@@ -25,7 +25,7 @@ from wordfreq.language_info import get_language_info
 
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
-from feint.shields.text.alphabet import Alphabet, bare
+from feint.shields.text.alphabet import Alphabet, bare, is_letters
 
 BILLION = 9.0  # A Zipf frequency less this is the logarithm of a probability.
 EVERYDAY = 3.3  # A word that is this common is meant as written, though no dictionary has it: "lol", "reddit".
@@ -73,6 +73,11 @@ class Dictionary:
             return True
         least = EVERYDAY if self.is_curated else TRUSTED_BY_LENGTH.get(len(word), TRUSTED)
         return self.lists.share(word) >= share(least)
+
+    def may_be_spelt_out(self, word: str) -> bool:
+        """Whether letters that are all given, if with digits or gaps, may be meant. Long right words are often rare."""
+        is_long = len(word) >= (5 if self.zipf(word) else 8) and is_letters(word)
+        return self.trusts(word) or (is_long and not self.is_curated)
 
     def stands_alone(self, word: str) -> bool:
         """Whether it is a word of its own. Almost any one or two letters are some abbreviation, and do not count."""

@@ -19,6 +19,7 @@ from feint.shields.text.alphabet import DRAWN, MASKS, OTHER_LETTER, SIGNS, Alpha
 from feint.shields.text.dictionary import BILLION, REMEMBERED, Dictionary, WordLists
 
 _SAME_SOUND = str.maketrans({"x": "ks", "c": "k", "q": "k", "z": "s"})
+_SIGNS_INSIDE = re.compile(r"[^\W\d_]+(?:[01345@$][^\W\d_]{2,})+")
 _UNHEARD = re.compile(r"(?<=.)[aeiouy']|gh|(?<=[aeiou])[wh]|(?<=e)r$")
 
 LONGEST_WORD = 24
@@ -34,7 +35,7 @@ RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a w
 LEAST_LEAD, LEAST_OWN_LEAD = 0.9, 0.4
 APART = 0.3  # Of two words that differ only in their accents, one must be so much commoner.
 USUAL_AFFINITY = 1.0  # Two neighbours are mostly so much likelier together than by chance.
-COMPOUNDING = 0.2  # In a language that makes compounds freely, this share of the long words are two others.
+COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last parts for each long word.
 MOST_BY_CHANCE = 0.002  # A larger share of the words does not begin or end with one word by chance.
 
 Key = TypeVar("Key")
@@ -161,6 +162,8 @@ class Speller:
                 yield from self._commonest(index.fitting(written))
         # Its digits and signs may spell a word that is too rare for the indexes.
         yield from (reading for reading in readings if is_letters(reading) and self.dictionary.zipf(reading))
+        if _SIGNS_INSIDE.fullmatch(written) and self.dictionary.may_be_spelt_out(readings[0]):
+            yield readings[0]
         if self.dictionary.is_curated:
             yield from self._by_ear(written, spellings, close)
         else:  # Where so many right words are not listed, a word that is further off proves nothing.
@@ -248,8 +251,9 @@ class Speller:
         """Whether the language freely writes two words as one."""
         words = self.indexes[0].words
         long = list(islice((word for word in words if len(word) > 10), 2000))
-        made = sum(any(word[:cut] in words and word[cut:] in words for cut in range(5, len(word) - 4)) for word in long)
-        return made > COMPOUNDING * len(long)
+        parts = ((word[:cut], word[cut:]) for word in long for cut in range(5, len(word) - 4))
+        # One ending, such as "mente", makes many words and no compound.
+        return len({last for first, last in parts if first in words and last in words}) > COMPOUNDING * len(long)
 
 
 class Index:

@@ -64,8 +64,6 @@ FAR_BEHIND = 2.5
 SHORT, RARELY_WRITTEN = 4, 1.8
 MOST_GUESSES = 3  # More are offered only for a masked word, or where they are nearly as likely as the best.
 
-# A slip is mostly so much odder than its word, when each letter more or less is allowed for.
-USUALLY_ODDER, PER_LETTER = 2.0, 0.7
 ENDING = 2  # Forms of one word may differ in so many last letters.
 
 MOST_PIECES, WIDEST_GAP = 40, 3
@@ -403,13 +401,15 @@ def _readings(context: Context, index: int, start: int, end: int) -> Iterator[Pr
     best_score = ranked[0][0]
     is_masked = any(mask in written for mask in MASKS)
     # A mask says nothing of its letter, so the likeliest word must stand well apart.
-    is_apart = not is_masked or len(ranked) == 1 or best_score - ranked[1][0] > SURE_GAIN
+    lead = best_score - ranked[1][0] if len(ranked) > 1 else math.inf
+    is_apart = not is_masked or lead > SURE_GAIN
     suspicion = _suspicion(context, index)
     for rank, (score, candidate) in enumerate(ranked):
         gain = score - as_written
         edit = Edit(start, end, dictionary.lists.listed_forms.get(candidate.words, candidate)[0], candidate.kind)
-        if rank == 0 and is_apart and _is_safe(context, index, written, candidate, gain):
-            yield context.proposal(index, index, edit, gain, True)
+        weighed = gain if rank else gain + _evidence(context, index, candidate, lead)
+        if rank == 0 and is_apart and _is_safe(context, index, written, candidate, weighed):
+            yield context.proposal(index, index, edit, weighed, True)
             continue
         if not context.speller.with_guesses:
             return
@@ -461,7 +461,8 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
     """Whether a piece may be replaced without the model's word for it."""
     dictionary, core, words = context.dictionary, context.cores[index], candidate.words.split()
     least = 0 if candidate.kind == "misspelling" else SURE_GAIN
-    if gain <= least or not all(map(dictionary.trusts, words)) or not _may_be_respelt(written, dictionary):
+    is_meant = dictionary.may_be_spelt_out if candidate.kind == "sign" else dictionary.trusts
+    if gain <= least or not all(map(is_meant, words)) or not _may_be_respelt(written, dictionary):
         return False
     if candidate.kind == "sign":
         return _is_plainly_unmasked(written, candidate, dictionary)
@@ -487,12 +488,7 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
     if candidate.kind == "joined":
         least = CLEAR_GAIN + AMONG_HANDLES * context.is_a_post
         return _is_a_phrase(context, index, candidate) and (gain > least or words[0] == "i")
-    doubt = (
-        _doubt(context, index, candidate, is_borne_out)
-        if dictionary.is_curated
-        else _doubt_of_form(context, index, candidate)
-    )
-    return len(core) > 2 and gain > doubt
+    return len(core) > 2 and (not dictionary.is_curated or gain > _doubt(context, index, candidate, is_borne_out))
 
 
 def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
@@ -500,9 +496,10 @@ def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
     dictionary, speller, words = context.dictionary, context.speller, candidate.words.split()
     if dictionary.is_curated:
         return not dictionary.table("grammar-words").isdisjoint(words) and not _is_one_word(candidate, dictionary)
-    if not dictionary.lists.has_whole_words or dictionary.zipf(context.cores[index]) > RARELY_WRITTEN:
+    zipf, whole = dictionary.zipf, context.cores[index]
+    is_a_form = len(words[-1]) > ENDING + 1 and speller.indexes[0].has_start(bare(whole[:-ENDING]))
+    if is_a_form or not dictionary.lists.has_whole_words or zipf(whole) > RARELY_WRITTEN:
         return False
-    zipf = dictionary.zipf
 
     def are_apart(first: str, second: str) -> bool:
         if speller.makes_compounds:
@@ -535,32 +532,37 @@ def _is_seen_as_a_name(word: str, dictionary: Dictionary) -> bool:
     return dictionary.zipf(word) > RARELY_WRITTEN * dictionary.capitalises_nouns
 
 
-def _doubt_of_form(context: Context, index: int, candidate: Candidate) -> float:
-    """The gain that it takes to hold a word for a slip, in a language whose list lacks many right words.
+def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -> float:
+    """What adds to the gain of a slip, in a language whose list lacks many right words. `lead` is over the next word.
 
-    A right word looks like the others of its language, and differs from its relatives mostly in its ending.
+    A right word looks like the others of its language, and has relatives as near as this one, which differ in their
+    endings. The weights of these cues come from a logistic regression: rare words of spelling dictionaries in six
+    languages, against random slips.
     """
-    dictionary, word, meant = context.dictionary, context.cores[index], candidate.words
+    dictionary, piece, word, meant = context.dictionary, context.pieces[index], context.cores[index], candidate.words
+    if dictionary.is_curated or candidate.kind != "misspelling":
+        return 0.0
     if ("'" in word and "'" not in meant) or candidate.cost > OTHER_LETTER:
-        return math.inf
-    odder = dictionary.lists.oddness(word) - dictionary.lists.oddness(meant) + PER_LETTER * (len(meant) - len(word))
-    is_swap = sorted(word) == sorted(meant)
-    is_ending = Prefix.similarity(bare(word), bare(meant)) >= max(3, min(len(word), len(meant)) - ENDING)
-    doubts = (
-        (2.0, context.is_a_post),
-        (
-            1.0,
-            not context.pieces[index].text.islower()
-            and not _OPENS_A_SENTENCE.match(context.text, context.pieces[index].start),
-        ),
-        (1.0, len(word) <= SHORT and not is_swap),
-        (2.5, is_ending and not is_swap),
-        (2.5, not is_swap and _is_coined(word, dictionary)),
-        (4.0, not is_swap and context.counts[word] > 1),
-        (1.5, dictionary.lists.is_short),
-        (-1.5, meant in dictionary.counts),
+        return -math.inf
+    is_swap, shared = sorted(word) == sorted(meant), Prefix.similarity(bare(word), bare(meant))
+    cues = (
+        (-1.2, 1),
+        (0.4, dictionary.lists.oddness(word) - dictionary.lists.oddness(meant)),
+        (1.4, min(lead, CLEAR_GAIN)),
+        (1.5, len(meant) - len(word)),
+        (-0.35, len(word)),
+        (1.3, is_swap),
+        (-0.6, shared >= max(3, min(len(word), len(meant)) - ENDING)),
+        (-2.0, not shared),
+        (-1.6, dictionary.zipf(word) > 0),
+        # The rest are of the text and the vocabulary.
+        (-1.5, dictionary.lists.is_short),
+        (1.5, meant in dictionary.counts),
+        (-2.0, context.is_a_post),
+        (-1.0, piece.text[0].isupper() and not _OPENS_A_SENTENCE.match(context.text, piece.start)),
+        (-4.0, not is_swap and context.counts[word] > 1),
     )
-    return max(0.0, USUALLY_ODDER - odder + sum(weight for weight, applies in doubts if applies))
+    return sum(weight * cue for weight, cue in cues)
 
 
 def _doubt(context: Context, index: int, candidate: Candidate, is_borne_out: bool) -> float:
@@ -592,7 +594,7 @@ def _is_coined(word: str, dictionary: Dictionary) -> bool:
     """Whether it is made of two words, or of one and an affix, as "backout" and "prerender" are."""
 
     def is_part(part: str) -> bool:
-        least = COMMON_WORD if len(part) < 4 else 2 if dictionary.is_curated else EVERYDAY
+        least = COMMON_WORD if len(part) < 4 else 2
         return len(part) > 2 and dictionary.trusts(part) and dictionary.zipf(part) > least
 
     return any(
@@ -669,9 +671,10 @@ def _looser(context: Context, first: int, last: int, texts: Sequence[str], is_wo
             return []
         joined = "".join(texts)
         zipf = context.dictionary.zipf(joined)
+        is_known = zipf or context.dictionary.may_be_spelt_out(joined)
         if not context.speller.with_guesses and 2 * count_letters(joined) <= len(joined):
             return []
-        return [*context.speller.candidates(joined), *([Candidate(joined, zipf, 0.0, "sign")] if zipf else [])]
+        return [*context.speller.candidates(joined), *([Candidate(joined, zipf, 0.0, "sign")] if is_known else [])]
     if (
         gap.strip("_-.")
         or not all(context.cores[first : last + 1])
@@ -701,10 +704,11 @@ def _joined_readings(
         mask in context.text[place.start : place.end] for mask in MASKS
     )
     may_be_a_compound = not is_spelt_out and set(gaps) == {"-"} and all(map(dictionary.trusts, cores))
+    is_meant = dictionary.may_be_spelt_out if is_spelt_out else dictionary.trusts
     least = CLEAR_GAIN if not is_spelt_out and all(map(dictionary.trusts, cores)) else SURE_GAIN
     for rank, (score, candidate) in enumerate(context.ranked(found, first, last)):
         gain = score - cost - as_written
-        is_sound = rank == 0 and candidate.kind in ("sign", "accent") and dictionary.trusts(candidate.words)
+        is_sound = rank == 0 and candidate.kind in ("sign", "accent") and is_meant(candidate.words)
         # Few neighbours spell a word together, so however unlikely that is, it costs little to ask the model.
         gain = max(gain, LEAST_GAIN + SURE_GAIN) if rank == 0 and len(gaps) == 1 and is_sound else gain
         is_sound &= not may_be_a_compound or dictionary.zipf(candidate.words) > COMMON_WORD
@@ -747,7 +751,8 @@ def _is_no_part(piece: Piece) -> bool:
 
 def _are_words(context: Context, first: int, last: int) -> bool:
     """Whether each piece can stand alone."""
-    return all(core in ("u", "r") or context.dictionary.stands_alone(core) for core in context.cores[first : last + 1])
+    dictionary, cores = context.dictionary, context.cores[first : last + 1]
+    return all(dictionary.stands_alone(core) or (dictionary.is_curated and core in ("u", "r")) for core in cores)
 
 
 def _is_spelt_out(context: Context, first: int, last: int) -> bool:
