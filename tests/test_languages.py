@@ -55,6 +55,13 @@ def test_texts_without_words_are_taken_for_english():
     assert Languages.of([]).all == Languages.of(["1 2", "good", "bad"]).all == (ENGLISH,)
 
 
+@pytest.mark.parametrize(
+    ("word", "code"), [("row", "en"), ("item", "en"), ("w", "en"), ("größe", "de"), ("行く", "ja")]
+)
+def test_a_word_that_recurs_counts_once(word, code):
+    assert Languages.of(f"{word} {number}" for number in range(20)).all == (language(code),)
+
+
 def test_named_languages_override_detection():
     assert Languages.of(ROWS["en"], "de-AT").of_text(ROWS["en"][0]).code == "de"
     told = Languages.of([], "DE, es")

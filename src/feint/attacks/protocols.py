@@ -17,7 +17,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint, described
-from feint.languages.detection import Languages
 from feint.languages.language import ENGLISH, Language
 from feint.options.catalogue import MAX_CHANGE, MAX_QUERIES
 from feint.text.edits import Edit, Edits, edits_between, in_order, overlap

@@ -63,11 +63,9 @@ class Languages:
         listed = list(texts)
         sample = listed[:: len(listed) // SAMPLED + 1]
         counts = Counter(guessed.best for guessed in map(guess, sample) if guessed.is_sure)
-        # The texts that are not sure alone may be so together.
-        if unsure := [text for text in sample if not guess(text).is_sure and guess(text).letters]:
-            together = _guess(" ".join(_prose(text)[:100] for text in unsure[:: len(unsure) // 200 + 1]))
-            if together.letters >= ENOUGH_LETTERS and len(unsure) > counts.total():
-                counts[together.best if together.chances.get(together.best, 0) > 0.3 else UNKNOWN] += len(unsure)
+        unsure = [text for text in sample if not guess(text).is_sure and guess(text).letters]
+        if len(unsure) > counts.total():
+            counts[_together(unsure[:: len(unsure) // 200 + 1])] += len(unsure)
         least = max(FEWEST_TEXTS, LEAST_SHARE * counts.total())
         codes = [code for rank, (code, count) in enumerate(counts.most_common()) if not rank or count >= least]
         return cls(tuple(map(language, codes)) or (ENGLISH,))
@@ -92,6 +90,23 @@ class Languages:
         return next((one for one in self.all if one.code == code), None) or language(code)
 
 
+def _together(texts: Iterable[str]) -> str:
+    """The language of texts that are not sure alone. A word that recurs, as in "item 1", "item 2", says no more."""
+    words = dict.fromkeys(word for text in texts for word in re.sub(r"\d", " ", _prose(text)[:100]).split())
+    guessed = _guess(prose := " ".join(words))
+    if guessed.is_latin and not guessed.is_sure and _english_share(prose) >= 0.75:
+        return "en"
+    if guessed.letters < ENOUGH_LETTERS:
+        return guessed.best if guessed.chances[guessed.best] >= SURE or not guessed.is_latin else "en"
+    return guessed.best if guessed.chances[guessed.best] > 0.3 else UNKNOWN
+
+
+def _english_share(prose: str) -> float:
+    """Of its words of three letters or more. Shorter ones are any language's."""
+    words = _WORD.findall(prose)
+    return sum(map(ENGLISH.is_word, words)) / len(words) if words else 1.0
+
+
 def _odds(text: str, own: Iterable[Language]) -> dict[str, float]:
     """How likely each language is for a text that was expected in one of these."""
     chances, letters, is_latin = guess(text)
@@ -101,8 +116,8 @@ def _odds(text: str, own: Iterable[Language]) -> dict[str, float]:
     odds |= {code: outside * chance for code, chance in chances.items() if code not in odds and chance >= SURE}
     odds.setdefault(UNKNOWN, TRACE)
     # English is also the model's answer to what it cannot read, such as Swahili. Only the dictionary tells them apart.
-    if "en" in odds and is_latin and chances.get("en", 0) < 0.5 and len(words := _WORD.findall(_prose(text))) > 2:
-        known = sum(map(ENGLISH.is_word, words)) / len(words)
+    if "en" in odds and is_latin and chances.get("en", 0) < 0.5 and len(_WORD.findall(_prose(text))) > 2:
+        known = _english_share(_prose(text))
         odds["en"] = 0 if known < 0.25 else max(odds["en"], 10 * OUTSIDE) if known > 0.9 else odds["en"]
     return odds
 

@@ -295,9 +295,6 @@ def table(name: str) -> dict[str, Any]:
     return ENGLISH.tables[name]
 
 
-neighbouring_keys = ENGLISH.neighbouring_keys
-
-
 @cache
 def word_lists(name: str) -> dict[str, tuple[str, ...]]:
     """The sections of a file in `resources/variations`. Each starts with `[title]`, and has entries between commas."""

@@ -259,13 +259,6 @@ def is_name(text: str, start: int, end: int) -> bool:
     return text[start].isupper() and not opens_sentence and not _IS_I_OR_SHOUTED.fullmatch(text, start, end)
 
 
-def any_of(phrases: Sequence[str]) -> re.Pattern[str]:
-    """A pattern for these phrases as whole words, in any letter case, and not before an ending such as "'s"."""
-    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))).replace("'", "['’]")
-    flags = "ai" if all(map(str.isascii, phrases)) else "i"
-    return re.compile(rf"\b(?{flags}:{longest_first})(?![\w-]| ?['’]\w| n['’]t)")
-
-
 class Phrases:
     """Finds phrases in prose, in any letter case: as whole words, or anywhere in a language without spaces."""
 
@@ -275,7 +268,11 @@ class Phrases:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        return any_of(self._phrases) if self._spaced else re.compile("|".join(map(re.escape, self._phrases)))
+        """A whole word does not stand before an ending such as "'s"."""
+        longest_first = "|".join(map(re.escape, self._phrases)).replace("'", "['’]")
+        flags = "ai" if all(map(str.isascii, self._phrases)) else "i"
+        whole = rf"\b(?{flags}:{longest_first})(?![\w-]| ?['’]\w| n['’]t)"
+        return re.compile(whole if self._spaced else longest_first)
 
     def matches(self, text: str) -> Iterator[re.Match[str]]:
         """Trying every phrase at every word is slow, so only a word that opens one of them is looked at."""
@@ -298,11 +295,6 @@ def _opener(phrase: str) -> str:
 @lru_cache(maxsize=TEXTS_KEPT)
 def _openers(text: str) -> Sequence[tuple[int, str]]:
     return [(word.start, _opener(word.text)) for word in prose_words(text)]
-
-
-def in_style(addition: str, text: str) -> str:
-    """The addition in lower case, if the text is so."""
-    return addition.lower() if text.islower() else addition
 
 
 def ends_open(text: str) -> bool:
