@@ -111,8 +111,8 @@ def frugal(target: Target, slots: Sequence[Slot], max_edits: int, gradients: boo
     def chosen_with(state: SlotState, edits: Edits) -> dict[SlotState, Edits]:
         """The chosen edits and these. They replace any that they overlap and, at the limit, the weakest."""
         kept = {other: made for other, made in chosen.items() if other is not state and not overlap(made, edits)}
-        counted = [other for other in kept if changes_a_word(kept[other])]
-        if changes_a_word(edits) and len(counted) == max_edits:
+        counted = [other for other in kept if changes_a_word(kept[other])] if len(kept) >= max_edits else ()
+        if len(counted) == max_edits and changes_a_word(edits):
             del kept[min(counted, key=lambda other: (other.gain, other.prior))]
         return {**kept, state: edits}
 
@@ -121,11 +121,12 @@ def frugal(target: Target, slots: Sequence[Slot], max_edits: int, gradients: boo
         moves = [(inf, state, False) for state in unseen[:TRIES_AT_ONCE]]
         del unseen[:TRIES_AT_ONCE]
         if not moves:
-            moves += [(priority(state), state, False) for state in states for _ in state.untried[:TRIES_AT_ONCE]]
-            stale = (state for state in states if state not in chosen and state.tried_with != list(chosen))
-            moves += [(state.gain, state, True) for state in stale if state.gain > 0 and state.retries < RETRIES]
+            likeliest = nlargest(TRIES_AT_ONCE, (state for state in states if state.untried), key=priority)
+            moves += [(priority(state), state, False) for state in likeliest for _ in state.untried[:TRIES_AT_ONCE]]
+            helpful = (state for state in states if state.gain > 0 and state.retries < RETRIES and state not in chosen)
+            moves += [(state.gain, state, True) for state in helpful if state.tried_with != list(chosen)]
         trials = []
-        for _, state, is_retry in nlargest(TRIES_AT_ONCE, moves, key=lambda move: move[0]):
+        for _, state, is_retry in nlargest(TRIES_AT_ONCE, moves, key=itemgetter(0)):
             state.tries += not is_retry
             state.retries += is_retry
             trials.append((state, chosen_with(state, state.best if is_retry else state.untried.pop())))
@@ -156,11 +157,10 @@ def _by_prior(target: Target, slots: Sequence[Slot]) -> list[SlotState]:
     for slot in slots:
         new_words = [next(words) for _ in slot]
         old = target.text[new_words[0].start : new_words[0].end].lower()
-        sentiment_shifts = [
-            abs(grammar.polarity(word.replacement.lower()) - grammar.polarity(old)) for word in new_words
-        ]
+        sentiment = grammar.polarity(old)
+        sentiment_shifts = [abs(grammar.polarity(word.replacement.lower()) - sentiment) for word in new_words]
         order = sorted(target.rng.sample(range(len(slot)), len(slot)), key=sentiment_shifts.__getitem__)
-        states.append(SlotState([slot[index] for index in order], abs(grammar.polarity(old)) + min(len(old), 10) / 10))
+        states.append(SlotState([slot[index] for index in order], abs(sentiment) + min(len(old), 10) / 10))
     return states
 
 

@@ -7,6 +7,7 @@ Nothing is joined again from tokens, so spacing, letter case and markup survive.
 import re
 from collections.abc import Iterable
 from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 _WORD_OR_CHARACTER = re.compile(r"\w+|\W")
@@ -34,12 +35,16 @@ Edits = tuple[Edit, ...]
 
 def in_order(edits: Iterable[Edit]) -> Edits:
     """Sort by place. Insertions at one place keep the order they came in."""
-    return tuple(sorted(edits, key=lambda edit: (edit.start, edit.end)))
+    return tuple(sorted(edits, key=itemgetter(0, 1)))
 
 
 def overlap(first: Iterable[Edit], second: Edits) -> bool:
     """Whether two groups of edits cannot both be made."""
-    return any(a.start < b.end and b.start < a.end for a in first for b in second)
+    for start, end, _, _ in first:  # A search asks this for every query, and loops take half the time of `any`.
+        for other in second:
+            if start < other.end and other.start < end:
+                return True
+    return False
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,8 +86,7 @@ class Outcome:
     tries: list[tuple[str, Any]] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """What is known of one text that has been scored."""
 
     margin: float
