@@ -1,7 +1,9 @@
 """Tiny data and tiny models, all made here, so that the tests need no network."""
 
+import gc
 import itertools
 import json
+import multiprocessing
 import os
 import random
 import shutil
@@ -13,18 +15,18 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-import torch
 from huggingface_hub import cached_assets_path
 from hypothesis import settings
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 import feint
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
-torch.set_num_threads(1)  # tiny models only lose time to threads
+# Tiny models only lose time to threads. Libraries read these as they load, and other processes inherit them.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+# Looking through the million objects of torch and transformers for garbage, again and again, is a sixth of the time.
+gc.set_threshold(50_000, 10, 100)
+os.fsync = lambda descriptor: None  # It guards against a power cut, and a kill loses nothing without it.
 
 GOOD = ["good", "great", "wonderful", "funny", "beautiful", "clever"]
 BAD = ["bad", "awful", "boring", "dull", "ugly", "stupid"]
@@ -55,6 +57,10 @@ def count_model(texts):
 
 
 def fitted_pipeline():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
     return make_pipeline(TfidfVectorizer(), LogisticRegression(C=100)).fit(*zip(*review_rows(), strict=True))
 
 
@@ -63,12 +69,39 @@ def sorted_records(report):
 
 
 def run_python(*arguments, **options):
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "COLUMNS": "120"}
+    environment = {**os.environ, "COLUMNS": "120"}
     return subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, text=True, **options)
 
 
 def run_cli(*arguments, **options):
     return run_python("-m", "feint", *arguments, **options)
+
+
+def fork_cli(*arguments, prepare=None):
+    """Start a command in a copy of this process, which a test may kill. It is spared the seconds of importing torch."""
+    import torch
+
+    can_fork = sys.platform == "linux" and not torch.accelerator.is_available()
+    process = multiprocessing.get_context("fork" if can_fork else "spawn").Process(
+        target=_main, args=(arguments, prepare)
+    )
+    process.start()
+    return process
+
+
+def _main(arguments, prepare):
+    from feint.cli import main
+
+    sys.argv = ["feint", *map(str, arguments)]
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    if prepare:
+        prepare()
+    main()
+
+
+def status_of(process):
+    process.join()
+    return process.exitcode
 
 
 @pytest.fixture
@@ -106,6 +139,7 @@ def questions():
 
 
 def tiny_bert(folder, architecture, window=64, **config):
+    import torch
     import transformers
 
     text = (DEMO / "questions.json").read_text() + " ".join(GOOD + BAD + THINGS) + " this is"
@@ -132,9 +166,8 @@ def no_downloads(monkeypatch, tiny_language_models, shared):
     """Tiny models stand in for those of `natural`, and exports go to a cache of the tests' own."""
     monkeypatch.setattr("feint.models.language_model_names.MASKED_MODEL", tiny_language_models[0])
     monkeypatch.setattr("feint.models.language_model_names.ENTAILMENT_MODEL", tiny_language_models[1])
-    monkeypatch.setattr(
-        "feint.models.huggingface.fast_copies.cached_assets_path", partial(cached_assets_path, assets_dir=shared)
-    )
+    exports = partial(cached_assets_path, assets_dir=shared)
+    monkeypatch.setattr("feint.models.huggingface.fast_copies.cached_assets_path", exports)
 
 
 @pytest.fixture(scope="session")

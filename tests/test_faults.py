@@ -1,37 +1,23 @@
 """A kill in the middle of a save, a full disk, and a second process on the same folder."""
 
 import json
+import os
 import resource
 import signal
 import subprocess
 from contextlib import contextmanager
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
-from conftest import count_model, read_lines, review_rows, run_cli, run_python, sorted_records
+from conftest import count_model, fork_cli, read_lines, review_rows, run_cli, sorted_records, status_of
 
 import feint
-from feint.storage import locked
-
-KILLED_MID_SAVE = """
-import os, signal, sys
-from feint.cli import main
 from feint.models import torch_modules
+from feint.storage import locked
 from feint.training import loop
 
-owner, calls = {"checkpoint": loop, "model": torch_modules}[sys.argv.pop(1)], []
-save = owner.save_file
-
-def half_written(tensors, path, **options):
-    save(tensors, path, **options)
-    calls.append(path)
-    if len(calls) == (2 if owner is loop else 1):
-        os.truncate(path, os.path.getsize(path) // 2)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-owner.save_file = half_written
-main()
-"""
 ATTACK = {"model": count_model, "data": review_rows(), "attack": "synonym", "labels": "neg,pos"}
 
 
@@ -46,10 +32,24 @@ def full_disk(room):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+def die_in_a_save(saving):
+    """Make the second checkpoint, or the model's file, stop at its half, and then kill the process."""
+    owner, number = {"checkpoint": (loop, 2), "model": (torch_modules, 1)}[saving]
+    save, calls = owner.save_file, count(1)
+
+    def half_written(tensors, path, **options):
+        save(tensors, path, **options)
+        if next(calls) == number:
+            os.truncate(path, Path(path).stat().st_size // 2)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    owner.save_file = half_written
+
+
 @pytest.mark.parametrize("saving", ["checkpoint", "model"])
 def test_hardening_killed_in_the_middle_of_a_save_ends_the_same(cli, reviews, trained, saving):
-    command = ["harden", trained("cnn"), reviews, "--epochs", 3, "--check-rows", 4, "--out"]
-    assert run_python("-c", KILLED_MID_SAVE, saving, *command, "broken").wait() == -signal.SIGKILL
+    command = ["harden", trained("cnn"), reviews, "--limit", 40, "--epochs", 3, "--check-rows", 2, "--out"]
+    assert status_of(fork_cli(*command, "broken", prepare=partial(die_in_a_save, saving))) == -signal.SIGKILL
     assert not Path("broken").exists()
     assert "resuming" in cli(*command, "broken")[2]
     cli(*command, "unbroken")

@@ -5,14 +5,13 @@ import json
 import shlex
 import shutil
 import signal
-import subprocess
 import time
 import zipfile
 
 import numpy as np
 import pytest
 import skops.io
-from conftest import DEMO, MODEL_FILE, count_model, review_rows, run_cli, tiny_bert
+from conftest import DEMO, MODEL_FILE, count_model, fork_cli, review_rows, status_of, tiny_bert
 from remote_mocks import KEY, serving
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -271,10 +270,11 @@ def test_a_reader_is_tried_behind_the_shield_and_retrained(questions, tmp_path):
 def test_a_killed_fix_goes_on_to_the_same_folder(tmp_path):
     skops.io.dump(router(TRAIN[:60]), tmp_path / "old.skops")
     inputs = [tmp_path / "old.skops", write_rows(tmp_path / "rows.csv", TRAIN[:60])]
-    with run_cli("fix", *inputs, "--out", tmp_path / "m", stderr=subprocess.DEVNULL) as process:
-        while len(list(tmp_path.glob("m.partial/trial-*.json"))) < 3 and process.poll() is None:
-            time.sleep(0.02)
-        process.send_signal(signal.SIGKILL)
+    process = fork_cli("fix", *inputs, "--out", tmp_path / "m")
+    while len(list(tmp_path.glob("m.partial/trial-*.json"))) < 3 and process.is_alive():
+        time.sleep(0.02)
+    process.kill()
+    assert status_of(process) == -signal.SIGKILL
     assert not (tmp_path / "m").exists()
     resumed, unbroken = (feint.fix(*inputs, out=tmp_path / name) for name in "mn")
     assert resumed["verdict"] == unbroken["verdict"]

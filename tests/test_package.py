@@ -1,13 +1,13 @@
 """The built package, outside the checkout. To stay quick, it borrows this environment's libraries."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
 
-import pytest
 from conftest import ROOT, tiny_bert
 
 DEMO = """
@@ -26,39 +26,44 @@ main()
 
 
 def run(*command, cwd):
-    return subprocess.run([*map(str, command)], cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.run(
+        [*map(str, command)], cwd=cwd, env=variables, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_once_installed(tmp_path, source, tiny_language_models, tiny_reader, tiny_selector):
-    clone, environment = tmp_path / "clone", tmp_path / "env"
+def installed(wanted, environment):
+    """Install it in a new environment. Returns the package's files."""
+    venv.create(environment)
+    libraries = next(environment.glob("lib/*/site-packages"))
+    (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    options = ["--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed", "--no-compile"]
+    run(environment / "bin/python", "-m", "pip", "install", *options, wanted, cwd=environment)
+    assert "harden" in run(environment / "bin/feint", "--help", cwd=environment)
+    return {
+        path.relative_to(libraries): path.read_bytes()
+        for path in libraries.glob("feint/**/*.*")
+        if path.suffix != ".pyc"
+    }
+
+
+def test_git_installs_what_the_wheel_does_and_its_demo_runs(tmp_path, tiny_language_models, tiny_reader, tiny_selector):
+    clone, python = tmp_path / "clone", tmp_path / "from-wheel/bin/python"
     shutil.copytree(ROOT / "src", clone / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore", ".gitattributes"):
         shutil.copy(ROOT / name, clone)
-    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
+    for command in (
+        "init",
+        "-c core.compression=0 add .",
+        "-c user.name=test -c user.email=test@example.com commit -m test",
+    ):
         run("git", *command.split(), cwd=clone)
-    venv.create(environment)
-    python, libraries = environment / "bin/python", next(environment.glob("lib/*/site-packages"))
-    (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    wanted = f"git+{clone.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=clone)
-        wanted = next(clone.glob("dist/*.whl"))
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--no-index",
-        "--ignore-installed",
-        wanted,
-        cwd=tmp_path,
-    )
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=clone)
+    from_wheel = installed(next(clone.glob("dist/*.whl")), tmp_path / "from-wheel")
+    from_git = installed(f"git+{clone.as_uri()}", tmp_path / "from-git")
+    assert [path for path in from_wheel | from_git if from_wheel.get(path) != from_git.get(path)] == []
     shutil.rmtree(clone)
 
-    assert "harden" in run(environment / "bin/feint", "--help", cwd=tmp_path)
     model = tiny_bert(tmp_path / "model", "BertForSequenceClassification", id2label={0: "negative", 1: "positive"})
     tiny = [tiny_selector, *tiny_language_models, "demo", "--model", model, "--reader", tiny_reader]
     result = json.loads(run(python, "-c", DEMO, *tiny, "--json", cwd=tmp_path))

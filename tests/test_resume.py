@@ -2,21 +2,18 @@
 
 import json
 import signal
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
-from conftest import count_model, read_lines, review_rows, run_cli
+from conftest import MODEL_FILE, count_model, fork_cli, read_lines, review_rows, run_cli, status_of
 
 import feint
 from feint.storage import locked
 from feint.training import loop
 
-MODEL = f"""
-import os, signal, sys
-sys.path.insert(0, {str(Path(__file__).parent)!r})
-from conftest import count_model
+MODEL = f"""{MODEL_FILE}
+import os, signal
+count_model = predict
 
 def predict(texts):
     results = "run/results.jsonl"
@@ -73,12 +70,12 @@ def test_a_folder_in_use_or_with_other_files_is_left_alone(tmp_path):
 
 def test_training_killed_ends_with_the_weights_of_an_unbroken_run(tmp_path, cli, reviews):
     command = ["train", "lstm", reviews, "--epochs", "12", "--batch-size", "16", "--out"]
-    process = run_cli(*command, "broken", stderr=subprocess.DEVNULL)
+    process = fork_cli(*command, "broken")
     while not (tmp_path / "broken.partial/checkpoint.safetensors").exists():
-        assert process.poll() is None
+        assert process.is_alive()
         time.sleep(0.005)
     process.kill()
-    assert process.wait() == -signal.SIGKILL
+    assert status_of(process) == -signal.SIGKILL
     assert "has not finished" in cli("evaluate", "broken", reviews)[2]
     assert "resuming" in cli(*command, "broken")[2]
     cli(*command, "unbroken")

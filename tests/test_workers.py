@@ -35,6 +35,13 @@ def predict(texts):
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
+if os.environ.get("FEINT_TEST_ISOLATED"):
+
+    @pytest.fixture
+    def no_downloads():
+        """The cluster's test needs no language model, and so its process imports no torch."""
+
+
 def run_isolated(*command):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("no network namespace can be made here; it takes Linux, with unshare and ip")
