@@ -6,6 +6,7 @@ import re
 import runpy
 import zlib
 
+import numpy as np
 import pytest
 from conftest import ROOT
 from scanning import TEXTS, only, scan_of
@@ -14,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import feint
+from feint.tasks.classification.task import Classification
 from feint.text.edits import Edit, apply
 
 planted = runpy.run_path(str(ROOT / "benchmarks/planted_flaws.py"))
@@ -113,6 +115,38 @@ def test_errors_on_one_kind_are_named_and_fail_a_gate():
     report = scan_of(lambda text: not text.encode("ascii"), only("emoji", "link"), budget=300, max_rate=1)
     assert report.findings == []
     assert re.match("the model failed on .* of the kind emoji; .*UnicodeEncodeError", report.gate["failures"][0])
+
+
+def test_a_faster_copy_only_guides_and_the_model_confirms_each_reported_failure_once(monkeypatch):
+    class Alarmist:
+        doubt = 0.0
+
+        def outputs(self, texts):
+            return [
+                np.array([0.0, 3.0] if re.search("phone|[Dd]ear|4|regards", text) else [3.0, 0.0]) for text in texts
+            ]
+
+    asked = []
+
+    def model(texts):
+        asked.extend(texts)
+        return [[0.0, 3.0] if "phone" in text else [3.0, 0.0] for text in texts]
+
+    def speed_up(task, backend):
+        task.fast_copy = Alarmist()
+        asked.clear()
+
+    monkeypatch.setattr(Classification, "speed_up", speed_up)
+    options = {
+        "pairs": [{"before": "Win now", "after": "Win 4 now"}],
+        "traffic": [f"{text}\nKind regards" for text in TEXTS],
+    }
+    report = feint.scan(model, TEXTS, labels="fine,broken", kinds="signature,greeting,sign-off", budget=3000, **options)
+    failures = [record["attacked"] for record in report.results()]
+    assert {finding["kind"] for finding in report.findings} == {"signature"}
+    assert (report.observed["asked"], report.observed["affected"]) == (len(TEXTS), 0)
+    assert all("phone" in text and asked.count(text) == 1 for text in failures)
+    assert len(asked) < report.queries / 2
 
 
 def test_odd_texts_end_no_scan():

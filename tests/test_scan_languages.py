@@ -87,6 +87,10 @@ def test_an_attack_and_a_comparison_are_split_by_language_and_gated(tmp_path):
         "en": False,
     }
     assert not both["gate"]["passed"] and "By language" in (tmp_path / "summary.md").read_text()
+    assert {code: row["examples"] for code, row in feint.evaluate(sound, rows, **LABELS)["by_language"].items()} == {
+        "de": 13,
+        "en": 12,
+    }
     assert feint.attack(sound, rows[12:], attack="greeting", min_robust_accuracy=0.9, **LABELS).gate["passed"]
 
 
@@ -106,7 +110,7 @@ def test_the_language_is_part_of_a_job_and_of_the_advice_and_goes_to_workers(cli
     "rows, ending, kind",
     [
         (GERMAN, "\n\nMit freundlichen Grüßen\nAnna Weber", "sign-off"),
-        (JAPANESE, "\niPhoneから送信", "signature"),
+        (JAPANESE, "。よろしくお願いいたします。", "sign-off"),
         (JAPANESE, "。このメッセージはお問い合わせフォームから届きました。", "template"),
     ],
 )

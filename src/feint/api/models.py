@@ -80,7 +80,7 @@ def evaluate(
     figures, answers = task.evaluate()
     if predictions is not None:
         write_json(Path(predictions), answers)
-    return figures.to_json(task.groups)
+    return figures
 
 
 @public

@@ -242,10 +242,12 @@ def weakest_first(figures_by_name: Result, key: str) -> list[tuple[str, Result]]
 
 def _tables(run: Result) -> Iterator[Table]:
     rows: list[tuple[object, ...]]
-    for split, heading, names in splits(run):
+    for _, heading, groups in splits(run):
         keys = ("clean_accuracy", "robust_accuracy", "coverage", "success_rate")
-        groups = weakest_first({names[name]: run[split][name] for name in names}, "robust_accuracy")
-        rows = [(name, row["examples"], *(share(row, key) for key in keys)) for name, row in groups]
+        rows = [
+            (name, row["examples"], *(share(row, key) for key in keys))
+            for name, row in weakest_first(groups, "robust_accuracy")
+        ]
         headings = (heading, "examples", "clean", "robust", "coverage", "success rate")
         yield Table(f"By {heading}", f"The figures above for each {heading}.", headings, rows)
     rows = [
@@ -358,12 +360,13 @@ def evaluation_document(result: Result) -> Document:
         covered, dropped = count(result["nll_examples"], "question"), result["gold_dropped"]
         document.notes.append(f"NLL covers {covered}; a shield dropped the answer of {dropped}.")
         document.notes += ['"No answer" was ruled out; --abstain allows it.'] * (not result["abstain"])
-    tables = (("class", result.get("per_class"), CLASSES_SHOWN), (str(result.get("by_column")), result.get("by"), None))
+    tables: list[tuple[str, Result, int | None]] = [("class", result.get("per_class", {}), CLASSES_SHOWN)]
+    tables += [(heading, groups, None) for _, heading, groups in splits(result)]
     for heading, groups, most in tables:
         scored = {"exact_match": "exact match", "f1": "F1"} if "f1" in result else {}
         rows = [
             (name, row["examples"], share(row, "accuracy"), *(score(row, key) for key in scored))
-            for name, row in weakest_first(groups or {}, "accuracy")
+            for name, row in weakest_first(groups, "accuracy")
         ]
         document.sections.append(Table("", "", (heading, "examples", "accuracy", *scored.values()), rows, most))
     document.notes.append(", ".join(counts))

@@ -210,11 +210,10 @@ def _tables(both: Result) -> Iterator[Table]:
         return Table(title, meaning, (heading, "examples", "clean A", "clean B", "robust A", "robust B"), rows, most)
 
     a, b = both["a"], both["b"]
-    headings_of_b = [heading for _, heading, _ in splits(b)]
-    for split, heading, names in splits(a):
-        if heading in headings_of_b:
-            shared = [(names[name], a[split][name], b[split][name]) for name in names if name in b[split]]
-            yield table(f"By {heading}", heading, shared)
+    of_b = {heading: groups for _, heading, groups in splits(b)}
+    for _, heading, groups in splits(a):
+        shared = [(name, row, of_b[heading][name]) for name, row in groups.items() if name in of_b.get(heading, ())]
+        yield table(f"By {heading}", heading, shared)
     yield table("Classes", "class", both["per_class"], CLASSES_SHOWN)
 
 

@@ -203,7 +203,8 @@ def languages_told(result: Result) -> list[str]:
     """Which languages the rows were taken to be in, unless that is English alone."""
     if (codes := result.get("languages") or ["en"]) == ["en"]:
         return []
-    return [f"{'Languages' if codes[1:] else 'Language'}: {', '.join(map(language_name, codes))}."]
+    names = (f"{language_name(code)} ({code})" for code in codes)
+    return [f"{'Languages' if codes[1:] else 'Language'}: {', '.join(names)}."]
 
 
 def not_tried(result: Result) -> Iterator[str]:
@@ -214,17 +215,17 @@ def not_tried(result: Result) -> Iterator[str]:
             yield f"Not tried in {language_name(code)}: {kinds} (needs {need})."
 
 
-def splits(result: Result) -> Iterator[tuple[str, str, dict[str, str]]]:
-    """The ways in which the figures are split: each one's key, its heading, and the name to show for each group.
+def splits(result: Result) -> Iterator[tuple[str, str, Result]]:
+    """The ways in which the figures are split: each one's key, its heading, and its groups by their names.
 
     A few stray rows of another language make no table.
     """
     if result.get("by"):
-        yield "by", result["by_column"], {name: name for name in result["by"]}
-    groups = result.get("by_language") or {}
-    codes = [code for code in groups if groups[code]["examples"] >= STRAY_SHARE * result["examples"]]
-    if codes[1:]:
-        yield "by_language", "language", {code: language_name(code) for code in codes}
+        yield "by", result["by_column"], result["by"]
+    groups = (result.get("by_language") or {}).items()
+    large = {code: row for code, row in groups if row["examples"] >= STRAY_SHARE * result["examples"]}
+    if len(large) > 1:
+        yield "by_language", "language", large
 
 
 def usage(result: Result) -> list[str]:

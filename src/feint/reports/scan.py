@@ -216,16 +216,10 @@ def _tables(scan: Result) -> Iterator[Table]:
         return f"{percent(group['rate'])} of {group['rows']:,}" if group and group["rows"] else NOT_TESTED
 
     rows: list[tuple[object, ...]]
-    for split, heading, names in splits(scan):
+    for split, heading, groups in splits(scan):
         rows = [
-            (
-                names[name],
-                row["examples"],
-                percent(row["clean_accuracy"]),
-                *(rate(one[split].get(name)) for one in first),
-            )
-            for name, row in scan[split].items()
-            if name in names
+            (name, row["examples"], percent(row["clean_accuracy"]), *(rate(one[split].get(name)) for one in first))
+            for name, row in groups.items()
         ]
         headings = (heading, "rows", "right", *(f"finding {place + 1}" for place in range(len(first))))
         meaning = f"For each {heading}: its rows, how many are right, and the first findings' typical rates."

@@ -2,10 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
-
-import msgspec
 
 from feint.data.metrics import PairedTest, paired_test
 from feint.errors import FeintError
@@ -13,7 +11,6 @@ from feint.options.groups import GateOptions
 from feint.runs.folder import RunFolder
 from feint.runs.gate import Drop, DropVerdict, judge_drops
 from feint.storage import differences
-from feint.tasks.reading import summary_from_json
 from feint.tasks.summary import Accuracies, Summary
 
 
@@ -29,10 +26,6 @@ class Comparison:
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "per_class": [[name, asdict(a), asdict(b)] for name, a, b in self.per_class]}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Comparison":
-        return replace(msgspec.convert(stored, cls), a=summary_from_json(stored["a"]), b=summary_from_json(stored["b"]))
 
 
 class _Outcome(NamedTuple):

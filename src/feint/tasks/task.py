@@ -3,7 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from statistics import fmean
@@ -38,8 +38,7 @@ LEAST_TRANSFORMER_BUDGET = 1500
 SENTENCE_CHARACTERS, ADDED_CHARACTERS, WINDOW_CHARACTERS = 110, 30, 2000
 
 
-@dataclass(frozen=True)
-class RowScore:
+class RowScore(NamedTuple):
     """How the model did on one labelled row. Only a reader has an exact match and an F1."""
 
     id: str
@@ -48,36 +47,22 @@ class RowScore:
     f1: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluation:
-    """A model's figures on the data as they are. Each task adds its own."""
-
-    task: str
-    model: str
-    data: str
-    examples: int
-    skipped: int
-    errors: int
-    warnings: list[str]
-    scores: list[RowScore] = field(default_factory=list)
-
-    def to_json(self, groups: Groups | None) -> dict[str, Any]:
-        """What `evaluate` returns: the figures, and those of each group, without the scores of single rows."""
-        figures = asdict(replace(self, scores=[], warnings=warnings_so_far(*self.warnings)))
-        del figures["scores"]
-        if groups is None:
-            return figures
-        by_group = groups.split(self.scores, lambda score: score.id)
-        return {**figures, "by_column": groups.column, "by": {name: _figures(rows) for name, rows in by_group.items()}}
-
-
-def _figures(scores: Sequence[RowScore]) -> dict[str, Any]:
+def figures_of(scores: Sequence[RowScore]) -> dict[str, Any]:
     right, total = sum(score.right for score in scores), len(scores)
     figures = {"examples": total, "accuracy": share(right, total), "accuracy_interval": interval(right, total)}
     if f1_scores := [score.f1 for score in scores if score.f1 is not None]:
         figures |= mean_with_interval("exact_match", [score.exact_match or 0.0 for score in scores])
         figures |= mean_with_interval("f1", f1_scores)
     return figures
+
+
+class Evaluation(NamedTuple):
+    """What a task finds when its model is given the rows as they are."""
+
+    scores: list[RowScore]
+    figures: dict[str, Any]  # Those that do not follow from the scores.
+    warnings: list[str]
+    said: list[str | None]  # For each row.
 
 
 def mean_with_interval(name: str, scores: list[float]) -> dict[str, Any]:
@@ -100,9 +85,6 @@ class Task(ABC):
     foreign_options: ClassVar[tuple[str, ...]]  # These belong to another task, and are refused.
     job_type: ClassVar[type[Job]]
     summariser: ClassVar[type[Summariser]]
-    evaluation_type: ClassVar[type[Evaluation]]
-    # Higher layers look these names up.
-    report: ClassVar[str]
     default_attack: ClassVar[str]
     default_augmentation: ClassVar[str]
     plantings: ClassVar[tuple[str, ...]] = ()  # The attacks that a scan tries beside the variations.
@@ -234,8 +216,23 @@ class Task(ABC):
         return None
 
     @abstractmethod
-    def evaluate(self) -> tuple[Evaluation, dict[str, str | None]]:
-        """The model's figures, and what it said to each id."""
+    def _evaluation(self) -> Evaluation: ...
+
+    def evaluate(self) -> tuple[dict[str, Any], dict[str, str | None]]:
+        """The model's figures, with those of each group and language, and what it said to each id."""
+        scores, own, warnings, said = self._evaluation()
+        figures = {"task": self.name, "model": self.model.name, "data": self.data.source, **figures_of(scores), **own}
+        figures |= {"skipped": len(said) - len(scores), "warnings": warnings_so_far(*warnings)}
+
+        def split(groups: Groups) -> dict[str, Any]:
+            return {name: figures_of(rows) for name, rows in groups.split(scores, lambda score: score.id).items()}
+
+        if self.groups:
+            figures |= {"by_column": self.groups.column, "by": split(self.groups)}
+        if self.languages.all[1:]:
+            codes = (self.languages.of_text(text).code for text in self.data.texts)
+            figures["by_language"] = split(Groups("language", dict(zip(self.ids, codes, strict=True))))
+        return figures, dict(zip(self.ids, said, strict=True))
 
     def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest[Job]:
         """The manifest of a run of this attack, or of a scan."""

@@ -14,7 +14,7 @@ from feint.data.splits import Groups
 from feint.options.groups import ScanOptions
 from feint.progress import warnings_so_far
 from feint.runs.scan.experiment import Arm, Trial
-from feint.runs.scan.kinds import Choice, Kind, Row
+from feint.runs.scan.kinds import Choice, Kind, Planting, Row
 from feint.runs.scan.schedule import Schedule
 from feint.runs.scan.searching import arm_of
 from feint.runs.scan.summary import (
@@ -111,7 +111,8 @@ def _findings(schedule: Schedule, groups: Groups | None, is_mixed: bool) -> Iter
             title=_title(arm),
             rows=len(arm.draws),
             changed=len(arm.changed),
-            tried=sum(arm.kind.was_tried(trial.change) for trial in arm.draws),
+            # A habit with nothing to change does no harm there. A planting that finds no place shows nothing.
+            tried=len(arm.changed if isinstance(arm.kind, Planting) else arm.draws),
             floor_failures=_floor_failures(schedule, [arm]),
             worst_rows=len(searched),
             seen=_seen(arm, schedule.observation.traffic, seen),

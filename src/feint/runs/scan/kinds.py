@@ -98,10 +98,6 @@ class Kind(ABC):
         """Whether any of these variants can be tried in a language."""
         return True
 
-    def was_tried(self, draw: Change) -> bool:
-        """Whether a draw says anything of the model. A habit with nothing to change does: it does no harm there."""
-        return True
-
 
 class Varying(Kind):
     """A variation, on a classifier's text or a reader's question. It has the variants of all the data's languages."""
@@ -166,9 +162,6 @@ class Planting(Kind):
 
     def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
         return self._attack.works_in(language)
-
-    def was_tried(self, draw: Change) -> bool:
-        return bool(draw.edits)
 
 
 class Pairs(Kind):

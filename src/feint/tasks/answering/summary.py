@@ -9,10 +9,10 @@ from feint.attacks.engine.records import Record
 from feint.data.metrics import answer_words, contains, interval, share
 from feint.data.questions import PASSAGE_BREAK
 from feint.languages.en.questions import WH_WORDS
-from feint.tasks.answering.evaluation import mean_with_interval
 from feint.tasks.answering.matching import gives_planted, match_used, says
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import FEWEST_TRIED, LOW_COVERAGE, MAX_ERRORS, Interval, Summariser, Summary
+from feint.tasks.task import mean_with_interval
 
 SCORES = ("f1", "exact_match")
 

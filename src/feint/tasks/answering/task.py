@@ -24,7 +24,7 @@ from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.shields.defences import shielded_reader
 from feint.tasks.answering.context import AttackedContext
-from feint.tasks.answering.evaluation import ReaderEvaluation, evaluate_reader
+from feint.tasks.answering.evaluation import evaluate_reader
 from feint.tasks.answering.matching import Match, gives_planted
 from feint.tasks.answering.pipeline import obedience, retrieval_details
 from feint.tasks.answering.summary import ReaderSummariser
@@ -49,7 +49,7 @@ class AnsweringJob(Job):
 
 
 class Answering(Task):
-    name = report = "reading"
+    name = "reading"
     subject = "question answering"
     foreign_options = (
         *("only_label", "target", "threshold", "field", "labels", "min_recall"),
@@ -58,7 +58,6 @@ class Answering(Task):
     )
     job_type = AnsweringJob
     summariser = ReaderSummariser
-    evaluation_type = ReaderEvaluation
     default_attack = default_augmentation = "distractor"
     plantings = ("distractor", "instruction", "poison")
     loading_queries = 1  # A function is asked one sample question.
@@ -145,7 +144,7 @@ class Answering(Task):
         task = cls(Questions(source, [*map(_question, failures)]), DataOptions())
         return task.load(model, replace(loading, pipeline=bool(run.job.pipeline)), shield, goal)
 
-    def evaluate(self) -> tuple[Evaluation, dict[str, str | None]]:
+    def _evaluation(self) -> Evaluation:
         if not self.data.labelled:
             raise FeintError(f"{self.data.source}: has no answers to score against; `feint attack` needs none")
         data = self.data

@@ -1,35 +1,18 @@
 """A classifier on texts as they are, with no attack: its accuracy, and its predictions."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from feint.data.examples import Dataset
 from feint.data.labels import first_words_warning, mapping_warning
-from feint.data.metrics import interval, share
+from feint.data.splits import Groups
 from feint.models.protocols import Classifier, Floats, Scorer, Text
 from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
-from feint.tasks.summary import Interval
-from feint.tasks.task import Evaluation, Row, RowScore, error_warnings, outputs
-
-
-@dataclass(frozen=True, kw_only=True)
-class Accuracy:
-    examples: int
-    accuracy: float | None
-    accuracy_interval: Interval
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassifierEvaluation(Evaluation, Accuracy):
-    per_class: dict[str, Accuracy]
-    truncated: int
-    label_mapping: dict[str, str]
-    repaired: int = 0  # The texts that a shield changed.
+from feint.tasks.task import Evaluation, Row, RowScore, error_warnings, figures_of, outputs
 
 
 def checked_logits(model: Scorer, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
@@ -43,37 +26,29 @@ def checked(row: Floats | Exception) -> Floats | Exception:
     return ValueError(f"the model's output is not finite: {row.tolist()!r:.200}")
 
 
-def evaluate_classifier(
-    model: Classifier, data: Dataset, label_mapping: dict[str, str], warnings: list[str]
-) -> tuple[ClassifierEvaluation, dict[str, str | None]]:
+def evaluate_classifier(model: Classifier, data: Dataset, mapping: dict[str, str], warnings: list[str]) -> Evaluation:
     """Rows without a label stay out, and an error counts as wrong."""
-    ids = [example.id for example in data.examples]
     outputs, explanations = _outputs(model, data)
     said = [None if isinstance(logits, Exception) else model.labels[model.decide(logits)] for logits in outputs]
-    pairs = [(row.label, label) for row, label in zip(data.examples, said, strict=True) if row.label is not None]
-    right_by_class: dict[str, list[bool]] = defaultdict(list)
-    for gold, label in pairs:
-        right_by_class[gold].append(gold == label)
-    wrong_mapping = mapping_warning(Counter((gold, label) for gold, label in pairs if label is not None), model.labels)
-    evaluation = ClassifierEvaluation(
-        **vars(_accuracy([gold == label for gold, label in pairs])),
-        task="classification",
-        model=model.name,
-        data=data.source,
-        per_class={label: _accuracy(right_by_class[label]) for label in sorted(right_by_class)},
-        scores=[
-            RowScore(row.id, row.label == label)
-            for row, label in zip(data.examples, said, strict=True)
-            if row.label is not None
-        ],
-        skipped=len(said) - len(pairs),
-        errors=said.count(None),
-        truncated=sum(_is_cut(model, text) for text, label in zip(data.inputs, said, strict=True) if label is not None),
-        repaired=_count_repaired(explanations),
-        label_mapping=label_mapping,
-        warnings=[*warnings, *filter(None, [wrong_mapping]), *error_warnings(ids, outputs)],
+    labelled = [
+        (row.id, row.label, label) for row, label in zip(data.examples, said, strict=True) if row.label is not None
+    ]
+    scores = [RowScore(name, gold == label) for name, gold, label in labelled]
+    by_class = Groups("class", {name: gold for name, gold, _ in labelled}).split(scores, lambda score: score.id)
+    figures = {
+        "errors": said.count(None),
+        "per_class": {label: figures_of(rows) for label, rows in by_class.items()},
+        "truncated": sum(
+            _is_cut(model, text) for text, label in zip(data.inputs, said, strict=True) if label is not None
+        ),
+        "label_mapping": mapping,
+        "repaired": _count_repaired(explanations),
+    }
+    confusion = Counter((gold, label) for _, gold, label in labelled if label is not None)
+    errors = error_warnings([example.id for example in data.examples], outputs)
+    return Evaluation(
+        scores, figures, [*warnings, *filter(None, [mapping_warning(confusion, model.labels)]), *errors], said
     )
-    return evaluation, dict(zip(ids, said, strict=True))
 
 
 def _outputs(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception], list[Explanation | None]]:
@@ -93,11 +68,6 @@ def _count_repaired(explanations: Sequence[Explanation | None]) -> int:
         listed = ", ".join(f"{kind} {count}" for kind, count in counts.most_common())
         note(f"the shield changed {len(kinds_by_text)} of {len(explanations)} texts ({listed})")
     return len(kinds_by_text)
-
-
-def _accuracy(right: Sequence[bool]) -> Accuracy:
-    count, total = sum(right), len(right)
-    return Accuracy(examples=total, accuracy=share(count, total), accuracy_interval=interval(count, total))
 
 
 def _is_cut(model: Classifier, text: Text) -> bool:

@@ -37,19 +37,11 @@ from feint.models.protocols import (
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.progress import note
 from feint.tasks.classification.aims import Aim, class_named, take_aim
-from feint.tasks.classification.evaluation import ClassifierEvaluation, checked_logits, evaluate_classifier
+from feint.tasks.classification.evaluation import checked_logits, evaluate_classifier
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
 from feint.tasks.manifest import Job, Manifest
-from feint.tasks.task import (
-    FAST_BUDGET,
-    FUNCTION_BUDGET,
-    Evaluation,
-    Rewritable,
-    Row,
-    Task,
-    transformer_budget,
-)
+from feint.tasks.task import FAST_BUDGET, FUNCTION_BUDGET, Evaluation, Rewritable, Row, Task, transformer_budget
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
@@ -73,7 +65,7 @@ class ClassificationJob(Job):
 
 
 class Classification(Task):
-    name = report = "classification"
+    name = "classification"
     subject = "classifiers"
     foreign_options = (
         *("question_column", "context_column", "answer_column", "prompt", "tries", "distractors", "match", "judge"),
@@ -82,7 +74,6 @@ class Classification(Task):
     )
     job_type = ClassificationJob
     summariser = ClassifierSummariser
-    evaluation_type = ClassifierEvaluation
     default_attack = "natural"
     default_augmentation = "broad"
     data: Dataset  # With a model, its labels are the model's own class names.
@@ -243,7 +234,7 @@ class Classification(Task):
             note(f"searching on {used}; the model itself confirms every success")
         return used
 
-    def evaluate(self) -> tuple[Evaluation, dict[str, str | None]]:
+    def _evaluation(self) -> Evaluation:
         if all(example.label is None for example in self.data.examples):
             raise FeintError(f"{self.data.source}: no labels found; name their column with --label-column")
         return evaluate_classifier(single_label(self.model), self.data, self.label_mapping, self._warnings())
