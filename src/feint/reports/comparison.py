@@ -115,7 +115,7 @@ def comparison_document(both: Result, changes: Sequence[Change] = (), pages: Map
         *budget_chart({"A": a["budget_curve"], "B": b["budget_curve"]}),
     ]
     document.scope += languages_told(b)
-    document.notes, document.glossary = [*not_tried(b)], [INTERVALS, P_VALUES]
+    document.notes, document.glossary = not_tried(b), [INTERVALS, P_VALUES]
     document.files = report_file(both)
 
     by_outcome = {outcome: [change for change in changes if change.outcome == outcome] for outcome in LISTED}

@@ -3,6 +3,7 @@
 A document holds only plain text. Any of it may quote the user's own, so each renderer escapes all of it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -207,12 +208,13 @@ def languages_told(result: Result) -> list[str]:
     return [f"{'Languages' if codes[1:] else 'Language'}: {', '.join(names)}."]
 
 
-def not_tried(result: Result) -> Iterator[str]:
-    """What could not work in each language, and why."""
+def not_tried(result: Result) -> list[str]:
+    """What could not work in which languages, and why."""
+    names = defaultdict(list)
     for code, needs in (result.get("not_tried") or {}).items():
         for need in dict.fromkeys(needs.values()):
-            kinds = ", ".join(kind for kind in needs if needs[kind] == need)
-            yield f"Not tried in {language_name(code)}: {kinds} (needs {need})."
+            names[", ".join(kind for kind in needs if needs[kind] == need), need].append(language_name(code))
+    return [f"Not tried in {', '.join(own)}: {kinds} (needs {need})." for (kinds, need), own in names.items()]
 
 
 def splits(result: Result) -> Iterator[tuple[str, str, Result]]:
