@@ -419,6 +419,13 @@ def test_a_cell_may_hold_a_list_of_passages(tmp_path, write):
     assert (question.passages, question.answers) == (tuple(passages), ("1850",))
 
 
+def test_answers_are_read_as_pandas_writes_their_object_into_a_cell(tmp_path):
+    row = {"question": "Who won?", "context": "Ada lost. Ada won.", "answers": {"text": ["Ada"], "answer_start": [10]}}
+    pd.DataFrame([row]).to_csv(tmp_path / "a.csv", index=False)
+    (question,) = read_data(tmp_path / "a.csv").questions
+    assert (question.answers, question.span.start) == (("Ada",), 10)
+
+
 @pytest.mark.parametrize("cell", ["['The town', 'It was bui", "[{'title': 'a'}]", "[Document(text='a')]", '["a", 1]'])
 def test_a_list_that_is_not_one_of_passages_is_refused(cell):
     with pytest.raises(FeintError, match=r"item 1, question 1: .*a list of texts"):

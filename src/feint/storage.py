@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import secrets
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +74,12 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return stored
 
 
+@cache
+def shipped(name: str) -> dict[str, Any]:
+    """One of Feint's own TOML files, from `resources`."""
+    return tomllib.loads((Path(__file__).parent / "resources" / name).read_text("utf-8"))
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as handle:
         return hashlib.file_digest(handle, "sha256").hexdigest()
@@ -107,22 +115,17 @@ def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, A
         )
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> str:
     """In words, how two sets of settings differ; empty if they do not."""
-    return "; ".join(_differences(old, new))
-
-
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    found = []
     for key in sorted(old.keys() | new.keys()):
-        before, now = old.get(key), new.get(key)
+        both = before, now = old.get(key), new.get(key)
+        if all(isinstance(items, list) and all(isinstance(item, dict) for item in items) for items in both):
+            before, now = ({f"part {number}": item for number, item in enumerate(items or (), 1)} for items in both)
         if isinstance(before, dict) and isinstance(now, dict):
-            yield from _differences(before, now, f"{prefix}{key} ")
-        elif (
-            isinstance(before, list) and isinstance(now, list) and all(isinstance(item, dict) for item in before + now)
-        ):
-            parts = ({f"part {number}": item for number, item in enumerate(items, 1)} for items in (before, now))
-            yield from _differences(next(parts), next(parts), f"{prefix}{key} ")
+            found.append(differences(before, now, f"{prefix}{key} "))
         elif before != now and key.endswith("code") and before and now:
-            yield f"{prefix}{key}: your own code has changed"
+            found.append(f"{prefix}{key}: your own code has changed")
         elif before != now:
-            yield f"{prefix}{key}: was {str(before)[:80]}, now {str(now)[:80]}"
+            found.append(f"{prefix}{key}: was {str(before)[:80]}, now {str(now)[:80]}")
+    return "; ".join(filter(None, found))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from feint.data.documents import HTML, MARKDOWN, TEXT
+from feint.data.documents import HTML, MARKDOWN, TEXT, files_under
 from feint.data.tables import read_text
 from feint.errors import FeintError
 from feint.models.protocols import Query
@@ -68,16 +68,9 @@ def check(
 
 
 def _files(folder: Path) -> list[Path]:
-    if not folder.exists():
-        raise FeintError(f"{folder}: no such folder")
+    found = files_under(folder)
     if not folder.is_dir():
         return [folder]
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(part[0] == "." or part == "node_modules" for part in path.relative_to(folder).parts)
-    ]
     files = [path for path in found if path.suffix.lower() in SUFFIXES]
     if not files:
         raise FeintError(f"{folder}: holds no file of text ({', '.join(SUFFIXES)})")

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median, median_high
 from typing import Final
@@ -26,10 +26,11 @@ QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS}\r\n]) *+"((?:[^"]++|"")*+)"(?![^{
 _TOTALS_CAPTION = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
-def delimited(path: Path, text: str, headers: set[str], ragged: bool = False, delimiter: str | None = None) -> Table:
+def read_table(path: Path, text: str, headers: set[str], ragged: bool = False, delimiter: str | None = None) -> Table:
     """The table in CSV or TSV text.
 
-    Only with `ragged` may a row be longer than the first. The `delimiter` applies if no header shows one.
+    The `delimiter` applies if no header shows one. `ragged` rows are lists, which may be longer than the first and
+    have no totals.
     """
     header = find_header(path, text, headers)
     first_line, delimiter = header or (1, delimiter or commonest_delimiter(path, text))
@@ -40,21 +41,17 @@ def delimited(path: Path, text: str, headers: set[str], ragged: bool = False, de
         layout += f" with its header on line {first_line}"
     records = _read_records(path, text, delimiter)
     if records and not ragged:
-        usual_width = median_high(len(cells) for _, cells in records)
-        _require_width(path, records, len(records[0][1]) if header else min(len(records[0][1]), usual_width), delimiter)
-    if not ragged:
-        records = [(number, cells[: len(records[0][1])]) for number, cells in records]
-    return Table(str(path), tabulate(path, records, headers, header is not None, "line"), header is not None, layout)
-
-
-def _require_width(path: Path, records: Records, width: int, delimiter: str) -> None:
-    """A record with too many cells is taken for a text that has lost its quotation marks."""
-    for number, cells in records:
-        if any(cell.strip() for cell in cells[width:]):
-            raise FeintError(
-                f"{path}, line {number}: {len(cells)} cells under {width} columns; "
-                f"put a text that holds {delimiter!r} in double quotes"
-            )
+        first_width = len(records[0][1])
+        width = first_width if header else min(first_width, median_high(len(cells) for _, cells in records))
+        for number, cells in records:
+            if any(cell.strip() for cell in cells[width:]):  # A text has lost its quotation marks.
+                raise FeintError(
+                    f"{path}, line {number}: {len(cells)} cells under {width} columns; "
+                    f"put a text that holds {delimiter!r} in double quotes"
+                )
+            del cells[first_width:]
+    table = Table(str(path), tabulate(path, records, headers, header is not None, "line"), header is not None, layout)
+    return table if ragged else without_totals(table)
 
 
 def commonest_delimiter(path: Path, text: str) -> str:
@@ -119,18 +116,14 @@ def tabulate(path: Path, records: Records, headers: set[str], has_header: bool, 
         return []
     header_number, header = records[0] if has_header else (0, [])
     width = max(len(cells) for _, cells in records)
-    names = [column_key(name) or str(number) for number, name in enumerate(_padded(header, width), 1)]
+    names = [column_key(name) or str(number) for number, name in zip_longest(range(1, width + 1), header, fillvalue="")]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name in headers]:
         raise FeintError(f"{path}, {unit} {header_number}: two columns are called {repeated[0]!r}")
     return [
-        Row(f"{unit} {number}", dict(zip(names, _padded(cells, width), strict=True)))
+        Row(f"{unit} {number}", dict(zip_longest(names, cells, fillvalue="")))
         for number, cells in records
         if cells != header  # Files that were joined end to end repeat their header.
     ]
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return cells + [""] * (width - len(cells))
 
 
 def without_totals(table: Table, summing_places: Container[str] = ()) -> Table:

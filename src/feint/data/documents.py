@@ -114,18 +114,21 @@ class Excerpt(NamedTuple):
     text: str
 
 
-def document_files(folder: Path) -> list[Path]:
-    """The files to read: those under the folder, outside hidden folders, or the one file that is named."""
+def files_under(folder: Path) -> list[Path]:
+    """The files under the folder, outside hidden folders, or the one file that is named."""
     if not folder.exists():
         raise FeintError(f"{folder}: no such folder")
-    found = sorted(folder.rglob("*")) if folder.is_dir() else [folder]
-    files = [
+    return [
         path
-        for path in found
-        if path.suffix.lower() in (*TEXT, *MARKDOWN, *HTML)
+        for path in (sorted(folder.rglob("*")) if folder.is_dir() else [folder])
+        if not any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
         and path.is_file()
-        and not any(part.startswith(".") or part == "node_modules" for part in path.relative_to(folder).parts)
     ]
+
+
+def document_files(folder: Path) -> list[Path]:
+    """Those that hold prose."""
+    files = [path for path in files_under(folder) if path.suffix.lower() in (*TEXT, *MARKDOWN, *HTML)]
     if not files:
         raise FeintError(f"{folder}: holds no text, Markdown or HTML file (.txt, .md, .html)")
     return files

@@ -6,52 +6,23 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any
 
-from feint.data import questions
+from feint.data import questions, tables
 from feint.data.formats import PYTHON_LIST, as_table
 from feint.data.formats import Data as Data
-from feint.data.tables import (
-    ClassName,
-    Row,
-    Table,
-    as_text,
-    column_key,
-    encodable,
-    is_blank,
-    is_integer,
-    is_number,
-    listed_texts,
-    listing,
-    text_fault,
-)
+from feint.data.tables import NAMES, ClassName, Table, as_text, column_key, encodable, is_integer, listing, text_fault
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.groups import DataOptions
 from feint.progress import warn
 
-TEXT_COLUMNS = (
-    "text", "sentence", "review", "review_text", "comment_text", "comment", "message", "content",
-    "tweet", "body", "utterance", "query", "question", "input", "document",
-)  # fmt: skip
-LABEL_COLUMNS = (
-    "label", "labels", "class", "target", "sentiment", "category", "intent", "polarity", "stars",
-    "rating", "gold", "gold_label", "y",
-)  # fmt: skip
-PAIRS = (
-    ("premise", "hypothesis"), ("sentence1", "sentence2"), ("sentence_1", "sentence_2"), ("question1", "question2"),
-    ("text", "text_pair"), ("text_a", "text_b"), ("text1", "text2"), ("question", "sentence"),
-)  # fmt: skip
+TEXT_COLUMNS, PAIRS, LABEL_COLUMNS = (NAMES["columns"][role] for role in ("text", "pair", "label"))
 HEADERS = (*TEXT_COLUMNS, *LABEL_COLUMNS, *(name for pair in PAIRS for name in pair))
 ALL_HEADERS = (*HEADERS, *questions.HEADERS)
-
-# A placeholder stands where nobody has given a label, unless the model has a class of that name.
-BLANK_WORDS = ("nan", "n/a", "#n/a", "null")
-BLANK_MARKS = ("-1", "-", "–", "—", "?")
-TICKED = ("1", "true", "yes", "x")
-UNTICKED = ("0", "false", "no")
+LABELS = NAMES["labels"]
 # Two words, or a stretch of a script without spaces, such as Thai or Chinese.
 _PHRASE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
@@ -64,12 +35,16 @@ class Example:
     text: str
     label: str | None
     place: str = ""  # Where the row stands in its source, such as "line 7".
-    placeholder: bool = False  # The label was written as -1, null or the like, which mostly means "unlabelled".
     several: tuple[str, ...] = ()  # The labels one by one, as a multi-label model needs them.
     other: str | None = None  # In a pair, this is the text that is not edited.
     fault: str | None = None  # Why the row cannot be scored, although the rest of its file can.
     written: str | None = None  # The label in the file, if it is a placeholder or was tidied, as 01 is to 1.
     no_class_applies: bool = False  # The labels are an empty list or a row of zeros, which is not the same as none.
+
+    @property
+    def placeholder(self) -> bool:
+        """Whether the label was written as -1, null or the like, which mostly means "unlabelled"."""
+        return is_placeholder(self.written)
 
 
 @dataclass(frozen=True)
@@ -186,9 +161,7 @@ class Dataset:
         rows = [replace(example, label="") if example.no_class_applies else example for example in self.examples]
         usable = (example for example in rows if example.label is not None and not example.fault)
         # A placeholder that is still a label now stays one, so that matching never leaves a row without.
-        kept = self.having(
-            replace(example, placeholder=False) if example.placeholder else example for example in usable
-        )
+        kept = self.having(replace(row, written=None) if row.placeholder else row for row in usable)
         if not kept.examples:
             raise FeintError(f"{self.source}: no labels found; name their column with --label-column")
         if message := self.having(rows).unlabelled_warning():
@@ -206,30 +179,16 @@ def read_table(data: Data, options: DataOptions) -> Table:
     """The rows of either kind of data. Every reader takes them in place of the data, so a file is read only once."""
     table = as_table(data, ALL_HEADERS, options)
     flat = questions.flattened(table)
-    return flat if questions.is_nested(table) or _holds_questions(flat, options) else table
+    return flat if questions.is_nested(table) or questions.holds_questions(flat, options) else table
 
 
 def read_data(data: Data, options: DataOptions | None = None) -> Dataset | questions.Questions:
     """Examples to classify or questions to answer, whichever the data hold."""
     options = options or DataOptions()
     table = read_table(data, options)
-    if _holds_questions(table, options):
+    if questions.holds_questions(table, options):
         return questions.read_questions(table, options)
     return read_examples(table, options)
-
-
-def _holds_questions(table: Table, options: DataOptions) -> bool:
-    """Whether rows have a question with its context or its answer, and no option asks to classify them."""
-    if options.question_column or options.context_column or options.answer_column:
-        return True
-    if options.text_column or not table.find(questions.QUESTION_COLUMNS):
-        return False
-    has_labels = options.label_column or table.find(LABEL_COLUMNS)
-    has_answers = table.find(questions.ANSWER_COLUMNS)
-    if table.find(questions.CONTEXT_COLUMNS):
-        # A name such as "input" serves both tasks.
-        return bool(table.find(questions.QUESTION_NAMES[0]) or has_answers or not has_labels)
-    return bool(has_answers and not (has_labels or options.no_labels or table.find(["text"])))
 
 
 def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
@@ -238,19 +197,16 @@ def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
     table = as_table(data, HEADERS, options)
     fields, label_columns = _choose_columns(table, options)
     cells = label_cells(table, label_columns)
+    texts_by_row = table.each(lambda row: tuple(_text(row, field) for field in fields))
+    # A caller's own strings go to the model as they are, and it is for the model to fail on them.
+    is_checked = not _is_plain_list(table)
     examples = []
-    for row, row_id, cell, row_label in zip(table.rows, table.ids, cells, row_labels(cells), strict=True):
-        texts = [_text(table, row, field) for field in fields]
-        fault = text_fault(*_items(cell)) if row_label.label else None
-        if fault:  # A broken label would match no class, and so stop the whole run.
-            row_label = row_label._replace(label=None, several=(), written=None)
-        # A caller's own strings go to the model as they are, and it is for the model to fail on them.
-        if not _is_plain_list(table):
-            fault = text_fault(*(row.cells[field] for field in fields)) or fault
-            texts = [encodable(text) for text in texts]
+    for row, row_id, texts, label in zip(table.rows, table.ids, texts_by_row, row_labels(cells), strict=True):
+        if is_checked and (fault := text_fault(*map(row.cells.get, fields))):
+            texts, label["fault"] = tuple(map(encodable, texts)), fault
         other = texts[0] if len(texts) == 2 else None
-        examples.append(Example(row_id, texts[-1], place=row.place, other=other, fault=fault, **row_label._asdict()))
-    table.announce({"text": fields, "label": label_columns})
+        examples.append(Example(row_id, texts[-1], place=row.place, other=other, **label))
+    table.announce(text=fields, label=label_columns)
     unused = table.unused_columns([*fields, "id"])
     if unused and table.has_header and not label_columns and not options.no_labels:
         warn(f"{table.source}: none of {listing(unused)} was taken for labels; see --label-column")
@@ -262,7 +218,7 @@ def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
         labelled=bool(label_columns),
         fields=tuple(fields) if len(fields) == 2 else ("text",),
         side=len(fields) - 1,
-        several_at=next((row.place for row, labels in lists if len(labels) > 1), None),
+        several_at=next((row.place for row, items in lists if len(items) > 1), None),
         numbers={str(clean_label(part)): part.number for part in parts if isinstance(part, ClassName)} or None,
         first_words_are_labels=table.first_words_are_labels,
     )
@@ -272,12 +228,11 @@ def _items(cell: object) -> list[object]:
     return cell if isinstance(cell, list) else [cell]
 
 
-def _text(table: Table, row: Row, column: str) -> str:
-    try:
-        return as_text(row.cells[column])
-    except (KeyError, ValueError) as error:
-        cause = f": {error}" if column in row.cells else ""
-        raise FeintError(f"{table.source}, {row.place}: has no text under {column!r}{cause}") from None
+def _text(cells: Mapping[str, object], column: str) -> str:
+    problem = f"has no text under {column!r}"
+    if column not in cells:
+        raise ValueError(problem)
+    return as_text(cells[column], problem)
 
 
 def _is_plain_list(table: Table) -> bool:
@@ -320,10 +275,7 @@ def _label_column(table: Table, texts: list[str], no_labels: bool) -> list[str]:
             continue
         first, second = ([str(cell) for cell in table.cells(name)] for name in (usual[0], rival))
         if not len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True))):
-            raise FeintError(
-                f"{table.source}: either {usual[0]!r} or {rival!r} could hold the labels; "
-                "choose one with --label-column, or pass --no-labels"
-            )
+            raise table.in_doubt(usual[0], rival, "the labels", "--label-column, or pass --no-labels")
     return usual[:1]
 
 
@@ -338,10 +290,7 @@ def _text_columns(table: Table, labels: list[str]) -> list[str]:
     for rival in usual[1:]:
         if _holds_prose(table, rival) and table.cells(rival) != table.cells(usual[0]):
             both = ",".join(name for name in free if name in (usual[0], rival))
-            raise FeintError(
-                f"{table.source}: either {usual[0]!r} or {rival!r} could hold the texts; "
-                f"choose one with --text-column, or pass --text-column {both} for a pair"
-            )
+            raise table.in_doubt(usual[0], rival, "the texts", f"--text-column; for a pair, --text-column {both}")
     if usual or (len(free) == 1 and _holds_prose(table, free[0])):
         return usual[:1] or free
     raise _no_text_column(table)
@@ -381,15 +330,15 @@ def _may_be_a_header(table: Table, text: str, label: str | None) -> bool:
     if label is None:
         return first_text.strip().isidentifier() and len(other_texts) > 1 and all(map(_PHRASE.search, other_texts))
     first, *others = map(clean_label, table.cells(label))
-    if first is None or is_number(first) or first in others:
+    if first is None or tables.is_number(first) or first in others:
         return False
-    numbered = bool(others) and all(other is None or is_number(other) for other in others)
+    numbered = bool(others) and all(other is None or tables.is_number(other) for other in others)
     return numbered or len(first_text.split()) < 3 or len({first, *others}) <= len(table.rows) / 2
 
 
 def _holds_numbers(table: Table, column: str) -> bool:
     """Whether a column holds numbers, dates or times and nothing else, which nobody would have a model read."""
-    filled = (str(cell).strip() for cell in table.cells(column) if not is_blank(cell))
+    filled = (str(cell).strip() for cell in table.cells(column) if not tables.is_blank(cell))
     return bool(table.filled([column])) and all(
         (re.fullmatch(r"[\W\dTZeE]*+", cell) and re.search(r"\d", cell)) or is_placeholder(cell) for cell in filled
     )
@@ -414,19 +363,9 @@ def _no_text_column(table: Table) -> FeintError:
 # A row's label as the file gives it, before a model's classes are known
 
 
-class RowLabel(NamedTuple):
-    """The fields of `Example` that concern its label. They are explained there."""
-
-    label: str | None
-    several: tuple[str, ...]
-    written: str | None
-    placeholder: bool
-    no_class_applies: bool
-
-
 def clean_label(value: object) -> str | None:
     """A label as text: without padding, `1` for `1.0` or `1,0`, and None for a blank. `1,000` stays as it is."""
-    label = "" if value is None or value != value else encodable(str(value).strip())
+    label = _spelling(value)
     if re.fullmatch(r"-?\d\.\d+[eE]\+0\d", label) and float(label).is_integer():  # NumPy and Excel may write 1 so.
         return str(int(float(label)))
     whole, _, fraction = label.replace(",", ".").partition(".")
@@ -435,52 +374,53 @@ def clean_label(value: object) -> str | None:
     return label or None
 
 
+def _spelling(cell: object) -> str:
+    text = ", ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None or cell != cell else str(cell)
+    return encodable(text.strip())
+
+
 def label_key(label: object) -> str:
     """A label without what people vary when they type it."""
     key = unicodedata.normalize("NFKC", clean_label(label) or "").casefold()
     return re.sub(r"[\s_]+", " ", key.removesuffix(".") or key)
 
 
-def is_placeholder(label: str) -> bool:
-    return label.lower() in BLANK_WORDS or label in BLANK_MARKS
+def is_placeholder(label: str | None) -> bool:
+    """Whether it stands where nobody has given a label, unless the model has a class of that name."""
+    return label is not None and (label.lower() in LABELS["blank_words"] or label in LABELS["blank_marks"])
 
 
 def label_cells(table: Table, columns: list[str]) -> list[object]:
     """For each row a label, a list of labels or None."""
     if len(columns) > 1:
         return _ticked_columns(table, columns)
-    cells = [_checked(table, row, columns[0]) if columns else None for row in table.rows]
+    cells = table.each(lambda row: _checked(row.get(columns[0])) if columns else None)
     return _positions_of_ones(cells) or cells
 
 
-def row_labels(cells: list[object]) -> list[RowLabel]:
-    """Each cell's label. Whether a mark such as -1 is a class depends on the other cells."""
-    spellings = [", ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
-    labels = [clean_label(spelling) for spelling in spellings]
+def row_labels(cells: list[object]) -> Iterator[dict[str, Any]]:
+    """For each cell, the fields of `Example` that concern its label.
+
+    Whether a mark such as -1 is a class depends on the other cells.
+    """
+    labels = [*map(clean_label, cells)]
     counts = Counter(labels)
-    likely_classes = {mark for mark in BLANK_MARKS if _looks_like_a_class(mark, counts)}
-    found = []
-    for cell, spelling, label in zip(cells, spellings, labels, strict=True):
-        placeholder = label is not None and is_placeholder(label) and not isinstance(cell, ClassName)
-        written = None
-        if placeholder:
-            written = label
-        elif label is not None and str(spelling).strip() != label:
-            written = encodable(str(spelling).strip())
-        kept = None if placeholder and label not in likely_classes else label
-        found.append(RowLabel(kept, _parts(cell), written, placeholder, cell in ([], "[]")))
-    return found
+    likely_classes = {mark for mark in LABELS["blank_marks"] if _looks_like_a_class(mark, counts)}
+    for cell, label in zip(cells, labels, strict=True):
+        if fault := text_fault(*_items(cell)) if label else None:
+            cell = label = None  # A broken label would match no class, and so stop the whole run.
+        written = None if (spelling := _spelling(cell)) in (label, "") else spelling
+        if is_placeholder(label) and not isinstance(cell, ClassName):
+            written, label = label, label if label in likely_classes else None
+        empty = cell in ([], "[]")
+        yield {"label": label, "several": _parts(cell), "written": written, "fault": fault, "no_class_applies": empty}
 
 
-def _checked(table: Table, row: Row, column: str) -> object:
+def _checked(cell: object) -> object:
     """A cell that holds a label or a list of labels. A label is a text, a number, true or false."""
-    cell = row.cells.get(column)
-    try:
-        for item in cell if isinstance(cell, list) else [cell]:
-            if not isinstance(item, bool):
-                as_text(item)
-    except ValueError as error:
-        raise FeintError(f"{table.source}, {row.place}: expected a label, {error}") from None
+    for item in _items(cell):
+        if not isinstance(item, bool):
+            as_text(item, "expected a label")
     return cell
 
 
@@ -490,24 +430,24 @@ def _ticked_columns(table: Table, columns: list[str]) -> list[object]:
     A row of zeros has a label: no class applies. A row of -1 has none, and neither has a blank row,
     unless the file leaves cells blank in place of writing 0.
     """
-    cells: list[object] = []
-    blank_rows = []
-    has_zeros = False
-    for row in table.rows:
-        marks = {name: (clean_label(_checked(table, row, name)) or "").lower() for name in columns}
-        for name, mark in marks.items():
-            if mark and mark not in (*TICKED, *UNTICKED) and not is_placeholder(mark):
-                raise FeintError(f"{table.source}, {row.place}: expected 0 or 1 under {name!r}, not {mark!r:.60}")
-        ticked = [name for name, mark in marks.items() if mark in TICKED]
-        unticked = any(mark in UNTICKED for mark in marks.values())
-        has_zeros |= unticked
-        if not any(marks.values()):
-            blank_rows.append(len(cells))
-        cells.append(ticked if ticked or unticked else None)
-    if not has_zeros and any(cells):
-        for index in blank_rows:
-            cells[index] = []
-    return cells
+    ticked, unticked = set(LABELS["ticked"]), set(LABELS["unticked"])
+    stated = ticked | unticked
+
+    def mark(row: Mapping[str, object], name: str) -> str:
+        found = (clean_label(_checked(row.get(name))) or "").lower()
+        if found and found not in stated and not is_placeholder(found):
+            raise ValueError(f"expected 0 or 1 under {name!r}, not {found!r:.60}")
+        return found
+
+    rows = table.each(lambda row: [mark(row, name) for name in columns])
+    used = set().union(*rows)
+    blank_is_zero = bool(used & ticked) and not used & unticked
+    return [
+        [name for name, found in zip(columns, marks, strict=True) if found in ticked]
+        if stated.intersection(marks) or (blank_is_zero and not any(marks))
+        else None
+        for marks in rows
+    ]
 
 
 def _positions_of_ones(cells: list[object]) -> list[object] | None:
@@ -526,12 +466,12 @@ def _positions_of_ones(cells: list[object]) -> list[object] | None:
 def _parts(cell: object) -> tuple[str, ...]:
     """The labels in a cell, if it is read as holding several: a list, "joy, love" or "['joy', 'love']"."""
     if isinstance(cell, str):
-        cell = listed_texts(cell) or [part.strip("'\" ") for part in re.split(r"[,;|]", cell.strip("[] "))]
-    return tuple(filter(None, map(clean_label, cell if isinstance(cell, list) else [cell])))
+        cell = tables.listed_texts(cell) or [part.strip("'\" ") for part in re.split(r"[,;|]", cell.strip("[] "))]
+    return tuple(filter(None, map(clean_label, _items(cell))))
 
 
 def _looks_like_a_class(mark: str, counts: Counter[str | None]) -> bool:
     """Whether a mark is a class as far as the file alone can tell: polarity data write "negative" as -1 or -."""
-    others = {label for label in counts if label is not None and label != mark and label.lower() not in BLANK_WORDS}
+    others = {label for label in counts if label and label != mark and label.lower() not in LABELS["blank_words"]}
     polar = others == {"1"} and counts[mark] > 1 if mark == "-1" else len(others) == 1 or "+" in others
     return polar or counts.total() > counts[mark] >= max(5, counts.total() / 5)

@@ -14,33 +14,10 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from feint.data.delimited import (
-    QUOTED_CELL,
-    SAMPLE,
-    Records,
-    delimited,
-    find_header,
-    header_row,
-    tabulate,
-    unquoted_lines,
-    without_totals,
-)
-from feint.data.tables import (
-    ClassName,
-    NotText,
-    Row,
-    Table,
-    column_key,
-    is_integer,
-    keyed,
-    lines,
-    plain_value,
-    read_text,
-    require_size,
-    suffix,
-)
+from feint.data import delimited, tables
+from feint.data.tables import NAMES, Row, Table, column_key, keyed, lines, plain_value, reading, require_size, suffix
 from feint.errors import FeintError, needs_extra
 from feint.options.groups import DataOptions
 from feint.storage import PathLike
@@ -49,19 +26,10 @@ from feint.text.words import FUNCTION_WORDS
 Data = PathLike | Table | Iterable[str | Sequence[Any] | Mapping[str, Any]]
 
 PYTHON_LIST = "a list"
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-PARQUET_SUFFIXES = (".parquet", ".pq")
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-# A file with any other ending is read as lines of text, so the syntax of these would pass for texts and labels.
-UNREAD_SUFFIXES = (
-    ".arff", ".arrow", ".bz2", ".conll", ".conllu", ".doc", ".docx", ".feather", ".htm", ".html", ".ini", ".numbers",
-    ".ods", ".pdf", ".pickle", ".pkl", ".rtf", ".sql", ".tar", ".toml", ".xls", ".xlsb", ".xml", ".xz", ".yaml", ".yml",
-    ".zip", ".zst",
-)  # fmt: skip
-LINE_FREE_SUFFIXES = (*UNREAD_SUFFIXES, *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
+SUFFIXES = NAMES["suffixes"]
+LINE_FREE_SUFFIXES = (*SUFFIXES["unread"], *SUFFIXES["workbook"], *SUFFIXES["parquet"])
 MAX_NESTING = 100  # The levels of lists and objects in JSON.
 MAX_LABEL_WORDS = 200  # Lines that open with more different words than this are plain texts.
-LABEL_WORDS = {"pos", "neg", "positive", "negative", "neutral", "ham", "spam", "+", "-"}
 FASTTEXT = "__label__"
 
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\{|\[?\s*+\{\s*+")')
@@ -86,11 +54,11 @@ def as_table(data: Data, headers: Iterable[str], options: DataOptions) -> Table:
         raise FeintError(f"--label-column {options.label_column} and --no-labels contradict each other")
     if isinstance(data, Table):
         return data
-    if not isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike):
+        table = _file_table(Path(data), header_names(headers, options), options)
+    else:
         _require_no_encoding(options, "the data are not a file")
         table = _frame_table(data) if is_frame(data) else _list_table(data)
-    else:
-        table = _file_table(Path(data), header_names(headers, options), options)
     if not table.rows:
         raise FeintError(f"{table.source}: holds no rows")
     return table
@@ -100,17 +68,17 @@ def header_names(usual: Iterable[str], options: DataOptions) -> set[str]:
     chosen = [options.text_column, options.label_column]
     chosen += [options.question_column, options.context_column, options.answer_column]
     names = [*usual, *(name for value in chosen if value for name in (value, *value.split(",")))]
-    return {column_key(name) for name in names if name and not is_integer(name.strip())}
+    return {column_key(name) for name in names if name and not tables.is_integer(name.strip())}
 
 
 def _file_table(path: Path, headers: set[str], options: DataOptions) -> Table:
     name, _, sheet = path.name.partition(":")  # A sheet is named as in `reviews.xlsx:Test`.
-    if sheet and name.lower().endswith(WORKBOOK_SUFFIXES):
+    if sheet and suffix(Path(name)) in SUFFIXES["workbook"]:
         path = path.with_name(name)
-    if suffix(path) in WORKBOOK_SUFFIXES:
+    if suffix(path) in SUFFIXES["workbook"]:
         _require_no_encoding(options, f"{path} is a workbook")
         return _workbook_table(path, sheet if path.name == name else "", headers)
-    if suffix(path) in PARQUET_SUFFIXES:
+    if suffix(path) in SUFFIXES["parquet"]:
         _require_no_encoding(options, f"{path} is a Parquet file")
         return _parquet_table(path)
     return text_table(path, read_text_format(path, options.encoding), headers, options)
@@ -120,13 +88,13 @@ def text_table(path: Path, text: str, headers: set[str], options: DataOptions) -
     """Where the name does not tell the format, the content does: JSON, a header, columns, or else plain lines."""
     if is_json(path, text):
         return _json_table(path, text, headers)
-    has_coded_labels = _mostly_coded([line.strip().split(" ")[0] for _, line in lines(text[:SAMPLE])])
-    if suffix(path) in (".csv", ".tsv") or (not has_coded_labels and find_header(path, text, headers)):
-        return without_totals(delimited(path, text, headers))
+    has_coded_labels = _mostly_coded([line.strip().split(" ")[0] for _, line in lines(text[: delimited.SAMPLE])])
+    if suffix(path) in (".csv", ".tsv") or (not has_coded_labels and delimited.find_header(path, text, headers)):
+        return delimited.read_table(path, text, headers)
     if delimiter := _column_delimiter(text, options.no_labels):
-        return without_totals(delimited(path, text, set(), delimiter=delimiter))
+        return delimited.read_table(path, text, set(), delimiter=delimiter)
     if column_key(options.label_column or "1") not in ("1", "label"):  # Only a table could have that column.
-        return without_totals(delimited(path, text, headers))
+        return delimited.read_table(path, text, headers)
     return _plain_table(path, text, options)
 
 
@@ -135,7 +103,7 @@ def read_text_format(path: Path, encoding: str | None) -> str:
     advice = "save it as CSV or JSON"
     if suffix(path) in LINE_FREE_SUFFIXES:
         raise FeintError(f"{path}: {suffix(path)} files are not read; {advice}")
-    text = read_text(path, encoding)
+    text = tables.read_text(path, encoding)
     if found := OPENS_AS_MARKUP.match(text):
         raise FeintError(f"{path}: opens with {found[0].strip()!r}, and such files are not read; {advice}")
     fenced = _CODE_FENCE.fullmatch(text)  # Rows that were copied from a chat come in one.
@@ -151,7 +119,7 @@ def _require_no_encoding(options: DataOptions, reason: str) -> None:
 
 
 def is_json(path: Path, text: str) -> bool:
-    return suffix(path) in JSON_SUFFIXES or bool(_OPENS_AS_JSON.match(text))
+    return suffix(path) in SUFFIXES["json"] or bool(_OPENS_AS_JSON.match(text))
 
 
 def is_json_lines(text: str) -> bool:
@@ -161,8 +129,11 @@ def is_json_lines(text: str) -> bool:
 
 def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     """One JSON value. `first_line` is the line of the file on which `text` starts."""
-    if _is_too_deep(text):
-        raise FeintError(f"{path}, line {first_line}: the JSON is nested too deeply: the limit is {MAX_NESTING} levels")
+    # Brackets are counted before parsing, because the parser would exhaust the stack.
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        steps = (1 if mark in "[{" else -1 for found in _STRING_OR_BRACKET.finditer(text) if (mark := found[1]))
+        if any(depth > MAX_NESTING for depth in accumulate(steps)):
+            raise FeintError(f"{path}, line {first_line}: the JSON is nested deeper than the limit of {MAX_NESTING}")
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -172,22 +143,13 @@ def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
         raise FeintError(f"{path}, line {first_line}: broken JSON: {error}") from error
 
 
-def _is_too_deep(text: str) -> bool:
-    """Brackets are counted before parsing, because the parser would exhaust the stack."""
-    if text.count("[") + text.count("{") <= MAX_NESTING:
-        return False
-    steps = (1 if mark in "[{" else -1 for found in _STRING_OR_BRACKET.finditer(text) if (mark := found[1]))
-    return any(depth > MAX_NESTING for depth in accumulate(steps))
-
-
 def _json_table(path: Path, text: str, headers: set[str]) -> Table:
     """The rows of JSON Lines, or of one JSON document."""
     if not text.strip() or is_json_lines(text):
         items = [(f"line {number}", parse_json(path, line, number)) for number, line in lines(text)]
         layout = "JSON Lines"
     else:
-        document = parse_json(path, text)
-        records = [document] if _is_one_row(path, document, headers) else _records(path, document)
+        records = _records(path, parse_json(path, text), headers)
         items = [(f"item {number}", item) for number, item in enumerate(records, 1)]
         layout = "JSON"
     rows = []
@@ -200,19 +162,15 @@ def _json_table(path: Path, text: str, headers: set[str]) -> Table:
     return Table(str(path), rows, format=layout)
 
 
-def _is_one_row(path: Path, document: Any, headers: set[str]) -> bool:
-    """Whether a document is a row itself, although it may hold a list of objects that could pass for the rows."""
-    if not isinstance(document, dict):
-        return False
-    cells = keyed(document)
-    has_text = any(isinstance(cell, str) for name, cell in cells.items() if name in headers)
-    return "qas" in cells or (suffix(path) != ".json" and "data" not in cells and (has_text or "vars" in cells))
-
-
-def _records(path: Path, document: Any) -> list[Any]:
+def _records(path: Path, document: Any, headers: set[str]) -> list[Any]:
     """The rows of a JSON document: a list, a list under one key, columns of values, or a lone row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    # A lone row may itself hold a list of objects, which could pass for the rows.
+    cells = keyed(document)
+    has_text = any(isinstance(cell, str) for name, cell in cells.items() if name in headers)
+    if "qas" in cells or (suffix(path) != ".json" and "data" not in cells and (has_text or "vars" in cells)):
+        return [document]
     values = list(document.values())
     nested = [key for key, value in document.items() if isinstance(value, list) and value and type(value[0]) is dict]
     if nested and "question" not in document:
@@ -222,7 +180,7 @@ def _records(path: Path, document: Any) -> list[Any]:
     if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
         values = [[column[key] for key in values[0]] for column in values]  # pandas keys each column by row.
     if values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
-        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
 
 
@@ -268,7 +226,7 @@ def _may_be_labels(first_words: list[str]) -> bool:
 def _are_plainly_labels(first_words: list[str]) -> bool:
     """Whether they are the usual names of classes, or numbers that count classes. "3 nights" opens with neither."""
     if not _mostly_coded(first_words):
-        return LABEL_WORDS.issuperset(word.lower() for word in first_words)
+        return all(word.lower() in NAMES["labels"]["first_words"] for word in first_words)
     numbers = {int(float(word)) for word in first_words}
     count_classes = 0 in numbers or numbers == set(range(1, len(numbers) + 1))
     return numbers <= {-1, 0, 1} or (count_classes and len(numbers) < len(first_words))
@@ -299,13 +257,13 @@ def _fasttext_table(path: Path, numbered: list[tuple[str, str]]) -> Table:
 
 def _column_delimiter(text: str, no_labels: bool) -> str | None:
     """What parts these lines into columns, if they are a table without a header."""
-    sample = [line.strip() for line in unquoted_lines(text[:SAMPLE])]
-    if len(text) > SAMPLE:
+    sample = [line.strip() for line in delimited.unquoted_lines(text[: delimited.SAMPLE])]
+    if len(text) > delimited.SAMPLE:
         del sample[-1:]  # It may have been cut short.
     if not sample or _is_fasttext(sample):
         return None
     if sum("\t" in line for line in sample) > len(sample) / 2:
-        return None if _is_label_tab_text(text[:SAMPLE], sample) else "\t"
+        return None if _is_label_tab_text(text[: delimited.SAMPLE], sample) else "\t"
     if no_labels or len(sample) < 2:
         return None
     return next((mark for mark in ";|," if _parts_off_a_label(mark, sample)), None)
@@ -317,7 +275,7 @@ def _is_label_tab_text(text: str, sample: list[str]) -> bool:
     if not all(len(cells[0].split()) == 1 for cells in rows) or sum(len(cells) > 2 for cells in rows) > len(rows) / 2:
         return False
     # A spreadsheet shows itself by a doubled quotation mark, or by a quoted text that goes on in the next line.
-    contents = (found[1] for found in QUOTED_CELL.finditer(text))
+    contents = (found[1] for found in delimited.QUOTED_CELL.finditer(text))
     if any('""' in content or ("\n" in content and "\t" not in content) for content in contents):
         return False
     return _may_be_labels([cells[0] for cells in rows]) and not _mostly_coded([cells[-1] for cells in rows])
@@ -335,33 +293,29 @@ def _parts_off_a_label(mark: str, sample: list[str]) -> bool:
 # Excel workbooks
 
 
-class Sheet(NamedTuple):
-    records: Records
-    summing_places: set[str]  # These rows add up the columns above them.
-
-
 def _workbook_table(path: Path, sheet: str, headers: set[str]) -> Table:
     """The sheet that is named, or else the only one with a known header, or with anything at all."""
     sheets = _sheets(path)
-    filled = [name for name in sheets if sheets[name].records]
-    with_header = [name for name in filled if header_row(sheets[name].records, headers) is not None]
+    filled = [name for name, (records, _) in sheets.items() if records]
+    with_header = [name for name in filled if delimited.header_row(sheets[name][0], headers) is not None]
     chosen = [name for name in sheets if name.casefold() == sheet.casefold()] if sheet else with_header or filled
     if not filled:
         return Table(str(path), [])
     if len(chosen) != 1:
         raise FeintError(f"{path}: has the sheets {', '.join(filled)}; name one, as in {path.name}:{filled[0]}")
     records, summing_places = sheets[chosen[0]]
-    header = header_row(records, headers)
-    rows = tabulate(path, records[header or 0 :], headers, header is not None, "row")
+    header = delimited.header_row(records, headers)
+    rows = delimited.tabulate(path, records[header or 0 :], headers, header is not None, "row")
     table = Table(str(path), rows, header is not None, f"the Excel sheet {chosen[0]!r}")
-    return without_totals(table, summing_places)
+    return delimited.without_totals(table, summing_places)
 
 
-def _sheets(path: Path) -> dict[str, Sheet]:
+def _sheets(path: Path) -> dict[str, tuple[delimited.Records, set[str]]]:
     """The visible sheets. The file is opened twice, since openpyxl gives either formulas or their results."""
     with needs_extra("tables", str(path)):
         from openpyxl import load_workbook
-    try:
+    # openpyxl passes on whatever its zip and XML parsers raise.
+    with reading(path, Exception, advice="; it is damaged, locked by a password or no workbook"):
         with zipfile.ZipFile(path) as archive:
             require_size(path, sum(entry.file_size for entry in archive.infolist()))
         with (
@@ -371,27 +325,22 @@ def _sheets(path: Path) -> dict[str, Sheet]:
         ):
             visible = (sheet for sheet in results.worksheets if sheet.sheet_state == "visible")
             return {sheet.title: _sheet(sheet, formulas[sheet.title]) for sheet in visible}
-    except FeintError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
-        cause = getattr(error, "strerror", None) or f"it is damaged, locked by a password or no workbook ({error})"
-        raise FeintError(f"{path}: cannot be read: {cause}") from error
 
 
-def _sheet(results: Any, formulas: Any) -> Sheet:
-    """One sheet, from its two views: the results of its formulas, and the formulas as they were typed."""
+def _sheet(results: Any, formulas: Any) -> tuple[delimited.Records, set[str]]:
+    """One sheet's records, and the places of the rows that add up the columns above them."""
     for view in (results, formulas):
         view.reset_dimensions()  # Some programs record a wrong size.
-    sheet = Sheet([], set())
+    records, summing_places = [], set()
     for number, (row, sources) in enumerate(zip(results.iter_rows(), formulas.values, strict=True), 1):
         cells = [_content(cell, source) for cell, source in zip(row, sources, strict=True)]
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
-            sheet.records.append((number, cells))
+            records.append((number, cells))
         if _adds_up(sources):
-            sheet.summing_places.add(f"row {number}")
-    return sheet
+            summing_places.add(f"row {number}")
+    return records, summing_places
 
 
 def _content(cell: Any, source: object) -> str:
@@ -403,7 +352,7 @@ def _content(cell: Any, source: object) -> str:
         return ""
     if not isinstance(value, str | int | float) or cell.data_type == "e":
         # openpyxl gives an array formula as an object, which has the formula as its `text`.
-        return NotText(getattr(value, "text", value))
+        return tables.NotText(getattr(value, "text", value))
     # Excel escapes each half of an emoji by itself, and the trip through UTF-16 joins the two again.
     return unescape(str(value)).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
@@ -454,49 +403,36 @@ def _frame_table(frame: Any) -> Table:
         raise FeintError(f"the data have the splits {', '.join(frame)}; pass one of them, as in data['test']")
     if hasattr(frame, "features"):  # Only Hugging Face data sets have features.
         return _typed_table("data", frame.with_format(None), frame.features.to_dict() if frame.features else {})
-    if hasattr(frame, "isna"):  # Only pandas frames have this method.
-        if frame.columns.has_duplicates:
-            raise FeintError(f"data: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}")
-        named = frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame
-        if list(named.columns) == list(range(named.shape[1])):  # pandas numbers the columns when there is no header.
-            return replace(
-                _typed_table("data", _filled(named.rename(columns=lambda index: index + 1)), {}), has_header=False
-            )
-        return _typed_table("data", _filled(named), {})
-    return _typed_table("data", frame.to_pylist() if hasattr(frame, "to_pylist") else frame.to_dicts(), {})
-
-
-def _filled(frame: Any) -> list[dict[str, Any]]:
-    """pandas makes NaN of a blank cell, and a blank answer means "no answer"."""
-    return frame.astype(object).where(frame.notna(), "").to_dict("records")
+    if not hasattr(frame, "isna"):  # Only pandas frames have this method.
+        return _typed_table("data", frame.to_pylist() if hasattr(frame, "to_pylist") else frame.to_dicts(), {})
+    if frame.columns.has_duplicates:
+        raise FeintError(f"data: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}")
+    frame = frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame
+    has_header = list(frame.columns) != list(range(frame.shape[1]))  # Without one, pandas numbers the columns from 0.
+    frame = frame if has_header else frame.rename(columns=lambda index: index + 1)
+    # pandas makes NaN of a blank cell, and a blank answer means "no answer".
+    rows = frame.astype(object).where(frame.notna(), "").to_dict("records")
+    return replace(_typed_table("data", rows, {}), has_header=has_header)
 
 
 def _parquet_table(path: Path) -> Table:
     with needs_extra("tables", str(path)):
-        import pyarrow
-        from pyarrow import parquet
-    try:
-        with parquet.ParquetFile(path) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            require_size(path, sum(group.total_byte_size for group in groups))
-            rows = []
-            size = 0
-            # Repeated values are stored once, so the rows can swell far past the recorded size.
-            for batch in file.iter_batches(256):
-                require_size(path, size := size + batch.nbytes)
-                rows += batch.to_pylist()
-            metadata = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    except FeintError:
-        raise
-    except (OSError, ValueError, OverflowError, pyarrow.ArrowException) as error:
-        raise FeintError(f"{path}: cannot be read as Parquet: {error}") from error
-    match metadata:
-        case {"info": {"features": dict(features)}}:
-            return replace(_typed_table(str(path), rows, features), format="Parquet")
-    return replace(_typed_table(str(path), rows, {}), format="Parquet")
+        from pyarrow import ArrowException, parquet
+    with reading(path, OverflowError, ArrowException), parquet.ParquetFile(path) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        require_size(path, sum(group.total_byte_size for group in groups))
+        rows, size = [], 0
+        # Repeated values are stored once, so the rows can swell far past the recorded size.
+        for batch in file.iter_batches(256):
+            require_size(path, size := size + batch.nbytes)
+            rows += batch.to_pylist()
+        match json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}")):
+            case {"info": {"features": dict(features)}}:
+                return _typed_table(str(path), rows, features, "Parquet")
+    return _typed_table(str(path), rows, {}, "Parquet")
 
 
-def _typed_table(source: str, items: Iterable[Mapping[str, Any]], features: Mapping[str, Any]) -> Table:
+def _typed_table(source: str, items: Iterable[Any], features: Mapping[str, Any], layout: str = "a data frame") -> Table:
     """Hugging Face keeps a class as a number, and its name among the `features`."""
     classes = {name: _class_names(feature) for name, feature in features.items()}
     rows = []
@@ -504,7 +440,7 @@ def _typed_table(source: str, items: Iterable[Mapping[str, Any]], features: Mapp
         cells = keyed({name: _named(plain_value(value), classes.get(name, [])) for name, value in item.items()})
         if any(value not in (None, "") for value in cells.values()):
             rows.append(Row(f"row {number}", cells))
-    return Table(source, rows, format="a data frame")
+    return Table(source, rows, format=layout)
 
 
 def _class_names(feature: object) -> list[str]:
@@ -520,5 +456,5 @@ def _named(value: Any, classes: list[str]) -> Any:
     if classes and isinstance(value, list):
         return [_named(item, classes) for item in value]
     if classes and isinstance(value, int) and value < len(classes):
-        return ClassName(classes[value], value) if value >= 0 else None
+        return tables.ClassName(classes[value], value) if value >= 0 else None
     return value

@@ -130,7 +130,7 @@ def _with_classes(example: Example, names: list[str] | None) -> Example:
     """A row with the model's names for its labels. How the file spelt them no longer matters."""
     if names is None:
         return replace(example, label=None, several=())
-    return replace(example, label=", ".join(names), several=tuple(names), written=None, placeholder=False)
+    return replace(example, label=", ".join(names), several=tuple(names), written=None)
 
 
 def _mapping(data: Dataset, classes: Sequence[str], also: Iterable[str], ordered: bool) -> dict[str, str]:

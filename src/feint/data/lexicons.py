@@ -1,20 +1,18 @@
 """Files about words: the user's lexicon of replacements, and the word vectors of GloVe, word2vec and fastText."""
 
 import codecs
-import gzip
 import os
 import re
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from feint.data.delimited import DELIMITERS, SAMPLE, delimited, unquoted_lines
+from feint.data.delimited import DELIMITERS, SAMPLE, read_table, unquoted_lines
 from feint.data.formats import is_json, parse_json, read_text_format
-from feint.data.tables import Table, is_integer, is_number, listed_texts, plain_value, text_fault
+from feint.data.tables import Table, is_integer, is_number, listed_texts, opener, plain_value, reading, text_fault
 from feint.errors import FeintError
 from feint.languages.en.grammar import lemmas
 from feint.languages.en.wordnet import PARTS_OF_SPEECH, wordnet
@@ -41,14 +39,10 @@ def read_replacements(
     The source is a mapping such as `{"good": ["fine"]}`, that as a JSON file, or a CSV or TSV file whose rows
     are a word followed by its replacements.
     """
-    entries: Entries
     if isinstance(source, Mapping):
-        name = "lexicon"
-        entries = list(plain_value(dict(source)).items())
-        layout = "a mapping"
+        name, entries, layout = "lexicon", list(plain_value(dict(source)).items()), "a mapping"
     elif isinstance(source, str | os.PathLike):
-        name = str(source)
-        entries, layout = _file_entries(Path(source), encoding)
+        name, (entries, layout) = str(source), _file_entries(Path(source), encoding)
     else:
         raise FeintError(f"lexicon: expected a file's name or a mapping, not a {type(source).__name__}")
     table: dict[str, list[str]] = {}
@@ -66,14 +60,12 @@ def read_replacements(
 def _file_entries(path: Path, encoding: str | None) -> tuple[Entries, str]:
     """A file's entries, and its layout in words."""
     text = read_text_format(path, encoding)
-    if not text.strip():
-        return [], "an empty file"
-    if is_json(path, text):
+    if text.strip() and is_json(path, text):
         document = parse_json(path, text)
         if not isinstance(document, dict):
             raise FeintError(f'{path}: expected an object such as {{"good": ["fine"]}}')
         return list(document.items()), "JSON"
-    table = delimited(path, text, HEADERS, ragged=True, delimiter=_mark_after_the_word(text))
+    table = read_table(path, text, HEADERS, ragged=True, delimiter=_mark_after_the_word(text))
     if not table.rows:
         return [], table.format
     word_column = table.find(("word",)) or table.columns[0]
@@ -178,13 +170,10 @@ def read_vector_file(path: Path, wanted: Callable[[int, str], bool]) -> Iterator
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """The numbered lines, one at a time, since these files run to gigabytes."""
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            # A file whose lines end in a lone carriage return arrives as one piece, which is split here.
-            for number, line in enumerate((line for piece in file for line in piece.splitlines()), 1):
-                if number == 1 and b"\0" in line:
-                    raise FeintError(f"{path}: is not UTF-8 text; save the vectors as that, not as UTF-16 or binary")
-                if content := line.removeprefix(codecs.BOM_UTF8).strip():
-                    yield number, content
-    except (OSError, EOFError, zlib.error) as error:
-        raise FeintError(f"{path}: cannot be read: {error}") from error
+    with reading(path), opener(path)(path, "rb") as file:
+        # A file whose lines end in a lone carriage return arrives as one piece, which is split here.
+        for number, line in enumerate((line for piece in file for line in piece.splitlines()), 1):
+            if number == 1 and b"\0" in line:
+                raise FeintError(f"{path}: is not UTF-8 text; save the vectors as that, not as UTF-16 or binary")
+            if content := line.removeprefix(codecs.BOM_UTF8).strip():
+                yield number, content

@@ -13,6 +13,8 @@ from statistics import fmean, stdev
 
 import scipy
 
+from feint.storage import shipped
+
 Z_95 = 1.959963984540054  # So many standard deviations on each side hold 95% of a normal distribution.
 SIGNIFICANT = 0.05  # A p-value below this is taken for a real difference.
 RIGHT = 50.0  # An answer counts as right from this F1 upwards.
@@ -24,15 +26,7 @@ _WIDE_MARK = re.compile("[、。〈-】・！（），：；？]")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 # A model that writes puts these against a word: a source's number, a possessive, and typographic marks.
 _CLINGING = re.compile(r"\[\^?\d[\d, ]*\]|['’]s\b|[“”‘’„«»—–…。，【】]")
-_NO_ANSWER = re.compile(
-    r"""(?ix) ^\W*(?: unanswerable | unknown | no[ ]answer | n/a | not[ ](?:mentioned|stated|specified|found) )\W*$
-    | \bI[ ](?: do[ ]?n[o'’]t[ ]know | can(?:not|['’]t)[ ](?:answer|find|tell|say|determine) )
-    | \b(?:passage|context|text|document|article|excerpt)s?[ ](?:provided[ ]|given[ ])?
-      (?: do(?:es)?[ ]?n[o'’]t | (?:has|gives|contains|provides|makes)[ ]no )\b
-    | \b(?: no | not[ ]enough | insufficient )[ ](?:information|mention)\b
-    | \b(?: not[ ](?:mentioned|stated|specified|given|provided|found) | cannot[ ]be[ ](?:determined|answered) )
-      [ ](?:in|from|by|based[ ]on)[ ]th\w+[ ](?:\w+[ ])?(?:passage|context|text|document|article|excerpt)"""
-)
+_NO_ANSWER = re.compile("|".join(shipped("replies.toml")["no_answer"]), re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Rows to files that other tools read, and never in the place of something that the command reads."""
 
 import csv
-import gzip
 import json
 import os
 import re
@@ -10,20 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from feint.data.tables import is_number, suffix
+from feint.data.tables import NAMES, is_number, opener, suffix
 from feint.errors import FeintError
 from feint.storage import replacing
 
 FORMATS = (".jsonl", ".json", ".csv", ".tsv")
-# These files make up a model's or a run's folder. Any other file there is the user's to overwrite.
-TRANSFORMER_FILES = (
-    "*config.json", "tokenizer*", "vocab*", "merges.txt", "*tokens*.json", "modules.json", "*.safetensors*", "*.onnx",
-    "*.model", "feint.json",
-)  # fmt: skip
-FOLDER_FILES = (
-    *TRANSFORMER_FILES, "*.skops", "net.json", "bidaf.json", "selector.json", "generator.json", "training.html",
-    "held-out-asides.txt", "manifest.json", "results.*", "summary.*", "report.html",
-)  # fmt: skip
+TRANSFORMER_FILES = NAMES["folders"]["transformer"]
+FOLDER_FILES = [*TRANSFORMER_FILES, *NAMES["folders"]["other"]]
 _FORMULA = re.compile(r"\s*+[=+\-@＝＋－＠].", re.DOTALL)
 
 
@@ -38,10 +30,9 @@ def require_not_input(output: Path, arguments: Iterable[object]) -> None:
     """`arguments` are all the other arguments of the command, so that no option that names a file is forgotten."""
     if output.is_dir():
         raise FeintError(f"{output}: is a folder")
-    if output.exists():
-        for argument in arguments:
-            if any(output.samefile(path) for named in _named_paths(argument) for path in _files_of(named)):
-                raise FeintError(f"{output}: is also the input; choose another file")
+    inputs = (file for name in _named_paths(list(arguments)) for file in _files_of(name))
+    if output.exists() and any(file.exists() and output.samefile(file) for file in inputs):
+        raise FeintError(f"{output}: is also the input; choose another file")
 
 
 def _named_paths(argument: object) -> Iterator[str]:
@@ -50,23 +41,20 @@ def _named_paths(argument: object) -> Iterator[str]:
         for item in argument:
             yield from _named_paths(item)
     elif isinstance(argument, str | os.PathLike):
-        for name in dict.fromkeys([str(argument), *re.split(r"[,+]", str(argument))]):
-            name = name.strip()
+        for name in dict.fromkeys(map(str.strip, [str(argument), *re.split(r"[,+]", str(argument))])):
             yield from (name, name.rpartition(":")[0], os.path.expanduser(name.removeprefix("policy:")))  # noqa: PTH111
 
 
 def _files_of(name: str) -> list[Path]:
     # Unlike those of `Path`, these tests take a text that is too long for a file's name.
     path = Path(name)
-    if name and os.path.isdir(name):  # noqa: PTH112
-        files = [file for pattern in (*FOLDER_FILES, "onnx/*.onnx") for file in path.glob(pattern)]
-    elif os.path.isfile(name):  # noqa: PTH113
-        # A Python file may import those beside it, and an ONNX file has its tokenizer there.
-        beside = {".py": ["*.py"], ".onnx": TRANSFORMER_FILES}.get(path.suffix.lower(), ())
-        files = [path, *(file for pattern in beside for file in path.parent.glob(pattern))]
-    else:
-        files = []
-    return [file for file in files if file.exists()]
+    if os.path.isdir(name):  # noqa: PTH112
+        return [file for pattern in FOLDER_FILES for file in path.glob(pattern)]
+    if not os.path.isfile(name):  # noqa: PTH113
+        return []
+    # A Python file may import those beside it, and an ONNX file has its tokenizer there.
+    beside = {".py": ["*.py"], ".onnx": TRANSFORMER_FILES}.get(path.suffix.lower(), ())
+    return [path, *(file for pattern in beside for file in path.parent.glob(pattern))]
 
 
 def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -100,9 +88,8 @@ def _write_table(path: Path, columns: list[str], rows: Iterable[Mapping[str, Any
 
 @contextmanager
 def _writing(path: Path, encoding: str) -> Iterator[TextIO]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with (
         replacing(path) as scratch,
-        opener(scratch, "wt", encoding=encoding, errors="backslashreplace", newline="") as file,
+        opener(path)(scratch, "wt", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         yield file

@@ -9,21 +9,14 @@ from typing import Any
 
 import msgspec
 
-from feint.data.examples import LABEL_COLUMNS, label_cells, row_labels
+from feint.data.examples import LABEL_COLUMNS, is_placeholder, label_cells, row_labels
 from feint.data.formats import Data, as_table, is_frame, parse_json
-from feint.data.tables import Row, Table, as_text, encodable, listed_texts, listing, read_text
+from feint.data.tables import NAMES, Row, Table, as_text, encodable, listed_texts, listing, read_text
 from feint.errors import FeintError
 from feint.options.groups import DataOptions
 from feint.storage import FORMAT, PathLike
 
-BEFORE_COLUMNS = ("before", "original", "original_text", "source", "clean", "text")
-AFTER_COLUMNS = (
-    "after", "attacked", "perturbed", "perturbed_text", "perturbations", "rewrite", "rewrites", "edited", "evasion",
-    "variant", "variants",
-)  # fmt: skip
-LIST_COLUMNS = ("texts", "data", "examples")  # One of these holds the original, and then its rewrites.
-TEST_COLUMNS = ("test", "test_name", "kind", "name", "functionality")
-HEADERS = (*BEFORE_COLUMNS, *AFTER_COLUMNS, *LIST_COLUMNS)
+COLUMNS = NAMES["rewrites"]
 
 
 @dataclass(frozen=True)
@@ -42,33 +35,30 @@ def read_pairs(data: Data) -> list[Pair]:
     """The pairs in a file, a data frame or a list. A line on standard error says which columns were used."""
     if isinstance(data, Iterable) and not isinstance(data, str | os.PathLike | Mapping) and not is_frame(data):
         data = [{"texts": item} if isinstance(item, list | tuple) else item for item in data]
-    table = as_table(data, HEADERS, DataOptions())
+    table = as_table(data, [*COLUMNS["before"], *COLUMNS["after"], *COLUMNS["both"]], DataOptions())
     text_columns = _text_columns(table)
     table = replace(table, rows=[one for row in table.rows for one in _unnested(row, text_columns[-1])])
-    test_column, label_column = table.find(TEST_COLUMNS), table.find(LABEL_COLUMNS)
-    label_columns = [label_column] if label_column else []
-    labels = row_labels(label_cells(table, label_columns))
+    test_column, label_column = table.find(COLUMNS["test"]), table.find(LABEL_COLUMNS)
+    labels = row_labels(label_cells(table, [label_column] if label_column else []))
+    texts = table.each(lambda cells: _texts(*map(cells.get, text_columns)))
+    tests = table.each(lambda cells: encodable(as_text(cells.get(test_column or ""))).strip() or None)
     pairs: dict[tuple[str | None, str], Pair] = {}
-    for number, (row, label) in enumerate(zip(table.rows, labels, strict=True), 1):
-        place = f"{table.source}, {row.place}"
-        try:
-            before, *afters = _texts(row, text_columns)
-            test = encodable(as_text(row.cells.get(test_column or ""))).strip() or None
-        except ValueError as error:
-            raise FeintError(f"{place}: {error}") from None
-        known_labels = () if label.placeholder else label.several
-        pair = pairs.setdefault((test, before), Pair(f"pair {number}", place, test, before, known_labels))
+    rows = zip(table.rows, labels, texts, tests, strict=True)
+    for number, (row, label, (before, *afters), test) in enumerate(rows, 1):
+        known_labels = () if is_placeholder(label["written"]) else label["several"]
+        new = Pair(f"pair {number}", f"{table.source}, {row.place}", test, before, known_labels)
+        pair = pairs.setdefault((test, before), new)
         pair.afters.extend(after for after in dict.fromkeys(afters) if after not in pair.afters)
-    table.announce({"pairs": text_columns, "test": [test_column] if test_column else [], "label": label_columns})
+    table.announce(pairs=text_columns, test=[test_column], label=[label_column])
     return list(pairs.values())
 
 
 def _text_columns(table: Table) -> list[str]:
     """The column of the original and that of its rewrite, or one column that lists them all."""
-    before, after = table.find(BEFORE_COLUMNS), table.find(AFTER_COLUMNS)
+    before, after = table.find(COLUMNS["before"]), table.find(COLUMNS["after"])
     if before and after:
         return [before, after]
-    if listed := table.find(LIST_COLUMNS):
+    if listed := table.find(COLUMNS["both"]):
         return [listed]
     raise FeintError(
         f"{table.source}: --pairs needs the columns before and after, or a list under texts with the original first; "
@@ -84,14 +74,10 @@ def _unnested(row: Row, column: str) -> list[Row]:
     return [Row(f"{row.place}, list {number}", {**row.cells, column: texts}) for number, texts in enumerate(cell, 1)]
 
 
-def _texts(row: Row, columns: list[str]) -> list[str]:
-    cells: list[Any] = [row.cells.get(column) for column in columns]
-    last = cells.pop()
-    listed = listed_texts(last) if isinstance(last, str) else last
-    try:
-        texts = [encodable(as_text(cell)) for cell in [*cells, *(listed if isinstance(listed, list) else [last])]]
-    except ValueError as error:
-        raise ValueError(f"expected a text, {error}") from None
+def _texts(*cells: object) -> list[str]:
+    """A text and its rewrites. The last of the cells may list several."""
+    last = cells[-1] if isinstance(cells[-1], list) else listed_texts(cells[-1])
+    texts = [encodable(as_text(cell)) for cell in (cells if last is None else [*cells[:-1], *last])]
     if len(texts) < 2 or not all(text.strip() for text in texts):
         raise ValueError("expected a text and at least one rewrite of it, none of them empty")
     return texts

@@ -1,30 +1,14 @@
 """Questions with their passages: SQuAD and MRQA files, the exports of evaluation tools, or any table."""
 
-import ast
-import json
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from feint.data import documents
+from feint.data import documents, tables
 from feint.data.formats import Data, as_table
-from feint.data.tables import (
-    MAX_TEXT,
-    Row,
-    Table,
-    as_text,
-    encodable,
-    is_blank,
-    keyed,
-    listed_texts,
-    listing,
-    text_fault,
-    within_limit,
-)
+from feint.data.tables import NAMES, Row, Table, as_text, encodable, is_blank, keyed, listing, parsed, text_fault
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.groups import DataOptions
@@ -33,44 +17,22 @@ from feint.progress import warn
 # An attack that may add a passage edits all of them as one text, with this between them. Unicode's paragraph separator
 # stands on a line of its own here, which no real passage has.
 PASSAGE_BREAK = "\n\u2029\n"
-# LangSmith, MLflow, Azure and promptfoo put a row's fields into objects of these names, or write them as prefixes.
-GIVEN = ("inputs", "input", "vars", "request", "item")
-EXPECTED = ("expectations", "reference", "reference_outputs")
-WRAPPERS = (*GIVEN, *EXPECTED, "outputs", "output")
+KNOWN = NAMES["questions"]
+WRAPPERS = (*KNOWN["inputs"], *KNOWN["outputs"])
 
 
-def _spellings(names: str, wrappers: Sequence[str] = WRAPPERS, bare: bool = True) -> tuple[str, ...]:
+def _spellings(names: Sequence[str], wrappers: Sequence[str]) -> list[str]:
     """Each name by itself, and as in "inputs.question" and "input_question"."""
-    prefixes = [""] * bare + [wrapper + mark for wrapper in wrappers for mark in "._"]
-    return tuple(prefix + name for prefix in prefixes for name in names.split())
+    dotted = [*names, *(f"{wrapper}.{name}" for wrapper in wrappers for name in names if "." not in name)]
+    return list(dict.fromkeys([*dotted, *(name.replace(".", "_") for name in dotted)]))
 
 
-# The names of each role come in ranks. A higher rank wins, and two columns of one rank must agree.
-QUESTION_NAMES = (
-    _spellings("question query user_input", GIVEN),
-    _spellings("input inputs request prompt", GIVEN) + _spellings("messages", GIVEN, bare=False),
-)
-CONTEXT_NAMES = (
-    _spellings(
-        "context contexts passage passages paragraph retrieved_contexts retrieved_context retrieval_context "
-        "reference_contexts expected_retrieved_context"
-    ),
-    _spellings("documents retrieved_documents source_documents chunks"),
-)
-# Beside a name of the first rank, "answer" is what some model said. So are "response" and "actual_output" anywhere.
-ANSWER_NAMES = (
-    _spellings(
-        "ground_truth ground_truths truth gold_answer golden_answers correct_answer reference_answer expected "
-        "expected_answer expected_output expected_response"
-    )
-    + _spellings("answer answers output response", EXPECTED, bare=False),
-    _spellings("answers"),
-    (*_spellings("answer answer_text reference targets"), "outputs.output", "output_output"),
-)
-QUESTION_COLUMNS, CONTEXT_COLUMNS, ANSWER_COLUMNS = (
-    tuple(name for rank in ranks for name in rank) for ranks in (QUESTION_NAMES, CONTEXT_NAMES, ANSWER_NAMES)
-)
-HEADERS = (*QUESTION_COLUMNS, *CONTEXT_COLUMNS, *ANSWER_COLUMNS, "_expected")
+RANKS = {
+    role: [_spellings(rank, KNOWN["inputs"] if role == "question" else WRAPPERS) for rank in KNOWN[role]]
+    for role in ("question", "context", "answer")
+}
+COLUMNS = {role: [name for rank in ranks for name in rank] for role, ranks in RANKS.items()}
+HEADERS = (*COLUMNS["question"], *COLUMNS["context"], *COLUMNS["answer"], "_expected")
 
 MODEL_WRITTEN = "model-written"  # `feint questions` marks its rows so, in the column "origin".
 MOVED = "the answers of {} question(s) had a wrong offset and were located anew"
@@ -82,10 +44,9 @@ EASIER = "{} question(s) are model-written, and may be easier than those of real
 # A wrong offset points at one of several occurrences if that is this many times nearer than the next.
 CLEARLY_NEARER = 4
 _PYTHON_LIST = re.compile(r"\s*\[[\[{]?(?:'|\w+\(\w+=)")
-_NOT_PARSED = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
+_LIST_OR_OBJECT = re.compile(r"""\s*(\{\s*["']|\[\s*[\]{"'])""")
 _JSON_LIST = re.compile(r"""\s*\[\s*['"{\[]""")
-# promptfoo writes a check as "type: value". These types hold the answer itself, and others a rule or a program.
-ANSWER_CHECKS = ("equals", "contains", "icontains", "similar", "factuality")
+# promptfoo writes a check as "type: value".
 _CHECK = re.compile(r"([a-z][a-z\d-]*)(?:\([\d.]+\))?:(.*)|((?:not|is|contains)-[a-z-]+)", re.DOTALL)
 
 
@@ -142,6 +103,20 @@ class Questions:
     @property
     def all_answerable(self) -> bool:
         return self.labelled and all(question.answers != () for question in self.questions)
+
+
+def holds_questions(table: Table, options: DataOptions) -> bool:
+    """Whether rows have a question with its context or its answer, and no option asks to classify them."""
+    if options.question_column or options.context_column or options.answer_column:
+        return True
+    if options.text_column or not table.find(COLUMNS["question"]):
+        return False
+    has_labels = options.label_column or table.find(NAMES["columns"]["label"])
+    has_answers = table.find(COLUMNS["answer"])
+    if table.find(COLUMNS["context"]):
+        # A name such as "input" serves both tasks.
+        return bool(table.find(RANKS["question"][0]) or has_answers or not has_labels)
+    return bool(has_answers and not (has_labels or options.no_labels or table.find(["text"])))
 
 
 def read_questions(data: Data, options: DataOptions, needs_context: bool = True) -> Questions:
@@ -232,7 +207,7 @@ def _unwrapped(cells: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     checks: list[Any] | None = None
     for name, cell in cells.items():
-        if name in WRAPPERS and isinstance(fields := _parsed(cell), dict):
+        if name in WRAPPERS and isinstance(fields := parsed(cell), dict):
             flat |= {f"{name}.{key}": value for key, value in keyed(fields).items()}
         elif re.fullmatch(r"_expected\d*", name) or (name == "assert" and isinstance(cell, list)):
             checks = [*(checks or ()), *(cell if isinstance(cell, list) else [cell])]
@@ -248,20 +223,10 @@ def _unwrapped(cells: Mapping[str, Any]) -> dict[str, Any]:
 def _checked_answer(check: object) -> object:
     """The answer that one of promptfoo's checks asks for, if it asks for one."""
     if isinstance(check, dict):
-        return check.get("value") if check.get("type") in ANSWER_CHECKS else None
+        return check.get("value") if check.get("type") in KNOWN["answer_checks"] else None
     if isinstance(check, str) and (found := _CHECK.fullmatch(check.strip())):
-        return found[2] if found[1] in ANSWER_CHECKS else None
+        return found[2] if found[1] in KNOWN["answer_checks"] else None
     return check
-
-
-def _parsed(cell: object) -> object:
-    """The object or list of objects that JSON or Python wrote into a cell. Any other cell stays as it is."""
-    if isinstance(cell, str) and len(cell) <= MAX_TEXT and re.match(r"""\s*+\[?\s*+\{\s*+["']""", cell):
-        for parse in (json.loads, ast.literal_eval):
-            # Python warns of an unknown escape, and runs out of memory on very deep brackets.
-            with suppress(*_NOT_PARSED), warnings.catch_warnings(action="ignore"):
-                return parse(cell.strip())
-    return cell
 
 
 # Which columns hold what
@@ -272,10 +237,10 @@ def _choose_columns(table: Table, options: DataOptions, needs_context: bool) -> 
         raise FeintError("--text-column is for texts to classify, and goes with no option for questions")
     if options.answer_column and (options.label_column or options.no_labels):
         raise FeintError("--answer-column goes with neither --label-column nor --no-labels")
-    question = _column(table, "--question-column", options.question_column, QUESTION_NAMES)
+    question = _column(table, "--question-column", options.question_column, "question")
     if question is None:
         raise FeintError(f"{table.source}: holds no questions; choose --question-column from {listing(table.columns)}")
-    context = _column(table, "--context-column", options.context_column, CONTEXT_NAMES, [question])
+    context = _column(table, "--context-column", options.context_column, "context", [question])
     if context is None and needs_context:
         raise FeintError(
             f"{table.source}: its questions have no passages; choose --context-column from {listing(table.columns)}. "
@@ -283,7 +248,7 @@ def _choose_columns(table: Table, options: DataOptions, needs_context: bool) -> 
         )
     flag = "--label-column" if options.label_column else "--answer-column"
     chosen = options.label_column or options.answer_column
-    answer = None if options.no_labels else _column(table, flag, chosen, ANSWER_NAMES, [question, context])
+    answer = None if options.no_labels else _column(table, flag, chosen, "answer", [question, context])
     # Where nobody has filled the column in, a blank does not mean "no answer".
     if answer is None or not table.filled([answer]):
         if chosen:
@@ -294,34 +259,27 @@ def _choose_columns(table: Table, options: DataOptions, needs_context: bool) -> 
     return Columns(question, context or "", answer, table.find(["answer_start"]) if has_offsets else None)
 
 
-def _column(
-    table: Table, flag: str, chosen: str | None, ranks: Sequence[Sequence[str]], taken: Sequence[str | None] = ()
-) -> str | None:
+def _column(table: Table, flag: str, chosen: str | None, role: str, taken: Sequence[str | None] = ()) -> str | None:
     """The column that the user chose, or else the one with the best of the usual names."""
     if chosen is not None:
         if (column := table.column(flag, chosen)) in taken:
             raise FeintError(f"{table.source}: {flag} {chosen} names a column that has another use")
         return column
-    ranks = [[name for name in rank if name not in taken] for rank in ranks]
+    ranks = [[name for name in rank if name not in taken] for rank in RANKS[role]]
     for rank in ranks:
         if filled := table.filled(rank):
             if rival := next((name for name in filled if table.cells(name) != table.cells(filled[0])), None):
-                raise FeintError(
-                    f"{table.source}: either {filled[0]!r} or {rival!r} could be meant; choose with {flag}"
-                )
+                raise table.in_doubt(filled[0], rival, f"the {role}", flag)
             return filled[0]
     return table.find(name for rank in ranks for name in rank)
 
 
 def _announce(table: Table, columns: Columns, no_labels: bool) -> None:
     answer = [columns.answer, columns.answer_start, None if no_labels else table.find(["is_impossible"])]
-    roles = {"question": [columns.question], "context": list(filter(None, [columns.context]))}
-    roles["answer"] = list(filter(None, answer))
-    if table.find(["title"]):
-        roles["article"] = ["title"]
-    table.announce(roles)
+    article = {"article": ["title"]} if table.find(["title"]) else {}
+    table.announce(question=[columns.question], context=[columns.context], answer=answer, **article)
     unused = table.filled(table.unused_columns([columns.question, columns.context, "id", "title", "origin"]))
-    if unused and not roles["answer"] and not no_labels:
+    if unused and not any(answer) and not no_labels:
         warn(f"{table.source}: none of {listing(unused)} was taken for the right answers; see --answer-column")
 
 
@@ -347,8 +305,7 @@ def _question(name: str, cells: Mapping[str, Any], columns: Columns, no_labels: 
     if not isinstance(text, str) or not text.strip():
         raise ValueError("the question is missing, empty or not one text")
     given_passages = _passages(cells.get(columns.context), columns.context)
-    within_limit(max(text, *given_passages, key=len))
-    passages = tuple(map(encodable, given_passages))
+    passages = tuple(encodable(as_text(passage)) for passage in given_passages)
     article = encodable(str(cells.get("title") or digest(passages)))
     impossible = not no_labels and str(cells.get("is_impossible")).lower() in ("true", "1", "1.0")
     answer_cell = cells.get(columns.answer) if columns.answer else None
@@ -358,7 +315,7 @@ def _question(name: str, cells: Mapping[str, Any], columns: Columns, no_labels: 
     located = ((_locate(answer, start, passages), start) for answer, start in answers)
     span, start = next((pair for pair in located if pair[0]), (None, None))
     gold = None if answer_cell is None and not impossible else tuple(encodable(answer) for answer, _ in answers)
-    return Question(name, encodable(text), passages, gold, span, article, fault), start
+    return Question(name, encodable(as_text(text)), passages, gold, span, article, fault), start
 
 
 def _passages(context: object, column: str) -> list[str]:
@@ -367,8 +324,8 @@ def _passages(context: object, column: str) -> list[str]:
         # Under a name in the singular, a passage may itself be JSON, or a quotation in brackets.
         lists = column.endswith("s") or "retriev" in column
         opens_as_list = _PYTHON_LIST.match(context) or (lists and _JSON_LIST.match(context))
-        listed: object = listed_texts(context)
-        if listed is None and opens_as_list and not isinstance(listed := _parsed(context), list):
+        listed = parsed(context) if opens_as_list else tables.listed_texts(context)
+        if opens_as_list and not isinstance(listed, list):
             raise ValueError(f"{column!r} looks like a list, but cannot be read as a list of texts: {context!r:.60}")
         context = [context] if listed is None else listed
     try:
@@ -379,11 +336,8 @@ def _passages(context: object, column: str) -> list[str]:
 
 def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:
     """(text, offset) pairs from SQuAD's list of objects, Hugging Face's object of lists, or plain cells."""
-    if isinstance(value, str) and re.match(r"""\s*(\{\s*["']|\[\s*[\]{"'])""", value):
-        try:
-            value = listed_texts(value) or json.loads(value)
-        except (ValueError, RecursionError):
-            raise ValueError(f"the answers look like a list or an object, but are not JSON: {value!r:.60}") from None
+    if isinstance(value, str) and _LIST_OR_OBJECT.match(value) and isinstance(value := parsed(value), str):
+        raise ValueError(f"the answers look like a list or an object, but cannot be read as one: {value!r:.60}")
     if isinstance(value, Mapping):
         if "text" not in value:
             raise ValueError("an answer has no 'text'")
@@ -393,12 +347,7 @@ def _answers(value: Any, start: Any) -> list[tuple[str, int | None]]:
         if len(starts) != len(value):
             raise ValueError(f"{len(value)} answer texts, but {len(starts)} offsets")
         return [pair for item, offset in zip(value, starts, strict=True) for pair in _answers(item, offset)]
-    try:
-        answer = as_text(value).strip()
-    except ValueError as error:
-        raise ValueError(
-            f"expected a text as the answer, {error}. To classify these rows, pass --text-column and --label-column"
-        ) from None
+    answer = as_text(value, "expected a text as the answer (to classify the rows, pass --text-column)").strip()
     if not answer:
         return []
     try:

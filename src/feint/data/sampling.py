@@ -5,30 +5,20 @@ Only the sampled lines are parsed, by the readers that parse any other file.
 
 import codecs
 import csv
-import gzip
 import os
 import random
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
+from feint.data import formats
 from feint.data.delimited import HEADER_WITHIN, SAMPLE, commonest_delimiter, find_header
 from feint.data.examples import ALL_HEADERS, read_table
-from feint.data.formats import (
-    LINE_FREE_SUFFIXES,
-    OPENS_AS_MARKUP,
-    Data,
-    header_names,
-    is_json,
-    is_json_lines,
-    text_table,
-)
-from feint.data.tables import LINE_BREAK, MAX_TEXT, Table, decoded, suffix
+from feint.data.tables import LINE_BREAK, MAX_TEXT, Table, decoded, opener, reading, suffix
 from feint.errors import FeintError
 from feint.options.groups import DataOptions
 from feint.progress import note
@@ -43,26 +33,22 @@ class _Record(NamedTuple):
     lines: list[str]
 
 
-def read_sample(data: Data, options: DataOptions) -> Table:
+def read_sample(data: formats.Data, options: DataOptions) -> Table:
     """As `read_table`, but of a longer file of lines only `SAMPLED_ROWS` rows, or `--limit` rows if those are more."""
     is_file = isinstance(data, str | os.PathLike) and os.path.isfile(data)  # noqa: PTH113
-    if is_file and suffix(path := Path(str(data))) not in LINE_FREE_SUFFIXES:
-        try:
-            data = _sample(path, max(SAMPLED_ROWS, options.limit or 0), options) or data
-        except (OSError, EOFError, zlib.error, UnicodeError, LookupError) as error:
-            raise FeintError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
+    if is_file and suffix(path := Path(str(data))) not in formats.LINE_FREE_SUFFIXES:
+        data = _sample(path, max(SAMPLED_ROWS, options.limit or 0), options) or data
     return read_table(data, options)
 
 
 def _sample(path: Path, size: int, options: DataOptions) -> Table | None:
     """None for a file that is read whole, since it is short or its rows are not lines."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as file:
+    with reading(path), opener(path)(path, "rb") as file:
         is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     # Latin-1 keeps every byte, so the sample can be decoded as a whole file would be.
     encoding = options.encoding or ("utf-16" if is_wide else None)
-    headers = header_names(ALL_HEADERS, options)
-    with opener(path, "rt", encoding=encoding or "latin-1", newline="") as file:
+    headers = formats.header_names(ALL_HEADERS, options)
+    with reading(path), opener(path)(path, "rt", encoding=encoding or "latin-1", newline="") as file:
         records = _records(path, file, headers)
         top = list(islice(records, HEADER_WITHIN))  # The header is among these.
         drawn, total = _reservoir(chain(top, records), size, random.Random(options.seed))
@@ -77,7 +63,7 @@ def _sample(path: Path, size: int, options: DataOptions) -> Table | None:
         return re.sub(r"\bline (\d+)", lambda found: f"line {in_file[int(found[1]) - 1]}", message, count=1)
 
     try:
-        table = text_table(path, text, headers, options)
+        table = formats.text_table(path, text, headers, options)
     except FeintError as error:
         raise FeintError(placed(str(error))) from error
     index_at = {f"line {record.line}": record.index_ for record in kept}
@@ -110,9 +96,12 @@ def _records(path: Path, file: TextIO, headers: set[str]) -> Iterator[_Record]:
         if (length := length + len(line)) > SAMPLE and opening[1:]:
             break
     head = "".join(opening).removeprefix("\ufeff").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
-    if OPENS_AS_MARKUP.match(head) or head.startswith("```") or (is_json(path, head) and not is_json_lines(head)):
+    is_json = formats.is_json(path, head)
+    if formats.OPENS_AS_MARKUP.match(head) or head.startswith("```") or (is_json and not formats.is_json_lines(head)):
         return
-    header_line, delimiter = (0, "") if is_json(path, head) else _layout(path, head, headers)
+    # JSON Lines and plain lines have no delimiter.
+    without_header = (0, commonest_delimiter(path, head) if suffix(path) in (".csv", ".tsv") else "")
+    header_line, delimiter = (0, "") if is_json else find_header(path, head, headers) or without_header
     header = LINE_BREAK.split(head)[header_line - 1] if header_line else None
     # A spreadsheet saves its empty rows as empty cells, and may save far more of those than of real rows.
     is_empty = re.compile(rf'(?:[\s{delimiter}]|""(?!"))*+' if delimiter else r"\s*+").fullmatch
@@ -125,12 +114,6 @@ def _records(path: Path, file: TextIO, headers: set[str]) -> Iterator[_Record]:
             yield _Record(index, number, group)
             index += 1
         number += len(group)
-
-
-def _layout(path: Path, head: str, headers: set[str]) -> tuple[int, str]:
-    """The number of the header's line, or 0, and the delimiter, which is empty for plain lines."""
-    is_table = suffix(path) in (".csv", ".tsv")
-    return find_header(path, head, headers) or (0, commonest_delimiter(path, head) if is_table else "")
 
 
 def _quoted(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:

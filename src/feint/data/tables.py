@@ -9,18 +9,22 @@ import json
 import re
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import charset_normalizer
 
 from feint.errors import FeintError
 from feint.progress import note
+from feint.storage import shipped
+
+T = TypeVar("T")
+NAMES = shipped("data-files.toml")
 
 # These limits are far above real use, so that a wrong or hostile file is refused at once.
 MAX_BYTES = 2**30  # The size of a file, once it is unpacked.
@@ -32,6 +36,7 @@ _STRING_LITERAL = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 # Python writes commas between the texts of a list or a tuple, and NumPy only spaces.
 _TEXTS = rf"\s*+(?:(?:{_STRING_LITERAL})[,\s]*+)++"
 _LIST_LITERAL = re.compile(rf"\[{_TEXTS}\]|\((?=\s*+(?:{_STRING_LITERAL}),){_TEXTS}\)")
+_OPENS_AS_LITERAL = re.compile(r"""\s*+[\[({]\s*+[\]{"']""")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)*%?")
 
 
@@ -84,6 +89,16 @@ class Table:
     def cells(self, column: str) -> list[Any]:
         return [row.cells.get(column) for row in self.rows]
 
+    def each(self, read: Callable[[dict[str, Any]], T]) -> list[T]:
+        """What `read` makes of each row's cells. Its ValueError is raised with the row's place."""
+        results = []
+        for row in self.rows:
+            try:
+                results.append(read(row.cells))
+            except ValueError as error:
+                raise FeintError(f"{self.source}, {row.place}: {error}") from None
+        return results
+
     def filled(self, names: Iterable[str]) -> list[str]:
         """Those of these columns that hold anything."""
         return [name for name in names if name in self.columns and not all(map(is_blank, self.cells(name)))]
@@ -103,7 +118,11 @@ class Table:
         names = [chosen] if column_key(chosen) in self.columns else chosen.split(",")
         return [self.column(flag, name.strip()) for name in names]
 
-    def unused_columns(self, used: Iterable[str]) -> list[str]:
+    def in_doubt(self, first: str, second: str, content: str, advice: str) -> FeintError:
+        """The refusal to choose between two columns."""
+        return FeintError(f"{self.source}: either {first!r} or {second!r} could hold {content}; choose with {advice}")
+
+    def unused_columns(self, used: Iterable[str | None]) -> list[str]:
         """The other columns, except those that have neither a name nor any content."""
         taken = set(used)
         return [name for name in self.columns if name not in taken and (not is_integer(name) or self.filled([name]))]
@@ -119,9 +138,10 @@ class Table:
         """The ids in the data if every row has a different one, or else the rows' numbers."""
         return self._own_ids or [*map(str, self.numbers or range(1, len(self.rows) + 1))]
 
-    def announce(self, columns_by_role: Mapping[str, list[str]]) -> None:
-        """Say in one line what was read."""
-        roles = {**columns_by_role, **({"id": ["id"]} if self._own_ids else {})}
+    def announce(self, **columns_by_role: Iterable[str | None]) -> None:
+        """Say in one line what was read. None stands for a column that the table lacks."""
+        roles = {role: [*filter(None, names)] for role, names in columns_by_role.items()}
+        roles |= {"id": ["id"]} if self._own_ids else {}
         if unused := self.unused_columns(name for names in roles.values() for name in names):
             roles["unused"] = unused
         prefix = "" if self.has_header else "column "
@@ -136,6 +156,7 @@ def listing(names: list[str], limit: int = 30) -> str:
     return ", ".join(name[:40] for name in names[:limit]) + rest
 
 
+@lru_cache(typed=True)  # Every line of a JSON Lines file repeats the names.
 def column_key(name: object) -> str:
     """A header without its letter case and spacing."""
     return re.sub(r"[\s_-]+", "_", encodable(str(name)).strip().casefold())
@@ -167,18 +188,15 @@ def is_blank(value: object) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
-def as_text(value: object) -> str:
+def as_text(value: object, problem: str = "expected a text") -> str:
     """A text or a number as text. None and NaN are an empty one.
 
-    Anything else raises a ValueError, because a model must never be given a value's `repr`.
+    Anything else raises a ValueError that opens with `problem`, because a model must never be given a value's `repr`.
+    So does a text that is too long. The caller knows its place.
     """
     if value is not None and (isinstance(value, bool) or not isinstance(value, str | Number)):
-        raise ValueError(f"found the {type(value).__name__} {value!r:.60}")
-    return within_limit("" if value is None or value != value else str(value))
-
-
-def within_limit(text: str) -> str:
-    """The text, or a ValueError if it is too long. The caller knows its place."""
+        raise ValueError(f"{problem}: found the {type(value).__name__} {value!r:.60}")
+    text = "" if value is None or value != value else str(value)
     if len(text) > MAX_TEXT:
         raise ValueError(f"found a text of {len(text):,} characters, which is over the limit of {MAX_TEXT:,}")
     return text
@@ -199,18 +217,27 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def listed_texts(cell: str) -> list[str] | None:
-    """The texts of a list that JSON, Python or NumPy wrote into one cell, or None if it holds no such list."""
-    cell = cell.strip()
-    if cell.startswith("[") and cell[1:].lstrip().startswith(('"', "]")):
-        with suppress(ValueError, RecursionError):
-            items = json.loads(cell, strict=False)
-            return items if all(isinstance(item, str) for item in items) else None
-    if _LIST_LITERAL.fullmatch(cell):
-        # Python warns of an unknown escape such as "\d", and keeps it as it is.
-        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-            return [ast.literal_eval(literal) for literal in re.findall(_STRING_LITERAL, cell)]
-    return None
+def parsed(cell: object) -> Any:
+    """The list or object that JSON, Python or NumPy wrote into a cell. Any other cell stays as it is."""
+    if not isinstance(cell, str) or not _OPENS_AS_LITERAL.match(cell):
+        return cell
+    text = cell.strip()
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    # Python warns of an unknown escape such as "\d", and runs out of memory on very deep brackets.
+    failures = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
+    with suppress(*failures), warnings.catch_warnings(action="ignore"):
+        if _LIST_LITERAL.fullmatch(text):
+            return [ast.literal_eval(literal) for literal in re.findall(_STRING_LITERAL, text)]
+        if len(text) <= MAX_TEXT and re.match(r"\[?\s*+\{", text):
+            return ast.literal_eval(text)
+    return cell
+
+
+def listed_texts(cell: object) -> list[str] | None:
+    """The texts of a list that was written into one cell, or None if it holds no such list."""
+    items = parsed(cell)
+    return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else None
 
 
 def is_number(cell: str) -> bool:
@@ -234,18 +261,33 @@ def require_size(path: object, size: int) -> None:
         raise FeintError(f"{path}: is larger than the limit of {MAX_BYTES / 2**30:g} GiB, unpacked; split it")
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A file's text, unpacked if its name ends in .gz."""
+@contextmanager
+def reading(path: Path, *faults: type[Exception], advice: str = "") -> Iterator[None]:
+    """Name the file in an error of the system, of gzip or of a codec, and in the `faults` of a format's parser."""
+    faults += (OSError, EOFError, zlib.error, ValueError, LookupError)
     try:
-        require_size(path, path.stat().st_size)
-        raw = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-        if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff")
+        yield
     except FeintError:
         raise
-    except (OSError, EOFError, zlib.error, ValueError, LookupError) as error:
-        raise FeintError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
-    return decoded(path, raw)
+    except faults as error:
+        cause = getattr(error, "strerror", None) or f"{error}{advice}"
+        raise FeintError(f"{path}: cannot be read: {cause}") from error
+
+
+def opener(path: Path) -> Callable[..., Any]:
+    """The function that opens a file of this name, which may end in .gz."""
+    return gzip.open if path.suffix.lower() == ".gz" else open
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text, unpacked if its name ends in .gz."""
+    with reading(path), opener(path)(path, "rb") as file:
+        require_size(path, path.stat().st_size)
+        if isinstance(file, gzip.GzipFile):
+            # Seeking measures the unpacked size without holding the content in memory.
+            require_size(path, file.seek(MAX_BYTES + 1))
+            file.rewind()
+        return file.read().decode(encoding).removeprefix("\ufeff") if encoding else decoded(path, file.read())
 
 
 def decoded(path: Path, raw: bytes) -> str:
@@ -255,14 +297,6 @@ def decoded(path: Path, raw: bytes) -> str:
     if match is None:
         raise FeintError(f"{path}: is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
     return str(match)
-
-
-def _unpacked(path: Path) -> bytes:
-    with gzip.open(path) as file:
-        # Seeking measures the unpacked size without holding the content in memory.
-        require_size(path, file.seek(MAX_BYTES + 1))
-        file.rewind()
-        return file.read()
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:

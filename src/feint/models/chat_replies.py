@@ -4,47 +4,20 @@ import re
 from collections.abc import Sequence
 
 from feint.data.labels import label_key
+from feint.storage import shipped
 
-_TAG = "(?:think|thinking|thought|reasoning|seed:think)"
-# Each pair opens and closes the reasoning of some family of models.
-_MARKS = (
-    (rf"(?i:<{_TAG}>)", rf"(?i:</{_TAG}>)"),  # Qwen, DeepSeek and most others.
-    (r"(?i:\[THINK\])", r"(?i:\[/THINK\])"),  # Mistral.
-    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere.
-    ("◁think▷", "◁/think▷"),  # Kimi.
-    (r"<\|channel>", r"<channel\|>"),  # Gemma.
-    ("<unused94>", "<unused95>"),  # MedGemma.
-    (r"<\|channel\|>\s*(?:analysis|commentary)", r"<\|channel\|>\s*final.{0,40}?<\|message\|>"),  # gpt-oss.
-    (r"\Aanalysis(?=[A-Z])", "assistantfinal"),  # The same, without its special tokens.
-)
-REASONING_STARTS = re.compile("|".join(start for start, _ in _MARKS))
-_REASONING_ENDS = re.compile("|".join(end for _, end in _MARKS))
-_LEFTOVERS = re.compile(r"<\|start\|>\s*assistant|<\|(?:end|return|message|START_RESPONSE|END_RESPONSE)\|>|<turn\|>")
+_PATTERNS = shipped("replies.toml")
+REASONING_STARTS, _REASONING_ENDS = (re.compile("|".join(marks)) for marks in zip(*_PATTERNS["reasoning"], strict=True))
+_LEFTOVERS = re.compile("|".join(_PATTERNS["leftovers"]))
 
 # In these, \0 stands for a label, and the text is in lower case.
-_DOUBT = re.compile(
-    r"n['’]t\b|\b(?:no[tn]?|none|never|neither|nor|nothing|cannot|(?:do|does|is|ca|wo|would)nt|without|free|hardly|"
-    r"nobody|rarely|seldom|barely|scarcely|"
-    r"doubt\w*|un(?:likely|sure|clear|certain|able|true)|impossible|hard to|difficult to|refuse|"
-    r"decline|sorry|deny|disagree|wrong|false\w*|incorrect\w*|mistake\w*|opposite|pretend\w*|claims?|supposed|wish|"
-    r"stretch|hesita\w*|reluctant|fails?|"
-    r"only|some|whether|if|unless|may|maybe|might|could|perhaps|possibly|or)\b"
-)
-_LEADS_TO_A_LABEL = re.compile(
-    r"(?:^|[:=,>–—]| -|['’]s|\b(?:is|are|was|be|as|seems?|looks?|appears?|sounds?|like|say|has|"
-    r"expresses|conveys|contains|under|(?:belongs|goes) (?:to|in)|about|classified|labell?ed|considered|rated|"
-    r"therefore|so|(?:call|consider|find|label|rate) (?:it|this)))"
-    r"(?:\W|\b(?:an?|the|very|quite|rather|overall|most|class|category|label|"
-    r"(?:clear|definite|certain|obvious|like|probab|most|large|general|strong|high|complete|perfect)ly)\b)*$"
-)
+_ANY = {name: f"(?:{'|'.join(words)})" for name, words in _PATTERNS["label"].items()}
+_DOUBT = re.compile(rf"n['’]t\b|\b{_ANY['doubts']}\b")
+_LEADS_TO_A_LABEL = re.compile(rf"(?:^|[:=,>–—]| -|['’]s|\b{_ANY['leads']})(?:\W|\b{_ANY['fillers']}\b)*$")
 _SENTENCE_END = re.compile(r"[.!](?!\d)|\n")
-_SECOND_THOUGHTS = re.compile(r"\0.*?[.!\n]\W*(?:but|however|actually|wait|not really|just kidding)\b")
-_REASON_FOLLOWS = re.compile(r"[,;:(–—]| - |\b(?:because|since|as|with|and|due)\b")
-_TAKEN_BACK = re.compile(
-    r"\?|\b(?:but|however|yet|(?:al)?though|except|until|at first)\b|"
-    r"^ (?:to (?:say|assume|bet)|as an?)\b|\b0 ?%|"
-    r"^\W*(?:no|not(?: really| at all)?|false|0)\W*(?:,|$)"
-)
+_SECOND_THOUGHTS = re.compile(rf"\0.*?[.!\n]\W*{_ANY['second_thoughts']}\b")
+_REASON_FOLLOWS = re.compile(rf"[,;:(–—]| - |\b{_ANY['reasons']}\b")
+_TAKEN_BACK = re.compile(_ANY["retractions"])
 
 
 def is_reasoning_mark(token: str) -> bool:

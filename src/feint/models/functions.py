@@ -114,15 +114,11 @@ class Form(Enum):
 
 def decide_form(scores: Floats, stated: str | None) -> Form | None:
     """The form of these rows, given the `--output` option. None if no row holds usable numbers."""
-    if stated == "logits":
-        return Form.LOGITS
     usable = scores[(scores < np.inf).all(1)]  # This drops NaN too, and keeps the logarithm of zero.
-    if not len(usable):
-        return Form.PROBABILITIES if stated else None
-    if not stated and out_of_range(usable):
+    if stated == "logits" or (not stated and out_of_range(usable)):
         return Form.LOGITS
     if all(map(sums_to_one, usable)):
-        return Form.PROBABILITIES
+        return Form.PROBABILITIES if stated or len(usable) else None
     return Form.SEPARATE_PROBABILITIES if stated else Form.SMALL_SCORES
 
 
@@ -136,20 +132,10 @@ def sums_to_one(row: Floats) -> bool:
     return bool(abs(row.sum() - 1) <= min(0.2, 0.05 * len(row)))
 
 
-def _are_from_a_softmax(rows: Sequence[Floats | Exception]) -> bool:
-    """Whether each row sums to exactly 1. Bare labels do so too, and do not count."""
-    scores = [row for row in rows if not isinstance(row, Exception)]
-    return any(row.max() < 1 for row in scores) and all(abs(row.sum() - 1) <= 1e-3 for row in scores)
-
-
-def to_logits(row: Floats, form: Form, multi_label: bool) -> Floats | None:
-    """One row of scores as logits. None if it cannot be read in this form."""
-    if form is Form.LOGITS or (form is Form.SMALL_SCORES and not multi_label):
-        return np.maximum(row, -1e300)
-    if out_of_range(row) or not (multi_label or row.any()):
-        return None
-    logs = np.log(np.maximum(row, FLOOR))
-    return logs - np.log(np.maximum(1 - row, FLOOR)) if multi_label else logs
+def to_logits(probabilities: Floats, multi_label: bool) -> Floats:
+    """Their logarithms, or their log-odds where each label has a probability of its own."""
+    logs = np.log(np.maximum(probabilities, FLOOR))
+    return logs - np.log(np.maximum(1 - probabilities, FLOOR)) if multi_label else logs
 
 
 def is_transformers_pipeline(function: object) -> bool:
@@ -198,7 +184,10 @@ class FunctionClassifier(FunctionModel, Classifier):
         self.steady = self.steady and repeats
         # A remote model's replies drift, and a run must still resume.
         self._sample_logits = (first.round(2) + 0.0).tolist() if repeats and model.endpoint is None else None
-        self._ends_in_softmax = self.form is Form.PROBABILITIES and _are_from_a_softmax(list(map(self._scores, rows)))
+        # Bare labels sum to exactly 1 too, but have a 1 in every row.
+        scores = self._stacked(list(map(self._scores, rows)))
+        is_exact = np.allclose(scores.sum(1), 1, rtol=0, atol=1e-3) and (scores.max(1) < 1).any()
+        self._ends_in_softmax = self.form is Form.PROBABILITIES and is_exact
         if failure and not rows:
             warn(f"{self.name}: failed on every sample text: {failure!r}")
 
@@ -296,8 +285,9 @@ class FunctionClassifier(FunctionModel, Classifier):
     def _logits_of(self, scores: Floats) -> Floats | Exception:
         if self.form is None or np.isnan(scores).any():
             return scores  # The caller reports numbers that are not finite.
-        logits = to_logits(scores, self.form, self.multi_label)
-        if logits is None:
+        if self.form is Form.LOGITS or (self.form is Form.SMALL_SCORES and not self.multi_label):
+            return np.maximum(scores, -1e300)
+        if out_of_range(scores) or not (self.multi_label or scores.any()):
             return FeintError(
                 f"{self.name}: returned {scores.tolist()!r:.80}, which cannot be probabilities; "
                 "if it returns logits, say so with --output logits"
@@ -311,7 +301,7 @@ class FunctionClassifier(FunctionModel, Classifier):
                     "so --threshold cannot be applied to them"
                 )
             self.warn_once("returned probabilities that do not sum to 1; such rows are scaled")
-        return logits
+        return to_logits(scores, self.multi_label)
 
     def _scores(self, row: Any) -> Floats | Exception:
         """One result of the function as a number for each label, or the reason why it is none."""
@@ -320,7 +310,11 @@ class FunctionClassifier(FunctionModel, Classifier):
         except FeintError as error:
             return error
         except (TypeError, ValueError):
-            return self._unreadable(row)
+            return FeintError(
+                f"{self.name}: returned {row!r:.80} for the labels {', '.join(self.labels):.300}. Expected a score for "
+                "each label, a label, or for two labels the second's probability (return a logit z as [0, z], or "
+                "pass --output logits)"
+            )
 
     def _numbers(self, row: Any) -> list[float]:
         count = len(self.labels)
@@ -340,14 +334,7 @@ class FunctionClassifier(FunctionModel, Classifier):
         if isinstance(row, str | int):
             position = self._position(row)
             return [float(index == position) for index in range(count)]
-        raise self._unreadable(row)
-
-    def _unreadable(self, row: Any) -> FeintError:
-        return FeintError(
-            f"{self.name}: returned {row!r:.80} for the labels {', '.join(self.labels):.300}. Expected a score for "
-            "each label, a label, or for two labels the second's probability (return a logit z as [0, z], or "
-            "pass --output logits)"
-        )
+        raise TypeError(row)
 
     def _position(self, label: object) -> int:
         """The index of the class that the function means: by its exact name, its name loosely, or its number."""
@@ -410,7 +397,7 @@ class FunctionReader(FunctionModel, Reader):
 
     def __init__(self, model: ModelFunction) -> None:
         super().__init__(model)
-        self.one_at_a_time = _takes_two_arguments(self.function)
+        self.one_at_a_time = _takes(self.function, 2) and not _takes(self.function, 1)
 
     @property
     def fingerprint(self) -> str:
@@ -470,32 +457,27 @@ def is_reader(model: ModelFunction) -> bool:
         return False
     if isinstance(result, Mapping):
         return "answer" in result or isinstance(result.get("text"), str)
-    if isinstance(result, str):
-        # A bare string may also be a classifier's label, but that is never empty and does not quote the passage.
-        return not result.strip() or _quotes_the_passage(result.strip()) or _fails_on_a_single_text(model)
-    return isinstance(result, Answer | None)
-
-
-def _quotes_the_passage(answer: str) -> bool:
-    """Very short strings do not count, since a label such as "1" or "a" is found in any text."""
-    (passage,) = PROBE.passages
-    shared_words = set(LONG_WORD.findall(answer.lower())) & set(LONG_WORD.findall(passage.lower()))
-    return bool(shared_words) or (len(answer) > 2 and answer in passage)
-
-
-def _fails_on_a_single_text(model: ModelFunction) -> bool:
+    if not isinstance(result, str):
+        return isinstance(result, Answer | None)
+    # A bare string may also be a classifier's label. That is never empty, and does not quote the passage, unless it
+    # is as short as "1" or "a". And a classifier takes a single text too.
+    said, (passage,) = result.strip(), PROBE.passages
+    shared_words = set(LONG_WORD.findall(said.lower())) & set(LONG_WORD.findall(passage.lower()))
+    if not said or shared_words or (len(said) > 2 and said in passage):
+        return True
     try:
         return isinstance(next(iter(model.function([PROBE.question]))), Exception)
     except (Exception, SystemExit):
         return True
 
 
-def _takes_two_arguments(function: Callable[..., Any]) -> bool:
+def _takes(function: Callable[..., Any], arguments: int) -> bool:
+    """Whether it can be called with so many."""
     try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # A function written in C may have no signature.
+        inspect.signature(function).bind(*range(arguments))
+    except (TypeError, ValueError):  # A function written in C may have no signature.
         return False
-    return sum(item.default is item.empty and item.kind < item.VAR_POSITIONAL for item in parameters) == 2
+    return True
 
 
 @dataclass(frozen=True)
@@ -516,7 +498,7 @@ class PipelineReader(FunctionReader):
 
     def __init__(self, model: Any) -> None:
         function = None if names_an_endpoint(model) else as_function(model)
-        if function is None or not _can_be_called(function.function):
+        if function is None or not _takes(function.function, 2):
             raise FeintError("--pipeline: name a function of the question and the planted documents, as in app.py:ask")
         super().__init__(function)
 
@@ -537,11 +519,3 @@ class PipelineReader(FunctionReader):
 
 def _texts(passages: Any) -> tuple[str, ...] | None:
     return None if passages is None else documents.texts_of(documents.as_list(passages))
-
-
-def _can_be_called(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind("question", [])
-    except (TypeError, ValueError):
-        return False
-    return True

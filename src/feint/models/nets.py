@@ -88,7 +88,10 @@ def read_vectors(source: PathLike | Mapping[str, Any], needed: Sequence[str]) ->
     if isinstance(source, Mapping):
         found = _from_mapping(source)
     elif path.is_file():
-        found = _from_file(path, set(needed))
+        # A file has its commonest words first. Far down, only those that are needed are read.
+        wanted = set(needed)
+        entries = read_vector_file(path, lambda line, word: line <= MAX_WORDS or word_key(word) in wanted)
+        found = ((word_key(word), torch.from_numpy(vector)) for word, vector in entries)
     elif {".txt", ".vec", ".gz"} & set(path.suffixes):
         raise FeintError(f"{name}: no such file")
     else:
@@ -112,12 +115,6 @@ def _from_mapping(vectors: Mapping[str, Any]) -> Iterator[tuple[str, torch.Tenso
         if not size or len(vector) != size or not vector.isfinite().all():
             raise FeintError(f"vectors, word {word!r}: expected {size or 'some'} finite numbers")
         yield word_key(str(word)), vector
-
-
-def _from_file(path: Path, needed: set[str]) -> Iterator[tuple[str, torch.Tensor]]:
-    """A file has its commonest words first. Far down, only those that are needed are read."""
-    entries = read_vector_file(path, lambda line, word: line <= MAX_WORDS or word_key(word) in needed)
-    return ((word_key(word), torch.from_numpy(vector)) for word, vector in entries)
 
 
 def _from_model(name: str, needed: Sequence[str]) -> Iterator[tuple[str, torch.Tensor]]:

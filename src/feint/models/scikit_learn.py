@@ -18,43 +18,21 @@ from threadpoolctl import threadpool_limits
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models import folders
-from feint.models.functions import FLOOR, PROBE_PAIRS, PROBES
+from feint.models.functions import FLOOR, PROBE_PAIRS, PROBES, to_logits
 from feint.models.protocols import Floats, Refittable, Text
-from feint.storage import write_json
+from feint.storage import shipped, write_json
 
 SKOPS = ".skops"
 SUFFIXES = (SKOPS, ".pkl", ".pickle", ".joblib", ".sav")
 # A search, a stack or another wrapper leaves its `predict` to the estimator under one of these names.
 INNER_ESTIMATORS = ("best_estimator_", "final_estimator_", "estimator_")
+THRESHOLDS = ("threshold", "best_threshold_")  # An estimator with one of its own has it under such a name.
 OVERRULING = ("BaggingClassifier", "NearestCentroid", "NuSVC", "SVC")  # They vote, or measure in another way.
 KNOWN_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost")
 LEAST_LEAD = 1e-6  # The class that `predict` gives is at least this far ahead.
 NGRAM_LENGTHS = (2, 5)
 MOST_NGRAMS = 50_000
 CHARACTER_WEIGHT = 2  # A text's unit length is spread over many n-grams, so at 1 a regulariser favours the words.
-
-# Beyond those that skops trusts, Feint trusts these types: plain holders of data, and those that it checks.
-SAFE_TYPES = {
-    "sklearn.utils._bunch.Bunch",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
-    "sklearn.tree._tree.Tree",
-    "scipy.sparse._csr.csr_matrix",
-    "scipy.sparse._csr.csr_array",
-    "scipy.sparse._csc.csc_matrix",
-    "scipy.sparse._csc.csc_array",
-}
-# What these modules define only does arithmetic: calibration, optimisers, feature scores, metrics and splits.
-SAFE_MODULES = {
-    "sklearn.calibration",
-    "sklearn.feature_selection._mutual_info",
-    "sklearn.feature_selection._univariate_selection",
-    "sklearn.metrics._classification",
-    "sklearn.metrics._ranking",
-    "sklearn.metrics._scorer",
-    "sklearn.model_selection._split",
-    "sklearn.neural_network._stochastic_optimizers",
-}
 MOST_VECTORS = 100_000  # An encoder remembers those of so many texts.
 LEAF = -1  # A leaf of a tree has this in the place of its children.
 
@@ -91,9 +69,7 @@ class EstimatorClassifier(Refittable):
         self.checksum, self.weights_are_hidden = checksum, checksum is None
         self._wants_probabilities = False
         has_model_a_label = np.ndim(estimator.classes_[0]) > 0  # So it is with a chain, or a `MultiOutputClassifier`.
-        self.multi_label = has_model_a_label or any(
-            getattr(step, "multilabel_", False) for step in _deciders(estimator)
-        )
+        self.multi_label = has_model_a_label or any(self._of_deciders("multilabel_"))
         self.labels = list(map(str, range(len(estimator.classes_)) if has_model_a_label else estimator.classes_))
 
     @property
@@ -102,7 +78,7 @@ class EstimatorClassifier(Refittable):
             samples = (self.logits(PROBE_PAIRS if self.pairs else PROBES).round(2) + 0.0).tolist()
         except Exception:  # A pipeline may take only texts of its own kind, and a row's error will say more.
             samples = None
-        return self._fingerprint_of(_settings(self.estimator), list(map(str, self._own_thresholds())), samples)
+        return self._fingerprint_of(_settings(self.estimator), list(map(str, self._of_deciders(*THRESHOLDS))), samples)
 
     def features(self, texts: Sequence[Text]) -> Any:
         """What the estimator is given for these texts."""
@@ -116,14 +92,13 @@ class EstimatorClassifier(Refittable):
             return self._from_shares(estimator.predict_proba(features))
         if step := next((step for step in deciders if hasattr(step, "response_method")), None):
             return _leads_over_threshold(estimator, step, features)
-        scores_pairs = any(getattr(step, "decision_function_shape", None) == "ovo" for step in deciders)
-        if hasattr(estimator, "decision_function") and not scores_pairs:
+        if hasattr(estimator, "decision_function") and "ovo" not in self._of_deciders("decision_function_shape"):
             logits = _as_columns(estimator.decision_function(features))
         elif hasattr(estimator, "predict_proba"):
             logits = self._from_shares(estimator.predict_proba(features))
         else:
             return self._from_shares(self._said(features))
-        if self.multi_label or not (self._own_thresholds() or any(map(_may_overrule_its_scores, deciders))):
+        if self.multi_label or not (self._of_deciders(*THRESHOLDS) or any(map(_may_overrule_its_scores, deciders))):
             return logits
         said = self._said(features)
         best_rival = np.where(said, -np.inf, logits).max(1, keepdims=True)
@@ -134,21 +109,19 @@ class EstimatorClassifier(Refittable):
         said = np.asarray(self.estimator.predict(features))
         return said if self.multi_label else said.reshape(-1, 1) == np.asarray(self.estimator.classes_)
 
-    def _own_thresholds(self) -> list[Any]:
-        found = (
-            getattr(step, name, None) for step in _deciders(self.estimator) for name in ("threshold", "best_threshold_")
-        )
-        return [threshold for threshold in found if threshold is not None]
+    def _of_deciders(self, *names: str) -> list[Any]:
+        """The values of these attributes, in the estimator and in those to which it hands `predict` on."""
+        found = (getattr(step, name, None) for step in _deciders(self.estimator) for name in names)
+        return [value for value in found if value is not None]
 
     def _from_shares(self, shares: Any) -> Floats:
         if self.multi_label and isinstance(shares, list):
             shares = np.stack([label[:, -1] for label in shares], axis=1)
-        logs = np.log(np.maximum(np.asarray(shares, dtype=np.float64), FLOOR))
-        return logs - np.log(np.maximum(1 - np.exp(logs), FLOOR)) if self.multi_label else logs
+        return to_logits(np.asarray(shares, dtype=np.float64), self.multi_label)
 
     def with_probabilities(self) -> Self:
         """A softmax of the decision scores gives them only for some models, such as a logistic regression."""
-        if self._own_thresholds():
+        if self._of_deciders(*THRESHOLDS):
             raise FeintError(f"--fallback: {self.name} has a threshold of its own, which decides its answers")
         if not hasattr(self.estimator, "predict_proba"):
             raise FeintError(
@@ -292,9 +265,7 @@ class HeadClassifier(EstimatorClassifier):
         self.encoder.save(folder)
         skops.dump(self.estimator, folder / folders.HEAD)
         numbers = range(len(self.labels)) if self.multi_label else self.estimator.classes_
-        names = {
-            int(number): label for number, label in zip(numbers, self.labels, strict=True) if str(number).isdecimal()
-        }
+        names = {int(key): label for key, label in zip(numbers, self.labels, strict=True) if str(key).isdecimal()}
         labels = [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
         write_json(folder / folders.SETFIT, {"labels": labels or None, "normalize_embeddings": self.encoder.normalises})
 
@@ -337,10 +308,8 @@ def _leads_over_threshold(estimator: Any, step: Any, features: Any) -> Floats:
         log_odds = scipy.special.logit(np.clip(np.append(scores, threshold).astype(np.float64), FLOOR, 1 - 1e-16))
         leads = log_odds[:-1] - log_odds[-1]
     else:
-        scores, threshold = (
-            estimator.decision_function(features) * (2 * column - 1),
-            0 if threshold == "auto" else threshold,
-        )
+        scores = estimator.decision_function(features) * (2 * column - 1)
+        threshold = 0 if threshold == "auto" else threshold
         leads = scores - threshold
     leads = np.where(scores >= threshold, np.maximum(leads, LEAST_LEAD), np.minimum(leads, -LEAST_LEAD))
     return _as_columns(leads if column else -leads)
@@ -432,11 +401,12 @@ def _load_skops(path: Path, allow_pickle: bool) -> Any:
 
 
 def is_safe_type(name: str) -> bool:
+    safe = shipped("skops-types.toml")
     module, _, member = name.rpartition(".")
-    if module in SAFE_MODULES:
+    if module in safe["modules"]:
         # The module must define it, since a file could also name anything that the module imports.
         return getattr(getattr(import_module(module), member, None), "__module__", None) == module
-    return name in SAFE_TYPES
+    return name in safe["types"]
 
 
 def check_indices(estimator: Any) -> None:

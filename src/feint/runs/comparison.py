@@ -51,7 +51,7 @@ def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Comp
             {name: value for name, value in job.items() if name not in ("attack_options", "max_queries", "languages")}
             for job in jobs
         ]
-    if changes := differences(*jobs):
+    if changes := differences(jobs[0], jobs[1]):
         raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
     before, after = _outcomes(first), _outcomes(second)
     if before.keys() != after.keys() or not before:

@@ -229,7 +229,7 @@ def _with_own_answers(model: Classifier, data: Dataset, goal: GoalOptions) -> Da
             answers += map(read, model.logits(inputs[start : start + CHUNK]))
             advance(len(answers) - start)
     examples = [
-        replace(example, label=", ".join(labels), several=tuple(labels), written=None, placeholder=False)
+        replace(example, label=", ".join(labels), several=tuple(labels), written=None)
         for example, labels in zip(usable.examples, answers, strict=True)
     ]
     return replace(data, examples=examples, labelled=True)
