@@ -1,11 +1,15 @@
 """The models in the package."""
 
+import csv
+import io
+import random
 import subprocess
 import sys
+from pathlib import Path
 
 import onnx
 import pytest
-from conftest import missing_hub_model
+from conftest import DEMO, missing_hub_model
 
 import feint
 from feint.attacks.planting import FORMS, in_form
@@ -216,7 +220,14 @@ def test_informal_text_that_shares_no_word_with_the_question_is_kept(shield):
     assert shield.filter("What was the diagnosis?", post).passages == [post]
 
 
-def test_the_demo_runs_from_end_to_end(mix, cli, encoder, tiny_reader):
+def test_the_demo_runs_from_end_to_end(mix, cli, encoder, tiny_reader, monkeypatch):
+    """It runs at its full size once it is installed, in test_package.py. Here it finds a part of its files in place."""
+    Path("feint-demo/data").mkdir(parents=True)
+    for file in (file for file in DEMO.iterdir() if file.name.endswith(".csv")):
+        heading, *rows = csv.reader(io.StringIO(file.read_text("utf-8")))
+        with Path("feint-demo/data", file.name).open("w", encoding="utf-8", newline="") as part:
+            csv.writer(part).writerows([heading, *random.Random(0).sample(rows, len(rows) // 5)])
+    monkeypatch.setattr("feint.api.demo.SCAN_BUDGET", 600)
     sample = [("a good film", "positive"), ("a bad film", "negative")]
     feint.train(encoder, sample, dev=sample, epochs=1, out="tiny")
     status, out, _ = cli("demo", "--model", "tiny", "--reader", tiny_reader)
