@@ -3,7 +3,11 @@
 import subprocess
 
 import pytest
-from conftest import MODEL_FILE, run_python
+import skops.io
+from conftest import MODEL_FILE, review_rows, run_python
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
 from feint.progress import loading, stopwatch
 
@@ -40,3 +44,11 @@ def test_a_run_s_time_leaves_out_loading(monkeypatch):
         with loading():
             now[0] += 100
     assert elapsed() == pytest.approx(1)
+
+
+def test_a_skops_file_is_opened_without_torch(tmp_path, reviews):
+    texts, labels = zip(*review_rows(), strict=True)
+    skops.io.dump(make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, labels), tmp_path / "a.skops")
+    output = printed(IMPORTED_BY_A_RUN, "evaluate", tmp_path / "a.skops", reviews, "--json")
+    assert '"accuracy": 1.0' in output
+    assert "'torch'" not in output

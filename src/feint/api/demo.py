@@ -13,7 +13,7 @@ from feint.api.scan import scan
 from feint.api.training import harden
 from feint.data.examples import read_examples
 from feint.errors import FeintError
-from feint.models.scikit_learn import fit
+from feint.models.scikit_learn import fit, skops_io
 from feint.options import catalogue as option
 from feint.options.declaring import Option, public
 from feint.progress import note
@@ -91,13 +91,12 @@ def _router(train: Path, folder: Path) -> Path:
     from sklearn.feature_extraction.text import TfidfVectorizer  # These are slow to import.
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
-    from skops.io import dump
 
     if not (path := folder / "router.skops").exists():
         rows = read_examples(train).examples
         router = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10))
         with replacing(path) as scratch:
-            dump(fit(router, [row.text for row in rows], [row.label for row in rows]), scratch)
+            skops_io().dump(fit(router, [row.text for row in rows], [row.label for row in rows]), scratch)
     return path
 
 

@@ -5,6 +5,7 @@ follows their indices without checking them. Feint loads them, and checks the in
 """
 
 import copy
+import sys
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,7 @@ LEAST_LEAD = 1e-6  # The class that `predict` gives is at least this far ahead.
 NGRAM_LENGTHS = (2, 5)
 MOST_NGRAMS = 50_000
 CHARACTER_WEIGHT = 2  # A text's unit length is spread over many n-grams, so at 1 a regulariser favours the words.
+TORCH_ARRAYS = "sklearn.externals.array_api_compat.torch"
 MOST_VECTORS = 100_000  # An encoder remembers those of so many texts.
 LEAF = -1  # A leaf of a tree has this in the place of its children.
 
@@ -45,6 +47,17 @@ def is_estimator(model: object) -> bool:
 def is_torch_head(head: object) -> bool:
     """Whether this looks like SetFit's differentiable head."""
     return hasattr(head, "linear") and hasattr(head, "multitarget")
+
+
+def skops_io() -> Any:
+    """`skops.io`, which is slow to import. It walks all of scikit-learn, and one part of that would import torch."""
+    if "skops.io" in sys.modules or "torch" in sys.modules:
+        return import_module("skops.io")
+    sys.modules[TORCH_ARRAYS] = None  # type: ignore[assignment]  # The walk passes over what cannot be imported.
+    try:
+        return import_module("skops.io")
+    finally:
+        sys.modules.pop(TORCH_ARRAYS, None)
 
 
 def fit(estimator: Any, features: Any, targets: Any) -> Any:
@@ -166,13 +179,11 @@ class EstimatorClassifier(Refittable):
             )
 
     def save(self, folder: Path) -> None:
-        from skops import io as skops
-
         for part in _parts(self.estimator):
             # With `max_features`, the indices are NumPy's integers, and skops would write a file for each.
             if isinstance(vocabulary := getattr(part, "__dict__", {}).get("vocabulary_"), dict):
                 part.vocabulary_ = {term: int(index) for term, index in vocabulary.items()}
-        skops.dump(self.estimator, folder / folders.ESTIMATOR)
+        skops_io().dump(self.estimator, folder / folders.ESTIMATOR)
 
 
 class Encoder:
@@ -260,10 +271,8 @@ class HeadClassifier(EstimatorClassifier):
 
     def save(self, folder: Path) -> None:
         """The folder holds no pickle, and sentence-transformers opens its encoder."""
-        from skops import io as skops
-
         self.encoder.save(folder)
-        skops.dump(self.estimator, folder / folders.HEAD)
+        skops_io().dump(self.estimator, folder / folders.HEAD)
         numbers = range(len(self.labels)) if self.multi_label else self.estimator.classes_
         names = {int(key): label for key, label in zip(numbers, self.labels, strict=True) if str(key).isdecimal()}
         labels = [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
@@ -388,13 +397,11 @@ def load_estimator(path: Path, allow_pickle: bool) -> Any:
 
 
 def _load_skops(path: Path, allow_pickle: bool) -> Any:
-    from skops import io as skops  # It takes seconds to import.
-
-    types = skops.get_untrusted_types(file=path)
+    types = skops_io().get_untrusted_types(file=path)
     unsafe = [name for name in types if not is_safe_type(name)]
     if unsafe and not allow_pickle:
         raise FeintError(f"{path}: would run {', '.join(unsafe)}; if you trust that, add --allow-pickle")
-    estimator = skops.load(path, trusted=types)
+    estimator = skops_io().load(path, trusted=types)
     # Some releases of skops trust trees by default, so the indices are checked whatever it has listed.
     check_indices(estimator)
     return estimator
