@@ -1,5 +1,6 @@
 """One contract for every trainable classifier, and the forms that a function's output may take."""
 
+import json
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from conftest import count_model, review_rows
 from scipy.special import softmax
 
 import feint
+from feint.models.nets import WordClassifier
 
 KINDS = ["cnn", "lstm", "transformer"]
 TEXTS = ["the film is good .", "", "bad", "this story is a dull , dull and very boring tale .", "😀"]
@@ -125,3 +127,15 @@ def test_names_in_an_output_are_never_matched_to_indices_by_guess():
 def test_predicted_stars_are_not_shifted():
     rows = [(f"gave it {stars}", stars) for stars in range(1, 6)]
     assert feint.evaluate(lambda texts: [int(t[-1]) if t[-1].isdigit() else 3 for t in texts], rows)["accuracy"] == 1
+
+
+def test_a_net_reads_unspaced_text_by_character_unless_its_folder_has_whole_words(tmp_path):
+    text = "很好 电影 fine"
+    WordClassifier.new("cnn", [text], ["neg", "pos"], None, "cpu").save(tmp_path)
+    net = feint.load(tmp_path)
+    assert [text[start:end] for start, end in net.spans(text)] == ["很", "好", "电", "影", "fine"]
+    assert len(net.pieces(text)) == 5 and net.knows("好")
+    stored = json.loads((tmp_path / "net.json").read_text("utf-8"))
+    del stored["by_character"]
+    (tmp_path / "net.json").write_text(json.dumps(stored))
+    assert feint.load(tmp_path).spans(text) == [(0, 2), (3, 5), (6, 10)]

@@ -5,6 +5,7 @@ The two nets are those of the LexicalAT paper (Xu et al. 2019), with the sizes o
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -28,7 +29,7 @@ from feint.models.torch_modules import (
     token_budget,
 )
 from feint.storage import PathLike, read_json, write_json
-from feint.text.words import TOKEN, tokenize
+from feint.text.words import TOKEN, is_unspaced
 
 Vectors = dict[str, torch.Tensor]
 
@@ -57,14 +58,16 @@ def padded(rows: Sequence[Sequence[int]]) -> torch.Tensor:
 class Vocabulary:
     """The word list of a net. Index 0 pads, and index 1 stands for every unknown word."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], by_character: bool = True) -> None:
+        """With `by_character`, each character of a script without spaces is a word."""
         self.words = list(words)
+        self.by_character = by_character
         self._index = {word: index for index, word in enumerate(words) if index > UNKNOWN}
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], limit: int | None = MAX_WORDS) -> "Vocabulary":
         """The words of these texts, commonest first."""
-        counts = Counter(word_key(token) for text in texts for token in TOKEN.findall(text))
+        counts = Counter(word_key(token) for tokens in map(cls([]).tokens, texts) for token in tokens)
         ranked = sorted(counts, key=lambda word: (-counts[word], word))
         return cls(["<pad>", "<unknown>", *ranked[:limit]])
 
@@ -75,7 +78,18 @@ class Vocabulary:
         return self._index.get(word_key(token), UNKNOWN)
 
     def encode(self, text: str) -> list[int]:
-        return [self.index(token) for token in TOKEN.findall(text)]
+        return [self.index(token) for token in self.tokens(text)]
+
+    def tokens(self, text: str) -> list[str]:
+        return [text[start:end] for start, end in self.spans(text)] if is_unspaced(text) else TOKEN.findall(text)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the words of a text are."""
+        spans: list[tuple[int, int]] = []
+        for found in TOKEN.finditer(text):
+            is_split = self.by_character and is_unspaced(found[0])
+            spans += pairwise(range(found.start(), found.end() + 1)) if is_split else [found.span()]
+        return spans
 
 
 def read_vectors(source: PathLike | Mapping[str, Any], needed: Sequence[str]) -> Vectors:
@@ -293,12 +307,12 @@ class WordClassifier(Trainable):
         rows = [weight[[*map(self.vocabulary.index, known)]].mean(0, keepdim=True) for known in sources.values()]
         # The table is sparse, since a dense gradient of so large a table would take a quarter of each step.
         self.module.embedding = torch.nn.Embedding.from_pretrained(torch.cat([weight, *rows]), False, PAD, sparse=True)
-        self.vocabulary = Vocabulary([*self.vocabulary.words, *sources])
+        self.vocabulary = Vocabulary([*self.vocabulary.words, *sources], self.vocabulary.by_character)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "WordClassifier":
         stored = read_json(folder / folders.NET)
-        vocabulary = Vocabulary(stored["words"])
+        vocabulary = Vocabulary(stored["words"], stored.get("by_character", False))
         model = cls(stored["kind"], vocabulary, stored["labels"], stored["size"], stored["vector_size"])
         load_weights(model.module.to(device), folder / WEIGHTS)
         model.name = str(folder)
@@ -310,6 +324,7 @@ class WordClassifier(Trainable):
     def save(self, folder: Path) -> None:
         design = {"kind": self.kind, "size": self.size, "vector_size": self.embedding.embedding_dim}
         design |= {"pairs": self.reads_pairs, "multi_label": self.multi_label}
+        design |= {"by_character": self.vocabulary.by_character}
         write_json(folder / folders.NET, {**design, "labels": self.labels, "words": self.vocabulary.words})
         save_weights(self.module, folder / WEIGHTS)
 
@@ -337,8 +352,8 @@ class WordClassifier(Trainable):
 
     def spans(self, text: Text, side: int = 0) -> list[tuple[int, int]]:
         if isinstance(text, str):
-            return [(token.start, token.end) for token in tokenize(text)[:WINDOW]]
-        edited, other = self.spans(text[side]), [(0, 0)] * (len(tokenize(text[1 - side])) + 1)
+            return self.vocabulary.spans(text)[:WINDOW]
+        edited, other = self.spans(text[side]), [(0, 0)] * (len(self.vocabulary.tokens(text[1 - side])) + 1)
         return (other + edited if side else edited + other)[:WINDOW]
 
     def pieces(self, word: str) -> list[int]:
