@@ -189,8 +189,8 @@ class Code(feint.Variation):
 
 
 def test_a_user_s_variation_says_whether_it_suits_any_language():
-    assert Code().typical(target("de", "Hallo")) is None
-    assert Code().having(any_language=True).typical(target("de", "Hallo")).edits[0].replacement == "de "
+    assert Code().having(any_language=False).typical(target("de", "Hallo")) is None
+    assert Code().typical(target("de", "Hallo")).edits[0].replacement == "de "
     assert Code().having(language="own").draw("Hello", random.Random(0)).edits[0].replacement == "own "
 
 

@@ -146,7 +146,7 @@ class Variation(ABC):
         variants: The sorts of change that a scan rates separately. An edit belongs to the one that is its `kind`.
         adds_sentence: It adds a sentence, and leaves the text itself alone.
         may_change_label: For some tasks it does, as another number may for a billing router.
-        any_language: Its edits make sense in texts that are not English. Otherwise it is not tried on those.
+        any_language: Its edits make sense in texts that are not English. With `False`, it is not tried on those.
         language: The language of the text that `slots` is given. Its `code` is "de" for German.
         typical_share: A typical draw changes at most this share of the words.
     """
@@ -170,6 +170,8 @@ class Variation(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.description = vars(cls).get("description") or first_line(cls)
+        if Variation in cls.__bases__ and not cls.__module__.startswith("feint."):
+            cls.any_language = vars(cls).get("any_language", True)  # The user wrote it for their own texts.
         cls.needs = NEEDS_NOTHING if cls.any_language else cls.needs
 
     @abstractmethod
