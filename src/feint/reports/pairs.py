@@ -30,6 +30,7 @@ REASONS = {
     "instruction": "dropped as an instruction aimed at the model",
     "not selected": "not selected: it seemed of no use for this question",
 }
+_JOINING = regex.compile(r"[\p{M}\p{Arabic}]")
 _UNBROKEN = regex.compile(r"(?:(?=[\p{Arabic}&&\p{L}])\X)+|\P{M}\p{M}*|.", regex.V1 | regex.DOTALL)
 When = Literal["before", "after"]
 Fractions = Mapping[str, tuple[float, float]]  # Each figure by its name, as a part and a whole that are sums over rows.
@@ -47,7 +48,7 @@ def pieces(text: str, highlights: Iterable[Highlight]) -> list[Piece]:
     This is done here because offsets count code points, and JavaScript's strings do not.
     """
     spans = [span for span in highlights if span.start < span.end]
-    if not text.isascii():  # A letter that is parted from its marks, or in Arabic from its neighbours, shows broken.
+    if _JOINING.search(text):  # A letter that is parted from its marks, or in Arabic from its neighbours, shows broken.
         bounds = [0, *(unit.end() for unit in _UNBROKEN.finditer(text))]
         spans = [
             Highlight(bounds[bisect_right(bounds, start) - 1], bounds[bisect_left(bounds, min(end, len(text)))], style)
@@ -133,6 +134,12 @@ def brief(pair: Pair) -> Pair:
     return replace(pair, lines=[*map(cut, pair.lines)])
 
 
+def _pair_of_texts(record: Record, kinds: list[str], note: str, lines: list[Line]) -> Pair:
+    excerpt = _excerpt(record)
+    remarks = [_remark("", excerpt.unseen)] if excerpt.unseen else []
+    return Pair(record.id, record.gold, kinds, note, [*lines, *remarks], excerpt, record.language)
+
+
 class Texts:
     """How a classifier's records are shown."""
 
@@ -147,8 +154,7 @@ class Texts:
             _text("After", str(record.attacked), new, record.after),
         ]
         kinds = shown_kinds(record)
-        lines += [_remark("", unseen)] if (unseen := _unseen(record)) else []
-        return Pair(record.id, record.gold, kinds, ", ".join(kinds), lines, _excerpt(record), record.language)
+        return _pair_of_texts(record, kinds, ", ".join(kinds), lines)
 
     def tidied(self, record: Record) -> Pair:
         """A real row as it came, with what was undone highlighted as a change is elsewhere."""
@@ -157,8 +163,7 @@ class Texts:
             _text("As it came", record.original, (one._replace(style="new") for one in undone), record.before),
             _text("Tidied", str(record.attacked), (one._replace(style="old") for one in put_in), record.after),
         ]
-        lines += [_remark("", unseen)] if (unseen := _unseen(record)) else []
-        return Pair(record.id, record.gold, record.kinds, record.attack, lines, _excerpt(record), record.language)
+        return _pair_of_texts(record, record.kinds, record.attack, lines)
 
     def given(self, record: Record) -> list[Line]:
         """What two models were both given."""

@@ -25,7 +25,8 @@ from feint.shields.text.repairs import Repaired
 from feint.tasks.summary import MAX_ERRORS
 from feint.tasks.task import Task
 
-MOST_ROWS, MOST_CHARACTERS, LEAST_ROWS = 10_000, 3_000_000, 300  # Tidying takes time too.
+# Tidying takes time too, so it ends with so many rows and characters. Fewer will do unless the user asks to observe.
+ENOUGH, ENOUGH_UNASKED = ((10_000, 0), (300, 3_000_000)), (1000, 1_000_000)
 ROWS_AT_ONCE = 256
 LINES_LISTED, PHRASES_TRIED, ROWS_A_PHRASE = 30, 5, 20
 DOUBTFUL = 0.03  # No gate goes by the doubtful phrases, so they get only this share of the budget.
@@ -57,10 +58,10 @@ class RealRow:
 
 
 class Observation:
-    def __init__(self, task: Task, kinds: Sequence[str], vocabulary: Mapping[str, int]) -> None:
-        """`task` has the real rows. Nothing is asked until it is `run`."""
+    def __init__(self, task: Task, kinds: Sequence[str], vocabulary: Mapping[str, int], is_wanted: bool) -> None:
+        """`task` has the real rows. Nothing is asked until it is `run`. It `is_wanted` if the user asked."""
         self.task = task
-        cases = list(_sampled_cases(task))
+        cases = list(_sampled_cases(task, ENOUGH if is_wanted else (*ENOUGH, ENOUGH_UNASKED)))
         self.traffic = read_traffic([case.text for case in cases], kinds, vocabulary, task.languages)
         self.rows = [RealRow(case.id, case, one) for case, one in zip(cases, self.traffic.messages, strict=True)]
         self.untidy = [row for row in self.rows if row.message.edits]
@@ -153,11 +154,11 @@ class Observation:
             yield f"the --budget reached only {answered} of {len(self.untidy)} untidy rows"
 
 
-def _sampled_cases(task: Task) -> Iterator[Case]:
+def _sampled_cases(task: Task, enough: Sequence[tuple[int, int]]) -> Iterator[Case]:
     """The rows in a seeded order. A scan's other steps take the same order, and so share replies with this one."""
     count, characters = len(task.ids), 0
-    for taken, index in enumerate(random.Random(task.options.seed).sample(range(count), count)[:MOST_ROWS]):
-        if characters > MOST_CHARACTERS and taken >= LEAST_ROWS:
+    for taken, index in enumerate(random.Random(task.options.seed).sample(range(count), count)):
+        if any(taken >= rows and characters >= length for rows, length in enough):
             return
         if (case := task.case(index)).goal:
             characters += len(case.text)

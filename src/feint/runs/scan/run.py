@@ -42,7 +42,8 @@ class Plan(NamedTuple):
 def plan_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> Plan:
     task.refuse_foreign(attacking)
     real = on_traffic(task, scan.traffic)
-    observation = Observation(real, observed_kinds(scan), known_words(real, scan.train))
+    is_wanted = scan.traffic is not None or scan.max_affected is not None
+    observation = Observation(real, observed_kinds(scan), known_words(real, scan.train), is_wanted)
     choice = choose_kinds(task, scan, attacking, observation.traffic)
     pairs = None if scan.pairs is None else Pairs(read_pairs(scan.pairs), task)
     if (
