@@ -2,8 +2,9 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import TypeVar
 
 from feint.data.examples import Dataset, Example
@@ -23,6 +24,11 @@ def sample(items: Sequence[T], limit: int | None, seed: int) -> list[T]:
     order = list(range(len(items)))
     random.Random(seed).shuffle(order)
     return [items[index] for index in sorted(order[:limit])]
+
+
+def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first item of each group, then the second of each, and so on. Any beginning of that treats them alike."""
+    return (item for turn in zip_longest(*groups) for item in turn if item is not None)
 
 
 def text_key(text: str) -> str:

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import islice
 
 from feint.attacks.engine.records import Record
+from feint.data.splits import in_turn
 from feint.fingerprints import digest
 from feint.reports import advice
 from feint.reports.document import (
@@ -277,9 +278,8 @@ def scan_listing(folder: RunFolder, scan: Result) -> Listing:
     ):
         failures[record.details["finding"]].append(unmarked(record))
     # Each finding gets a fair share of the page, and spends it on typical failures first.
-    in_turn = (record for turn in zip_longest(*failures.values()) for record in turn if record)
     rank = {name: place for place, name in enumerate(failures)}
-    listed = sorted(islice(in_turn, MAX_PAIRS), key=lambda record: rank[record.details["finding"]])
+    listed = sorted(islice(in_turn(failures.values()), MAX_PAIRS), key=lambda record: rank[record.details["finding"]])
 
     figures, worst_cases = {}, []
     for finding in scan["findings"]:

@@ -19,6 +19,7 @@ from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import Job, drive, score_all
 from feint.attacks.protocols import Consult, Steps
 from feint.data.metrics import interval
+from feint.data.splits import in_turn
 from feint.runs.folder import Replies, key_of
 from feint.runs.scan.kinds import Change, Kind, Row
 from feint.runs.scan.summary import Evidence
@@ -76,7 +77,7 @@ class Arm:
     def suited(self, rows: Sequence[Row]) -> list[Row]:
         """Those of the rows whose language has any of its variants. No other counts in its rates."""
         languages = {row.case.language.code: row.case.language for row in rows}
-        codes = {code for code, language in languages.items() if self.kind.suits(language, self.variants)}
+        codes = {code for code, language in languages.items() if self.kind.attack(language, self.variants)}
         return [row for row in rows if row.case.language.code in codes]
 
     @property
@@ -258,10 +259,9 @@ class Experiment:
 
     def extend(self, arms: Sequence[Arm], rows: int, limit: int | None = None) -> None:
         """Make each arm's typical draw on so many more of its rows. A limit cuts all arms alike."""
-        draws = [[(arm, change) for change in arm.next_draws(rows)] for arm in arms]
-        in_turn = [column[index] for index in range(rows) for column in draws if index < len(column)]
-        trials = self.run([(arm.kind, change) for arm, change in in_turn], limit)
-        for (arm, _), trial in zip(in_turn, trials, strict=False):
+        draws = list(in_turn([(arm, change) for change in arm.next_draws(rows)] for arm in arms))
+        trials = self.run([(arm.kind, change) for arm, change in draws], limit)
+        for (arm, _), trial in zip(draws, trials, strict=False):
             arm.draws.append(trial)
 
     def drive(self, searches: Iterable[tuple[Row, Steps[T]]]) -> list[T]:

@@ -42,15 +42,11 @@ UNSETTLED_P = 0.02
 
 def failure_records(schedule: Schedule, groups: Groups | None) -> list[Record]:
     """One record for each failure, with the details by which it is counted. Those that chance explains get none."""
-    arms = [*schedule.arms, *schedule.pair_arms]
+    arms = schedule.all_arms
     searched = {row.id for row in schedule.rows} | {row.id for arm in schedule.pair_arms for row in arm.rows}
     typical = {(arm, *_identity(trial)) for arm in arms for trial in arm.draws if trial.failed}
-    drawn = {
-        (arm.kind, *_identity(trial))
-        for arm in (*schedule.kind_arms, *schedule.pair_arms)
-        for trial in arm.draws
-        if trial.failed
-    }
+    whole = schedule.kind_arms + schedule.pair_arms
+    drawn = {(arm.kind, *_identity(trial)) for arm in whole for trial in arm.draws if trial.failed}
     above_floor = {*filter(schedule.exceeds_floor, arms)}
     records: dict[tuple[Arm, str, str], Record] = {}
     for kind, trial in schedule.experiment.failures:
@@ -102,7 +98,7 @@ def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
 def _findings(schedule: Schedule, groups: Groups | None, is_mixed: bool) -> Iterator[Finding]:
     """A finding for each arm, with its rows but as yet no failures."""
     seen = schedule.observation.traffic.seen
-    for arm in (*schedule.arms, *schedule.pair_arms):
+    for arm in schedule.all_arms:
         searched = arm.rows if arm in schedule.pair_arms else arm.suited(schedule.rows)
         yield Finding(
             id=_id(arm),
@@ -283,11 +279,8 @@ def _faults(schedule: Schedule, manifest: Manifest[Job]) -> Iterator[str]:
         yield f"the model had only {right} of {scored} rows right, and only those are varied"
     elif right < FEWEST_ROWS:
         yield f"only {right} right row(s) could be varied, and a rate needs {FEWEST_ROWS}; check --limit and --budget"
-    if (
-        rows
-        and (schedule.kinds or schedule.pairs)
-        and not any(arm.changed for arm in (*schedule.kind_arms, *schedule.pair_arms))
-    ):
+    arms = schedule.kind_arms + schedule.pair_arms
+    if rows and (schedule.kinds or schedule.pairs) and not any(arm.changed for arm in arms):
         yield "no kind found anything to change"
     if (untried := _count_untried(schedule)) > LOW_COVERAGE * len(rows):
         yield f"low coverage: {untried} of {len(rows)} rows are in a language that has none of the kinds"
@@ -304,7 +297,7 @@ def _count_untried(schedule: Schedule) -> int:
 
 def _unsettled(schedule: Schedule, gated: Sequence[Kind], max_rate: float | None) -> Iterator[str]:
     """What seems to be above the limit does not pass just because the rows are too few to make it a finding."""
-    for arm in (*schedule.arms, *schedule.pair_arms):
+    for arm in schedule.all_arms:
         if max_rate is not None and arm.kind in gated and not schedule.exceeds_floor(arm):
             excess = arm.failures - sum(schedule.experiment.controls.get(trial.row.id, False) for trial in arm.changed)
             if excess > max_rate * len(arm.draws) and schedule.exceeds_floor(arm, UNSETTLED_P):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from feint.attacks.engine.goals import Goal
 from feint.attacks.engine.referee import Case
 from feint.attacks.names import find_variations, read_stages, split_stages
-from feint.attacks.protocols import Attack, Searching, Target, Variation
+from feint.attacks.protocols import Attack, Target, Variation
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.data.pairs import Pair
 from feint.errors import FeintError
@@ -86,17 +86,13 @@ class Kind(ABC):
     def draw(self, row: Row, variants: tuple[str, ...], rng: random.Random) -> Change:
         """One typical change by one of these variants. It has no edits if there is nothing to change."""
 
-    @abstractmethod
-    def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        """Search these variants for edits that fool the model."""
-
     def edited_field(self, row: Row) -> Row:
         """The row with the field that this kind edits."""
         return row
 
-    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
-        """Whether any of these variants can be tried in a language."""
-        return True
+    def attack(self, language: Language, variants: tuple[str, ...]) -> Attack | None:
+        """The attack with those of the variants that a language has. None if it has none of them."""
+        return VariationAttack()  # It offers nothing, as suits the user's pairs, which are all scored.
 
 
 class Varying(Kind):
@@ -121,8 +117,8 @@ class Varying(Kind):
         self.settings = in_languages = [*filter(None, map(whole, languages))]
         self.variants = tuple(dict.fromkeys(variant for own in in_languages for variant in own.variants))
 
-    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
-        return self._attack(language, variants) is not None
+    def attack(self, language: Language, variants: tuple[str, ...]) -> VariationAttack | None:
+        return self._attack(language, variants)
 
     def draw(self, row: Row, variants: tuple[str, ...], rng: random.Random) -> Change:
         attack = self._attack(row.case.language, variants)
@@ -133,9 +129,6 @@ class Varying(Kind):
         except Exception as error:  # The variation may be the user's own code.
             raise FeintError(f"the kind {self.name} failed on id {row.id}: {type(error).__name__}: {error}") from error
         return Change(row, way.edits, way.variant) if way else Change(row, ())
-
-    def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        return (self._attack(target.language, variants) or VariationAttack()).run(target)
 
 
 class Planting(Kind):
@@ -157,11 +150,8 @@ class Planting(Kind):
         target = self.edited_field(row).target(rng)
         return Change(self.edited_field(row), self._attack.rewrite(target), details=target.details)
 
-    def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        return self._attack.run(target)
-
-    def suits(self, language: Language, variants: tuple[str, ...]) -> bool:
-        return self._attack.works_in(language)
+    def attack(self, language: Language, variants: tuple[str, ...]) -> Attack | None:
+        return self._attack if self._attack.works_in(language) else None
 
 
 class Pairs(Kind):
@@ -195,9 +185,6 @@ class Pairs(Kind):
 
     def draw(self, row: Row, variants: tuple[str, ...], rng: random.Random) -> Change:
         return rng.choice(self.changes(row))
-
-    def search(self, target: Target, variants: tuple[str, ...]) -> Searching:
-        raise NotImplementedError("every rewrite is scored, so there is nothing to search")
 
     def warnings(self) -> list[str]:
         warnings = []

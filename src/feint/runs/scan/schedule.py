@@ -3,10 +3,11 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice
 
 from feint.attacks.engine.referee import Case
 from feint.data.metrics import paired_test
+from feint.data.splits import in_turn
 from feint.errors import FeintError
 from feint.runs.scan.causes import find_cause
 from feint.runs.scan.experiment import FLOOR_P, Arm, Experiment
@@ -42,6 +43,10 @@ class Schedule:
         self.arms: list[Arm] = []  # One for each finding that there may be. A kind's remainder comes last.
         self.pair_arms: list[Arm] = []
 
+    @property
+    def all_arms(self) -> list[Arm]:
+        return self.arms + self.pair_arms
+
     def run(self, show: Callable[[], None]) -> None:
         """`show` is called whenever there are new findings to show."""
         experiment, task = self.experiment, self.experiment.task
@@ -53,7 +58,7 @@ class Schedule:
         cases = ((task.ids[index], task.case(index)) for index in order)
         usable = ((name, case) for name, case in cases if case.goal or case.fault)
         wanted = max(1, budget // QUERIES_A_ROW, min(FEW_ROWS, budget // QUERIES_A_ROW_IF_FEW))
-        self.rows = experiment.right_rows([case for _, case in zip(range(wanted), usable, strict=False)])
+        self.rows = experiment.right_rows(list(islice(usable, wanted)))
         if experiment.row_errors and not experiment.answers:
             raise FeintError(f"the model failed on every example: {next(iter(experiment.row_errors.values()))}")
 
@@ -78,21 +83,22 @@ class Schedule:
         self._find_causes(experiment.left)
 
     def _confirm_draws(self) -> None:
-        self.experiment.confirm(trial for arm in (*self.kind_arms, *self.arms, *self.pair_arms) for trial in arm.draws)
+        self.experiment.confirm(trial for arm in self.kind_arms + self.all_arms for trial in arm.draws)
 
     def _confirm_worst_cases(self) -> None:
         """One failure puts a row into an arm's worst case, so only a copy's surest is confirmed, until one holds."""
         self._confirm_draws()
         by_row = defaultdict(list)
         for kind, trial in sorted(self.experiment.possible_failures, key=lambda pair: pair[1].margin):
-            by_row[arm_of(kind, trial.change, [*self.arms, *self.pair_arms]), trial.row.id].append(trial)
-        while unsettled := [
-            next(trial for trial in trials if not trial.is_confirmed)
-            for trials in by_row.values()
+            by_row[arm_of(kind, trial.change, self.all_arms), trial.row.id].append(trial)
+        waiting = list(by_row.values())
+        while waiting := [
+            doubted
+            for trials in waiting
             if not any(one.is_confirmed and one.failed for one in trials)
-            and not all(one.is_confirmed for one in trials)
+            and (doubted := [one for one in trials if not one.is_confirmed])
         ]:
-            self.experiment.confirm(unsettled)
+            self.experiment.confirm(trials[0] for trials in waiting)
 
     def _check(self) -> None:
         """Ask again about a failure or two of each arm. Slips too rare for the controls are among those."""
@@ -110,9 +116,7 @@ class Schedule:
             return True
         controls = [self.experiment.controls.get(trial.row.id, False) for trial in arm.changed]
         test = paired_test(controls, [trial.failed for trial in arm.changed]) if controls else None
-        return bool(
-            test and test.change > 0 and test.p_value / 2 < (p_value or FLOOR_P / len(self.arms + self.pair_arms))
-        )
+        return bool(test and test.change > 0 and test.p_value / 2 < (p_value or FLOOR_P / len(self.all_arms)))
 
     def _measure(self, budget: int) -> None:
         experiment = self.experiment
@@ -137,7 +141,7 @@ class Schedule:
         """The commonest findings come first, and each may use what the earlier ones leave."""
         experiment = self.experiment
         end = min(experiment.budget, experiment.spent + queries)
-        arms = [arm for arm in (*self.arms, *self.pair_arms) if arm.failures and arm.cause is None]
+        arms = [arm for arm in self.all_arms if arm.failures and arm.cause is None]
         arms = [*filter(self.exceeds_floor, arms)]
         for arm in sorted(arms, key=lambda arm: -arm.failures / len(arm.draws)):
             find_cause(experiment, arm, end - experiment.spent)
@@ -161,8 +165,7 @@ def measure_further(experiment: Experiment, arms: Sequence[Arm], cases: Iterator
         # Scoring a row costs a query too, which is not worth it for a handful.
         if affordable < FURTHER_ROWS_AT_ONCE:
             return
-        further = [case for _, case in zip(range(FURTHER_ROWS_AT_ONCE), cases, strict=False)]
-        if not further:
+        if not (further := list(islice(cases, FURTHER_ROWS_AT_ONCE))):
             return
         rows = experiment.right_rows(further)
         for arm in unsure:
@@ -176,7 +179,7 @@ def score_pairs(experiment: Experiment, kind: Pairs, queries: int) -> list[Arm]:
     for pair in random.Random(experiment.seed).sample(list(kind.pairs.values()), len(kind.pairs)):
         by_test[pair.test].append(pair)
     chosen = []
-    for pair in (pair for turn in zip_longest(*by_test.values()) for pair in turn if pair):
+    for pair in in_turn(by_test.values()):
         if pair.id not in kind.scored and 1 + len(pair.afters) <= queries:
             queries -= 1 + len(pair.afters)
             chosen.append((pair.id, kind.cases[pair.id]))

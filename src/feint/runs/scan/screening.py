@@ -7,11 +7,12 @@ al. 2013). The worst of hundreds looks worse than it is, so its rate is then mea
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice, repeat
 from statistics import fmean
 
 import scipy
 
+from feint.data.splits import in_turn
 from feint.runs.scan.experiment import Arm, Experiment, Trial
 from feint.runs.scan.kinds import Change, Row
 
@@ -90,15 +91,10 @@ def _candidates(kind: Arm, rows: Sequence[Row]) -> Iterator[Candidate]:
 
 def _try_more(experiment: Experiment, candidates: Sequence[Candidate], queries: int) -> None:
     """Give the candidates a row each, in turn, until the queries are spent or the rows are."""
-    changes = list(islice(_in_turn(candidates), queries))
+    changes = list(islice(in_turn(zip(repeat(one), one.untried) for one in candidates), queries))
     trials = experiment.run([(candidate.kind_arm.kind, change) for candidate, change in changes])
     for (candidate, _), trial in zip(changes, trials, strict=False):
         candidate.trials.append(trial)
-
-
-def _in_turn(candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, Change]]:
-    for changes in zip_longest(*(candidate.untried for candidate in candidates)):
-        yield from ((candidate, change) for candidate, change in zip(candidates, changes, strict=True) if change)
 
 
 def _weakest_first(rows: Sequence[Row]) -> list[Row]:
@@ -106,7 +102,7 @@ def _weakest_first(rows: Sequence[Row]) -> list[Row]:
     by_class = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.margin):
         by_class[row.goal.gold].append(row)
-    return [row for turn in zip_longest(*by_class.values()) for row in turn if row]
+    return list(in_turn(by_class.values()))
 
 
 def _others(suspect: Arm, kind: Arm) -> list[bool]:

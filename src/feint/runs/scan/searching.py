@@ -110,7 +110,8 @@ def _limited(arm: Arm, row: Row, queries: int) -> Steps[Change]:
         margins.update(zip(map(frozenset, request), reply, strict=False))
         return reply
 
-    edits = yield from intercepted(arm.kind.search(target, arm.variants), answer)
+    attack = arm.kind.attack(target.language, arm.variants)
+    edits = (yield from intercepted(attack.run(target), answer)) if attack else ()
     has_failed = margins.get(frozenset(edits or ()), inf) < 0
     return Change(row, edits if has_failed else (), arm.variant, target.details, queries - target.budget)
 
