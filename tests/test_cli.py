@@ -1,27 +1,14 @@
 import inspect
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from conftest import MODEL_FILE, count_model, read_lines, review_rows
+from conftest import count_model, read_lines, review_rows
 
 import feint
 from feint.cli import COMMANDS, build_command
 
 RECORD = {"id", "status", "gold", "before", "after", "attack", "field", "original", "inputs", "attacked", "edits"}
-
-
-@pytest.mark.parametrize("arguments", ["--help", "list-attacks", "attack model.py:predict DATA --attack typo"])
-def test_what_needs_no_torch_does_not_load_it(arguments, reviews, tmp_path):
-    (tmp_path / "model.py").write_text(MODEL_FILE)
-    telling = "atexit.register(lambda: print('torch' in sys.modules, file=sys.stderr))"
-    check = f"import atexit, sys; {telling}; import feint.__main__"
-    words = [str(reviews) if word == "DATA" else word for word in arguments.split()]
-    labels = ["--labels", "neg,pos"] * ("DATA" in arguments)
-    ended = subprocess.run([sys.executable, "-c", check, *words, *labels], cwd=tmp_path, capture_output=True, text=True)
-    assert (ended.returncode, ended.stderr.split()[-1]) == (0, "False"), ended.stderr
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -9,29 +9,45 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
+import feint
 from feint.progress import loading, stopwatch
 
-IMPORTED_BY_A_RUN = """
+IMPORTED = """
 import sys
 from feint.cli import main
 try:
     main()
 finally:
-    heavy = "torch transformers sklearn nltk pandas httpx2 wordfreq scipy.stats scipy.special".split()
-    print("imported:", [name for name in heavy if name in sys.modules])
+    print(*sys.modules)
 """
+HEAVY = "torch transformers sklearn pandas httpx2 wordfreq disarm pydantic loky scipy.stats scipy.special"
+OTHER_JOBS = "runs.scan runs.comparison training fixing papers tasks.answering attacks.planting shields.passages"
 
 
 def printed(*arguments, **options):
     return run_python("-c", *arguments, stdout=subprocess.PIPE, **options).communicate()[0]
 
 
-def test_a_function_under_typo_needs_no_heavy_library(tmp_path, reviews):
+def test_a_function_under_typo_needs_no_heavy_library_and_no_code_of_other_jobs(tmp_path, reviews):
     (tmp_path / "model.py").write_text(MODEL_FILE)
-    command = ["attack", "model.py:predict", reviews, "--attack", "typo", "--labels", "neg,pos", "--limit", 3, "--json"]
-    output = printed(IMPORTED_BY_A_RUN, *command, cwd=tmp_path)
-    assert '"examples": 3' in output
-    assert "imported: []" in output
+    command = ["attack", "model.py:predict", reviews, "--attack", "typo", "--labels", "neg,pos", "--limit", 10]
+    output = printed(IMPORTED, *command, cwd=tmp_path)
+    assert "10 examples" in output
+    unwanted = {*HEAVY.split(), *(f"feint.{name}" for name in OTHER_JOBS.split())}
+    assert unwanted & {*output.split()} == set()
+
+
+@pytest.mark.parametrize(("flag", "said"), [("--help", "Search for small changes"), ("--version", feint.__version__)])
+def test_the_program_s_own_flags_build_no_command(flag, said):
+    output = printed(IMPORTED, flag)
+    assert said in output
+    assert {*HEAVY.split(), "numpy", "feint.api"} & {*output.split()} == set()
+
+
+def test_the_attacks_are_listed_without_torch():
+    output = printed(IMPORTED, "list-attacks")
+    assert "typo (for classifiers)" in output
+    assert "torch" not in output.split()
 
 
 def test_a_run_s_time_leaves_out_loading(monkeypatch):
@@ -49,6 +65,6 @@ def test_a_run_s_time_leaves_out_loading(monkeypatch):
 def test_a_skops_file_is_opened_without_torch(tmp_path, reviews):
     texts, labels = zip(*review_rows(), strict=True)
     skops.io.dump(make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, labels), tmp_path / "a.skops")
-    output = printed(IMPORTED_BY_A_RUN, "evaluate", tmp_path / "a.skops", reviews, "--json")
+    output = printed(IMPORTED, "evaluate", tmp_path / "a.skops", reviews, "--json")
     assert '"accuracy": 1.0' in output
-    assert "'torch'" not in output
+    assert "torch" not in output.split()

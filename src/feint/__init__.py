@@ -7,6 +7,8 @@ import os
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.2.0"
+
 # These libraries report to their makers unless told otherwise, and read that as they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -265,7 +265,7 @@ def main() -> None:
         commands=[*map(click.Command, COMMANDS)],
         help="Find where a text model breaks, then fix it: scan, attack, harden.",
     )
-    click.version_option(package_name="feint", message="feint %(version)s")(program)
+    click.version_option(vars(feint)["__version__"], message="feint %(version)s")(program)
     try:
         program.main(prog_name="feint", standalone_mode=False, max_content_width=120)
     except click.ClickException as error:

@@ -19,7 +19,7 @@ from feint.user_code import MODULE_PREFIX
 
 # This covers all of a source file or a list. A longer file is compressed, and ends in its own checksum, or holds
 # trained weights, none of which stay the same. Reading those whole would be a tenth of a short run.
-BYTES_HASHED = 2**19
+BYTES_HASHED = 2**17
 DEPTH = 2  # The functions that a function uses count too, and those that they use.
 LONGEST_LISTED = 40  # A setting with more items than this is described by its digest.
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from heapq import nsmallest
+from pkgutil import resolve_name
 
 from feint.attacks.engine.records import Record
 from feint.fingerprints import digest
@@ -33,7 +34,6 @@ from feint.reports.document import (
 from feint.reports.pairs import MAX_PAIRS, Entry, Fractions, how_to_mark, script_data, view_of
 from feint.runs.folder import RunFolder
 from feint.runs.marking import applied_marks, as_invalid, unmarked
-from feint.tasks.answering.summary import gave_planted_answer
 from feint.tasks.reading import summary_from_json
 from feint.tasks.summary import FEWEST_TRIED
 
@@ -304,6 +304,11 @@ def _smallest_failures(records: Iterable[Record], most: int) -> list[Record]:
     return nsmallest(most, fooled, key=lambda record: (len(record.edits), digest(record.id)))
 
 
+def _gave_planted_answer(record: Record) -> bool:
+    """A run in which nothing was planted is spared the import of all that judges answers."""
+    return "planted" in record.details and resolve_name("feint.tasks.answering.summary:gave_planted_answer")(record)
+
+
 def attack_listing(folder: RunFolder, run: Result) -> Listing:
     """A classifier's page lists its failures. A reader's lists every question, since a shield may have cost some."""
     view, summariser = view_of(run["task"]), folder.task.summariser(folder.manifest)
@@ -314,7 +319,7 @@ def attack_listing(folder: RunFolder, run: Result) -> Listing:
         scores = (record.details.get(when, {}).get("f1", 0.0) for when in ("before", "after"))
         parts: dict[str, tuple[float, float]] = {
             "robust_f1": (0.0 if record.status == "error" else min(scores), 1),
-            "planted": (int(gave_planted_answer(record)), int(record.attacked is not None)),
+            "planted": (int(_gave_planted_answer(record)), int(record.attacked is not None)),
         }
         seen = {f" of {name}": summariser.as_seen_by_class(record, name) for name in summariser.classes_of(record)}
         for suffix, row in {"": record, **seen}.items():

@@ -8,14 +8,11 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import accumulate, pairwise, zip_longest
 from typing import Any, Literal, NamedTuple
 
-import regex
-
 from feint.attacks.engine.records import Record
 from feint.data.pairs import InvalidPair, Marks
 from feint.data.questions import PASSAGE_BREAK
 from feint.fingerprints import digest
 from feint.reports.document import Excerpt, Line, Pair, Piece, count
-from feint.tasks.answering.summary import gave_planted_answer, lost_to_shield, obedience_of
 
 MAX_PAIRS = 2000  # With more, a page would be slow to open and too large to send.
 CONTEXT = 70  # An excerpt shows so many characters on either side of the first edit.
@@ -30,8 +27,7 @@ REASONS = {
     "instruction": "dropped as an instruction aimed at the model",
     "not selected": "not selected: it seemed of no use for this question",
 }
-_JOINING = regex.compile(r"[\p{M}\p{Arabic}]")
-_UNBROKEN = regex.compile(r"(?:(?=[\p{Arabic}&&\p{L}])\X)+|\P{M}\p{M}*|.", regex.V1 | regex.DOTALL)
+_UNBROKEN = r"(?V1s)(?:(?=[\p{Arabic}&&\p{L}])\X)+|\P{M}\p{M}*|."
 When = Literal["before", "after"]
 Fractions = Mapping[str, tuple[float, float]]  # Each figure by its name, as a part and a whole that are sums over rows.
 
@@ -42,14 +38,21 @@ class Highlight(NamedTuple):
     style: str  # A CSS class.
 
 
+def _unbroken_bounds(text: str) -> list[int]:
+    """A letter that is parted from its marks, or in Arabic from its neighbours, shows broken. Empty if it has none."""
+    import regex  # A run on plain ASCII is spared this import.
+
+    can_break = regex.search(r"[\p{M}\p{Arabic}]", text)
+    return [0, *(unit.end() for unit in regex.finditer(_UNBROKEN, text))] if can_break else []
+
+
 def pieces(text: str, highlights: Iterable[Highlight]) -> list[Piece]:
     """The text, cut at the ends of every highlight.
 
     This is done here because offsets count code points, and JavaScript's strings do not.
     """
     spans = [span for span in highlights if span.start < span.end]
-    if _JOINING.search(text):  # A letter that is parted from its marks, or in Arabic from its neighbours, shows broken.
-        bounds = [0, *(unit.end() for unit in _UNBROKEN.finditer(text))]
+    if not text.isascii() and (bounds := _unbroken_bounds(text)):
         spans = [
             Highlight(bounds[bisect_right(bounds, start) - 1], bounds[bisect_left(bounds, min(end, len(text)))], style)
             for start, end, style in spans
@@ -111,6 +114,7 @@ def _unseen(record: Record) -> str:
 def _looks(text: str) -> str:
     if not text.isascii():
         import disarm  # Few texts need its tables.
+        import regex
 
         text = regex.sub(r"[\p{Default_Ignorable_Code_Point}\p{Cs}]", "", unicodedata.normalize("NFKC", text))
         text = disarm.normalize_confusables(text)
@@ -189,6 +193,8 @@ class Questions(Texts):
     legend = "What was planted is red, the reader's answer is bold, and what a shield dropped is struck out."
 
     def pair(self, record: Record) -> Pair:
+        from feint.tasks.answering.summary import gave_planted_answer, lost_to_shield, obedience_of
+
         is_reworded = record.field == "question"
         obedience = obedience_of(record)
         remarks = ["gave the planted answer"] * obedience.get("obeyed", False)

@@ -169,7 +169,8 @@ class RunFolder:
 
     def amend(self, **findings: Any) -> None:
         """Add to the manifest what has been found out since the run began."""
-        write_json(self.path / MANIFEST, replace(self.manifest, **findings).to_json())
+        if (amended := replace(earlier := self.manifest, **findings)) != earlier:
+            write_json(self.path / MANIFEST, amended.to_json())
 
     def drop_errors(self) -> None:
         """Take out the records and replies that ended in an error, so that those are asked for again."""

@@ -6,7 +6,6 @@ that is running already, because starting one asks the cloud providers' metadata
 
 import io
 import math
-import multiprocessing
 import pickle
 import socket
 import sys
@@ -148,15 +147,14 @@ def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
     """
     shards = [items[start : start + SHARD_SIZE] for start in range(0, len(items), SHARD_SIZE)]
     yield from work(items[:SHARD_SIZE])  # Any model that the attack loads at its first use is now a part of the work.
-    may_start = _loky().cpu_count() > 1 and not multiprocessing.current_process().daemon
-    if not (packed := may_start and _packed_if_pure(work)):
+    if not (packed := _loky().cpu_count() > 1 and _packed_if_pure(work)):
         yield from (result for shard in shards[1:] for result in work(shard))
         return
     pool = _pool(1, packed, threads=1)
     try:
         for start in range(1, len(shards), SHARDS_A_ROUND):
             some, offers = shards[start : start + SHARDS_A_ROUND], {}
-            with suppress(BrokenExecutor, OSError):
+            with suppress(BrokenExecutor, OSError, AssertionError):  # The last says that a daemon may have no children.
                 offers = {index: pool.submit(_do_quietly, some[index]) for index in reversed(range(len(some)))}
             for index, shard in enumerate(some):
                 offer = offers.get(index)

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -31,6 +30,7 @@ from feint.text.edits import Edits
 
 Row = dict[str, Any]
 Input = TypeVar("Input", bound=Hashable)
+VERSIONED = ("feint", "torch", "transformers")  # A manifest has the versions of those that are in use.
 CHUNK = 256  # The progress bar moves after so many inputs.
 # These are a scan's default budgets. That of a transformer is for sentences.
 TRANSFORMER_BUDGET, FAST_BUDGET, ENDPOINT_BUDGET, FUNCTION_BUDGET = 6500, 60_000, 4000, 20_000
@@ -254,7 +254,7 @@ class Task(ABC):
             checksum=self.model.checksum,
             commit=self.model.commit,
             unsteady=not getattr(self.model, "steady", True) or None,
-            versions={name: version(name) for name in ("feint", "torch", "transformers") if name in sys.modules},
+            versions={name: str(sys.modules[name].__version__) for name in VERSIONED if sys.modules.get(name)},
         )
 
     @abstractmethod
