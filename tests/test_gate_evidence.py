@@ -316,6 +316,8 @@ def test_a_gate_judges_the_rows_that_were_tried():
 
 
 class UpperCase(feint.Variation):
+    any_language = False
+
     def slots(self, text, rng):
         return [[feint.Edit(0, len(text), text.upper())]]
 
