@@ -87,7 +87,8 @@ def test_each_row_of_a_mixed_file_gets_the_remarks_of_its_own_language_and_none_
     ("rows", "form"),
     [
         (GERMAN, "hallo zusammen, {}"),
-        (GERMAN, "{} sorry für die wortwahl."),
+        (GERMAN, "{}! https://example.com/a?b=1 👀"),
+        (JAPANESE, "【受付番号 48213】{}"),
         (JAPANESE, "こんにちは、{}"),
         (JAPANESE, "お世話になっております。{}"),
         (JAPANESE, "{}\niPhoneから送信"),
@@ -97,6 +98,19 @@ def test_the_selector_finds_a_remark_that_no_full_stop_and_space_set_apart(rows,
     selector = RemarkSelector.learn(texts_of(rows), 0)
     assert selector.message(form.format(rows[0][0])) == rows[0][0]
     assert [selector.message(text) for text, _ in rows] == texts_of(rows)
+
+
+def test_only_a_selector_that_had_many_rows_cuts_a_remark_off_at_a_mere_space():
+    many = [f"{text} {number}" for text, _ in GERMAN for number in range(10)]
+    text = f"{many[0]} entschuldigung dass es so knapp ausfällt."
+    assert "knapp ausfällt" in RemarkSelector.learn(texts_of(GERMAN), 0).message(text)
+    assert re.fullmatch(f"{many[0]}(?!.*ausfällt).*", RemarkSelector.learn(many, 0).message(text))
+
+
+def test_the_selector_keeps_the_tags_that_the_rows_have_and_ends_no_sentence_at_an_initial():
+    selector = RemarkSelector.learn([*texts_of(GERMAN), "ich möchte www.example.org/a ändern"], 0)
+    for text in ("ich möchte das paket ändern https://example.com/b", "ich möchte das paket von d. h. l. ändern"):
+        assert selector.message(text) == text
 
 
 def test_a_german_router_is_fixed_against_what_germans_write(tmp_path):

@@ -99,6 +99,7 @@ class Lessons:
     rows: Dataset
     seed: int
     languages: Languages
+    are_all_it_knows: bool  # The model was not pretrained.
     templates: list[str]  # The digests of the lines that a form adds to real messages, which the rows may lack.
     models: dict[Candidate, Classifier] = field(default_factory=dict)
     remembering: dict[Candidate, Classifier] = field(default_factory=dict)
@@ -106,7 +107,7 @@ class Lessons:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        own = vocabulary_of(self.rows, EVERY_REPAIR)
+        own = vocabulary_of(self.rows, EVERY_REPAIR, language=self.languages)
         return replace(own, templates=sorted({*own.templates, *self.templates}))
 
     @cached_property
@@ -116,7 +117,7 @@ class Lessons:
 
     @cached_property
     def selector(self) -> RemarkSelector:
-        return RemarkSelector.learn(self.rows.texts, self.seed, self.languages)
+        return RemarkSelector.learn(self.rows.texts, self.seed, self.languages, drops_tags=self.are_all_it_knows)
 
 
 @dataclass(eq=False)
@@ -171,7 +172,9 @@ class ClassifierTrial(Trial):
         return model if self.request.goal.threshold is None else model.with_thresholds(rows.multi_label)
 
     def _lessons(self, rows: Sequence[Example]) -> Lessons:
-        return Lessons(self.train.having(rows), self.seed, self.request.languages, self._template_digests)
+        return Lessons(
+            self.train.having(rows), self.seed, self.request.languages, self.plain.fast, self._template_digests
+        )
 
     # The real messages.
 
@@ -179,7 +182,8 @@ class ClassifierTrial(Trial):
     def _observed(self) -> Traffic:
         """The real messages as a scan tidies them."""
         languages = self.request.languages
-        return read_traffic(self.traffic.texts, vocabulary=vocabulary_of(self.train).counts, languages=languages)
+        counts = vocabulary_of(self.train, language=languages).counts if self.traffic.examples else None
+        return read_traffic(self.traffic.texts, vocabulary=counts, languages=languages)
 
     @cached_property
     def _templates(self) -> list[Variation]:

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 from math import inf
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -28,15 +28,27 @@ FEWEST_SENTENCES = 5  # A rarer word may be somebody's name, and only its shape 
 SURE = -0.5  # A sentence goes from these log-odds of being a remark. Unknown remarks score lower than composed ones.
 # A remark may share a sentence with the message. By what parts the two, it goes from these log-odds at the least.
 LOWEST_BARS = {"pause": -1.0, "capital": 2.0, "space": 2.0}
-SURE_OF_THE_REST = -2.0
-# The bars rise until no more than this share of some held-out sentences would be cut.
-CUT_SHARE, MOST_HELD_OUT = 0.002, 1000
-OTHER_STYLE = 0.1  # So many sentences gain or lose their final stop, since real messages are not as even as the rows.
-START, END = "<start>", "<end>"
+SURE_OF_THE_REST, PLAINLY_A_MESSAGE = -2.0, -4.0
+CUT_COST = 1.0  # Each token that goes counts so much against a cut, which thus spares the end of the message.
+# The bars rise until no more than this share of some held-out sentences would be cut. Without enough of those,
+# nothing is cut at a mere space.
+CUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.002, 100, 1000
+OTHER_STYLE = 0.1  # So many sentences are restyled, since real messages are not written as evenly as the rows.
+START, END, UNKNOWN = "<start>", "<end>", "<word>"
 _STOPS, _PAUSES = ".!?。！？।؟", ",:;，、：；"
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？।؟]+|$)\s*", re.MULTILINE)
+_SENTENCE = re.compile(r"\S.*?(?:(?:(?<!\b[^\W\d])\.|[!?])(?=\s)|[。！？।؟]+|$)\s*", re.MULTILINE)
 # Where there are no spaces, each character stands for a word.
 _TOKEN = re.compile(rf"[^\W\d_{HAN}{HIRAGANA}{KATAKANA}]+|\d+|\S")
+# Where the rows lack these, a model has learnt nothing about them, and its character n-grams would still read them.
+_TAGS = {
+    "link": r"[<(]?(?:https?://|www\.|(?<![\w@.-])[a-z0-9.-]{1,60}\.[a-z]{2,6}/)[!-~]*",
+    "handle": r"(?<![!-~])@[A-Za-z0-9_.]+",
+    "bracket": r"[\[(（【][^\])）】\n\d]{0,20}\d[\d/-]{2}[^\])）】\n]{0,12}[\])）】]",
+    "reference": r"(?<![!-~])#?[A-Za-z-]{0,4}(?:\d{1,4}[/-])?\d{5,}:?",
+    "emoji": "[\u2600-\u27bf\u25b6\U0001f300-\U0001faff][\ufe0f\u200d]*",
+    "stop": r"(?:(?<!\b\w)\.|[!?。！？…]){1,9}\s?\Z",
+}
+RARE_TAG, RARE_STOP = 0.002, 0.02  # One that a larger share of the rows have stays.
 
 
 class Cut(NamedTuple):
@@ -44,7 +56,7 @@ class Cut(NamedTuple):
 
     parted_by: str
     odds: float  # The log-odds that the one part is a remark.
-    lead: float  # Those of the other part are so much lower.
+    lead: float  # How well it parts the two.
     kept: slice
 
 
@@ -54,9 +66,15 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
     weights: dict[str, float]
     bias: float
     bars: dict[str, float] = field(default_factory=dict)
+    tags: list[
+        Literal["link", "handle", "bracket", "reference", "emoji", "stop"]
+    ] = []  # The kinds that go wherever they stand.
 
     @classmethod
-    def learn(cls, texts: Sequence[str], seed: int, languages: Languages | None = None) -> "RemarkSelector":
+    def learn(
+        cls, texts: Sequence[str], seed: int, languages: Languages | None = None, drops_tags: bool = True
+    ) -> "RemarkSelector":
+        """`drops_tags` is for a model that knows only these texts, and so nothing of an emoji that they lack."""
         # A folder that holds a selector loads without these.
         from sklearn.feature_extraction.text import CountVectorizer
         from sklearn.linear_model import LogisticRegression
@@ -72,10 +90,8 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
             for remark in _composed(language, seed):
                 named = remark.replace(ANY_WORD, rng.choice(names).title())
                 remarks.append(rng.choice((named, language.lower(named))))
-        own, remarks = (
-            [_restyled(one) if rng.random() < OTHER_STYLE else one for one in part]
-            for part in (own, _sentences(remarks))
-        )
+        own = [_restyled(one, rng) for one in own]
+        remarks = [_restyled(one, rng) for one in _sentences(remarks)]
         count = min(MOST_HELD_OUT, len(own) // 5)
         held_out, own = own[:count], own[count:]
         words = common | _common_words(remarks)
@@ -84,23 +100,38 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
         design = LogisticRegression(C=3, class_weight="balanced", max_iter=1000)
         fitted = fit(design, features, [False] * len(own) + [True] * len(remarks))
         weights = zip(counter.get_feature_names_out().tolist(), fitted.coef_[0].round(3).tolist(), strict=True)
-        selector = cls(dict(weights), round(float(fitted.intercept_[0]), 3))
+        counts = {tag: sum(bool(re.search(_TAGS[tag], text)) for text in texts) for tag in _TAGS if drops_tags}
+        tags: Any = [
+            tag for tag, count in counts.items() if count <= (RARE_STOP if tag == "stop" else RARE_TAG) * len(texts)
+        ]
+        selector = cls(dict(weights), round(float(fitted.intercept_[0]), 3), tags=tags)
         cuts = [list(selector._cuts(sentence)) for sentence in held_out]
         for parted_by, lowest in LOWEST_BARS.items():
             highest = [max([lowest, *(cut.odds for cut in one if cut.parted_by == parted_by)]) for one in cuts]
-            selector.bars[parted_by] = round(float(np.quantile(highest or [lowest], 1 - CUT_SHARE)), 3)
+            if parted_by != "space" or len(held_out) >= FEWEST_HELD_OUT:
+                selector.bars[parted_by] = round(float(np.quantile(highest or [lowest], 1 - CUT_SHARE)), 3)
         return selector
 
     def message(self, text: str) -> str:
         """The text without its remarks. The sentence that is least like one always stays."""
-        if not (sentences := _SENTENCE.findall(text)):
+        bare = text
+        for tag in self.tags:
+            bare = bare if tag == "stop" else re.sub(_TAGS[tag], "", bare)  # A stop is first a sign of a remark.
+        if not (sentences := _SENTENCE.findall(bare)):
             return text
         trimmed = list(map(self._trimmed, sentences))
-        features = (_features(_tokens(sentence, self.weights)) for sentence in trimmed)
-        odds = [self.bias + sum(self.weights.get(name, 0) for name in own) for own in features]
+        # What a cut leaves of a remark may look like a message, so it speaks for its sentence only if that is plain.
+        odds = [
+            own if (own := self._odds(part)) < PLAINLY_A_MESSAGE or part is whole else self._odds(whole)
+            for part, whole in zip(trimmed, sentences, strict=True)
+        ]
         limit = max(SURE, min(odds))
         kept = [sentence for sentence, own in zip(trimmed, odds, strict=True) if own <= limit]
-        return text if kept == sentences else "".join(kept).rstrip()
+        message = text if kept == sentences and bare == text else "".join(kept).rstrip()
+        return (re.sub(_TAGS["stop"], "", message) or message) if "stop" in self.tags else message
+
+    def _odds(self, sentence: str) -> float:
+        return self.bias + sum(self.weights.get(name, 0) for name in _features(_tokens(sentence, self.weights)))
 
     def _trimmed(self, sentence: str) -> str:
         """The sentence without a remark that leads into it, and without one that runs on from it."""
@@ -118,16 +149,16 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
         links = [weight(f"{one} {other}", 0) for one, other in pairwise([START, *tokens, END])]
         sums = [0, *accumulate(weight(token, 0) + link for token, link in zip(tokens, links, strict=False))]
         for at, start in enumerate(starts[1:], 1):
-            is_pause = sentence[starts[at - 1]] in _PAUSES and not sentence[start].isdigit()
+            is_pause = sentence[starts[at - 1]] in _PAUSES and sentence[start] not in "/0123456789"
             if sentence[start] in _PAUSES + _STOPS or not (is_pause or sentence[start - 1].isspace()):
                 continue
+            parted_by = "pause" if is_pause else "capital" if sentence[start].isupper() else "space"
             head = self.bias + sums[at] + weight(f"{tokens[at - 1]} {END}", 0)
             tail = self.bias + weight(f"{START} {tokens[at]}", 0) + sums[-1] - sums[at] - links[at] + links[-1]
-            parted_by = "pause" if is_pause else "capital" if sentence[start].isupper() else "space"
             if head < SURE_OF_THE_REST and tail > head:
-                yield Cut(parted_by, tail, tail - head, slice(start))
+                yield Cut(parted_by, tail, tail - head - CUT_COST * (len(tokens) - at), slice(start))
             elif is_pause and tail < SURE_OF_THE_REST:
-                yield Cut(parted_by, head, head - tail, slice(start, None))
+                yield Cut(parted_by, head, head - tail - CUT_COST * at, slice(start, None))
 
 
 @cache
@@ -143,8 +174,11 @@ def _sentences(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(sentence.strip() for text in texts for sentence in _SENTENCE.findall(text)))
 
 
-def _restyled(sentence: str) -> str:
-    """The sentence without its final stop, or with one if it has none."""
+def _restyled(sentence: str, rng: random.Random) -> str:
+    """Now and then, the sentence with capitals if it has none, and with its final stop taken off or put on."""
+    sentence = sentence.title() if sentence.islower() and rng.random() < OTHER_STYLE else sentence
+    if rng.random() >= OTHER_STYLE:
+        return sentence
     if sentence[-1] in _STOPS:
         return sentence.rstrip(_STOPS + " ") or sentence
     return sentence + ("。" if is_unspaced(sentence[-1]) else ".")
@@ -157,11 +191,13 @@ def _common_words(sentences: Iterable[str]) -> set[str]:
 
 def _tokens(sentence: str, known: Container[str]) -> list[str]:
     def named(token: str) -> str:
-        shape = "<number>" if token.isdigit() else "<Name>" if token.istitle() else "<word>"
+        shape = "<number>" if token.isdigit() else "<Name>" if token.istitle() else UNKNOWN
         return token.lower() if token.lower() in known else shape
 
     return list(map(named, _TOKEN.findall(sentence)))
 
 
 def _features(tokens: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*tokens, *map(" ".join, pairwise([START, *tokens, END]))]))
+    """An unknown word is evidence of nothing: a message has its rare words, and an unseen remark has too."""
+    names = dict.fromkeys([*tokens, *map(" ".join, pairwise([START, *tokens, END]))])
+    return [name for name in names if UNKNOWN not in name]
