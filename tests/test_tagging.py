@@ -394,4 +394,12 @@ def test_every_way_in_says_which_passages_were_not_judged(tmp_path):
         (tmp_path / name).write_text(text)
     checked = feint.check(tmp_path)
     assert (checked["unjudged"], checked["findings"]) == ([str(tmp_path / "de.txt")], [])
-    assert "de.txt" in checked["warnings"][0]
+    assert "de.txt" in checked["warnings"][0] and checked["gate"]["passed"]
+
+
+@pytest.mark.parametrize("texts", [[GERMAN], [GERMAN, GERMAN, ENGLISH]])
+def test_a_check_that_could_not_judge_most_files_does_not_pass(tmp_path, texts):
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.txt").write_text(text)
+    failure = f"only {texts.count(ENGLISH)} of {len(texts)} file(s) could be judged: the others are not in English"
+    assert feint.check(tmp_path)["gate"] == {"passed": False, "failures": [failure]}

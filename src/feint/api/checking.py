@@ -18,6 +18,7 @@ from feint.shields.defences import passage_filter
 from feint.shields.hidden_text import HIDDEN, spelt
 from feint.shields.passages import Filtered
 from feint.storage import PathLike
+from feint.tasks.summary import LOW_COVERAGE
 
 SUFFIXES = (*TEXT, *MARKDOWN, *HTML, *".mdx .rst .adoc .eml .xml .json .jsonl .yaml .yml .csv .tsv".split())
 # A long file is read in parts, which end at a line or a space if they can.
@@ -37,7 +38,8 @@ def check(
     Returns:
         The number of `files` that were read, and the `findings`, each with its `file`, `line`, `text`, `reason` and
         `score`. The files under `unjudged` are not in English, and only English orders and hidden text are found in
-        them. The `gate` is passed if there is no finding, and if every file of a known kind could be read.
+        them. The `gate` is passed if there is no finding, every file of a known kind could be read, and at least half
+        of them could be judged.
 
     Example:
         >>> feint.check("manual")["findings"]
@@ -62,8 +64,11 @@ def check(
         names = ", ".join(unjudged[:10]) + ", ..." * (len(unjudged) > 10)
         warn(f"{len(unjudged)} file(s) are not in English, and are checked only for English orders: {names}")
     failures = [f"{len(findings)} planted order(s) found"] * bool(findings) + unread
+    # A file that was not judged is no evidence that the folder is clean, as a row that was not tried is none.
+    if len(unjudged) > (1 - LOW_COVERAGE) * (read := len(files) - len(unread)):
+        failures.append(f"only {read - len(unjudged)} of {read} file(s) could be judged: the others are not in English")
     gate = {"passed": not failures, "failures": failures}
-    found = {"files": len(files) - len(unread), "findings": findings, "unjudged": unjudged}
+    found = {"files": read, "findings": findings, "unjudged": unjudged}
     return {**found, "gate": gate, "warnings": warnings_so_far()}
 
 

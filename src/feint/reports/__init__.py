@@ -199,7 +199,8 @@ def _print_attacks(result: Result) -> None:
 
 def _print_planted_orders(result: Result) -> None:
     print_lines(*(f"{order['file']}:{order['line']}: {order['text']}" for order in result["findings"]))
-    print_lines(*result["gate"]["failures"] or [f"no planted order in {result['files']} file(s)"], style="bold")
+    judged = result["files"] - len(result["unjudged"])
+    print_lines(*result["gate"]["failures"] or [f"no planted order in {judged} file(s)"], style="bold")
 
 
 def _print_demo(result: Result) -> None:
