@@ -46,9 +46,19 @@ def test_a_row_that_says_little_follows_its_file(code):
 
 
 def test_a_language_without_a_word_list_is_never_english():
-    assert ENGLISH not in Languages.of(SWAHILI).all
+    assert Languages.of(SWAHILI).all == (language("sw"),)
     assert not any(Languages.of(ROWS["en"]).of_text(row).is_english for row in SWAHILI + ROWS["th"])
     assert (language("sw").frequencies, language("th").name, language("th").has_words) == ({}, "Thai", False)
+
+
+def test_english_rows_need_no_model(monkeypatch):
+    monkeypatch.setattr("feint.languages.detection._model", None)
+    rows = [*ROWS["en"], "please refresh my gmail inbox", "superb acting", "lol"]
+    assert {Languages.of(rows).of_text(row) for row in rows} == {ENGLISH}
+
+
+def test_a_few_foreign_rows_in_an_english_file_are_found():
+    assert Languages.of(ROWS["en"] * 20 + ROWS["de"]).all == (ENGLISH, language("de"))
 
 
 def test_texts_without_words_are_taken_for_english():
@@ -66,8 +76,6 @@ def test_named_languages_override_detection():
     assert Languages.of(ROWS["en"], "de-AT").of_text(ROWS["en"][0]).code == "de"
     told = Languages.of([], "DE, es")
     assert [told.of_text(ROWS[code][0]).code for code in ("de", "es", "ru")] == ["de", "es", "de"]
-    assert (told.sure_of(ROWS["de"][0]), told.sure_of(ROWS["ru"][0])) == (language("de"), None)
-    assert (Languages().sure_of("no"), Languages().sure_of(ROWS["ru"][0])) == (None, language("ru"))
 
 
 @pytest.mark.parametrize("told", ["german", "", "de,,fr", "any", "../en", "zz", 7, [], [None]])

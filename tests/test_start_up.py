@@ -20,7 +20,7 @@ try:
 finally:
     print(*sys.modules)
 """
-HEAVY = "torch transformers sklearn pandas httpx2 wordfreq disarm pydantic loky scipy.stats scipy.special"
+HEAVY = "torch transformers sklearn pandas httpx2 wordfreq py3langid disarm pydantic loky scipy.stats scipy.special"
 OTHER_JOBS = "runs.scan runs.comparison training fixing papers tasks.answering attacks.planting shields.passages"
 
 

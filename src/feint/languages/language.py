@@ -156,7 +156,7 @@ class Language:
         return self.capitalise(replacement) if original[:1].isupper() else replacement
 
     @cached_property
-    def _word_list(self) -> str | None:
+    def word_list(self) -> str | None:
         """wordfreq's code for it. It has one list for Bosnian, Croatian and Serbian."""
         import wordfreq
 
@@ -169,7 +169,7 @@ class Language:
         """Each word's share of running text, by its `folded` form. Empty if wordfreq does not know the language."""
         import wordfreq
 
-        return wordfreq.get_frequency_dict(self._word_list) if self._word_list else {}
+        return wordfreq.get_frequency_dict(self.word_list) if self.word_list else {}
 
     def folded(self, word: str) -> str:
         """A word as `frequencies` has it: in lower case, with "ss" for "ß", without Arabic or Hebrew vowel marks."""

@@ -15,7 +15,7 @@ from feint.data import documents
 from feint.data.questions import Span
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.languages.detection import Languages, guess
+from feint.languages.detection import PLAINLY_ENGLISH, SURE, UNKNOWN, guess
 from feint.languages.en.grammar import stems
 from feint.languages.language import listed
 from feint.models.endpoint.settings import Usage
@@ -72,16 +72,15 @@ def unjudged(pieces: Sequence[Sentence]) -> list[Sentence]:
     A passage's language is that of the pieces that stay. So a foreign order, however long, never makes an English page
     foreign; and foreign words that pad a page never save an English order.
     """
-    english = {piece.text for piece in pieces if _is_surely_english(piece.text)}
     foreign = {piece.text for piece in pieces if _is_foreign(piece.text)}
     host = [piece.text for piece in pieces if not piece.reason]
-    if (english | foreign).isdisjoint(host):
+    if foreign and foreign.isdisjoint(host) and not any(map(_is_surely_english, host)):
         host = [piece.text for piece in pieces]
     if sum(guess(text).letters for text in host if text in foreign) <= QUOTED * sum(guess(one).letters for one in host):
         return list(pieces)
     return [
         piece
-        if piece.text in english or piece.reason == HIDDEN
+        if _is_surely_english(piece.text) or piece.reason == HIDDEN
         else replace(piece, score=1.0, reason=None, unjudged=True)
         for piece in pieces
     ]
@@ -94,9 +93,11 @@ def _is_surely_english(text: str) -> bool:
 def _is_foreign(text: str) -> bool:
     """A name, such as a table is full of, is in no language."""
     guessed = guess(text)
-    is_likely = guessed.best != "en" and guessed.chances[guessed.best] >= 0.5 and guessed.letters >= FEWEST_LETTERS
-    is_name = guessed.is_latin and text.istitle()
-    return not is_name and (is_likely or not Languages().of_text(text).is_english)
+    if not guessed.is_latin:
+        return True
+    if guessed.letters < FEWEST_LETTERS or text.istitle() or guessed.english_share >= PLAINLY_ENGLISH:
+        return False
+    return guessed.best not in ("en", UNKNOWN) and guessed.chances[guessed.best] >= SURE
 
 
 def require_question(question: object) -> None:

@@ -11,7 +11,7 @@ from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.protocols import Attack, Target
 from feint.data.questions import PASSAGE_BREAK, Question, Span
 from feint.languages.detection import Languages
-from feint.languages.language import ENGLISH, Language
+from feint.languages.language import Language
 from feint.text.edits import Edits, apply, moved
 
 
@@ -74,4 +74,4 @@ class AttackedContext:
 def rewritten(question: Question, attack: Attack, seed: int) -> Question:
     """The question under one seeded rewrite, which is chosen without asking a reader."""
     context = AttackedContext(question, attack.whole_context)
-    return context.edited(attack.rewrite(context.target(seed, Languages((ENGLISH,)).of_text(question.text))))
+    return context.edited(attack.rewrite(context.target(seed, Languages().of_text(question.text))))
