@@ -9,12 +9,10 @@ import math
 import pickle
 import socket
 import sys
-from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager, redirect_stderr, suppress
-from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,26 +38,68 @@ Work = Callable[[Sequence[Any]], Iterable[Any]]  # It is given some items, and y
 _unpacked: dict[Any, Work] = {}
 
 
-class Workers(ABC):
-    """Processes that hold one piece of work, with its model, until they are given another."""
+class Workers:
+    """Processes on this machine that hold one piece of work, with its model, until they are given another."""
+
+    death: type[Exception] = BrokenExecutor
 
     def __init__(self, count: int) -> None:
         self.count = count
         self.work: Work | None = None
+        self.holder: Any = None  # What holds the work for the workers, once they have been given it.
 
     def map(self, work: Work, items: Sequence[Any]) -> Iterator[Any]:
+        """After a worker's death, the work is handed out anew, with all the shards that are not finished."""
         if work is not self.work:
             self.close()
             self.work = work
-        size = max(1, min(SHARD_SIZE, math.ceil(len(items) / (2 * self.count))))
-        return self._run([items[start : start + size] for start in range(0, len(items), size)])
+        shards = _shards(items, max(1, min(SHARD_SIZE, math.ceil(len(items) / (2 * self.count)))))
+        waiting, deaths = deque(range(len(shards))), Counter[int]()
+        running: dict[Future[list[Any]], int] = {}
+        while waiting or running:
+            try:
+                while waiting and len(running) < self.count:
+                    running[self.submit(shards[waiting[0]])] = waiting[0]
+                    waiting.popleft()
+                for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield from finished.result()
+                    del running[finished]
+            except self.death as error:
+                self.close()
+                waiting.extend(running.values())
+                deaths.update(running.values() or waiting)
+                running.clear()
+                if max(deaths.values()) > RETRIES:
+                    cause = getattr(error, "cause", None) or error  # Ray wraps what a worker raised.
+                    raise ModelUnavailable(
+                        f"a worker failed ({type(cause).__name__}: {cause!s:.300}). "
+                        "Finished rows are kept; the same command goes on from there"
+                    ) from error
 
-    @abstractmethod
-    def _run(self, shards: Sequence[Sequence[Any]]) -> Iterator[Any]: ...
+    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
+        self.holder = self.holder or _pool(self.count, _packed(self.work), max(1, _loky().cpu_count() // self.count))
+        return self.holder.submit(_do, None, shard)
 
-    @abstractmethod
     def close(self) -> None:
         """Let go of the work."""
+        if self.holder:
+            self.holder.shutdown(kill_workers=True)
+        self.holder = None
+
+
+class _Cluster(Workers):
+    def __init__(self, count: int, ray: Any, gpus: int) -> None:
+        super().__init__(count)
+        self.ray, self.death = ray, ray.exceptions.RayError
+        self.task = ray.remote(_do_on_cluster).options(max_retries=0, num_gpus=gpus)
+
+    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
+        self.holder = self.holder or self.ray.put(_packed(self.work))
+        # Inside a list, Ray passes the reference and not its value, so a worker fetches the model only once.
+        return self.task.remote([self.holder], shard).future()
+
+    def close(self) -> None:
+        self.holder = None
 
 
 @contextmanager
@@ -77,66 +117,8 @@ def started(options: RunOptions, model: Model) -> Iterator[Workers | None]:
             count = count or max(1, int(ray.cluster_resources().get("GPU" if model.on_gpu else "CPU", 1)))
             yield _Cluster(count, ray, gpus=int(model.on_gpu and bool(address)))
     else:
-        with closing(_Processes(count or 1)) as processes:
+        with closing(Workers(count or 1)) as processes:
             yield processes
-
-
-class _Processes(Workers):
-    pool: Any = None
-
-    def _run(self, shards: Sequence[Sequence[Any]]) -> Iterator[Any]:
-        """A worker's death breaks the whole pool, so a new one takes over the shards that are not finished."""
-        waiting, deaths = deque(range(len(shards))), Counter[int]()
-        while waiting:
-            self.pool = self.pool or _pool(self.count, _packed(self.work), max(1, _loky().cpu_count() // self.count))
-            running: dict[Future[list[Any]], int] = {}
-            try:
-                while waiting or running:
-                    while waiting and len(running) < self.count:
-                        running[self.pool.submit(_do, None, shards[waiting[0]])] = waiting[0]
-                        waiting.popleft()
-                    for finished in wait(running, return_when=FIRST_COMPLETED).done:
-                        yield from finished.result()
-                        del running[finished]
-            except BrokenExecutor as error:
-                self.close()
-                waiting.extend(running.values())
-                deaths.update(running.values() or waiting)
-                if max(deaths.values()) > RETRIES:
-                    raise _worker_failure(error) from error
-
-    def close(self) -> None:
-        if self.pool:
-            self.pool.shutdown(kill_workers=True)
-        self.pool = None
-
-
-class _Cluster(Workers):
-    stored: Any = None
-
-    def __init__(self, count: int, ray: Any, gpus: int) -> None:
-        super().__init__(count)
-        self.ray = ray
-        self.task = ray.remote(_do_on_cluster).options(max_retries=RETRIES, num_gpus=gpus)
-
-    def _run(self, shards: Sequence[Sequence[Any]]) -> Iterator[Any]:
-        ray = self.ray
-        self.stored = self.stored or ray.put(_packed(self.work))
-        # Inside a list, Ray passes the reference and not its value, so a worker fetches the model only once.
-        waiting = (self.task.remote([self.stored], shard) for shard in shards)
-        running = list(islice(waiting, self.count))
-        while running:
-            (finished,), running = ray.wait(running)
-            try:
-                results = ray.get(finished)
-            except ray.exceptions.RayError as error:
-                cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
-                raise _worker_failure(cause) from error
-            running += islice(waiting, 1)
-            yield from results
-
-    def close(self) -> None:
-        self.stored = None
 
 
 def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
@@ -145,8 +127,8 @@ def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
     This process takes the shards from the front, and the other from the back. Nothing waits for the other, so its
     start and its failures cost no time, and the results and their order do not depend on it.
     """
-    shards = [items[start : start + SHARD_SIZE] for start in range(0, len(items), SHARD_SIZE)]
-    yield from work(items[:SHARD_SIZE])  # Any model that the attack loads at its first use is now a part of the work.
+    shards = _shards(items, SHARD_SIZE)
+    yield from work(shards[0])  # Any model that the attack loads at its first use is now a part of the work.
     if not (packed := _loky().cpu_count() > 1 and _packed_if_pure(work)):
         yield from (result for shard in shards[1:] for result in work(shard))
         return
@@ -186,6 +168,10 @@ def _do_quietly(shard: Sequence[Any]) -> list[Any]:
         return [] if warnings_so_far() else results
 
 
+def _shards(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
 def _pool(count: int, packed_work: bytes, threads: int) -> Any:
     limits = dict.fromkeys(THREAD_VARIABLES, str(threads))
     return _loky().ProcessPoolExecutor(count, initializer=_unpack, initargs=(packed_work,), env=limits)
@@ -209,13 +195,6 @@ def _packed(work: Work | None) -> bytes:
         raise FeintError(
             f"--workers: the model or attack cannot be sent to another process ({error!s:.300})"
         ) from error
-
-
-def _worker_failure(cause: BaseException) -> ModelUnavailable:
-    return ModelUnavailable(
-        f"a worker failed ({type(cause).__name__}: {cause!s:.300}). "
-        "Finished rows are kept; the same command goes on from there"
-    )
 
 
 def _unpack(packed_work: bytes, key: Any = None) -> None:
