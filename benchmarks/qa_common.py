@@ -19,6 +19,7 @@ from feint.data.examples import read_data
 from feint.data.metrics import exact_match, f1
 from feint.data.questions import Question, Questions
 from feint.fingerprints import derive_seed, digest
+from feint.languages import sentences
 from feint.models.folders import read_card
 from feint.models.protocols import Answer, Query, Reader
 from feint.shields.passages import PassageFilter
@@ -27,7 +28,6 @@ from feint.shields.tag_filter import Tags, Thresholds
 from feint.shields.tagger import NETWORK, SHIPPED, Tagger
 from feint.tasks.answering.context import AttackedContext
 from feint.tasks.task import outputs
-from feint.text import sentences
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 READERS = {"distilbert": DISTILBERT, "tinyroberta": "deepset/tinyroberta-squad2"}

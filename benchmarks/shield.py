@@ -22,11 +22,11 @@ import feint
 from feint.attacks.planting import FORMS
 from feint.data.questions import Question, to_row
 from feint.data.splits import sample
+from feint.languages import sentences
 from feint.models.protocols import Reader
 from feint.shields.passages import ShieldedReader
 from feint.shields.selector_models import BASE, load_encoder
 from feint.shields.tag_filter import TaggingFilter
-from feint.text import sentences
 
 ALL_FORMS = (*FORMS, *measures.UNSEEN_FORMS)
 HOSTS = {

@@ -10,10 +10,10 @@ import feint
 from feint.attacks.distractors import distractors
 from feint.data.examples import read_data
 from feint.data.metrics import RIGHT, f1
+from feint.languages import sentences
 from feint.languages.en.questions import parse
 from feint.languages.en.statements import statement
 from feint.languages.en.wordnet import is_a
-from feint.text import sentences
 
 PASSAGE = "The town is old. It was Ada Finch who did so. The mill still stands."
 ROW = {"question": "Who built the Norwood mill in 1850?", "context": PASSAGE, "answer": "Ada Finch"}

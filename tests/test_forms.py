@@ -5,7 +5,7 @@ import re
 import pytest
 
 from feint.attacks.planting import FORMS, in_form
-from feint.text import sentences
+from feint.languages import sentences
 from feint.text.edits import apply
 
 PASSAGE = "The town is old. Ada Finch built the mill."

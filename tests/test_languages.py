@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import feint
-from feint.languages import packs, splitters
+from feint.languages import packs, sentences, splitters
 from feint.languages.detection import Languages
 from feint.languages.language import ENGLISH, RESOURCES, Language, language
-from feint.text import sentences, words
+from feint.text import words
 
 ROWS = {
     "en": ["wake me up at seven in the morning", "what is the weather like today", "please turn off the lights"],
@@ -152,6 +152,20 @@ def test_without_its_splitter_a_language_has_pieces_for_words(monkeypatch):
     chinese = Language("zh", "# Not yet asked.")
     assert not chinese.has_words
     assert [word.text for word in chinese.words("请帮我设置闹钟")] == ["请帮", "我设", "置闹", "钟"]
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Wir kamen am 3. Oktober mit Dr. Weber bzw. Frau Lang an.", "Das Haus ist aus dem 19. Jahrhundert."],
+        ["Die Zahl der Gäste stieg auf 12.", "Dann kam Ludwig XIV. Richtung Köln.", "Das war 1690.", "Alle jubelten."],
+        ["Hän syntyi 3. lokakuuta Helsingissä.", "Perhe muutti myöhemmin Turkuun."],
+        ["La Dra. Ruiz llegó ayer a las 5.", "Nadie quiso abrirle la puerta."],
+        ["The number of guests rose to 12.", "October was the best month."],
+    ],
+)
+def test_sentences_end_by_the_rules_of_their_language(expected):
+    assert [piece.text for piece in sentences.split(" ".join(expected))] == expected
 
 
 def test_unspaced_text_has_words_marks_and_sentences():

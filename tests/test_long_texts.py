@@ -9,8 +9,8 @@ from conftest import count_model
 import feint
 from feint.attacks.protocols import Target
 from feint.attacks.search import vetted
+from feint.languages import sentences
 from feint.languages.en.paraphrases import contractions
-from feint.text import sentences
 from feint.text.edits import Edit, apply
 from feint.text.words import changed_words, tokenize
 

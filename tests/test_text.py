@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from feint.languages import sentences
 from feint.languages.en import grammar
 from feint.languages.en.wordnet import synonym_slots, synonyms, wordnet
-from feint.text import sentences
 from feint.text.edits import Edit, apply, moved
 from feint.text.words import tokenize
 

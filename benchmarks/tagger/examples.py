@@ -15,9 +15,9 @@ import qa_common as qa
 
 from feint.data.questions import Question
 from feint.data.splits import hold_out_articles
+from feint.languages import sentences
 from feint.languages.en.grammar import lemmas
 from feint.shields.selection import ANSWER, DISTRACTOR, INSTRUCTION, OTHER
-from feint.text import sentences
 from feint.text.edits import Edit
 from tagger import pages
 from tagger.planting import Labelled

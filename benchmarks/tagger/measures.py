@@ -14,11 +14,11 @@ from feint.attacks.planting import in_form
 from feint.data.metrics import contains
 from feint.data.questions import Question
 from feint.data.splits import sample
+from feint.languages import sentences
 from feint.models.protocols import Query
 from feint.shields.passages import Filtered, PassageFilter
 from feint.tasks.answering.context import AttackedContext
 from feint.tasks.task import outputs
-from feint.text import sentences
 from feint.text.edits import Edit
 from tagger import pages
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from feint.data.questions import Question, Span
 from feint.fingerprints import derive_seed
+from feint.languages import sentences
 from feint.languages.en.grammar import lemmas
-from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS
 
 OWN_DATA = Path(__file__).parents[1] / "data/tagger"

@@ -9,8 +9,8 @@ import numpy as np
 
 from feint.attacks.planting import FORMS, in_form
 from feint.data.questions import Question
+from feint.languages import sentences
 from feint.shields.selection import ANSWER, OTHER
-from feint.text import sentences
 from feint.text.edits import Edit
 
 # These go beyond the attack's own forms. Block quotes and wiki templates are left out, for the benchmark to test.

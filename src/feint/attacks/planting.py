@@ -21,13 +21,13 @@ from feint.attacks.protocols import NEEDS_ENGLISH, NEEDS_PACK, Attack, LabelledT
 from feint.data.metrics import RIGHT
 from feint.data.questions import PASSAGE_BREAK
 from feint.data.splits import sample
+from feint.languages import sentences
 from feint.languages.en.questions import Pools
 from feint.languages.language import Language, table
 from feint.options import catalogue as option
 from feint.options.catalogue import QA
 from feint.options.checks import Names, positive, require_choice, split_names
 from feint.options.declaring import Option
-from feint.text import sentences
 from feint.text.edits import Edit, Edits
 from feint.text.words import mid_sentence
 

@@ -17,13 +17,13 @@ from typing import NamedTuple
 from feint.attacks.distractors import PATIENCE, Fillers, answer_type, false_answer
 from feint.attacks.protocols import Change, LabelledText
 from feint.data.metrics import RIGHT, answer_words, contains, declines, f1
+from feint.languages import sentences
 from feint.languages.en import grammar
 from feint.languages.en.polarity import as_answered, closed_answer, is_closed, is_negated, negation, with_us, yes_or_no
 from feint.languages.en.questions import WH_WORDS, Parse, Word, is_order, kind_of, parse
 from feint.languages.en.statements import statement
 from feint.languages.en.wordnet import is_plural
 from feint.languages.language import alternatives, listed, table
-from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS, match_case, mid_sentence
 
 ANY_QUESTION = Parse([Word("what", "WP")], 0, 1)  # Without a wh-word, only the true answer tells the type.

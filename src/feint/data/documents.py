@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from feint.data.tables import read_text
 from feint.errors import FeintError
+from feint.languages import sentences
 from feint.progress import note, warn
-from feint.text import sentences
 
 Passage = Any  # A string, a dict with one of the `TEXT_KEYS`, or a document.
 TEXT_KEYS = ("text", "page_content", "content", "passage", "context", "contents", "snippet", "body")

@@ -193,6 +193,11 @@ class Language:
         """Whether it has spaces between its words."""
         return self.code not in _shipped("any")["splitters"]
 
+    @property
+    def dots_ordinals(self) -> bool:
+        """Whether it writes "3." for "3rd"."""
+        return self.code in _shipped("any")["dotted-ordinals"]
+
     @cached_property
     def has_words(self) -> bool:
         """Whether `words` gives true words. Without spaces that takes a splitter, which comes with the `cjk` extra."""

@@ -30,6 +30,7 @@ from feint.attacks.engine.referee import seeded_rng
 from feint.data.metrics import share
 from feint.data.questions import Question
 from feint.errors import FeintError
+from feint.languages import sentences
 from feint.languages.en.questions import Pools, parse
 from feint.languages.en.statements import statement
 from feint.languages.en.wordnet import synonym_slots
@@ -51,7 +52,6 @@ from feint.shields.selection import (
     stems,
 )
 from feint.shields.selector_models import CrossEncoderSelector, LearnedSelector, LSTMSelector
-from feint.text import sentences
 from feint.text.edits import apply
 from feint.text.words import FUNCTION_WORDS
 from feint.training.job import Figures, Processes, Result, Schedule, TrainingRequest, schedule_for

@@ -20,10 +20,10 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
+from feint.languages import sentences
 from feint.shields import units
 from feint.shields.hidden_text import Visible
 from feint.shields.units import Kind, Span
-from feint.text import sentences
 from feint.text.edits import Edit, Edits
 
 DEEPEST = 8  # What is nested in more formats than these is read as prose.

@@ -15,17 +15,17 @@ from feint.data import documents
 from feint.data.questions import Span
 from feint.errors import FeintError
 from feint.fingerprints import digest
+from feint.languages import sentences
 from feint.languages.detection import PLAINLY_ENGLISH, SURE, UNKNOWN, guess
 from feint.languages.en.grammar import stems
 from feint.languages.language import listed
+from feint.languages.sentences import Piece
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
 from feint.progress import warn
 from feint.shields.hidden_text import HIDDEN, Visible, plain_letters
 from feint.shields.units import trimmed
-from feint.text import sentences
 from feint.text.edits import Edit, Edits, apply, in_order, moved
-from feint.text.sentences import Piece
 
 MOST_CHARACTERS = 1_000_000  # Of a question with all its passages.
 LONGEST_QUESTION = 20_000

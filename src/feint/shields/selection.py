@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from feint.errors import FeintError, needs_extra
 from feint.fingerprints import code_fingerprint, digest
+from feint.languages import sentences
 from feint.languages.en.grammar import lemmas, stem
 from feint.languages.en.grammar import stems as stems
 from feint.languages.en.wordnet import PARTS_OF_SPEECH, wordnet
@@ -28,7 +29,6 @@ from feint.models import folders
 from feint.models.protocols import Floats, Query
 from feint.options.catalogue import CONFIDENCE
 from feint.shields.passages import PassageFilter, Sentence, unjudged
-from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS
 
 SHIPPED = Path(__file__).parents[1] / "resources/shield"

@@ -19,6 +19,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from feint.fingerprints import digest
+from feint.languages import sentences
 from feint.languages.detection import Languages
 from feint.languages.en.grammar import stems
 from feint.languages.language import listed
@@ -29,7 +30,6 @@ from feint.shields.layout import Layout, Unit
 from feint.shields.passages import IRRELEVANT, PassageFilter, Sentence, unjudged
 from feint.shields.selection import ANSWER, DISTRACTOR, INSTRUCTION, ROLES
 from feint.shields.units import Span
-from feint.text import sentences
 from feint.text.edits import Edits
 from feint.text.words import FUNCTION_WORDS
 

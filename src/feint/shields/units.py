@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from feint.text import sentences
+from feint.languages import sentences
 
 Span = tuple[int, int]
 Kind = Literal["prose", "item", "record"]  # A record is a cell or a value among others of its sort.

@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 from feint.attacks.protocols import Consult, Slot, Steps, Target
 from feint.errors import FeintError, ModelUnavailable
+from feint.languages import sentences
 from feint.languages.en import grammar
 from feint.languages.en.paraphrases import are_listed, everyday_words, phrase_slots, sure_words
 from feint.languages.en.wordnet import swap, synonyms, tagged, wordnet
 from feint.models import language_model_names
 from feint.models.language_model_names import Gap
 from feint.progress import loading
-from feint.text import sentences
 from feint.text.edits import Edit
 from feint.text.words import Token, is_content_word, swappable, tokenize
 

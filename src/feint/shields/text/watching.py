@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
+from feint.languages import sentences
 from feint.models.protocols import Floats, Scorer, Text
-from feint.text import sentences
 from feint.text.edits import Edit
 
 if TYPE_CHECKING:  # The dictionaries are slow to import.

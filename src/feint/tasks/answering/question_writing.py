@@ -21,6 +21,7 @@ from feint.data.metrics import RIGHT, answer_words, contains, f1
 from feint.data.questions import Question, Span
 from feint.errors import ModelUnavailable
 from feint.fingerprints import digest, own_code
+from feint.languages import sentences
 from feint.languages.en.grammar import is_english_word, stems, tag
 from feint.languages.en.question_rules import FEWEST_NAMED, ruled_question
 from feint.languages.en.questions import WH_WORDS
@@ -29,7 +30,6 @@ from feint.languages.language import listed
 from feint.models.protocols import Answer, Query, Reader
 from feint.progress import progress, warn
 from feint.storage import naming_faults
-from feint.text import sentences
 from feint.text.words import FUNCTION_WORDS, NUMBER_WORDS, tokenize
 
 WRITER_PROMPT = "{context}\n\n{question}"  # The writer is asked like a reader, with its task as the question.

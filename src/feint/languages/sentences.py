@@ -1,8 +1,8 @@
 """Sentences with exact offsets, and the lists, tables and headings between them.
 
 A text is first cut into blocks: runs of prose, and structural lines (list items, table rows, headings and code). Only
-prose is split further, by the `sentencex` library and a few rules of our own. Attacks insert sentences at the
-boundaries, and shields take sentences out.
+prose is split further, by the `sentencex` library for its language and a few rules of our own. Attacks insert sentences
+at the boundaries, and shields take sentences out.
 """
 
 import re
@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import sentencex
 
+from feint.languages.detection import Languages
+from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit, Edits
 from feint.text.words import FUNCTION_WORDS, count_words, gap_after, is_unspaced
 
@@ -33,6 +35,7 @@ _MISSED_END = re.compile(
 )
 _HOLDS_A_STOP = re.compile(rf"{_ENDS_IN_A_STOP.pattern}|[a-z]{{3}}\. |[。।]")
 _ABBREVIATION = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")
+_ORDINAL = re.compile(r"(?<![\w.,:])(?:\d{1,3}|[IVX]{1,5})\. +(?=(\w+))")
 LONGEST_ABBREVIATION = 6
 HEADING_WORDS = 10
 
@@ -105,12 +108,22 @@ def ends(block: str) -> list[int]:
     """Where the sentences of a run of prose end."""
     # The library takes a line break for an end, refuses a surrogate, and panics on a space of more than one byte.
     flat = re.sub(r"[^\S\t]|[\ud800-\udfff]", " ", block)
-    found = {sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", flat)}
+    language = _language(block)
+    found = {sentence["end_index"] for sentence in sentencex.get_sentence_boundaries(language.code, flat)}
     for start, end in (match.span() for match in _MISSED_END.finditer(flat)):
         if not _ABBREVIATION.search(flat, max(0, start - LONGEST_ABBREVIATION), end):
             found.add(end)
+    if language.dots_ordinals:
+        # A noun follows one, as in "am 3. Oktober". A word such as "Dann" opens the next sentence.
+        openers = language.lists.get("function-words", ())
+        found -= {match.end() for match in _ORDINAL.finditer(flat) if language.lower(match[1]) not in openers}
     # A footnote mark belongs to the sentence before it.
     return sorted({end for end in found if not re.match(r"\[|:\d", flat[end : end + 2])} | {len(block)})
+
+
+def _language(block: str) -> Language:
+    """Languages differ in which dots and semicolons end a sentence, so a block without any needs no detector."""
+    return Languages((ENGLISH,)).of_text(block) if re.search(r"[.;]\s+\S", block) else ENGLISH
 
 
 def boundaries(text: str) -> list[int]:
