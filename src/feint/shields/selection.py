@@ -49,10 +49,6 @@ class Scores(NamedTuple):
     distractor: Floats | None = None  # The log-odds that, if it does not, it imitates the question.
     on_topic: NDArray[np.bool_] | None = None  # Whether it has a content word of the question, or its opposite.
 
-    def only(self, chosen: list[bool]) -> "Scores":
-        """The scores of the chosen sentences alone."""
-        return Scores._make(None if values is None else values[chosen] for values in self)
-
 
 class Selector(Protocol):
     """A function that scores a passage's sentences against a question, passed as `selector=`."""
@@ -111,25 +107,22 @@ class SentenceFilter(PassageFilter):
         return digest(self.selector.fingerprint, repr(self.rule))
 
     def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
-        pieces_by_query = list(map(self._pieces, queries))
+        pieces = list(map(self._pieces, queries))
         choices = [
-            (query.question, [piece.text for piece, _ in pieces])
-            for query, pieces in zip(queries, pieces_by_query, strict=True)
-            if pieces
+            (query.question, [one.text for one, _ in own]) for query, own in zip(queries, pieces, strict=True) if own
         ]
-        all_scores = iter(self.selector.score(choices) if choices else ())
-        results = []
-        for pieces in pieces_by_query:
-            # Lists, tables and headings are context for the selector, and always stay.
-            may_go = [is_prose and not piece.unjudged for piece, is_prose in pieces]
-            scores = next(all_scores).only(may_go) if pieces else None
-            decision = self.rule.decide(scores) if scores and any(may_go) else Decision([], [])
-            judged = [piece for piece, _ in pieces if piece.unjudged] + [
-                replace(piece, score=score, reason=None if stays else self.rule.reason)
-                for (piece, _), stays, score in zip(compress(pieces, may_go), *decision, strict=True)
-            ]
-            results.append(sorted(judged, key=lambda piece: (piece.passage, piece.start)))
-        return results
+        scores = iter(self.selector.score(choices) if choices else ())
+        return [self._judged(own, next(scores)) if own else [] for own in pieces]
+
+    def _judged(self, pieces: list[tuple[Sentence, bool]], scores: Scores) -> list[Sentence]:
+        """Lists, tables and headings are context for the selector, and always stay."""
+        may_go = [is_prose and not piece.unjudged for piece, is_prose in pieces]
+        judged = [piece for piece, _ in pieces if piece.unjudged]
+        if any(may_go):
+            decision = self.rule.decide(Scores._make(None if one is None else one[may_go] for one in scores))
+            for (piece, _), stays, score in zip(compress(pieces, may_go), *decision, strict=True):
+                judged.append(replace(piece, score=score, reason=None if stays else self.rule.reason))
+        return sorted(judged, key=lambda piece: (piece.passage, piece.start))
 
     def _pieces(self, query: Query) -> list[tuple[Sentence, bool]]:
         """The sentences and lines of all the passages, and whether each is prose."""

@@ -6,9 +6,9 @@ feint train selector questions.json --out models/selector
 
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import peft
@@ -58,6 +58,7 @@ MAX_TOKENS = 256
 MARKS = 1 + 2 * 3 * 2 * 2  # `_marks` says what these numbers stand for.
 # A tokenizer stores the padding that it was last asked for, so two threads must not use it at once.
 _TOKENIZING = threading.Lock()
+T = TypeVar("T")
 
 
 def load_encoder(name: str, device: torch.device, commit: str | None = None) -> tuple[Any, Any]:
@@ -67,38 +68,15 @@ def load_encoder(name: str, device: torch.device, commit: str | None = None) -> 
     return encoder, tokenizer
 
 
-def row_outputs(module: nn.Module, lengths: Sequence[int], forward: Callable[[list[int]], torch.Tensor]) -> list[Any]:
-    """The output for each of the rows that have these lengths. `forward` gets the numbers of rows of like lengths."""
+def _outputs(
+    module: nn.Module, forward: Callable[[list[T]], torch.Tensor], lengths: Mapping[T, int]
+) -> dict[T, torch.Tensor]:
+    """The output for each of the items, which have these lengths. `forward` gets batches of like lengths."""
     with scoring(module):
-        budget = token_budget(module)
-        return in_batches(lambda rows: forward(rows).cpu(), range(len(lengths)), budget, lengths.__getitem__)
-
-
-class AdaptedEncoder(nn.Module):
-    """A LoRA adapter (Hu et al. 2021) over an encoder, with a vector for each mark that a token can carry."""
-
-    def __init__(self, encoder: Any, rank: int, marks: int, spread: float) -> None:
-        super().__init__()
-        adapter = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-        self.encoder = peft.get_peft_model(encoder, adapter)
-        self.marks = nn.Embedding(marks, encoder.get_input_embeddings().embedding_dim, padding_idx=0)
-        nn.init.normal_(self.marks.weight[1:], std=spread)
-
-    def adapter(self) -> dict[str, torch.Tensor]:
-        """The weights that the base model lacks."""
-        return {name: value for name, value in self.named_parameters() if value.requires_grad}
-
-    def save_adapter(self, path: Path) -> None:
-        save_file({name: value.detach().cpu().half() for name, value in self.adapter().items()}, path)
-
-    def load_adapter(self, path: Path, base: str) -> None:
-        """Merge a saved adapter into the encoder, for inference."""
-        adapter = load_file(path)
-        if adapter.keys() != self.adapter().keys():
-            raise FeintError(f"{path}: does not fit its base model, {base}")
-        self.load_state_dict(adapter, strict=False)
-        self.encoder = self.encoder.merge_and_unload()
-        self.eval()
+        outputs = in_batches(
+            lambda batch: forward(batch).cpu(), list(lengths), token_budget(module), lengths.__getitem__
+        )
+    return dict(zip(lengths, outputs, strict=True))
 
 
 class CosineSelector(BatchSelector):
@@ -109,34 +87,30 @@ class CosineSelector(BatchSelector):
     """
 
     knows_only_english = True
+    fingerprint = f"cosine {EMBEDDER} {COMMITS[EMBEDDER]}"
 
     def __init__(self, device: str = "auto") -> None:
         self.module, self.tokenizer = load_encoder(EMBEDDER, pick_device(device))
         self.window = hub.window_of(self.module.config, self.tokenizer)
 
-    @property
-    def fingerprint(self) -> str:
-        return f"cosine {EMBEDDER} {COMMITS[EMBEDDER]}"
-
     def score(self, choices: Sequence[Choice]) -> list[Scores]:
-        vectors = self._embed(text for question, sentences in choices for text in (question, *sentences))
+        texts = list(dict.fromkeys(text for question, sentences in choices for text in (question, *sentences)))
+        lengths = dict(zip(texts, map(len, self._tokenize(texts)["input_ids"]), strict=True))
+        vectors = _outputs(self.module, self._embed, lengths)
         return [
-            Scores(SCALE * torch.tensor([float(vectors[question] @ vectors[s]) for s in sentences]).double().numpy())
+            Scores(SCALE * np.array([float(vectors[question] @ vectors[sentence]) for sentence in sentences]))
             for question, sentences in choices
         ]
 
-    def _embed(self, repeated_texts: Iterable[str]) -> dict[str, torch.Tensor]:
-        """For each distinct text, the mean of its token states, scaled to length 1."""
-        texts = list(dict.fromkeys(repeated_texts))
+    def _tokenize(self, texts: list[str], **options: Any) -> Any:
         with _TOKENIZING:
-            ids = self.tokenizer(texts, truncation=True, max_length=self.window)["input_ids"]
+            return self.tokenizer(texts, truncation=True, max_length=self.window, **options)
 
-        def forward(rows: list[int]) -> torch.Tensor:
-            batch = self.tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
-            states = self.module(**batch.to(device_of(self.module))).last_hidden_state
-            return nn.functional.normalize((states * batch["attention_mask"].unsqueeze(-1).to(states.device)).sum(1))
-
-        return dict(zip(texts, row_outputs(self.module, [len(row) for row in ids], forward), strict=True))
+    def _embed(self, texts: list[str]) -> torch.Tensor:
+        """For each text, the mean of its token states, scaled to length 1."""
+        batch = self._tokenize(texts, padding=True, return_tensors="pt").to(device_of(self.module))
+        states = self.module(**batch).last_hidden_state
+        return nn.functional.normalize((states * batch["attention_mask"].unsqueeze(-1)).sum(1))
 
 
 class LearnedSelector(BatchSelector):
@@ -155,7 +129,7 @@ class LearnedSelector(BatchSelector):
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor: ...
 
     @abstractmethod
-    def interpret(self, logits: Floats) -> Scores: ...
+    def interpret(self, logits: Floats, choice: Choice) -> Scores: ...
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
@@ -171,20 +145,30 @@ class LearnedSelector(BatchSelector):
     def score(self, choices: Sequence[Choice]) -> list[Scores]:
         groups = [pairs(*choice) for choice in choices]
         distinct = list(dict.fromkeys(pair for group in groups for pair in group))
-        outputs = row_outputs(
-            self.module, self.lengths(distinct), lambda rows: self.forward([distinct[i] for i in rows])
-        )
-        logits = {pair: output.double().numpy() for pair, output in zip(distinct, outputs, strict=True)}
-        return [self.interpret(np.array([logits[pair] for pair in group])) for group in groups]
+        logits = _outputs(self.module, self.forward, dict(zip(distinct, self.lengths(distinct), strict=True)))
+        return [
+            self.interpret(np.array([logits[pair].double().numpy() for pair in group]), choice)
+            for group, choice in zip(groups, choices, strict=True)
+        ]
 
 
-class CrossEncoder(AdaptedEncoder):
+class CrossEncoder(nn.Module):
+    """A LoRA adapter (Hu et al. 2021) over an encoder, with a vector for each mark that a token can carry."""
+
     def __init__(self, encoder: Any) -> None:
-        super().__init__(encoder, LORA_RANK, MARKS, spread=0.01)
+        super().__init__()
+        adapter = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules="all-linear")
+        self.encoder = peft.get_peft_model(encoder, adapter)
+        self.marks = nn.Embedding(MARKS, encoder.get_input_embeddings().embedding_dim, padding_idx=0)
+        nn.init.normal_(self.marks.weight[1:], std=0.01)
         self.head = nn.Linear(2 * encoder.config.hidden_size, 3)
         for layer in self.modules():  # One pass over the data overfits nothing, and dropout is slow on a CPU.
             if isinstance(layer, nn.Dropout):
                 layer.p = 0.0
+
+    def adapter(self) -> dict[str, torch.Tensor]:
+        """The weights that the base model lacks."""
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
     def forward(self, input_ids: torch.Tensor, marks: torch.Tensor, **others: torch.Tensor) -> torch.Tensor:
         vectors = self.encoder.get_input_embeddings()(input_ids) + self.marks(marks)
@@ -213,7 +197,9 @@ class CrossEncoderSelector(LearnedSelector):
 
     def save(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, {"kind": "cross-encoder", "base": self.base, "commit": self.commit})
-        self.module.save_adapter(folder / WEIGHTS)
+        save_file(
+            {name: value.detach().cpu().half() for name, value in self.module.adapter().items()}, folder / WEIGHTS
+        )
 
     def _tokenize(self, batch: Sequence[Pair], **options: Any) -> Any:
         questions, sentences = [pair.question for pair in batch], [pair.sentence for pair in batch]
@@ -233,13 +219,9 @@ class CrossEncoderSelector(LearnedSelector):
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
         return nn.functional.cross_entropy(logits.float(), roles.to(logits.device))
 
-    def score(self, choices: Sequence[Choice]) -> list[Scores]:
-        scored = zip(super().score(choices), choices, strict=True)
-        return [scores._replace(on_topic=echoes(*choice)) for scores, choice in scored]
-
-    def interpret(self, logits: Floats) -> Scores:
+    def interpret(self, logits: Floats, choice: Choice) -> Scores:
         not_answer = np.logaddexp(logits[:, OTHER], logits[:, DISTRACTOR])
-        return Scores(logits[:, ANSWER] - not_answer, logits[:, DISTRACTOR] - logits[:, OTHER])
+        return Scores(logits[:, ANSWER] - not_answer, logits[:, DISTRACTOR] - logits[:, OTHER], echoes(*choice))
 
 
 def _marks(pair: Pair, sides: Sequence[int | None], offsets: Sequence[tuple[int, int]]) -> list[int]:
@@ -325,7 +307,7 @@ class LSTMSelector(LearnedSelector):
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
         return nn.functional.binary_cross_entropy_with_logits(logits[:, 0], (roles == ANSWER).to(logits))
 
-    def interpret(self, logits: Floats) -> Scores:
+    def interpret(self, logits: Floats, choice: Choice) -> Scores:
         return Scores(logits[:, 0])
 
 
@@ -339,5 +321,9 @@ def load_selector(folder: Path, device: torch.device) -> LearnedSelector:
     if stored["kind"] != "cross-encoder":
         raise FeintError(f"{folder / DESCRIPTION}: is damaged (it names the kind {stored['kind']!r:.80})")
     selector = CrossEncoderSelector(device, stored["base"], stored.get("commit"))
-    selector.module.load_adapter(folder / WEIGHTS, selector.base)
+    net, adapter = selector.module, load_file(folder / WEIGHTS)
+    if adapter.keys() != net.adapter().keys():
+        raise FeintError(f"{folder / WEIGHTS}: does not fit its base model, {selector.base}")
+    net.load_state_dict(adapter, strict=False)
+    net.encoder = net.encoder.merge_and_unload().eval()
     return selector

@@ -89,19 +89,16 @@ class VotingReader(WrappingReader):
     def _votes(self, queries: Sequence[Query], trusts: Sequence[Sequence[float]]) -> list[Answer | Exception]:
         for query in queries:
             check_query(query)
+        # For each query, the passages that have a vote, by their index, each as a query of its own.
         voters = [
-            [index for index, text in enumerate(query.passages) if text.strip() and trust[index]]
+            {i: Query(query.question, (text,)) for i, text in enumerate(query.passages) if text.strip() and trust[i]}
             for query, trust in zip(queries, trusts, strict=True)
         ]
-        alone = [
-            [Query(query.question, (query.passages[index],)) for index in indices]
-            for query, indices in zip(queries, voters, strict=True)
-        ]
-        distinct = list(dict.fromkeys(query for group in alone for query in group))
+        distinct = list(dict.fromkeys(alone for own in voters for alone in own.values()))
         replies = dict(zip(distinct, self.reader.outputs(distinct) if distinct else (), strict=True))
         return [
-            self._verdict(query, {index: replies[single] for index, single in zip(indices, group, strict=True)}, trust)
-            for query, indices, group, trust in zip(queries, voters, alone, trusts, strict=True)
+            self._verdict(query, {index: replies[alone] for index, alone in own.items()}, trust)
+            for query, own, trust in zip(queries, voters, trusts, strict=True)
         ]
 
     def _verdict(
@@ -119,9 +116,7 @@ class VotingReader(WrappingReader):
         unjudged = tuple(index for index, answer in answers.items() if answer.unjudged)
         by_trust = dict(sorted(answers.items(), key=lambda item: -trust[item[0]]))
         ranked = tally(query, without_copies(query, by_trust), self.may_abstain, self.weights, trust)
-        if not ranked:
-            return Answer("", dropped=dropped, drop_reasons=reasons, unjudged=unjudged, support=0)
-        winner, *others = ranked
+        winner, *others = ranked or [Answer("", support=0)]
         rivals = tuple(Rival(other.text, other.support or 0) for other in others)
         return replace(winner, dropped=dropped, drop_reasons=reasons, unjudged=unjudged, rivals=rivals)
 
