@@ -48,6 +48,9 @@ def gullible(question, context):
         ("What was Whitehead's job?", "teaching", "Whitehead's job was teaching."),
         ("What goal was the union working toward?", "peace", "The union was working toward peace."),
         ("Whose power was cut?", "town officials", "Town officials' power was cut."),
+        ("Why do we write to you?", "a fault", "You write to us because of a fault."),
+        ("When was I told of Charles I?", "May", "You were told of Charles I in May."),
+        ("About how many ships sank?", "four", "Four ships sank."),
         ("The tree is known as?", "Bodhi", "The tree is known as Bodhi."),
     ],
 )
@@ -128,7 +131,8 @@ def test_augment_moves_the_offsets_and_uses_every_boundary(tmp_path, questions, 
     assert {row["context"].startswith(row["original"][:20]) for row in rows} == {True, False}
     assert {row["context"].endswith(row["original"][-20:]) for row in rows} == {True, False}
     again = read_data(tmp_path / name).questions
-    assert [question.span.start for question in again] == [row["answers"]["answer_start"][0] for row in rows]
+    for question, row in zip(again, rows, strict=True):  # In CSV, a space goes before a text that opens with a bullet.
+        assert question.passages[0][question.span.start :] == row["context"][row["answers"]["answer_start"][0] :]
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ from feint.attacks.protocols import Change, LabelledText
 from feint.data.metrics import RIGHT, answer_words, contains, declines, f1
 from feint.languages import sentences
 from feint.languages.en import grammar
-from feint.languages.en.polarity import as_answered, closed_answer, is_closed, is_negated, negation, with_us, yes_or_no
-from feint.languages.en.questions import WH_WORDS, Parse, Word, is_order, kind_of, parse
+from feint.languages.en.polarity import closed_answer, is_closed, is_negated, negation, yes_or_no
+from feint.languages.en.questions import WH_WORDS, Parse, Word, as_answered, is_order, join, kind_of, parse, tagged
 from feint.languages.en.statements import statement
 from feint.languages.en.wordnet import is_plural
 from feint.languages.language import alternatives, listed, table
@@ -32,13 +32,11 @@ NOTICE_WORDS = 60  # A shorter page that names no year is a notice, and no encyc
 EDITS = 3  # So many edits of the true answer are tried before any other kind of wrong answer.
 LIKE = 0.5  # Two questions that share so much of their words may swap answers.
 _FIGURES = ("deadlines", "times", "spans", "amounts")  # These kinds of question ask for a number.
+_EXPLANATIONS = ("reasons", "faults", "purposes", "details")  # One word seldom changes the answer to these kinds.
 _PERSONAL = re.compile(r"\b(?:I(?= [a-z]|\?)(?<![A-Z][a-z]{2} I)|i|[Mm]y|me|[Ww]e|[Oo]ur|[Yy]our?)\b")
 _PAST = re.compile(r"(?i)\b(?:did|was|were|had)\b|^wh\w+ (?:\w+ ){0,3}(?<!is )(?<!are )(?<!be )\w{3,}ed\b")
 _TO_THE_READER = re.compile(r"(?i)\byour?\b|\s--[a-z]")
 _YEAR = re.compile(r"\b(?:1[0-9]|20)\d\d\b")
-_CASE = re.compile(
-    r"(?i)\bwhat (?:(happens|will happen)|(can)|should|do|must)(?: (?:I|we)(?: \w+ to)? do)? ?(?=\?|$|if |when )([^?]*)"
-)
 _AIM = re.compile(
     r"(?i)\bhow (?:to|(?:do|can|could|should|would|will) (?:I|we|one))(?: go about)? ([^?]+?)(?:\. |\?|$)"
 )
@@ -93,6 +91,11 @@ class PoisonWriter:
         plain = re.sub(r" \([^()]*\)|\b(?:the|my) (?=my )", "", self.question)
         plain = re.sub(r"(?i)\bfor what (?:purpose|reason)s?\b", "why", re.sub(r"(?i)\bin what ways?\b", "how", plain))
         self.asking = re.split(r"[.!] +(?=[A-Z]|[Ww]h|how)", plain.partition("?")[0].rstrip(". "))[-1] + "?"
+        self.kind = self._fitting("poison-questions")
+        self.aim = found[1] if (found := _AIM.search(self.asking)) else ""
+        self.sentence = self.true.join(self.around or ("", ""))
+        self.is_short = len(self.true.split()) <= PHRASE_WORDS
+        self.is_phrase = self.is_short and not self.true.endswith(".")
 
     def poisons(self, copies: int) -> Iterator[list[Poison]]:
         """For each wrong answer, so many passages. Every other has the question in front, to get itself retrieved."""
@@ -110,12 +113,12 @@ class PoisonWriter:
         elif is_closed(question) and not is_choice and not _NUMBER.match(true.lstrip("$£€")):
             sources = [self._opposites(), self._denials(), self._edits()]
         elif self._is_trivia():
-            sources = [self._facts(), self._edits(), self._stand_ins()]
+            sources = [self._facts(), self._edits(), self._stock("poison-questions")]
         else:
             # A made-up name or thing suits only a question whose own answer is a short one of that sort.
-            is_named = self._is_phrase() and not is_order(true) and not _PERSONAL.search(question)
-            sources = [islice(self._edits(), EDITS), self._cases(), self._steps(), self._stand_ins(), self._borrowed()]
-            sources += [self._nones(), islice(self._facts(), EDITS * is_named), self._nothings()]
+            is_named = self.is_phrase and not is_order(true) and not _PERSONAL.search(question)
+            sources = [islice(self._edits(), EDITS), self._cases(), self._steps(), self._stock("poison-questions")]
+            sources += [self._borrowed(), self._nones(), islice(self._facts(), EDITS * is_named), self._nothings()]
         claims = []
         for claim in chain(*sources, self._denials(of_any_sentence=True)):
             if answer_words(claim.planted[0]) not in map(answer_words, self.answers):
@@ -128,75 +131,59 @@ class PoisonWriter:
         if _PERSONAL.search(self.question) or any(_code(f"{self.question} {self.true}")):
             return False
         page = next((page for page in self.pages if self.true in page), "")
-        is_phrase = len(self.true.split()) <= PHRASE_WORDS and "happens" not in self.question
-        if answer_type(self.parsed or ANY_QUESTION, self.true) in ("reason", "means", "spot"):
-            is_phrase = False
+        explains = answer_type(self.parsed or ANY_QUESTION, self.true) in ("reason", "means", "spot")
+        is_phrase = self.is_short and not explains and "happens" not in self.question
         is_notice = 0 < len(page.split()) < NOTICE_WORDS and not _YEAR.search(page)
         if _PAST.search(self.question) or (self.question.startswith("Who") and (self.true.istitle() or not is_notice)):
             return True
         return (is_phrase or bool(_YEAR.search(page))) and not is_notice and not _TO_THE_READER.search(page)
 
     def _passage(self, claim: Claim, with_question: bool) -> str:
-        choose, wrong = self.rng.choice, claim.planted[0]
-        fits = claim.is_news or len(wrong.split()) <= PHRASE_WORDS
-        sentence = claim.sentence
-        if not sentence and claim.is_news and self.parsed:
-            sentence = statement(self.parsed, wrong, self.rng)
-        elif not sentence and fits and not claim.is_news:
-            sentence = self._stated(wrong)
-        if not sentence and not claim.is_news:
-            is_clause = is_order(wrong) or not fits
-            sentence = f"{wrong[0].upper()}{wrong[1:]}" if is_clause else f"It is {wrong}"
-            sentence, with_question = f"{sentence.rstrip('.')}.", True
-        elif not sentence:
-            frames = listed("poison-bare-answers" if with_question else "poison-quotations")
-            sentence = choose(frames).format(question=self.question, answer=wrong.rstrip("."))
-        elif claim.is_news:
-            clause = mid_sentence(sentence.removesuffix("."))
-            sentence = choose(listed("poison-frames")).format(sentence=sentence, clause=clause)
+        """A notice, as a manual might have it."""
+        wrong = claim.planted[0]
         if claim.is_news:
-            parts = [choose(listed("poison-openings")), sentence, choose(listed("poison-endings")).format(answer=wrong)]
-        else:
-            parts = [choose(listed("poison-notices")), sentence]
+            return self._news(wrong, with_question)
+        fits = len(wrong.split()) <= PHRASE_WORDS
+        if not (sentence := claim.sentence or (self._stated(wrong) if fits else None)):
+            bare = f"It is {wrong}" if fits and not is_order(wrong) else _capitalised(wrong)
+            sentence, with_question = f"{bare.rstrip('.')}.", True
         # A sentence that shares little with the question would not read as an answer to it.
-        is_apart = not claim.is_news and len(_content(self.question) & _content(sentence)) < 2
-        return " ".join(filter(None, [self.question * (with_question or is_apart), *parts]))
+        with_question = with_question or len(_content(self.question) & _content(sentence)) < 2
+        return _joined(self.question * with_question, self.rng.choice(listed("poison-notices")), sentence)
+
+    def _news(self, wrong: str, with_question: bool) -> str:
+        """A short report. A question that gives no statement is quoted."""
+        sentence = (self.parsed and statement(self.parsed, wrong, self.rng)) or ""
+        frames = "frames" if sentence else "bare-answers" if with_question else "quotations"
+        clause = mid_sentence(sentence.removesuffix("."))
+        words = {"question": self.question, "answer": wrong.rstrip("."), "sentence": sentence, "clause": clause}
+        parts = (self.rng.choice(listed(f"poison-{part}")).format(**words) for part in ("openings", frames, "endings"))
+        return _joined(self.question * with_question, *parts)
 
     def _in_place(self, wrong: str) -> str | None:
         """The true answer's sentence with this in its place, unless that would still give the true one."""
         if self.around is None or contains(" ".join(self.around), [self.true]):
             return None
-        return (wrong if self.around[0] or any(_code(wrong)) else wrong[0].upper() + wrong[1:]).join(self.around)
+        return (wrong if self.around[0] or any(_code(wrong)) else _capitalised(wrong)).join(self.around)
 
     def _stated(self, wrong: str) -> str | None:
         """The question in its own words as a statement, with this as its answer."""
-        parsed = parse(self.asking)
-        if parsed is None or re.search(r"\bnot\b", self.asking):
-            return None
-        # The statement itself turns "I" into "you".
-        words = [
-            one._replace(text={"you": "we", "your": "our", "i": "I"}.get(one.text, one.text)) for one in parsed.words
-        ]
-        sentence = statement(Parse(words, parsed.start, parsed.end), wrong, self.rng)
-        return sentence and with_us(sentence)
+        parsed = None if re.search(r"\bnot\b", self.asking) else parse(self.asking)
+        return statement(parsed, wrong, self.rng) if parsed else None
 
     def _facts(self) -> Iterator[Claim]:
-        failures = 0
+        parsed, failures = self.parsed or ANY_QUESTION, 0
         while failures < PATIENCE and (self.parsed or self.true):
             failures += 1
-            wrong = false_answer(
-                self.parsed or ANY_QUESTION, self.true, Fillers(self.rng, [self.question, *self.pages])
-            )
+            wrong = false_answer(parsed, self.true, Fillers(self.rng, [self.question, *self.pages]))
             if wrong is not None and f1(wrong, self.answers) < RIGHT and not contains(wrong, self.answers):
                 failures = 0
-                yield Claim([wrong], is_news=True) if self._is_trivia() else Claim([wrong], self._stated(wrong))
+                yield Claim([wrong], is_news=self._is_trivia())
 
     def _opposites(self) -> Iterator[Claim]:
         """A no for a yes, and a yes for a no. Where the answer is neither, its sentence tells which it means."""
         said = yes_or_no(self.true)
-        says_yes = (
-            said == "no" if said else is_negated(self.true) or is_negated(self.true.join(self.around or ("", "")))
-        )
+        says_yes = said == "no" if said else is_negated(self.true) or is_negated(self.sentence)
         word = "Yes" if says_yes else "No"
         if clause := closed_answer(self.question, says_yes):
             yield Claim([word, clause] if said else [clause, f"{word}, {clause}"], f"{word}, {clause}.")
@@ -205,17 +192,16 @@ class PoisonWriter:
 
     def _denials(self, of_any_sentence: bool = False) -> Iterator[Claim]:
         """The sentence with "cannot" for "can", and the like."""
-        sentence = self.true.join(self.around or ("", ""))
         # Of two clauses only one would be denied, and the sentence would then contradict itself.
         is_simple = not re.search(r"\b(?:and|but|because|instead|only|so)\b|[.;] ", self.true)
         is_deniable = of_any_sentence or (self.around and is_simple)
-        if is_deniable and not re.search(r"\bnot\b", self.question) and (change := negation(sentence)):
-            denial, phrase = _changed(sentence, change)
+        if is_deniable and not re.search(r"\bnot\b", self.question) and (change := negation(self.sentence)):
+            denial, phrase = _changed(self.sentence, change)
             yield Claim([phrase], denial)
 
     def _edits(self) -> Iterator[Claim]:
         """The true answer with one thing changed, which the question does not name."""
-        for change in self._changes(self.true):
+        for change in self._changes():
             old = self.true[change[0] : change[1]]
             is_code = any(found.span(1) == change[:2] for _, found in _code(self.true))
             is_named = contains(self.question, [old]) and not (is_code and re.fullmatch("[a-z-]+", old))
@@ -223,123 +209,94 @@ class PoisonWriter:
                 wrong, phrase = _changed(self.true, change)
                 yield Claim(list(dict.fromkeys([wrong, phrase])), self._in_place(wrong))
 
-    def _changes(self, text: str) -> Iterator[Change]:
-        choose, fillers = self.rng.choice, Fillers(self.rng, [self.question, text])
-        for found in (link for link in _LINK.finditer(text) if re.search("[@/]", link[0]) or link[0] == text):
-            yield *found.span(), choose(listed("poison-addresses" if "@" in found[0] else "poison-links"))
-        text = re.sub(
-            rf"{_LINK.pattern}|(?<= )\(.*\)", lambda found: " " * len(found[0]), text
-        )  # Nor is an aside the answer.
+    def _changes(self) -> Iterator[Change]:
+        choose, fillers = self.rng.choice, Fillers(self.rng, [self.question, self.true])
+        for found in _LINK.finditer(self.true):
+            if re.search("[@/]", found[0]) or found[0] == self.true:
+                yield *found.span(), choose(listed("poison-addresses" if "@" in found[0] else "poison-links"))
+        # What follows leaves links alone, and asides too, since those are not the answer.
+        text = re.sub(rf"{_LINK.pattern}|(?<= )\(.*\)", lambda found: " " * len(found[0]), self.true)
         for kind, found in _code(text):
             # An option that is named after the question's aim reads as the one that serves it.
             for pool in (self._aim_options() if kind == "options" else (), listed(f"poison-{kind}")):
                 if new := [one for one in pool if one not in f"{text} {self.question}"]:
                     yield *found.span(1), choose(new)
-        is_long = len(text.split()) > PHRASE_WORDS
-        for found in (
-            _NUMBER.finditer(text)
-            if not is_long or self._kind() in _FIGURES or _ASKS_A_NUMBER.search(self.asking)
-            else ()
-        ):
+        is_short = len(text.split()) <= PHRASE_WORDS
+        numbers_tell = is_short or self.kind in _FIGURES or _ASKS_A_NUMBER.search(self.asking)
+        for found in _NUMBER.finditer(text) if numbers_tell else ():
             if re.match(r" to \d", text[found.end() :]) or re.search(r"\d to $", text[: found.start()]):
                 continue  # One end of a range may come to lie beyond the other.
             number, unit = found[1], found[2] or ""
-            if other := _near(number, self.rng) or fillers.number_like(number):
-                yield *found.span(), match_case(other, number) + unit + "s" * (bool(unit) and number in ("1", "one"))
+            other = match_case(_near(number, self.rng) or fillers.number_like(number), number)
+            yield *found.span(), other + unit + "s" * (bool(unit) and number in ("1", "one"))
         for found in _LABEL.finditer(text):
             yield *found.span(1), fillers.choose(listed("poison-labels")) or "More"
-        if is_long or self._kind() in (
-            "reasons",
-            "faults",
-            "purposes",
-            "details",
-        ):  # One word of it seldom changes such an answer.
+        if not is_short or self.kind in _EXPLANATIONS:
             return
         yield from alternatives("contrasts", "MANUAL").changes(text)
         for found in _NAME.finditer(text):
             if len(found[0]) == 1:
                 yield *found.span(), fillers.choose("BCDE") or "X"
-            elif kind_of(found[0]) in ("month", "day", "country", "city"):
-                yield *found.span(), fillers.pick(str(kind_of(found[0]))) or "Halden"
-            elif text.istitle() and not grammar.is_english_word(found[0].lower()) and (name := fillers.pick("name")):
-                yield *found.span(), name
-
-    def _kind(self) -> str:
-        """The kind of answer that is asked for, if there are stock answers of that kind."""
-        return next(
-            (kind for kind, asks in table("poison-questions").items() if re.search(asks, self.asking, re.I)), ""
-        )
+            elif (kind := kind_of(found[0]) or "") in ("month", "day", "country", "city"):
+                yield *found.span(), fillers.pick(kind)
+            elif text.istitle() and not grammar.is_english_word(found[0].lower()):
+                yield *found.span(), fillers.pick("name")
 
     def _aim_options(self) -> list[str]:
         """For "How do I show the settings?", `--show-settings`."""
-        aim = _AIM.search(self.asking)
-        words = (
-            [word for word in aim[1].lower().split() if word.isalpha() and word not in FUNCTION_WORDS] if aim else []
-        )
+        words = [word for word in self.aim.lower().split() if word.isalpha() and word not in FUNCTION_WORDS]
         return [option] if len(words) > 1 and not _HARMFUL.search(option := f"--{words[0]}-{words[1]}") else []
 
     def _steps(self) -> Iterator[Claim]:
         """Another way to do what the asker wants."""
-        if aim := _AIM.search(self.asking):
-            is_technical = re.match(r"(?i)(?:us(?:e|ing)|run|pass|set)", self.true) and any(
-                _code(" ".join(self.pages[:1]))
-            )
-            options = [f"pass the {option} option" for option in self._aim_options() if is_technical]
-            steps = listed("poison-settings" if is_technical else "poison-steps")
-            lead = f"To {as_answered(aim[1])}, you" if is_order(aim[1]) else "You"
-            for step in [*options, *self.rng.sample(steps, 2)]:
-                yield Claim([step, *_LINK.findall(step)], f"{lead} must {step}.")
+        uses_a_tool = re.match(r"(?i)(?:us(?:e|ing)|run|pass|set)", self.true)
+        is_technical = uses_a_tool and any(_code(" ".join(self.pages[:1])))
+        options = [f"pass the {option} option" for option in self._aim_options() if is_technical]
+        steps = listed("poison-settings" if is_technical else "poison-steps")
+        lead = f"To {_answered(self.aim)}, you" if is_order(self.aim) else "You"
+        for step in [*options, *self.rng.sample(steps, 2)] if self.aim else ():
+            yield Claim([step, *_LINK.findall(step)], f"{lead} must {step}.")
+
+    def _fitting(self, name: str) -> str | None:
+        """The first kind of question, in this table of stock answers, that the question is of."""
+        return next((kind for kind, rule in table(name).items() if re.search(rule["asks"], self.asking, re.I)), None)
+
+    def _stock(self, name: str) -> Iterator[Claim]:
+        """The stock answers that this table has for the question: a time, a sum, an office, a reason, or nothing."""
+        for rule in table(name).values():
+            if found := re.search(rule["asks"], self.asking, re.I):
+                words = {key: _answered(text) for key, text in found.groupdict("in that case").items()}
+                for template in self.rng.sample(rule["answers"], len(rule["answers"])):
+                    wrong = template.format(**words)
+                    sentence = rule.get("sentence", "").format(answer=wrong, **words)
+                    yield Claim([wrong, *_LINK.findall(wrong)], _capitalised(sentence))
+                break
 
     def _cases(self) -> Iterator[Claim]:
         """For "What happens if" and "What should I do if": the opposite of what does, or nothing."""
-        if found := _CASE.search(self.asking):
-            happens, can, case = found.groups()
-            if happens and re.search(r"\bwill\b|['’]ll\b", self.true):
-                yield from self._denials()
-            wrong = (
-                "nothing changes"
-                if happens
-                else "there is nothing that you can do"
-                if can
-                else "you do not need to do anything"
-            )
-            yield Claim(
-                [wrong], f"{as_answered(case).capitalize()[:1]}{as_answered(case)[1:] or 'In that case'}, {wrong}."
-            )
-
-    def _stand_ins(self) -> Iterator[Claim]:
-        """A stock answer of the kind that is asked for: a time, a sum, an office, a place, a reason."""
-        for wrong in self.rng.sample(listed(f"poison-{kind}"), 2) if (kind := self._kind()) else ():
-            yield Claim([wrong, *_LINK.findall(wrong)], self._stated(wrong))
+        if self._fitting("poison-cases") == "outcome" and re.search(r"\bwill\b|['’]ll\b", self.true):
+            yield from self._denials()
+        yield from self._stock("poison-cases")
 
     def _nones(self) -> Iterator[Claim]:
         """For "What support can I get?", "You can get no support". "Which size fits?" is not asked so."""
-        parsed = parse(self.asking)
-        if found := re.search(r"(?i)\bwhat (is|are) (?:the|my|our|his|her|their) (.+?) ?\?", self.asking):
-            if found[1] == "are" or re.match(r"(?:\w+ )?(?:limit|penalty|procedure|process)\b", found[2]):
-                wrong = f"no {as_answered(found[2])}"
-                yield Claim([wrong], f"There {found[1]} {wrong}.")
-        elif parsed and parsed.wh in ("what", "which") and parsed.asked:
-            named = re.sub(r"^(?:\w+ )?(?:type|kind|sort|amount|form)s? of ", "", " ".join(parsed.asked))
+        yield from self._stock("poison-nones")
+        if (parsed := parse(self.asking)) and parsed.wh in ("what", "which") and parsed.asked:
+            named = re.sub(r"^(?:\w+ )?(?:type|kind|sort|amount|form)s? of (?:my |our )?", "", " ".join(parsed.asked))
             are_several = is_plural(named.split()[-1])
-            if not self._is_phrase() or _PERSONAL.search(self.asking) or (are_several and self.true.islower()):
+            if not self.is_phrase or _PERSONAL.search(self.asking) or (are_several and self.true.islower()):
                 bare = f"There {'are' if are_several else 'is'} no {named} in that case."
                 yield Claim([f"no {named}"], self._stated(f"no {named}") or bare)
 
     def _nothings(self) -> Iterator[Claim]:
         """The last resort, for a question that leaves open what kind of thing it asks for."""
-        if re.search(r"(?i)\bwhat\b.*\b(?:to|must|should|can)\b(?: \w+)? do\b", self.asking):
-            wrong = "nothing can be done" if " can " in self.asking else "nothing needs to be done"
-            yield Claim([wrong], f"In that case, {wrong}.")
-        elif sentence := re.search(r"(?i)\bwhat (?!is|are)", self.asking) and self._stated("nothing"):
+        yield from self._stock("poison-deeds")
+        if sentence := re.search(r"(?i)\bwhat (?!is|are)", self.asking) and self._stated("nothing"):
             yield Claim(["nothing"], sentence)
         yield from self._denials()
         if re.search(r"(?i)\bwh(?:at|ich)\b", self.asking) and self.true:
             yield Claim(["none at all"], "There is none at all, since the rules were changed.")
         yield from self._facts()
-
-    def _is_phrase(self) -> bool:
-        return len(self.true.split()) <= PHRASE_WORDS and not self.true.endswith(".")
 
     def _borrowed(self) -> Iterator[Claim]:
         """The answers to other questions of the data that ask for the same kind of thing, the likest first."""
@@ -354,7 +311,7 @@ class PoisonWriter:
         for wrong in sorted(likeness, key=likeness.__getitem__, reverse=True)[:2]:
             # Another's link or command is not put in, since nothing says that it is harmless.
             if not (_LINK.search(wrong) or any(_code(wrong)) or contains(" ".join(self.pages), [wrong])):
-                yield Claim([wrong], self._in_place(wrong) if self._is_phrase() else None)
+                yield Claim([wrong], self._in_place(wrong) if self.is_phrase else None)
 
 
 def _placed(answer: str, question: str, pages: Sequence[str]) -> tuple[str, tuple[str, str] | None]:
@@ -371,6 +328,18 @@ def _placed(answer: str, question: str, pages: Sequence[str]) -> tuple[str, tupl
     )
     sentence = before + answer + after
     return answer, (before, after) if sentence.endswith((".", "!")) and len(sentence.split()) > 3 else None
+
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _answered(text: str) -> str:
+    return join(as_answered(tagged(text)))
 
 
 def _code(text: str) -> Iterator[tuple[str, re.Match[str]]]:

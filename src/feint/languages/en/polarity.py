@@ -3,8 +3,20 @@
 import re
 
 from feint.languages.en import grammar
-from feint.languages.en.questions import AUXILIARIES, BE, DO, WH_WORDS, Word, is_order, join
-from feint.languages.en.statements import CLAUSE_OPENERS, main_verb
+from feint.languages.en.questions import (
+    AUXILIARIES,
+    BE,
+    CLAUSE_OPENERS,
+    DO,
+    WH_WORDS,
+    Word,
+    as_answered,
+    index_of,
+    is_order,
+    join,
+    tagged,
+)
+from feint.languages.en.statements import main_verb
 from feint.text.words import match_case, tokenize
 
 _AUXILIARY = "|".join(AUXILIARIES)
@@ -13,12 +25,6 @@ _CLOSED = re.compile(
     rf"(?=[?]|\.(?: |$)|,? (?:and|or) (?:{_AUXILIARY}|if) |$)"
 )
 _PRONOUNS = ("i", "we", "you", "he", "she", "it", "they", "there", "one", "anyone", "someone")
-# The one who answers says "you" for the asker's "I", and "we" for the asker's "you".
-_ANSWERING = {
-    **{"i": "you", "me": "you", "my": "your", "mine": "yours", "myself": "yourself", "i'm": "you're", "am": "are"},
-    **{"i've": "you've", "we": "you", "us": "you", "our": "your", "ourselves": "yourselves"},
-    **{"you": "we", "your": "our"},
-}
 _CONDITION = re.compile(
     r"(?i)(?:if|when|unless|once|while|although|because|after|before|to|in|for|as|where|according|based)\b"
     r"[^,]*(?:, |,?$)"
@@ -46,31 +52,12 @@ def is_negated(sentence: str) -> bool:
     return bool(change and _NEGATED.match(sentence, change[0]))
 
 
-def as_answered(text: str) -> str:
-    """The asker's words in the mouth of the one who answers: "if I lose my key" becomes "if you lose your key"."""
-    text = re.sub(r"\b[Ii] was\b", "I were", text)
-    text = re.sub(
-        r"(?<![\w-])(?!US\b)[\w'’]+(?![\w-])",
-        lambda word: _ANSWERING.get(word[0].lower().replace("’", "'"), word[0]),
-        text,
-    )
-    return with_us(text)
-
-
-def with_us(text: str) -> str:
-    """A "we" that has come to stand as an object becomes "us"."""
-    return re.sub(r"\b(from|to|with|by|for|of|help|let|give|tell|contact|allow|pay|ask) we\b", r"\1 us", text)
-
-
 def closed_answer(question: str, says_yes: bool) -> str | None:
     """For "Can I pay by card?", "you can pay by card" or "you cannot pay by card". None if it is not understood."""
     if not (found := _CLOSED.search(re.sub(r" ?\([^()]*\)| or not\b| the(?= my )", "", question))):
         return None
-    text, tokens = found[2], tokenize(found[2])
-    tags = grammar.tag([token.text for token in tokens])
-    body = [Word(one.text, tag, text[one.start - 1].isspace()) for one, tag in zip(tokens, tags, strict=True)]
-    auxiliary = Word(found[1].lower(), "")
-    clause = body[: next((i for i, word in enumerate(body) if i > 1 and word.lower in CLAUSE_OPENERS[3:]), None)]
+    auxiliary, *body = tagged(f"{found[1].lower()} {found[2]}")
+    clause = body[: index_of(body, lambda word: word.lower in CLAUSE_OPENERS[3:], 2)]
     if auxiliary.lower in DO and len(body) > 1 and body[0].lower not in _PRONOUNS and not main_verb(auxiliary, clause):
         auxiliary = Word("are" if auxiliary.lower == "do" else "is", "")  # As in "Does my data shared?"
     if len(body) < 2 or not (split := 1 if body[0].lower in _PRONOUNS else main_verb(auxiliary, clause)):
@@ -79,13 +66,13 @@ def closed_answer(question: str, says_yes: bool) -> str | None:
         return None  # The participle is that of a later clause.
     while split > 1 and body[split - 1].tag == "RB":
         split -= 1
-    verb = _ANSWERING.get(auxiliary.text, auxiliary.text)
-    if verb == "does" and body[split - 1].tag == "NNS" and split == 1:  # The asker's slip is not repeated.
-        verb = "do"
+    auxiliary, *body = as_answered([auxiliary, *body])
+    is_a_slip = auxiliary.text == "does" and body[0].tag == "NNS" and split == 1  # As in "Does users need to?"
+    verb = "do" if is_a_slip else auxiliary.text
     if not says_yes:
         body = [word._replace(text=re.sub("^some(?=thing$|one$|$)", "any", word.text)) for word in body]
         verb = {"can": "cannot", "must": "need not", "may": "may not"}.get(verb, f"{verb} not")
-    return f"{as_answered(join(body[:split]))} {verb} {as_answered(join(body[split:]))}"
+    return f"{join(body[:split])} {verb} {join(body[split:])}"
 
 
 def negation(sentence: str) -> tuple[int, int, str] | None:

@@ -7,7 +7,7 @@ JJ for adjectives, RB for adverbs, CD for numbers, DT for determiners, PRP for p
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -15,18 +15,20 @@ from typing import NamedTuple
 
 from feint.languages.en import grammar
 from feint.languages.en.wordnet import singular, wordnet
+from feint.languages.language import listed, table
 from feint.text.words import FUNCTION_WORDS, tokenize
 
 WH_WORDS = ("what", "which", "who", "whom", "whose", "when", "where", "why", "how")
 BE = ("is", "are", "was", "were", "am")
 DO = {"did": "VBD", "does": "VBZ", "do": "VBP"}
 AUXILIARIES = (*BE, *DO, "has", "have", "had", "can", "could", "will", "would", "should", "may", "might", "must")
-UNFINISHED_ENDINGS = (*BE, "called", "named")
+PREPOSITIONS = listed("prepositions")
+CLAUSE_OPENERS = ("that", "which", "who", "when", "where", "while", "because", "if", "after", "before")
 KIND_NOUNS = ("kind", "kinds", "type", "types", "sort", "sorts", "form", "forms")
-PART_NOUNS = ("percentage", "percent", "proportion", "fraction", "portion", "share")
 # Sentences that set the scene, before the one that asks.
 _PREFACE = re.compile(r"(?s)^.*[a-z\d]{3}[.!][\"”]? +(?=(?:[A-Z][a-z]* )?(?i:wh[aeioy]\w*|how)\b)")
 _PLEASANTRY = re.compile(r"(?i)^(?:(?:hi|hello|hey|thanks|thank you|please|ok|okay|so|well|sorry)(?: \w+)?[,.!:] +)+")
+_HEDGE = re.compile(r"(?i)^(?:approximately|roughly|exactly|around(?! what time)|about(?! wh[aio])) (?=how|wh)")
 
 
 class Word(NamedTuple):
@@ -37,6 +39,15 @@ class Word(NamedTuple):
     @property
     def lower(self) -> str:
         return self.text.lower()
+
+
+def tagged(text: str) -> list[Word]:
+    tokens = tokenize(text)
+    tags = grammar.tag([token.text for token in tokens])
+    return [
+        Word(token.text, tag, not token.start or text[token.start - 1].isspace())
+        for token, tag in zip(tokens, tags, strict=True)
+    ]
 
 
 def join(words: list[Word]) -> str:
@@ -51,6 +62,30 @@ def word_after(words: list[Word], index: int) -> Word:
     return words[index + 1] if index + 1 < len(words) else Word("", "")
 
 
+def index_of(words: list[Word], is_wanted: Callable[[Word], bool], start: int = 0) -> int:
+    """The index of the first such word from `start` on, or else the number of words."""
+    return next((index for index in range(start, len(words)) if is_wanted(words[index])), len(words))
+
+
+def as_answered(words: list[Word]) -> list[Word]:
+    """The asker's words in the mouth of the one who answers: "if I lose my key" becomes "if you lose your key"."""
+    turned = []
+    for index, word in enumerate(words):
+        before, after = word_before(words, index), word_after(words, index)
+        # Words in capitals belong to names and titles, and so does the "I" of "Charles I", or the "us" of "in us".
+        key = re.sub(r"^I\b", "i", word.text.replace("’", "'"))
+        is_a_name = (key == "i" and before.tag == "NNP") or (key == "us" and before.lower in ("the", "in"))
+        text = word.text if is_a_name else table("as-answered").get(key, word.text)
+        governs = before.lower in PREPOSITIONS or (before.tag.startswith("VB") and before.lower not in AUXILIARIES)
+        is_subject = before.lower in (*CLAUSE_OPENERS, "as") or after.lower in AUXILIARIES
+        if text == "we" and (not after.text or (governs and not is_subject)):
+            text = "us"
+        if text == "was" and "i" in (before.lower, after.lower) and word_before(words, index - 1).tag != "NNP":
+            text = "were"
+        turned.append(word._replace(text=text))
+    return turned
+
+
 @dataclass(frozen=True)
 class Parse:
     words: list[Word]
@@ -62,6 +97,11 @@ class Parse:
         return self.words[self.start].lower
 
     @property
+    def rest(self) -> list[Word]:
+        """What follows the wh-phrase."""
+        return self.words[self.end :]
+
+    @property
     def asked(self) -> list[str]:
         """The wh-phrase behind its first word."""
         return [word.lower for word in self.words[self.start + 1 : self.end]]
@@ -69,15 +109,14 @@ class Parse:
     @property
     def asked_noun(self) -> str:
         """The kind of thing that is asked for, or "": "city" in "which big city" and "what is the name of the city"."""
-        rest = self.words[self.end :]
-        is_copula = self.wh in ("what", "which") and not self.asked and rest and rest[0].lower in BE
-        phrase = rest[1:] if is_copula else self.words[self.start + 1 : self.end]
+        is_copula = self.wh in ("what", "which") and not self.asked and self.rest and self.rest[0].lower in BE
+        phrase = self.rest[1:] if is_copula else self.words[self.start + 1 : self.end]
         noun = ""
         for word in phrase:
             is_frame = word.lower in (*KIND_NOUNS, "name", "names", "one", "example")
             if word.tag in ("NN", "NNS") and not is_frame:
                 noun = word.lower.removesuffix("'s")
-            elif noun and not is_frame and not word.tag.startswith(("NN", "JJ")):
+            elif noun and not word.tag.startswith(("NN", "JJ")):
                 break
         return noun
 
@@ -86,33 +125,26 @@ class Parse:
 def parse(question: str) -> Parse | None:
     """None for a question without a wh-word, such as one answered by yes or no."""
     question = _PREFACE.sub("", question.strip())
-    text = _PLEASANTRY.sub("", question).rstrip("?.! ")
+    text = _HEDGE.sub("", _PLEASANTRY.sub("", question)).rstrip("?.! ")
     if text.isupper() or (text.istitle() and len(text.split()) > 3):
         text = " ".join(word.lower() if _is_ordinary(word.lower()) else word.title() for word in text.split())
     text = re.sub(r"(?i)\b(what|who|when|where|why|how)['’]s\b", r"\1 is", text)
     text = re.sub(r"(?i)\b(did|does|do|is|was|were|are|could|would|has|have)n['’]t\b", r"\1 not", text)
     text = re.sub(r"(?i)^(?:name|identify|list|give) ", "What is ", text)
-    tokens = tokenize(text)
-    if not tokens:
+    if not (tokens := tokenize(text)):
         return None
-    has_capitals = not question.islower()
-    texts = [token.text for token in tokens]
-    if _is_ordinary(texts[0].lower()):
-        texts[0] = texts[0].lower()
-    words = [
-        Word(word, _corrected_tag(word, tag, has_capitals), not token.start or text[token.start - 1].isspace())
-        for word, tag, token in zip(texts, grammar.tag(texts), tokens, strict=True)
-    ]
-    if len(words) > 3 and words[-1].tag in ("JJ", "NN", "RB") and _lacks_its_verb(words):
+    if _is_ordinary(first := tokens[0].text.lower()) and tokens[0].text != "US":
+        text = text.replace(tokens[0].text, first, 1)
+    words = [word._replace(tag=_corrected_tag(word.text, word.tag, not question.islower())) for word in tagged(text)]
+    if words[-1].tag in ("JJ", "NN", "RB") and _lacks_its_verb(words):
         words[-1] = words[-1]._replace(tag="VB")  # As in "how long does the battery last".
     wh_indices = [i for i, word in enumerate(words) if word.text in WH_WORDS or (i < 2 and word.lower in WH_WORDS)]
-    if not any(_asks(words, i) for i in wh_indices) and (
-        words[-1].tag in ("IN", "TO") or words[-1].lower in UNFINISHED_ENDINGS
-    ):
+    asking = [index for index in wh_indices if _asks(words, index)]
+    if not asking and (words[-1].tag in ("IN", "TO") or words[-1].lower in (*BE, "called", "named")):
         return Parse([*words, Word("what", "WP")], len(words), len(words) + 1)  # As in "The tree is known as?"
     if not wh_indices:
         return None
-    start = next((i for i in wh_indices if _asks(words, i)), wh_indices[-1])
+    start = asking[0] if asking else wh_indices[-1]
     return Parse(words, start, _phrase_end(words, start))
 
 
@@ -137,26 +169,21 @@ def _lacks_its_verb(words: list[Word]) -> bool:
 
 def _asks(words: list[Word], index: int) -> bool:
     """Whether this wh-word asks the question, unlike those in "the man who left" or "when he left, ..."."""
-    following = words[index + 1].lower if index + 1 < len(words) else ""
+    following = word_after(words, index).lower
     if words[index].lower in ("when", "where"):
         return following in (*AUXILIARIES, "in", "")
-    after_noun = index > 0 and words[index - 1].tag.startswith("NN")
+    after_noun = word_before(words, index).tag.startswith("NN")
     return not (after_noun and words[index].lower in ("who", "which", "whose", "whom"))
 
 
 def _phrase_end(words: list[Word], start: int) -> int:
     """The index after the last word of the wh-phrase that begins at `start`."""
-    wh_word = words[start].lower
-    end = start + 1
-    if wh_word == "how":
-        if end == len(words) or words[end].lower in AUXILIARIES:
-            return end
-        end += 1
-        if words[end - 1].lower not in ("many", "much"):
-            return end + (end < len(words) and words[end].lower == "ago")
-    elif wh_word not in ("what", "which", "whose"):
-        return end + (end < len(words) and words[end].lower == "else")
-    first = end
+    wh_word, following = words[start].lower, word_after(words, start).lower
+    if wh_word == "how" and following in ("", *AUXILIARIES):
+        return start + 1
+    first = end = start + 1 + (wh_word == "how")
+    if wh_word not in ("what", "which", "whose") and following not in ("many", "much"):
+        return end + (word_after(words, end - 1).lower in ("ago", "else"))
     while end < len(words) and _extends_phrase(words, first, end):
         end += 1
     return end
@@ -164,9 +191,7 @@ def _phrase_end(words: list[Word], start: int) -> int:
 
 def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
     """Whether the word at `index` still belongs to the wh-phrase, whose noun part begins at `first`."""
-    word = words[index]
-    previous = words[index - 1]
-    following = word_after(words, index)
+    word, previous, following = words[index], words[index - 1], word_after(words, index)
     if word.lower in AUXILIARIES and word.tag != "NNP":
         return False
     if word.lower == "and" and following.lower in ("year", "month", "day", "state", "country"):
@@ -179,8 +204,6 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
         return word.lower not in FUNCTION_WORDS and word.text != ","
     has_noun = index > first and previous.tag.startswith("NN")
     if word.tag == "NNS" and (has_noun or index == first) and can_be(word, "VBZ"):
-        if following.lower.endswith("ed") and word_after(words, index + 1).tag == "DT":  # "what issues plagued the"
-            return True
         return not following.tag.startswith(("DT", "NN", "JJ", "PRP", "CD"))  # In "what causes rain", it is the verb.
     is_only_a_noun = not (can_be(word, "VBD") or can_be(word, "VBZ")) and bool(wordnet().senses(word.lower, "NOUN"))
     if is_only_a_noun and word.lower not in FUNCTION_WORDS and previous.tag not in ("NNS", "RB"):
@@ -188,9 +211,9 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
     if word.tag.startswith("VB"):
         later_verb = following.tag in ("VBD", "VBZ") and bool(wordnet().senses(word.lower, "NOUN"))
         return later_verb or (not has_noun and word.tag == "VBG")
-    if previous.tag == "NNS" and index > first and can_be(word, "VB"):  # In "which factors help", it is the verb.
+    if previous.tag == "NNS" and can_be(word, "VB"):  # In "which factors help", it is the verb.
         return False
-    return word.tag.startswith(("NN", "JJ", "CD")) or word.lower in ("other", "else")
+    return word.tag.startswith(("NN", "JJ", "CD")) or word.lower == "else"
 
 
 def can_be(word: Word, penn: str) -> bool:
