@@ -107,7 +107,7 @@ class Lessons:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        own = vocabulary_of(self.rows, EVERY_REPAIR, language=self.languages)
+        own = vocabulary_of(self.rows, EVERY_REPAIR, language=self.languages)  # type: ignore[arg-type]
         return replace(own, templates=sorted({*own.templates, *self.templates}))
 
     @cached_property
@@ -181,9 +181,9 @@ class ClassifierTrial(Trial):
     @cached_property
     def _observed(self) -> Traffic:
         """The real messages as a scan tidies them."""
-        languages = self.request.languages
-        counts = vocabulary_of(self.train, language=languages).counts if self.traffic.examples else None
-        return read_traffic(self.traffic.texts, vocabulary=counts, languages=languages)
+        told = self.request.data_options.language
+        counts = vocabulary_of(self.train, language=told).counts if self.traffic.examples else None
+        return read_traffic(self.traffic.texts, vocabulary=counts, languages=self.request.languages)
 
     @cached_property
     def _templates(self) -> list[Variation]:

@@ -1,4 +1,4 @@
-"""The remedy `remarks`: a selector that drops the sentences which are no part of a message.
+"""The remedy `remarks`: a selector that drops the sentences, clauses and tags which are no part of a message.
 
 Remarks hold words that carry a class, and a model that counts words has no way round that. So, as Min et al. (2018) do
 for a reader, a small model first picks the sentences to read. It learns the user's own against composed remarks.
@@ -11,10 +11,12 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 from math import inf
-from typing import Any, Literal, NamedTuple
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
+from msgspec.structs import replace
 
 from feint.data.splits import sample
 from feint.languages.detection import Languages
@@ -65,10 +67,12 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
 
     weights: dict[str, float]
     bias: float
-    bars: dict[str, float] = field(default_factory=dict)
-    tags: list[
-        Literal["link", "handle", "bracket", "reference", "emoji", "stop"]
-    ] = []  # The kinds that go wherever they stand.
+    bars: dict[str, float] = {}  # By what parts it from the message, the log-odds above which a remark is cut off.
+    tags: list[str] = []  # The kinds that go wherever they stand.
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.tags) - _TAGS.keys():
+            raise ValueError(f"no such tag: {min(unknown)!r:.40}")
 
     @classmethod
     def learn(
@@ -100,17 +104,16 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
         design = LogisticRegression(C=3, class_weight="balanced", max_iter=1000)
         fitted = fit(design, features, [False] * len(own) + [True] * len(remarks))
         weights = zip(counter.get_feature_names_out().tolist(), fitted.coef_[0].round(3).tolist(), strict=True)
-        counts = {tag: sum(bool(re.search(_TAGS[tag], text)) for text in texts) for tag in _TAGS if drops_tags}
-        tags: Any = [
-            tag for tag, count in counts.items() if count <= (RARE_STOP if tag == "stop" else RARE_TAG) * len(texts)
-        ]
-        selector = cls(dict(weights), round(float(fitted.intercept_[0]), 3), tags=tags)
-        cuts = [list(selector._cuts(sentence)) for sentence in held_out]
+        selector = cls(dict(weights), round(float(fitted.intercept_[0]), 3))
+        return replace(selector, bars=selector._bars(held_out), tags=_rare_tags(texts) if drops_tags else [])
+
+    def _bars(self, held_out: Sequence[str]) -> dict[str, float]:
+        cuts, bars = [list(self._cuts(sentence)) for sentence in held_out], {}
         for parted_by, lowest in LOWEST_BARS.items():
-            highest = [max([lowest, *(cut.odds for cut in one if cut.parted_by == parted_by)]) for one in cuts]
+            highest = [max([lowest, *(cut.odds for cut in own if cut.parted_by == parted_by)]) for own in cuts]
             if parted_by != "space" or len(held_out) >= FEWEST_HELD_OUT:
-                selector.bars[parted_by] = round(float(np.quantile(highest or [lowest], 1 - CUT_SHARE)), 3)
-        return selector
+                bars[parted_by] = round(float(np.quantile(highest or [lowest], 1 - CUT_SHARE)), 3)
+        return bars
 
     def message(self, text: str) -> str:
         """The text without its remarks. The sentence that is least like one always stays."""
@@ -168,6 +171,11 @@ def _composed(language: Language, seed: int) -> list[str]:
     curriculum, rng = Curriculum(BROAD), random.Random(seed)
     curriculum.read_texts([ANY_WORD], languages=Languages((language,), is_told=True))
     return [curriculum.remark(rng, "Some text.") for _ in range(REMARKS)]
+
+
+def _rare_tags(texts: Sequence[str]) -> list[str]:
+    shares = {tag: fmean(bool(re.search(pattern, text)) for text in texts) for tag, pattern in _TAGS.items()}
+    return [tag for tag, share in shares.items() if share <= (RARE_STOP if tag == "stop" else RARE_TAG)]
 
 
 def _sentences(texts: Iterable[str]) -> list[str]:
