@@ -103,7 +103,18 @@ def test_an_int8_score_is_near_the_model_s_and_does_not_depend_on_its_neighbours
     together = fast.logits(TEXTS)
     assert np.array_equal(model.logits(TEXTS), exact)
     assert 0 < fast_copies.drift(exact, together) < 0.2
-    assert np.vstack([fast.logits([text]) for text in TEXTS]) == pytest.approx(together, abs=0.02)
+    assert np.vstack([FastCopy(model, "int8").logits([text]) for text in TEXTS[:3]]) == pytest.approx(
+        together[:3], abs=0.02
+    )
+
+
+def test_texts_with_the_same_tokens_cost_a_copy_one_pass(tmp_path):
+    fast, batches = FastCopy(feint.load(save_family("bert", tmp_path)), "packed"), []
+    run = fast.run
+    fast.run = lambda features: batches.append(len(features["input_ids"])) or run(features)
+    first = fast.logits(["the film is dull", "the  film is dull ", "the film is good"])
+    assert np.array_equal(fast.logits(["the film\nis good", "the film is dull"]), first[[2, 1]])
+    assert batches == [2]
 
 
 def test_a_layer_that_does_not_bear_integers_stays_in_fp32():

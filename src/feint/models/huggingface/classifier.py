@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from feint.errors import FeintError
+from feint.fingerprints import digest
 from feint.models.folders import CONFIG
 from feint.models.huggingface import fast_copies, hub
 from feint.models.huggingface.packed import PackedEncoder, can_be_packed
@@ -84,27 +85,36 @@ class TokenClassifier(Classifier):
         return self.tokenizer(list(texts), truncation=self.window is not None, max_length=self.window, **options)
 
     def run_all(
-        self, texts: Sequence[Text], run: Runner, budget: int = TOKEN_BUDGET, max_padding: float = MAX_PADDING
+        self,
+        texts: Sequence[Text],
+        run: Runner,
+        budget: int = TOKEN_BUDGET,
+        max_padding: float = MAX_PADDING,
+        remembered: dict[str, Floats] | None = None,
     ) -> Floats:
-        """The logits of all the texts, which are run in batches of like length."""
-        result = np.empty((len(texts), len(self.labels)))
-        if texts:
-            encoded = self.tokenize(texts)
-            for rows in self._batches(encoded["input_ids"], budget, max_padding):
-                logits = run(self.padded(encoded, rows))
-                if logits.shape[1:] != result.shape[1:]:
-                    raise FeintError(
-                        f"{self.name}: gives a text an output of shape {logits.shape[1:]}, "
-                        f"but its config.json names {len(self.labels)} classes"
-                    )
-                result[rows] = logits
-        return result
+        """The logits of all the texts, which are run in batches of like length.
 
-    def _batches(self, token_ids: Sequence[list[int]], budget: int, max_padding: float) -> Iterator[list[int]]:
+        Texts with the same tokens are run once, as other capitals and spaces often are, and not at all if `remembered`.
+        """
+        known = {} if remembered is None else remembered
+        encoded = self.tokenize(texts) if texts else {"input_ids": []}
+        keys = [digest(*columns) for columns in zip(*encoded.values(), strict=True)]
+        new = {key: row for row, key in enumerate(keys) if key not in known}
+        for rows in self._batches({row: encoded["input_ids"][row] for row in new.values()}, budget, max_padding):
+            logits = run(self.padded(encoded, rows))
+            if logits.shape[1:] != (len(self.labels),):
+                raise FeintError(
+                    f"{self.name}: gives a text an output of shape {logits.shape[1:]}, "
+                    f"but its config.json names {len(self.labels)} classes"
+                )
+            known.update(zip((keys[row] for row in rows), logits, strict=True))
+        return np.array([known[key] for key in keys], np.float64).reshape(len(texts), len(self.labels))
+
+    def _batches(self, token_ids: Mapping[int, list[int]], budget: int, max_padding: float) -> Iterator[list[int]]:
         """Indices of texts that can be run together without changing each other's logits."""
         end_token = self.tokenizer.eos_token_id
         groups = defaultdict(list)
-        for row, ids in enumerate(token_ids):
+        for row, ids in token_ids.items():
             may_be_padded = bool(self.padding_side and ids)
             # BART and T5 refuse a batch whose texts hold different numbers of end tokens.
             groups[ids.count(end_token), None if may_be_padded else len(ids)].append(row)

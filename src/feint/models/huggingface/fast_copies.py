@@ -46,6 +46,7 @@ SAMPLE_TOKENS = 700  # A copy is checked on about this many.
 # points of success. So `auto` allows far less than a back end that the user names.
 AUTO_DRIFT = 0.025
 MAX_DRIFT = 0.25
+REMEMBERED_LOGITS = 200_000
 DOUBT = 4  # A margin that is nearer to zero than so many of the copy's mean errors may have either sign.
 
 
@@ -56,6 +57,7 @@ class FastCopy:
         self.model = model
         self.backend = backend
         self.doubt = doubt
+        self._remembered: dict[str, Floats] = {}
         with scoring(model.module):
             self.run = RUNNERS[backend](model)
 
@@ -65,8 +67,10 @@ class FastCopy:
     def logits(self, texts: Sequence[Text]) -> Floats:
         computes_no_padding = isinstance(self.run, PackedEncoder | SharedPrefixes)
         max_padding = 1.0 if computes_no_padding else MAX_PADDING
+        if len(self._remembered) * len(self.model.labels) > REMEMBERED_LOGITS:
+            self._remembered = {}
         with scoring(self.model.module):
-            return self.model.run_all(texts, self.run, token_budget(self.model.module), max_padding)
+            return self.model.run_all(texts, self.run, token_budget(self.model.module), max_padding, self._remembered)
 
     def outputs(self, texts: Sequence[Text]) -> list[Floats]:
         return list(self.logits(texts))
