@@ -36,6 +36,7 @@ import feint
 
 Rows = list[dict[str, Any]]
 SETS = {"tweets": "traffic/airline-tweets", "trec": "trec/train", "issues": "traffic/github-issues-train"}
+WIKIPEDIA = "squad/squadshifts-new-wiki.json.gz"  # Questions can be written only about prose.
 TRAINING_ROWS = {"tweets": 3000, "trec": 2000, "issues": 400}  # These fit the models. The rest are timed.
 TRANSFORMER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 READER = "distilbert/distilbert-base-cased-distilled-squad"
@@ -71,7 +72,7 @@ LIBRARY_CALLS = {
 class Case:
     command: str
     model: str | None
-    texts: str  # One of the SETS, or what else grows: the words of a text, the letters of a word, or the classes.
+    texts: str  # A set of texts, or what else grows: the words of a text, the letters of a word, or the classes.
     size: int
     options: dict[str, Any] = field(default_factory=dict)
     whole: bool = False  # The command is timed too.
@@ -98,7 +99,7 @@ CASES = [
     Case("attack", "pipeline", "tweets", 50, {"attack": "aside"}),
     Case("attack", "pipeline", "tweets", 30, {**TYPO, "shield": True}),
     Case("attack", "pipeline", "issues", 4, TYPO),
-    Case("attack", "transformer", "tweets", 4, SYNONYM, whole=True),
+    Case("attack", "transformer", "tweets", 3, SYNONYM, whole=True),
     Case("attack", "endpoint", "tweets", 15, TYPO, whole=True),
     Case("attack", "endpoint", "tweets", 15, {**TYPO, "shield": True}),
     *(Case("attack", "stubborn", "words", 500, {"attack": name}) for name in ("synonym", "typo", "disguise", "pwws")),
@@ -116,13 +117,13 @@ CASES = [
     Case("augment", None, "tweets", 300, {"out": "out.jsonl"}, whole=True),
     Case("augment", None, "issues", 20, {"out": "out.jsonl"}),
     Case("shield", None, "tweets", 500, {"out": "out"}, whole=True),
-    Case("fix", "pipeline", "trec", 100, {"out": "out"}, whole=True),
-    Case("harden", "pipeline", "trec", 100, {"out": "out", "check_rows": 20}, whole=True),
+    Case("fix", "pipeline", "tweets", 60, {"out": "out"}, whole=True),
+    Case("harden", "pipeline", "tweets", 50, {"out": "out", "check_rows": 20}, whole=True),
     Case("train", "cnn", "trec", 200, ONE_EPOCH, whole=True),
     Case("harden", "cnn", "trec", 60, {**ONE_EPOCH, "method": "lexicalat", "warm_up_epochs": 0, "check_rows": 4}),
     Case("check", None, "issues", 3, whole=True),
     Case("answer", "reader", "issues", 1, {"question": "What went wrong?"}, whole=True),
-    Case("questions", None, "issues", 1, {"out": "out.jsonl"}),
+    Case("questions", None, "wikipedia", 1, {"out": "out.jsonl"}),
 ]
 
 
@@ -139,6 +140,9 @@ def rows_of(case: Case, data: Path, size: int, skipped: int) -> Rows:
     """Calls that skip each other's rows find no text in a cache."""
     if case.texts in SETS:
         return all_rows(data, case.texts)[TRAINING_ROWS[case.texts] + skipped :][:size]
+    if case.texts == "wikipedia":
+        articles = json.loads(gzip.decompress((data / WIKIPEDIA).read_bytes()))["data"]
+        return [{"text": article["paragraphs"][0]["context"]} for article in articles[skipped:][:size]]
     words = " ".join(row["text"] for row in all_rows(data, "trec")).split()[skipped:]
     texts = {
         "words": [" ".join(words[:size])],
@@ -268,8 +272,8 @@ def seconds_of_python(*arguments: object) -> float:
 
 
 @contextmanager
-def watching(targets: Sequence[str]) -> Iterator[list[tuple[float, tuple[Any, ...]]]]:
-    """Yield the seconds and the arguments of each call of these methods, but for calls inside another."""
+def watching(targets: Sequence[str]) -> Iterator[list[tuple[float, float, list[Any]]]]:
+    """Yield the start, the end and the lists that were given to each call of these methods, outside another."""
     calls, inside = [], threading.local()
 
     def watched(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -281,7 +285,7 @@ def watching(targets: Sequence[str]) -> Iterator[list[tuple[float, tuple[Any, ..
                 return method(*arguments, **options)
             finally:
                 inside.a_call = False
-                calls.append((time.perf_counter() - started, [*filter(lambda one: isinstance(one, list), arguments)]))
+                calls.append((started, time.perf_counter(), [one for one in arguments if isinstance(one, list)]))
 
         return call
 
@@ -297,14 +301,16 @@ def time_function(case: Case, model: Model, rows: Rows) -> dict[str, float]:
     library = LIBRARY_CALLS["torch"] if needs_torch else LIBRARY_CALLS["onnx"] if case.command == "check" else ()
     with watching(library or ["feint.tasks.classification.task:Classification.score"]) as calls:
         seconds = seconds_of(getattr(feint, case.command), *arguments, **options)
-    if library:
-        return {"seconds": seconds, "floor": sum(seconds for seconds, _ in calls)}
+    if library:  # Calls in several threads overlap, and such time counts once.
+        starts, ends = (sorted(call[side] for call in calls) for side in (0, 1))
+        floor = sum(end - max(start, before) for start, end, before in zip(starts, ends, [0, *ends], strict=False))
+        return {"seconds": seconds, "floor": floor}
     if case.command in ("fix", "harden"):
         return {"seconds": seconds, "floor": seconds_of(fitted, rows)}
     if model.plain is None or case.command == "report":  # All that must be done is to read the rows and write them.
         file = Path("run/results.jsonl" if model.plain else "rows.jsonl")
         return {"seconds": seconds, "floor": seconds_of(lambda: [json.dumps(json.loads(row)) for row in file.open()])}
-    asked = [text for _, lists in calls for texts in lists for text in texts] or [row["text"] for row in rows]
+    asked = [text for *_, lists in calls for texts in lists for text in texts] or [row["text"] for row in rows]
     some = sorted(random.Random(0).sample(asked, min(len(asked), 96 if case.model == "transformer" else 2048)), key=len)
     return {"seconds": seconds, "floor": seconds_of(model.plain, some) * len(asked) / len(some), "queries": len(asked)}
 
