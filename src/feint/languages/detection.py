@@ -27,7 +27,7 @@ ENOUGH_LETTERS = 16  # Fewer may be a name or a borrowed word, however sure the 
 FEWEST_TEXTS, LEAST_SHARE = 2, 0.03  # A file's further language has so many texts that are surely in it.
 PLAINLY_ENGLISH = 0.75  # The share of English words that leaves no doubt.
 RULED_OUT = 0.005  # With a smaller chance, a text is not in a language that was expected.
-RARE = 0.05  # How likely a language without a word list is, against one that has it.
+COMMON, RARE = 5, 0.05  # How likely a language is with a pack, and without a word list, against the others.
 UNKNOWN = "und"  # The code for a language that the model cannot name.
 _NO_PROSE = re.compile(r"(?s)```.*?(?:```|$)|`[^`\n]*`|<[^<>\n]*>|(?:https?://|www\.|@)[!-~]+|[\d\ud800-\udfff]")
 _WORD = re.compile(r"[^\W_]{3,}")  # Shorter words are any language's.
@@ -168,5 +168,6 @@ def _model() -> tuple[Any, dict[str, tuple[str, float]]]:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    codes = {label: same_language(label) for label in model.labels}
-    return model, {label: (code, 1 if Language(code).word_list else RARE) for label, code in codes.items()}
+    known = {label: Language(same_language(label)) for label in model.labels}
+    priors = {one: COMMON if one.has_pack else 1 if one.word_list else RARE for one in known.values()}
+    return model, {label: (one.code, priors[one]) for label, one in known.items()}

@@ -59,7 +59,7 @@ class Language:
 
     @cached_property
     def has_pack(self) -> bool:
-        return bool(self.own_pack or _shipped(self.code))
+        return bool(self.own_pack) or (RESOURCES / f"languages/{self.code}.toml").is_file()
 
     @cached_property
     def _parts(self) -> dict[str, Any]:
