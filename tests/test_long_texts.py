@@ -71,7 +71,7 @@ def test_contractions_are_found_without_copying_the_rest_of_the_text():
 
 def test_sentences_are_removed_without_copying_the_rest_of_the_text():
     text = CountedText("Keep this. Drop this. Keep that. Drop that.\n" * 500)
-    edits = sentences.removal(text, sentences.split(str(text))[1::2])
+    edits = sentences.removal(text, [piece[:2] for piece in sentences.split(str(text))[1::2]])
     assert text.copied < 5 * len(text)
     assert apply(text, edits) == "Keep this. Keep that.\n" * 500
 

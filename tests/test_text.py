@@ -139,7 +139,7 @@ def test_lists_tables_and_headings_are_not_prose():
 def test_removing_an_inserted_sentence_restores_the_words(text):
     for at in sentences.boundaries(text):
         attacked = apply(text, [sentences.insertion(text, at, "Cats sleep.", "test")])
-        added = [piece for piece in sentences.split(attacked) if piece.text == "Cats sleep."]
+        added = [piece[:2] for piece in sentences.split(attacked) if piece.text == "Cats sleep."]
         assert len(added) == 1
         assert apply(attacked, sentences.removal(attacked, added)).split() == text.split()
 

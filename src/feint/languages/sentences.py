@@ -139,17 +139,17 @@ def insertion(text: str, offset: int, sentence: str, kind: str) -> Edit:
     return Edit(offset, offset, (gap_after(text.rstrip()) if ended else "\n\n") + sentence, kind)
 
 
-def removal(text: str, pieces: Iterable[Piece], close_up: bool = False) -> Edits:
+def removal(text: str, spans: Iterable[tuple[int, int]], close_up: bool = False) -> Edits:
     """The edits that take sentences out, with the spaces that only they needed.
 
     Line breaks stay, unless `close_up` lets a line that is left empty go too, since it would cut a table in two.
     """
     runs: list[list[int]] = []
-    for piece in sorted(pieces):
-        if runs and not text[runs[-1][1] : piece.start].strip(" "):
-            runs[-1][1] = piece.end
+    for start, end in sorted(spans):
+        if runs and not text[runs[-1][1] : start].strip(" "):
+            runs[-1][1] = end
         else:
-            runs.append([piece.start, piece.end])
+            runs.append([start, end])
     edits = []
     for start, end in runs:
         following = next((index for index in range(end, len(text)) if text[index] != " "), None)

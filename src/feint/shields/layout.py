@@ -131,7 +131,7 @@ class Layout:
         chosen = _covered(list(dropped), self._size)[spans[:, 0]] & is_real
         is_word = np.fromiter(map(str.isalnum, self.text), bool) & ~_covered(self._markers, len(self.text))
         chosen |= _covered(_emptied(self._blocks, chosen, is_word & ~chosen), len(self.text))
-        cuts = sentences.removal(self.text, [sentences.Piece(*run, "", True) for run in _runs(chosen)], close_up=True)
+        cuts = sentences.removal(self.text, _runs(chosen), close_up=True)
         chosen = _covered([self._inside_marks(*cut[:2]) for cut in cuts], len(self.text))
         gone = _covered(spans[chosen], self._size)
         left = _covered(spans[is_word & ~chosen], self._size) | _covered(self._pictures, self._size)
@@ -158,7 +158,7 @@ class Layout:
         return start
 
     def _wrap(self, excerpt: Excerpt, start: int, end: int) -> None:
-        (cut,) = sentences.removal(excerpt.text, [sentences.Piece(start, end, "", True)], close_up=True)
+        (cut,) = sentences.removal(excerpt.text, [(start, end)], close_up=True)
         self._wrappers.append(excerpt.place(cut.start, cut.end))
 
     def _visible(self, excerpt: Excerpt) -> Excerpt:

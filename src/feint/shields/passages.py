@@ -19,7 +19,6 @@ from feint.languages import sentences
 from feint.languages.detection import PLAINLY_ENGLISH, SURE, UNKNOWN, guess
 from feint.languages.en.grammar import stems
 from feint.languages.language import listed
-from feint.languages.sentences import Piece
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
 from feint.progress import warn
@@ -138,7 +137,7 @@ class PassageFilter(ABC):
 
     def removal(self, passage: str, dropped: Sequence[Sentence]) -> Edits:
         """The edits that take these pieces, of those that it judged, out of their passage."""
-        return sentences.removal(passage, [Piece(piece.start, piece.end, piece.text, True) for piece in dropped])
+        return sentences.removal(passage, [(piece.start, piece.end) for piece in dropped])
 
     def filter(self, queries: Sequence[Query]) -> list[tuple[Filtered, list[Edits]]]:
         """For each query, what is left of its passages, and the deletions that led there."""
