@@ -41,6 +41,8 @@ _EMOJI = regex.compile(
 )
 # Joiners and direction marks are part of the spelling of the other scripts.
 _NEEDS_INVISIBLES = regex.compile(r"[^\P{L}\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}\p{Default_Ignorable_Code_Point}]")
+# Chinese and Japanese need none but the selectors of a character's variants.
+_IN_UNSPACED = regex.compile(r"(?<=[\p{Han}\p{scx=Hiragana}\p{Katakana}])\P{Variation_Selector}")
 _LATIN = regex.compile(r"\p{Latin}")
 _BOXED = r"\u24b6-\u24e9\U0001f130-\U0001f149\U0001f150-\U0001f169\U0001f170-\U0001f189"
 _ALPHABETS = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
@@ -87,7 +89,9 @@ def other_forms(text: str) -> Iterator[Edit]:
         forms += [r"[\uff01-\uff20\uff3b-\uff40\uff5b-\uff5e]"]
         forms += [_ODD_SPACE.pattern] if len(_ODD_SPACE.findall(text)) * 4 >= text.count(" ") else []
     for found in regex.finditer("|".join(forms), text):
-        if (usual := unicodedata.normalize("NFC" if len(found[0]) > 1 else "NFKC", found[0])) != found[0]:
+        usual = unicodedata.normalize("NFC" if len(found[0]) > 1 else "NFKC", found[0])
+        # NFC takes some letters of Hindi apart, which people type either way.
+        if usual != found[0] and not 1 < len(found[0]) < len(usual):
             yield Edit(found.start(), found.end(), usual, "unicode")
 
 
@@ -162,7 +166,7 @@ def invisible_characters(text: str) -> Iterator[Edit]:
     for found in _INVISIBLE.finditer(without_emoji):
         start, end = found.span()
         beside = text[max(0, start - 1) : start] + text[end : end + 1]
-        if not has_other_script or len(_LATIN.findall(beside)) == 2:
+        if not has_other_script or len(_LATIN.findall(beside)) == 2 or _IN_UNSPACED.match(text, start):
             yield Edit(start, end, "", "invisible")
 
 

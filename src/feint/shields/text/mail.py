@@ -558,4 +558,4 @@ def _ends_in_an_abbreviation(text: str, dictionary: Dictionary) -> bool:
 
 
 def _is_a_message(text: str) -> bool:
-    return len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS or len(_UNSPACED.findall(text)) >= 2 * FEWEST_WORDS
+    return len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS or len(_UNSPACED.findall(text)) > FEWEST_WORDS

@@ -36,7 +36,8 @@ LEAST_LEAD, LEAST_OWN_LEAD = 0.9, 0.4
 APART = 0.3  # Of two words that differ only in their accents, one must be so much commoner.
 USUAL_AFFINITY = 1.0  # Two neighbours are mostly so much likelier together than by chance.
 COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last parts for each long word.
-MOST_BY_CHANCE = 0.002  # A larger share of the words does not begin or end with one word by chance.
+FEW_WORDS = 10
+MOST_BY_CHANCE = 0.001  # A larger share of the words does not begin or end with one word by chance.
 
 Key = TypeVar("Key")
 
@@ -94,7 +95,8 @@ class Speller:
         if best in counts and word not in counts:
             # The list of frequencies has "ss" for "ß", and so cannot tell the two apart.
             least = 0 if best.casefold() == word else LEAST_OWN_LEAD
-        return best if lead >= least and dictionary.trusts(best) else None
+        moves_an_accent = any(bare(old) != old != new for old, new in zip(word, best, strict=False))
+        return best if lead >= least + ACCENT * moves_an_accent and dictionary.trusts(best) else None
 
     @cached_property
     def _usual_lead(self) -> float:
@@ -239,12 +241,12 @@ class Speller:
 
     def _is_affix(self, part: str, is_first: bool) -> bool:
         """Whether many words are another with this before it, or after it."""
-        words = self.indexes[0].words
-        if is_first:
-            rests = (word.removeprefix(part) for word in words if word.startswith(part))
-        else:
-            rests = (word.removesuffix(part) for word in words if word.endswith(part))
-        return sum(len(rest) > 3 and rest in words for rest in rests) > MOST_BY_CHANCE * len(words) / len(part)
+        index = self.indexes[0]
+        made = sum(len(rest) > 3 and rest in index.words for rest in index.rests(part, is_first))
+        return made > MOST_BY_CHANCE * len(index.words) / len(part)
+
+    def is_an_ending(self, letters: str) -> bool:
+        return len(self.indexes[0].rests(letters, is_first=False)) > FEW_WORDS
 
     @cached_property
     def makes_compounds(self) -> bool:
@@ -299,6 +301,16 @@ class Index:
         """The words that have any letter where the string has a digit or sign."""
         pattern = "".join(letter if is_letters(letter) or letter == "'" else "." for letter in written)
         return self.spelt(re.findall(f"\n({pattern})", self._lines_by_length.get(len(written), "")))
+
+    def rests(self, part: str, is_first: bool) -> list[str]:
+        """What is left of each word that begins with this part, or that ends with it."""
+        if is_first:
+            return re.findall(f"\n{re.escape(part)}(.*)", self._lines)
+        return [rest[::-1] for rest in re.findall(f"\n{re.escape(part[::-1])}(.*)", self._lines[::-1])]
+
+    @cached_property
+    def _lines(self) -> str:
+        return "\n".join(["", *self.words, ""])
 
     @cached_property
     def by_sound(self) -> dict[str, list[str]]:

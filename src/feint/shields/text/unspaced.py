@@ -22,14 +22,18 @@ from feint.shields.text.words import LISTED_GAIN, Proposal
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
 
-RUN = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}](?: ?[{HAN}{HIRAGANA}{KATAKANA}])*")
+GAPS = " \u3000._-"
+RUN = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}](?:[{GAPS}]?[{HAN}{HIRAGANA}{KATAKANA}])*")
 _HAN, _KATAKANA = re.compile(f"[{HAN}]+"), re.compile(f"[{KATAKANA}]{{3,}}")
+_TWO_KANJI = re.compile(f"[{HAN}]{{2}}")
 _OTHER_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]+|[｡-ﾟ]+")
 _TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
 
-LONGEST_WORD = 12
+LONGEST_WORD, LONGEST_BLANKED = 12, 5
 UNKNOWN_WORD = 1.0  # The frequency of a character, or of a run of katakana, that no list has.
-LISTED, OTHER_KANA, UNUSUAL_KANA, SAME_SOUND, CUT = 0.5, 1.5, 3.0, 3.0, 3.0  # These are costs.
+LISTED, OTHER_KANA, UNUSUAL_KANA, SAME_SOUND, OTHER_KANJI, CUT = 0.5, 2.0, 3.0, 3.0, 5.5, 3.0  # These are costs.
+PARTICLE = 6.3
+OFTEN = 20  # A word that the vocabulary has less often may be a name, and one kanji from another.
 MOSTLY = 10  # A vocabulary is in one script if it has so many times as many characters of that as of the other.
 
 
@@ -76,19 +80,19 @@ class Segmenter:
     def terms(self, text: str) -> Iterator[str]:
         """What a vocabulary counts: words, and pairs of them, which tell apart words that sound alike."""
         for run in RUN.findall(unicodedata.normalize("NFKC", text)):
-            words = [word.meant for word in self._words(run.replace(" ", ""), set(), repairs=False)]
+            words = [word.meant for word in self._words(re.sub(f"[{GAPS}]", "", run), set(), repairs=False)]
             yield from (*words, *map("".join, pairwise(words)))
 
     def usual_characters(self, text: str) -> Iterator[Edit]:
         """Characters of the usual width, and those of the vocabulary's script for traditional or simplified ones."""
         for found in _OTHER_WIDTH.finditer(text):
             yield Edit(*found.span(), unicodedata.normalize("NFKC", found[0]), "script")
+        own = self._own_characters
         for found in _HAN.finditer(text) if self._conversion else ():
-            if not self._own_characters.keys() >= set(found[0]):
-                converted = _converter(self._conversion).convert(found[0])
-                for place, (old, new) in enumerate(zip(found[0], converted, strict=False), found.start()):
-                    if old != new and old not in self._own_characters and len(converted) == len(found[0]):
-                        yield Edit(place, place + 1, new, "script")
+            converted = _converter(self._conversion).convert(found[0])
+            for place, (old, new) in enumerate(zip(found[0], converted, strict=False), found.start()):
+                if old != new and MOSTLY * own[old] <= own[new] and len(converted) == len(found[0]):
+                    yield Edit(place, place + 1, new, "script")
 
     @cached_property
     def _own_characters(self) -> Counter[str]:
@@ -107,15 +111,22 @@ class Segmenter:
     def proposals(self, text: str) -> Iterator[Proposal]:
         """The sure repairs of a text's words."""
         for run in RUN.finditer(text):
-            places = [place for place in range(*run.span()) if text[place] != " "]
+            places = [place for place in range(*run.span()) if text[place] not in GAPS]
             cuts = {index for index, (before, place) in enumerate(pairwise(places), 1) if place > before + 1}
-            for word in self._words(run[0].replace(" ", ""), cuts, repairs=True):
-                if word.kind:
-                    edit = Edit(places[word.start], places[word.end - 1] + 1, word.meant, word.kind)
-                    yield Proposal(edit, LISTED_GAIN, True)
+            words = self._words("".join(text[place] for place in places), cuts, repairs=True)
+            edits = [Edit(places[start], places[end - 1] + 1, meant, kind) for start, end, meant, kind in words if kind]
+            # Gaps may part the items of a list, but not if they cut a word, or set off one such as "of".
+            is_cut_up = len(cuts) > 1 and any(
+                word.kind == "spaced"
+                or ((word.start in cuts or not word.start) and word.end in cuts and self.zipf(word.meant) > PARTICLE)
+                for word in words
+            )
+            gaps = (places[word.start] for word in words if is_cut_up and word.start in cuts)
+            edits += (Edit(end - 1, end, "", "spaced") for end in gaps)
+            yield from (Proposal(edit, LISTED_GAIN, True) for edit in edits)
 
     def _words(self, run: str, cuts: set[int], repairs: bool) -> list[Word]:
-        """The likeliest words of a run. A space stood before each place in `cuts`."""
+        """The likeliest words of a run. A gap stood before each place in `cuts`."""
         best: list[tuple[float, Word]] = [(0.0, Word(0, 0, "", ""))]  # For each end, the score and the last word.
         for end in range(1, len(run) + 1):
             ways = []
@@ -138,7 +149,12 @@ class Segmenter:
             yield max(self.zipf(meant), self.zipf(written), EVERYDAY) - LISTED, meant, kind
         elif zipf := self.zipf(written) or UNKNOWN_WORD * bool(len(written) == 1 or _KATAKANA.fullmatch(written)):
             yield zipf, written, ""
-        for meant in self._by_sound.get(written.translate(_SOUNDS), ()) if repairs and written not in counts else ():
+        if not repairs or written in counts:
+            return
+        for key in [written, *self._blanked(written)]:
+            for meant in self._by_likeness.get(key, ()):
+                yield self.zipf(meant) - (SAME_SOUND if key == written else OTHER_KANJI), meant, "misspelling"
+        for meant in self._by_sound.get(written.translate(_SOUNDS), ()):
             pairs = zip(written.translate(_TO_HIRAGANA), meant.translate(_TO_HIRAGANA), strict=True)
             if wrong := sum(old != new for old, new in pairs):
                 yield self.zipf(meant) - SAME_SOUND * wrong, meant, "misspelling"
@@ -150,7 +166,26 @@ class Segmenter:
         """What a repair may lead to: the vocabulary's words, and the language's in katakana."""
         words = defaultdict(list)
         loanwords = filter(_KATAKANA.fullmatch, () if self.is_chinese else self.dictionary.language.frequencies)
-        own = (word for word in self.dictionary.counts if len(word) > 1 and RUN.fullmatch(word))
+        own = self._own_words
         for word in dict.fromkeys([*own, *(word for word in loanwords if self.dictionary.zipf(word) > EVERYDAY)]):
             words[word.translate(_SOUNDS)].append(word)
         return words
+
+    @cached_property
+    def _own_words(self) -> list[str]:
+        return [word for word in self.dictionary.counts if len(word) > 1 and RUN.fullmatch(word)]
+
+    @cached_property
+    def _by_likeness(self) -> dict[str, list[str]]:
+        """The vocabulary's words, by their forms with what the pack calls `alike`, and by their `_blanked` ones."""
+        words, alike = defaultdict(list), [entry.split(":") for entry in sorted(self.dictionary.table("alike"))]
+        for word in self._own_words:
+            forms = [word.replace(meant, written, 1) for written, meant in alike if meant in word]
+            for key in [*forms, *(self._blanked(word) if self.dictionary.counts[word] >= OFTEN else ())]:
+                words[key].append(word)
+        return words
+
+    def _blanked(self, word: str) -> list[str]:
+        """The word with a blank for one kanji beside another. No list gives their sounds, so any may be a slip."""
+        pairs = () if self.is_chinese or len(word) > LONGEST_BLANKED else _TWO_KANJI.finditer(word)
+        return [f"{word[:place]}*{word[place + 1 :]}" for pair in pairs for place in range(*pair.span())]

@@ -31,7 +31,7 @@ from feint.shields.text.alphabet import (
     is_letters,
     squeezed,
 )
-from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary, word_lists
+from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary, share, word_lists
 from feint.shields.text.pieces import CHUNK, QUANTITY, Piece, pieces_in, pieces_of, spans
 from feint.shields.text.spelling import COMMONEST_HIDDEN, RAREST_HIDDEN, Candidate, Speller
 from feint.text.edits import Edit
@@ -497,20 +497,24 @@ def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
     if dictionary.is_curated:
         return not dictionary.table("grammar-words").isdisjoint(words) and not _is_one_word(candidate, dictionary)
     zipf, whole = dictionary.zipf, context.cores[index]
-    is_a_form = len(words[-1]) > ENDING + 1 and speller.indexes[0].has_start(bare(whole[:-ENDING]))
+    ending = max(0, min(ENDING, len(words[-1]) - 2))
+    is_a_form = speller.indexes[0].has_start(bare(whole[: len(whole) - ending]))
     if is_a_form or not dictionary.lists.has_whole_words or zipf(whole) > RARELY_WRITTEN:
         return False
 
     def are_apart(first: str, second: str) -> bool:
+        if len(second) < SHORT and speller.is_an_ending(first[-ENDING:] + second):
+            return False
         if speller.makes_compounds:
-            is_grammar = max(zipf(first), zipf(second)) > GRAMMAR_WORD
+            is_grammar = max(map(dictionary.lists.share, (first, second))) > share(GRAMMAR_WORD)
             return is_grammar and not speller.is_affix(first, True) and not speller.is_affix(second, False)
         # A long list would have a common word with any prefix that it takes.
         takes_no_prefix = zipf(second) > COMMON_STEM and not dictionary.lists.is_short
         has_an_ending = len(second) <= SHORT + 1 and speller.is_affix(second, False)
         return not has_an_ending and (takes_no_prefix or not speller.is_affix(first, True))
 
-    return min(map(zipf, words)) > RAREST_HIDDEN and any(starmap(are_apart, pairwise(words)))
+    apart = list(starmap(are_apart, pairwise(words)))
+    return min(map(zipf, words)) > RAREST_HIDDEN and 2 * sum(apart) > len(apart)
 
 
 def _is_name_or_code(context: Context, index: int, written: str) -> bool:
@@ -545,6 +549,7 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
     if ("'" in word and "'" not in meant) or candidate.cost > OTHER_LETTER:
         return -math.inf
     is_swap, shared = sorted(word) == sorted(meant), Prefix.similarity(bare(word), bare(meant))
+    is_ending = shared >= max(3, min(len(word), len(meant)) - ENDING)
     cues = (
         (-1.2, 1),
         (0.4, dictionary.lists.oddness(word) - dictionary.lists.oddness(meant)),
@@ -552,12 +557,12 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
         (1.5, len(meant) - len(word)),
         (-0.35, len(word)),
         (1.3, is_swap),
-        (-0.6, shared >= max(3, min(len(word), len(meant)) - ENDING)),
+        (-0.6, is_ending),
         (-2.0, not shared),
         (-1.6, dictionary.zipf(word) > 0),
         # The rest are of the text and the vocabulary.
         (-1.5, dictionary.lists.is_short),
-        (1.5, meant in dictionary.counts),
+        (-1.0 if is_ending and dictionary.zipf(word) else 1.0, meant in dictionary.counts),
         (-2.0, context.is_a_post),
         (-1.0, piece.text[0].isupper() and not _OPENS_A_SENTENCE.match(context.text, piece.start)),
         (-4.0, not is_swap and context.counts[word] > 1),
