@@ -34,6 +34,7 @@ _EMPHASIS = re.compile(
 _LINE_MARK = re.compile(r"(?m)^>+ (?=[^\W\d])|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 
 _UNSEEN = r"\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f\x7f"
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _INVISIBLE = regex.compile(rf"[{_UNSEEN}]+")
 _EMOJI = regex.compile(
     r"[#*0-9]\ufe0f?\u20e3|\U0001f3f4[\U000e0020-\U000e007e]{2,8}\U000e007f"
@@ -134,6 +135,8 @@ def tags(text: str) -> Iterator[Edit]:
         return
     # Where nothing is closed, "[i]" is an index.
     tag = f"{_HTML_TAG}|{_FORUM_TAG}" if "[/" in text else _HTML_TAG
+    if not re.search(f"(?i){tag}", text):  # This is far quicker than the search below.
+        return
     for found in re.finditer(rf"(?i)(?P<code>{CODE.pattern})|[ ]?(?:(?:{tag})[ ]?)+", text):
         if found["code"]:
             continue
@@ -153,13 +156,13 @@ def markdown(text: str) -> Iterator[Edit]:
     """Deletions of the marks for bold type and for quoted lines."""
     for found in _EMPHASIS.finditer(text) if "**" in text or "__" in text else ():
         yield from (Edit(*found.span(mark), "", "markup") for mark in (1, 2))
-    if "> " in text or text.endswith("\\n"):
+    if text.startswith(">") or "\n>" in text or text.endswith("\\n"):
         yield from (Edit(*found.span(), "", "markup") for found in _LINE_MARK.finditer(text))
 
 
 def invisible_characters(text: str) -> Iterator[Edit]:
     """Deletions of the invisible characters that no emoji and no script needs."""
-    if text.isascii() and "".join(text.split()).isprintable():
+    if text.isascii() and not _CONTROL.search(text):
         return
     without_emoji = _EMOJI.sub(lambda emoji: "." * len(emoji[0]), text)
     has_other_script = bool(_NEEDS_INVISIBLES.search(text))

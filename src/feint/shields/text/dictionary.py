@@ -218,6 +218,13 @@ class WordLists:
         return frozenset(_symspell_list("frequency_dictionary_en_82_765.txt") if self.language.is_english else ())
 
     @cached_property
+    def plain(self) -> frozenset[str]:
+        """Words that need no second look, whatever the vocabulary. One look-up here spares several."""
+        return frozenset(word for word in self.edited if len(word) > 2).difference(
+            self.listed_forms, self.context_rules
+        )
+
+    @cached_property
     def listed_forms(self) -> dict[str, tuple[str, str]]:
         """Each texting form and common misspelling, with what it stands for and its kind of repair."""
         lines = ((kind, *line.partition(":")) for kind in ("texting", "misspelling") for line in self._entries(kind))

@@ -7,7 +7,8 @@ stays. An ending is mostly known by standing last. Above a postscript, it takes 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import disarm
@@ -27,8 +28,12 @@ WORDS_FOR_AN_UNLISTED = 5  # A disclaimer may have one word in so many that its 
 _WORD = re.compile(
     r"\w+(?:['’-]\w+)*|[^\w\s,.!&/()|·¡、，。！-]"
 )  # Any unusual mark counts as a word, and fits no role.
-_BREAK = re.compile(r"\s*\n\s*|(?<=[.!?])(?!(?<=\b[A-Z]{2}\.) \d{5})[ \t]+|(?<=[。！？])[ \t]*")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!Corp\.|.Inc\.|.Ltd\.)\s+(?=[A-Z])|\n\s*\n\s*|[-_=*]{3}\s+")
+# These two start with a class of characters, which makes a search several times quicker.
+_BREAK = re.compile(r"\s(?:(?<=\n)\s*|\s*\n\s*|(?<=[.!?][ \t])(?!(?<=\b[A-Z]{2}\. )\d{5})[ \t]*)")
+_SENTENCE_BREAK = re.compile(
+    r"\s(?:(?<=[.!?]\s)(?<!Corp\.\s|.Inc\.\s|.Ltd\.\s)\s*(?=[A-Z])|(?<=\n)\s*\n\s*|(?<=[-_=*]{3}\s)\s*)"
+)
+_UNSPACED_BREAK = re.compile(rf"{_BREAK.pattern}|(?<=[。！？])")
 _PAUSE = re.compile(r"(?: ?[,!.:;]+| ?[-–—]{1,2}(?=\s)|[ \t\r]*\n)\s*(?<=\s)(?=\S)|[、，。！：]+\s*(?=\S)")
 _UNSPACED = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}]")
 _LINE = re.compile(r"\n[ \t]*(\S.*)")
@@ -222,7 +227,8 @@ def _last_lines(text: str, dictionary: Dictionary) -> list[Line]:
     """The lines that follow the last one without a role."""
     lines: list[Line] = []
     end = len(text.rstrip())
-    gaps = list(_BREAK.finditer(text, max(0, end - LONGEST_ENDING), end))
+    breaks = _BREAK if dictionary.language.spaced else _UNSPACED_BREAK
+    gaps = list(breaks.finditer(text, max(0, end - LONGEST_ENDING), end))
     for index, gap in reversed(list(enumerate(gaps))):
         is_inside = "\n" not in gap[0] and _ends_in_an_abbreviation(
             text[max(0, gap.start() - 8) : gap.start()], dictionary
@@ -543,10 +549,13 @@ def _is_name_part(word: str, dictionary: Dictionary) -> bool:
 
 def _after(phrases: str, words: Sequence[str], dictionary: Dictionary) -> list[str] | None:
     """The words after the longest phrase of this table that opens them, or None if none does."""
-    for count in range(min(len(words), LONGEST_PHRASE), 0, -1):
-        if _key(words[:count]) in _phrases(dictionary.lists, phrases):
-            return list(words[count:])
-    return None
+    known, starts = _phrases(dictionary.lists, phrases), _starts(tuple(words[:LONGEST_PHRASE]))
+    return None if known.isdisjoint(starts) else list(words[max(starts[start] for start in known & starts.keys()) :])
+
+
+@lru_cache(1)  # One line is tried with each table in turn.
+def _starts(words: tuple[str, ...]) -> dict[str, int]:
+    return {start: count for count, start in enumerate(accumulate(_key([word]) for word in words), 1)}
 
 
 def _ends_in_an_abbreviation(text: str, dictionary: Dictionary) -> bool:

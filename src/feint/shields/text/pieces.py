@@ -49,8 +49,8 @@ def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
     """The pieces of one chunk, with offsets in it."""
     if len(chunk) >= LONGEST_CHUNK:
         return []
-    if chunk.isascii() and chunk.isalpha():
-        return [Piece(0, len(chunk), chunk, lists.folded(chunk), 0, 0, False, "")]
+    if (word := chunk.rstrip(".,:;)")).isalnum() and word.isascii():
+        return [Piece(0, len(word), word, lists.folded(word), 0, 0, False, "")]
     verbatim = [found.span() for found in _VERBATIM.finditer(chunk)] if _MAY_BE_VERBATIM.search(chunk) else []
     pieces, previous_end = [], 0
     for found in _PIECE.finditer(chunk):

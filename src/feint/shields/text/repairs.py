@@ -10,6 +10,7 @@ from feint.errors import FeintError, InputRefused
 from feint.fingerprints import digest
 from feint.languages.detection import Languages
 from feint.languages.language import ENGLISH, Language
+from feint.progress import loading
 from feint.shields.text import mail
 from feint.shields.text.characters import (
     entities,
@@ -130,14 +131,14 @@ class Repairer:
         )
 
     def _proposer(self, language: Language) -> Proposer | Segmenter:
-        with _LOADING:
-            if language not in self._proposers:
+        if language not in self._proposers:
+            with _LOADING, loading():
                 dictionary = Dictionary(language, self.word_counts)
                 proposer = Proposer(Speller(dictionary, self.watching)) if language.spaced else Segmenter(dictionary)
                 # The lists are read now, so that no text waits for them.
-                list(proposer.proposals("Read the frist l*st of the resteraunt"))
+                list(proposer.proposals("Read the frist l*st of the qwertiyop"))
                 dictionary.is_noun("list")
-                self._proposers[language] = proposer
+                self._proposers.setdefault(language, proposer)
         return self._proposers[language]
 
     def repair(self, text: str, language: Language | None = None) -> Repaired:

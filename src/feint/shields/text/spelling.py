@@ -59,6 +59,7 @@ class Speller:
         self.candidates = lru_cache(REMEMBERED)(self._candidates)
         self.foreignness = lru_cache(REMEMBERED)(self._foreignness)
         self.completions = lru_cache(REMEMBERED)(self._completions)
+        self.is_a_start = lru_cache(REMEMBERED)(self._is_a_start)
         self.is_affix = lru_cache(REMEMBERED)(self._is_affix)
 
     @cached_property
@@ -105,13 +106,16 @@ class Speller:
         leads = [self.dictionary.zipf(word) - self.dictionary.zipf(bare(word)) for word in islice(words, 300)]
         return max(LEAST_LEAD, statistics.quantiles(leads, n=4)[0] - 0.2)
 
+    def _is_a_start(self, written: str) -> bool:
+        """Whether some word starts so. Nearly every two neighbours in a clean text end here."""
+        return any(index.has_start(start) for start in self.alphabet.spellings(bare(written)) for index in self.indexes)
+
     def _completions(self, written: str) -> list[Candidate] | None:
         """The words that the string spells without a slip. None means that no word even starts so."""
-        starts = self.alphabet.spellings(plain := bare(written))
-        # Nearly every two neighbours in a clean text end here.
-        if not any(index.has_start(start) for start in starts for index in self.indexes):
+        if not self.is_a_start(written):
             return None
-        words = {word for index in self.indexes for word in index.spelt(starts)}
+        plain = bare(written)
+        words = {word for index in self.indexes for word in index.spelt(self.alphabet.spellings(plain))}
         return [self._candidate(written, plain, word) for word in sorted(words)]
 
     def _candidates(self, written: str) -> list[Candidate]:

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import compress, count, filterfalse, islice, pairwise, product, starmap
+from itertools import compress, count, filterfalse, pairwise, product, starmap
 from typing import NamedTuple
 
 import regex
@@ -37,6 +37,7 @@ from feint.shields.text.spelling import COMMONEST_HIDDEN, RAREST_HIDDEN, Candida
 from feint.text.edits import Edit
 
 _DRAWN_OUT = re.compile(r"([^\W\d_])\1{2,}")
+_LETTER = re.compile(r"[^\W\d_]")
 _CAPITAL_INSIDE = regex.compile(r"\p{Ll}\p{Lu}")
 _OPENS_A_SENTENCE = regex.compile(r"(?<=(?:^|[.!?\n])\W{0,5})")
 _STANDS_FREE = regex.compile(r"""(?<=^|[\s("“„«¿¡]|\w[,!?]|\.\.)[\w'’]+(?=$|[\s,!?"”]|[.:;)](?!\w))(?! ?[=<>+*/^] )""")
@@ -86,7 +87,7 @@ class Proposer:
     def __init__(self, speller: Speller) -> None:
         self.speller, self.dictionary, self.lists = speller, speller.dictionary, speller.dictionary.lists
         self.is_plain = lru_cache(REMEMBERED)(self._is_plain)
-        self.is_suspect = lru_cache(REMEMBERED)(self._is_suspect)
+        self.verdict = lru_cache(REMEMBERED)(self._verdict)
 
     def proposals(self, text: str) -> Iterator[Proposal]:
         """All that may be done to the words of a text. The proposals may overlap."""
@@ -111,23 +112,30 @@ class Proposer:
     def _pieces_in_doubt(self, text: str) -> list[Piece]:
         """The pieces that may get a sure repair, and their neighbours."""
         words = text.split()
-        if not (odd := set(filterfalse(self.is_plain, set(words)))):
-            return []
-        near: set[int] = set()
+        odd = set(filterfalse(self.is_plain, set(words).difference(self.lists.plain)))
+        doubtful = set()
         for place in compress(count(), map(odd.__contains__, words)):
-            around = pairwise(words[max(0, place - 1) : place + 2])
-            if self.is_suspect(words[place]) or any(starmap(self._may_join_chunks, around)):
-                near.update(range(max(0, place - NEIGHBOURS), min(len(words), place + NEIGHBOURS + 1)))
-        chunks = list(islice(CHUNK.finditer(text), max(near, default=-1) + 1))
-        return pieces_of(text, self.lists, ((chunks[place], words[place] not in odd) for place in sorted(near)))
+            is_suspect, may_end_a_word, may_start_a_word = self.verdict(words[place])
+            if (
+                is_suspect
+                or (may_end_a_word and place and self._may_join_chunks(*words[place - 1 : place + 1]))
+                or (may_start_a_word and place + 1 < len(words) and self._may_join_chunks(*words[place : place + 2]))
+            ):
+                doubtful.add(place)
+        near = {other for place in doubtful for other in range(place - NEIGHBOURS, place + NEIGHBOURS + 1)}
+        is_near = list(map(near.__contains__, range(max(near, default=-1) + 1)))
+        chunks = compress(enumerate(CHUNK.finditer(text)), is_near)
+        return pieces_of(text, self.lists, ((chunk, place not in doubtful) for place, chunk in chunks))
 
     def _is_plain(self, chunk: str) -> bool:
         """Whether a chunk is a common word, a known name, a number or a link. Most end at one look-up."""
         dictionary, lists = self.dictionary, self.lists
         word = chunk.lstrip('("“').rstrip('.,:;?!)"”').removesuffix("'s")
+        if word in lists.plain or (word.istitle() and word.lower() in lists.plain):
+            return True
         plain = lists.folded(word)
         if not is_letters(word):
-            if not any(map(str.isalpha, word)):
+            if not _LETTER.search(word):
                 return word not in lists.context_rules and not (len(word) == 1 and word in DRAWN_LIKE)
             if dictionary.is_plain(word):
                 return True
@@ -149,10 +157,10 @@ class Proposer:
         is_abbreviation = word.isupper() and 2 < len(word) <= SHORT
         return (len(plain) > 2 and plain in dictionary.counts) or (word.isascii() and (is_name or is_abbreviation))
 
-    def _is_suspect(self, chunk: str) -> bool:
-        """Whether a chunk may get a sure repair whatever stands around it."""
+    def _verdict(self, chunk: str) -> tuple[bool, bool, bool]:
+        """Whether a chunk may get a sure repair alone, together with the chunk before, and with the one after."""
         pieces, dictionary = pieces_in(chunk, self.lists), self.dictionary
-        return any(
+        is_suspect = any(
             piece.core in self.lists.listed_forms
             or piece.core in self.lists.context_rules
             or not _stays(piece, dictionary)
@@ -160,24 +168,38 @@ class Proposer:
             or self.speller.with_accents(piece.core)
             for piece in pieces
             if not piece.verbatim
-        ) or any(self._may_join(first, second, second.gap) for first, second in pairwise(pieces))
+        )
+        if is_suspect or any(self._may_join(first, second, second.gap) for first, second in pairwise(pieces)):
+            return True, False, False
+        return False, bool(pieces) and _may_follow(pieces[0]), bool(pieces) and self._may_open(pieces[-1])
 
     def _may_join_chunks(self, first: str, second: str) -> bool:
         before, after = pieces_in(first, self.lists), pieces_in(second, self.lists)
-        return bool(before and after) and self._may_join(
-            before[-1], after[0], f"{first[before[-1].end :]} {after[0].gap}"
-        )
+        if not (before and after):
+            return False
+        return self._may_join(before[-1], after[0], f"{first[before[-1].end :]} {after[0].gap}")
+
+    def _may_open(self, piece: Piece) -> bool:
+        if piece.verbatim or not self.lists.has_whole_words:
+            return False
+        written = self.lists.folded(piece.text[piece.lead :])
+        return len(piece.core) <= 1 or (not _is_no_part(piece) and (piece.lead > 0 or self.speller.is_a_start(written)))
 
     def _may_join(self, first: Piece, second: Piece, gap: str) -> bool:
         """Whether a sure word may start with these two pieces."""
-        if gap.strip(CUTS) or first.verbatim or second.verbatim or not self.lists.has_whole_words:
+        if gap.strip(CUTS) or not _may_follow(second) or not self._may_open(first):
             return False
         if len(first.core) <= 1 and len(second.core) <= 1:
             return True
         if len(gap) > 1 or _is_no_part(first) or _is_no_part(second) or _opens_a_name(second, first.text + second.text):
             return False
         written = {first.text + second.text, first.text[first.lead :] + second.text[: len(second.text) - second.trail]}
-        return gap == "_" or any(self.speller.completions(self.lists.folded(one)) is not None for one in written)
+        return gap == "_" or any(self.speller.is_a_start(self.lists.folded(one)) for one in written)
+
+
+def _may_follow(piece: Piece) -> bool:
+    """Whether it may be a later part of a word that is surely cut."""
+    return not piece.verbatim and (len(piece.core) <= 1 or not (_is_no_part(piece) or _opens_a_name(piece, piece.text)))
 
 
 class Context:
@@ -191,7 +213,7 @@ class Context:
         self.dictionary = speller.dictionary
         self.folded = speller.dictionary.lists.folded
         self.is_shouted = text.isupper()
-        self._doubts: dict[tuple[int, int], int] = {}
+        self._abroad: dict[tuple[int, int], bool] = {}
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -228,10 +250,7 @@ class Context:
 
     def proposal(self, first: int, last: int, edit: Edit, gain: float, is_sure: bool) -> Proposal:
         """The proposal, in the capitals of what was written, and with the doubts that its surroundings raise."""
-        if (first, last) not in self._doubts:
-            is_verbatim = any(piece.verbatim for piece in self.pieces[first : last + 1])
-            self._doubts[first, last] = is_verbatim + (sum(self.foreignness_around(first, last)) > 0.5)
-        doubts = self._doubts[first, last]
+        doubts = any(piece.verbatim for piece in self.pieces[first : last + 1]) + self.is_abroad(first, last)
         written = self.folded(self.text[edit.start : edit.end])
         is_a_word = first == last and len(written) > 2 and is_letters(written) and self.dictionary.trusts(written)
         styled = edit._replace(replacement=self.styled(edit.replacement, self.text[edit.start : edit.end]))
@@ -271,6 +290,11 @@ class Context:
         if last + 1 < len(self.pieces) and self.pieces[last + 1].gap == " ":
             affinity += self.dictionary.affinity(last_word, self.cores[last + 1])
         return PAIR_WEIGHT * affinity
+
+    def is_abroad(self, first: int, last: int) -> bool:
+        if (first, last) not in self._abroad:
+            self._abroad[first, last] = sum(self.foreignness_around(first, last)) > 0.5
+        return self._abroad[first, last]
 
     def foreignness_around(self, first: int, last: int) -> list[float]:
         """For each word near these pieces: from -1 if it is native to 1 if it is foreign."""
@@ -362,7 +386,8 @@ def _stays(piece: Piece, dictionary: Dictionary) -> bool:
     if piece.verbatim or count_letters(core) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core):
         return True
     if not is_letters(text) or (dictionary.is_curated and not text.isascii()):
-        return False
+        written = (text[start - piece.start : end - piece.start] for start, end in spans(piece, piece))
+        return not _has_mixed_case(text) and not any(_may_be_respelt(one, dictionary) for one in written)
     if dictionary.is_beyond_doubt(core):
         return not _has_mixed_case(text)
     return len(core) < 3 or not dictionary.lists.has_whole_words or _is_surely_a_name(text, core, dictionary)
@@ -378,11 +403,6 @@ def _respellings(context: Context, index: int) -> Iterator[Proposal]:
     if context.dictionary.trusts(core) and _has_mixed_case(piece.text):
         edit = Edit(piece.start + piece.lead, piece.end - piece.trail, core, "capitals")
         yield Proposal(edit, CLEAR_GAIN, not piece.verbatim)
-    is_a_word = context.dictionary.is_beyond_doubt(core) and piece.text.isascii() and piece.text.isalpha()
-    if not context.speller.with_guesses and (
-        is_a_word or (is_letters(piece.text) and _is_name_or_code(context, index, piece.text))
-    ):
-        return
     for start, end in spans(piece, piece):
         written = context.text[start:end]
         if len(written) > 1 and (context.speller.alphabet.word.fullmatch(written) or _is_all_signs(written)):
@@ -392,7 +412,7 @@ def _respellings(context: Context, index: int) -> Iterator[Proposal]:
 def _readings(context: Context, index: int, start: int, end: int) -> Iterator[Proposal]:
     written = context.text[start:end]
     dictionary = context.dictionary
-    if not context.speller.with_guesses and not _may_be_respelt(written, dictionary):
+    if not context.speller.with_guesses and not _may_be_safe(context, index, written):
         return
     if not (candidates := context.speller.candidates(context.folded(written))):
         return
@@ -457,27 +477,34 @@ def _suspicion(context: Context, index: int) -> float:
     return SUSPECT
 
 
+def _may_be_safe(context: Context, index: int, written: str) -> bool:
+    """Whether a string may be replaced at all without the model's word for it. This spares most searches."""
+    dictionary, core = context.dictionary, context.cores[index]
+    if not _may_be_respelt(written, dictionary):
+        return False
+    if not is_letters(context.folded(written).replace("'", "")):
+        return True
+    is_meant = dictionary.is_beyond_doubt(core) or _DRAWN_OUT.search(core) or _is_an_interjection(core)
+    if is_meant or context.pieces[index].text[0] in "@#" or _is_name_or_code(context, index, written):
+        return False
+    # In English, which a shield takes for granted, some word must show that the text is in it.
+    return not dictionary.is_curated or min(context.foreignness_around(index, index), default=-1) < 0
+
+
 def _is_safe(context: Context, index: int, written: str, candidate: Candidate, gain: float) -> bool:
-    """Whether a piece may be replaced without the model's word for it."""
+    """Whether a string may be replaced by this candidate without the model's word for it."""
     dictionary, core, words = context.dictionary, context.cores[index], candidate.words.split()
     least = 0 if candidate.kind == "misspelling" else SURE_GAIN
     is_meant = dictionary.may_be_spelt_out if candidate.kind == "sign" else dictionary.trusts
-    if gain <= least or not all(map(is_meant, words)) or not _may_be_respelt(written, dictionary):
+    if gain <= least or not all(map(is_meant, words)) or not _may_be_safe(context, index, written):
         return False
-    if candidate.kind == "sign":
-        return _is_plainly_unmasked(written, candidate, dictionary)
-    is_spelt = is_letters(context.folded(written).replace("'", "")) and context.pieces[index].text[0] not in "@#"
-    if not is_spelt or dictionary.is_beyond_doubt(core) or _DRAWN_OUT.search(core) or _is_an_interjection(core):
-        return False
-    if _is_name_or_code(context, index, written):
-        return False
+    if not is_letters(context.folded(written).replace("'", "")):
+        return candidate.kind == "sign" and _is_plainly_unmasked(written, candidate, dictionary)
     is_borne_out = context.affinity(index, words[0], index, words[-1]) > SUPPORT
     around = context.foreignness_around(index, index)
     is_everyday = dictionary.zipf(candidate.words) > EVERYDAY and sum(around) <= -FEWEST_NATIVE
     is_native = (is_borne_out or is_everyday) and sum(around) + 3 * max([0, *around]) < 0
-    # In English, which a shield takes for granted, some word must show that the text is in it.
-    is_abroad = dictionary.is_curated and min(around, default=-1) >= 0
-    if is_abroad or (dictionary.is_known_abroad(core) and not (is_native and dictionary.is_curated)):
+    if dictionary.is_known_abroad(core) and not (is_native and dictionary.is_curated):
         return False
     if candidate.kind == "accent":
         # An accent of the language's own may make another form of the word.
@@ -703,11 +730,13 @@ def _joined_readings(
     cost = CUT_BY_SPACE if gaps[0][-1].isspace() else CUT_BY_MARK
     cost += FURTHER_CUT * sum(not is_spelt_out or gap != gaps[0] for gap in gaps[1:])
     cost += USUAL_HYPHEN * (gaps == ["-"] and _are_words(context, first, last))
-    as_written = context.as_written(first, last, place.start, place.end)
     may_be_sure = (_is_plainly_spelt_out if is_spelt_out else _is_plainly_cut)(context, first, last, place)
     may_be_sure &= not "".join(gaps).strip(CUTS) and not any(
         mask in context.text[place.start : place.end] for mask in MASKS
     )
+    if not (may_be_sure or context.speller.with_guesses):
+        return
+    as_written = context.as_written(first, last, place.start, place.end)
     may_be_a_compound = not is_spelt_out and set(gaps) == {"-"} and all(map(dictionary.trusts, cores))
     is_meant = dictionary.may_be_spelt_out if is_spelt_out else dictionary.trusts
     least = CLEAR_GAIN if not is_spelt_out and all(map(dictionary.trusts, cores)) else SURE_GAIN
