@@ -7,7 +7,7 @@ explain it.
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate, groupby, islice, product
 
@@ -16,6 +16,7 @@ import regex
 from rapidfuzz.distance import Postfix, Prefix
 
 from feint.languages.language import Language
+from feint.shields.text.memo import Memo
 
 # The Latin letters that a digit or sign is drawn like, likeliest first.
 DRAWN_LIKE = dict(zip("0123456789@$!|¡+€£¢¥§", "o il z e a s gb tl b g ao s il li i t e el c y s".split(), strict=True))
@@ -54,19 +55,9 @@ def squeezed(word: str) -> str:
     return "".join(letter for letter, _ in groupby(word))
 
 
-class Translation(dict[int, str]):
-    """A table for `str.translate` that a function fills, as characters are met."""
-
-    def __init__(self, function: Callable[[str], str]) -> None:
-        self.function = function
-
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, self.function(chr(code)))
-
-
-@Translation
-def _bare_letters(character: str) -> str:
-    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", character)))
+@Memo
+def _bare_letters(code: int) -> str:
+    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", chr(code))))
     # Unicode does not take "ł" or "ß" apart.
     return disarm.transliterate(letter, errors="preserve").lower() if _LATIN.match(letter) else letter
 

@@ -26,6 +26,7 @@ from wordfreq.language_info import get_language_info
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
 from feint.shields.text.alphabet import Alphabet, bare, is_letters
+from feint.shields.text.memo import remembered
 
 BILLION = 9.0  # A Zipf frequency less this is the logarithm of a probability.
 EVERYDAY = 3.3  # A word that is this common is meant as written, though no dictionary has it: "lol", "reddit".
@@ -39,7 +40,6 @@ LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro 
 # These two keep a small vocabulary, or one stray typo in a large one, from making a word look common.
 PRIOR_WORDS, DISCOUNT = 100_000, 0.7
 WORDS_MODELLED, SMOOTHING = 60_000, 3
-REMEMBERED = 50_000
 # The other English tables serve every language, whose mail has English names, titles and footers too.
 ONLY_ENGLISH = ("prefixes", "suffixes", "grammar-words", "sentence-words", "alike", "texting", "misspelling")
 
@@ -58,9 +58,10 @@ class Dictionary:
         self.lists = word_lists(language)
         self.table = self.lists.table
         self.capitalises_nouns = bool(language.shield.get("capitalised-nouns"))
+        self.zipf = remembered(self._zipf)
         self._total = sum(counts.values()) + PRIOR_WORDS
 
-    def zipf(self, word: str) -> float:
+    def _zipf(self, word: str) -> float:
         """The word's frequency, or 0 if it has never been seen."""
         found = self.lists.share(word)
         if word in self.counts:
@@ -166,8 +167,9 @@ class WordLists:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.table = cache(self._table)
+        self.folded = remembered(self._folded)
 
-    def folded(self, text: str) -> str:
+    def _folded(self, text: str) -> str:
         """A word in lower case, with straight apostrophes."""
         return self.language.lower(text).replace("’", "'")
 

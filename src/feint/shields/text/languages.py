@@ -1,12 +1,13 @@
 """In which language a shield reads a text."""
 
-from functools import cache, lru_cache
+from functools import cache
 
 import regex
 
 from feint.languages.detection import UNKNOWN, Languages, guess
 from feint.languages.language import ENGLISH, Language, language
-from feint.shields.text.dictionary import EVERYDAY, REMEMBERED, Dictionary
+from feint.shields.text.dictionary import EVERYDAY, Dictionary
+from feint.shields.text.memo import remembered
 
 _WORD = regex.compile(r"[\p{L}\p{M}]{2,}")
 # A Cyrillic or Greek letter inside a Latin word is a disguise, and no sign of another language.
@@ -26,7 +27,9 @@ def language_of(text: str, languages: Languages) -> Language:
         return ENGLISH
     # The detector is seldom sure of a short text with a disguise in it, but the words can bear its guess out.
     guessed, english, words = guess(text), _english(), _WORD.findall(text[:READ].lower())
-    for code in (code for code, chance in guessed.chances.items() if chance > LIKELY or code == guessed.best):
+    if guessed.best == ENGLISH.code and guessed.chances[guessed.best] > MOSTLY:
+        return ENGLISH
+    for code in (code for code, chance in guessed.chances.items() if chance > LIKELY):
         likely = Dictionary(language(code), {})
         common = sum(likely.zipf(word) > max(EVERYDAY, english.zipf(word)) for word in words)
         if guessed.is_sure or common >= max(2, MOSTLY * len(words)) or not (guessed.is_latin or likely.language.spaced):
@@ -34,7 +37,7 @@ def language_of(text: str, languages: Languages) -> Language:
     return ENGLISH if native or guessed.best == ENGLISH.code else language(UNKNOWN)
 
 
-@lru_cache(REMEMBERED)
+@remembered
 def _origin(chunk: str) -> int:
     """1 if a chunk's last word is English, -1 if it is foreign, and 0 if it says nothing."""
     english, word = _english(), (_WORD.findall(chunk.lower()) or [""])[-1]

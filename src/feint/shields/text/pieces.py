@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from feint.shields.text.alphabet import SIGNS
-from feint.shields.text.dictionary import REMEMBERED, WordLists
+from feint.shields.text.dictionary import WordLists
 
 _SIGNS = regex.escape(SIGNS)
 _CHARACTER = rf"[\p{{L}}\p{{M}}\d{_SIGNS}]"
@@ -30,6 +30,7 @@ CHUNK = re.compile(r"\S+")
 QUANTITY = regex.compile(r"[$£€#]?\d+(?:st|nd|rd|th|am|pm|s|[kmgt]?b|[a-z]|ft|hrs?|mins?|yrs?|[kmc][gml]|mph|ish)?%?")
 LONGEST_CHUNK = 2000  # A longer run without a space is data, and searching it would take quadratic time.
 LONGEST_ELISION = 2
+CHUNKS_KEPT = 2000
 
 
 class Piece(NamedTuple):
@@ -44,7 +45,7 @@ class Piece(NamedTuple):
     is_plain: bool = False  # It stands in a chunk that needs no repair.
 
 
-@lru_cache(REMEMBERED)
+@lru_cache(CHUNKS_KEPT)
 def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
     """The pieces of one chunk, with offsets in it."""
     if len(chunk) >= LONGEST_CHUNK:

@@ -8,15 +8,18 @@ import statistics
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from feint.shields.text.alphabet import DRAWN, MASKS, OTHER_LETTER, SIGNS, Alphabet, bare, is_letters, squeezed
-from feint.shields.text.dictionary import BILLION, REMEMBERED, Dictionary, WordLists
+from feint.shields.text.dictionary import BILLION, Dictionary, WordLists
+from feint.shields.text.memo import remembered
 
 _SAME_SOUND = str.maketrans({"x": "ks", "c": "k", "q": "k", "z": "s"})
 _SIGNS_INSIDE = re.compile(r"[^\W\d_]+(?:[01345@$][^\W\d_]{2,})+")
@@ -56,11 +59,10 @@ class Speller:
         self.dictionary = dictionary
         self.alphabet = dictionary.lists.alphabet
         self.with_guesses = with_guesses
-        self.candidates = lru_cache(REMEMBERED)(self._candidates)
-        self.foreignness = lru_cache(REMEMBERED)(self._foreignness)
-        self.completions = lru_cache(REMEMBERED)(self._completions)
-        self.is_a_start = lru_cache(REMEMBERED)(self._is_a_start)
-        self.is_affix = lru_cache(REMEMBERED)(self._is_affix)
+        self.candidates = remembered(self._candidates)
+        self.foreignness = remembered(self._foreignness)
+        self.completions = remembered(self._completions)
+        self.is_a_start = remembered(self._is_a_start)
 
     @cached_property
     def indexes(self) -> tuple["Index", ...]:
@@ -243,7 +245,7 @@ class Speller:
         least = {1: 7.0 if is_curated else 6.3, 2: 5.5, 3: 3.3}.get(len(word), 2.5)
         return zipf if zipf >= least or (word == "u" and is_curated) else 0.0
 
-    def _is_affix(self, part: str, is_first: bool) -> bool:
+    def is_affix(self, part: str, is_first: bool) -> bool:
         """Whether many words are another with this before it, or after it."""
         index = self.indexes[0]
         made = sum(len(rest) > 3 and rest in index.words for rest in index.rests(part, is_first))
@@ -297,9 +299,14 @@ class Index:
 
     def two_slips_from(self, written: str) -> list[str]:
         """Only words with the same first letter, or half the dictionary would be near."""
-        groups = (self._by_start.get((written[0], len(written) + more), ()) for more in range(-2, 3))
-        found = (process.extract(written, keys, scorer=OSA.distance, score_cutoff=2, limit=None) for keys in groups)
-        return self.spelt(key for matches in found for key, _, _ in matches)
+        first, after = (bisect_left(self.in_order, start) for start in (written[0], written[0] + "\U0010ffff"))
+        letters, own = self._letter_sets[first:after], _letter_sets([written])[0]
+        # Two slips bring in at most two letters, and take out at most two.
+        places = np.flatnonzero((np.bitwise_count(letters & ~own) <= 2) & (np.bitwise_count(own & ~letters) <= 2))
+        keys = [self.in_order[place] for place in (first + places).tolist()]
+        return self.spelt(
+            key for key, _, _ in process.extract(written, keys, scorer=OSA.distance, score_cutoff=2, limit=None)
+        )
 
     def fitting(self, written: str) -> list[str]:
         """The words that have any letter where the string has a digit or sign."""
@@ -310,30 +317,37 @@ class Index:
         """What is left of each word that begins with this part, or that ends with it."""
         if is_first:
             return re.findall(f"\n{re.escape(part)}(.*)", self._lines)
-        return [rest[::-1] for rest in re.findall(f"\n{re.escape(part[::-1])}(.*)", self._lines[::-1])]
+        ends = (found.start() for found in re.finditer(f"{re.escape(part)}\n", self._lines))
+        return [self._lines[self._lines.rfind("\n", 0, end) + 1 : end] for end in ends]
 
     @cached_property
     def _lines(self) -> str:
         return "\n".join(["", *self.words, ""])
 
     @cached_property
-    def by_sound(self) -> dict[str, list[str]]:
-        return _grouped(self.words, sound_key)
+    def by_sound(self) -> dict[str, tuple[str, ...]]:
+        return grouped(self.words, sound_key)
 
     @cached_property
-    def _by_start(self) -> dict[tuple[str, int], list[str]]:
-        return _grouped(self.in_order, lambda key: (key[:1], len(key)))
+    def _letter_sets(self) -> NDArray[np.uint32]:
+        return _letter_sets(self.in_order)
 
     @cached_property
     def _lines_by_length(self) -> dict[int, str]:
-        return {length: "\n" + "\n".join(keys) for length, keys in _grouped(self.in_order, len).items()}
+        return {length: "\n" + "\n".join(keys) for length, keys in grouped(self.in_order, len).items()}
 
 
-def _grouped(words: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
+def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
+    """For each word, a bit for each letter that it has."""
+    codes = np.array(words, f"U{LONGEST_WORD + 1}").view(np.uint32).reshape(len(words), LONGEST_WORD + 1)
+    return np.bitwise_or.reduce(np.uint32(1) << (codes % 32), axis=1)
+
+
+def grouped(words: Iterable[str], key: Callable[[str], Key]) -> dict[Key, tuple[str, ...]]:
     groups = defaultdict(list)
     for word in words:
         groups[key(word)].append(word)
-    return groups
+    return {key: tuple(group) for key, group in groups.items()}  # The garbage collector passes over tuples.
 
 
 @cache

@@ -9,15 +9,15 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import disarm
 from wordfreq.language_info import get_language_info
 
-from feint.shields.text.alphabet import Translation
-from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary
+from feint.shields.text.dictionary import BILLION, EVERYDAY, Dictionary
+from feint.shields.text.memo import Memo, remembered
 from feint.shields.text.words import LISTED_GAIN, Proposal
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
@@ -44,16 +44,17 @@ def _converter(name: str) -> Any:
     return opencc.OpenCC(name)
 
 
-_SIMPLIFIED = Translation(lambda character: _converter("tw2s").convert(character))
-# Each character becomes one that stands for its sound: hiragana for katakana, and a number for a syllable of Chinese.
-_SYLLABLES: dict[str, str] = {}
-_SOUNDS = Translation(
-    lambda character: (
-        _SYLLABLES.setdefault(disarm.transliterate(character, errors="preserve"), character)
-        if _HAN.match(character)
-        else character.translate(_TO_HIRAGANA)
+_SIMPLIFIED = Memo[int, str](lambda code: _converter("tw2s").convert(chr(code)))
+
+
+@Memo
+def _sounds(code: int) -> str:
+    """For a character, what stands for its sound: hiragana for katakana, and the syllable for a Chinese one."""
+    return (
+        f"{disarm.transliterate(chr(code), errors='preserve')} "
+        if _HAN.match(chr(code))
+        else chr(code).translate(_TO_HIRAGANA)
     )
-)
 
 
 class Word(NamedTuple):
@@ -69,7 +70,7 @@ class Segmenter:
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary = dictionary
         self.is_chinese = get_language_info(dictionary.language.code)["script"] == "Hans"
-        self.zipf = lru_cache(REMEMBERED)(self._zipf)
+        self.zipf = remembered(self._zipf)
 
     def _zipf(self, word: str) -> float:
         """The list of Chinese has only simplified characters."""
@@ -154,7 +155,7 @@ class Segmenter:
         for key in [written, *self._blanked(written)]:
             for meant in self._by_likeness.get(key, ()):
                 yield self.zipf(meant) - (SAME_SOUND if key == written else OTHER_KANJI), meant, "misspelling"
-        for meant in self._by_sound.get(written.translate(_SOUNDS), ()):
+        for meant in self._by_sound.get(written.translate(_sounds), ()):
             pairs = zip(written.translate(_TO_HIRAGANA), meant.translate(_TO_HIRAGANA), strict=True)
             if wrong := sum(old != new for old, new in pairs):
                 yield self.zipf(meant) - SAME_SOUND * wrong, meant, "misspelling"
@@ -168,7 +169,7 @@ class Segmenter:
         loanwords = filter(_KATAKANA.fullmatch, () if self.is_chinese else self.dictionary.language.frequencies)
         own = self._own_words
         for word in dict.fromkeys([*own, *(word for word in loanwords if self.dictionary.zipf(word) > EVERYDAY)]):
-            words[word.translate(_SOUNDS)].append(word)
+            words[word.translate(_sounds)].append(word)
         return words
 
     @cached_property

@@ -9,7 +9,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import compress, count, filterfalse, pairwise, product, starmap
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ from feint.shields.text.alphabet import (
     is_letters,
     squeezed,
 )
-from feint.shields.text.dictionary import BILLION, EVERYDAY, REMEMBERED, Dictionary, share, word_lists
+from feint.shields.text.dictionary import BILLION, EVERYDAY, Dictionary, share, word_lists
+from feint.shields.text.memo import remembered
 from feint.shields.text.pieces import CHUNK, QUANTITY, Piece, pieces_in, pieces_of, spans
 from feint.shields.text.spelling import COMMONEST_HIDDEN, RAREST_HIDDEN, Candidate, Speller
 from feint.text.edits import Edit
@@ -86,8 +87,8 @@ class Proposer:
 
     def __init__(self, speller: Speller) -> None:
         self.speller, self.dictionary, self.lists = speller, speller.dictionary, speller.dictionary.lists
-        self.is_plain = lru_cache(REMEMBERED)(self._is_plain)
-        self.verdict = lru_cache(REMEMBERED)(self._verdict)
+        self.is_plain = remembered(self._is_plain)
+        self.verdict = remembered(self._verdict)
 
     def proposals(self, text: str) -> Iterator[Proposal]:
         """All that may be done to the words of a text. The proposals may overlap."""
@@ -99,7 +100,7 @@ class Proposer:
             if not piece.is_plain:
                 listed = _listed(context, index) or _with_accents(context, index)
                 yield from [listed] if listed else ()
-                if speller.with_guesses or not (listed or _stays(piece, self.dictionary)):
+                if speller.with_guesses or not (listed or self._stays(piece)):
                     yield from (
                         other._replace(sure=False) if listed else other for other in _respellings(context, index)
                     )
@@ -163,7 +164,7 @@ class Proposer:
         is_suspect = any(
             piece.core in self.lists.listed_forms
             or piece.core in self.lists.context_rules
-            or not _stays(piece, dictionary)
+            or not self._stays(piece)
             or _informal(piece.core, dictionary)
             or self.speller.with_accents(piece.core)
             for piece in pieces
@@ -172,6 +173,29 @@ class Proposer:
         if is_suspect or any(self._may_join(first, second, second.gap) for first, second in pairwise(pieces)):
             return True, False, False
         return False, bool(pieces) and _may_follow(pieces[0]), bool(pieces) and self._may_open(pieces[-1])
+
+    def _stays(self, piece: Piece) -> bool:
+        """Whether a piece is sure not to be respelt, whatever stands around it."""
+        dictionary, text, core = self.dictionary, piece.text, piece.core
+        if piece.verbatim or dictionary.is_beyond_doubt(core):
+            if piece.verbatim or not (_has_mixed_case(text) or piece.lead or piece.trail):
+                return True
+        elif is_letters(text):
+            return len(core) < 3 or not self.lists.has_whole_words or _is_surely_a_name(text, core, dictionary)
+        if count_letters(core) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core):
+            return True
+        forms = (text[start - piece.start : end - piece.start] for start, end in spans(piece, piece))
+        return not _has_mixed_case(text) and not any(
+            is_letters(form.replace("'", "").replace("’", "")) or self._is_masked(self.lists.folded(form))
+            for form in forms
+            if _may_be_respelt(form, dictionary)
+        )
+
+    def _is_masked(self, word: str) -> bool:
+        """Whether its digits and signs may stand for letters. Digits must be drawn like them."""
+        if self.dictionary.is_curated and any(map(str.isdigit, word)):
+            return any(map(self.dictionary.zipf, self.speller.alphabet.spellings(bare(word))))
+        return any(candidate.kind == "sign" for candidate in self.speller.candidates(word))
 
     def _may_join_chunks(self, first: str, second: str) -> bool:
         before, after = pieces_in(first, self.lists), pieces_in(second, self.lists)
@@ -378,19 +402,6 @@ def _is_an_interjection(word: str) -> bool:
 @cache
 def _interjections() -> frozenset[str]:
     return frozenset(map(squeezed, word_lists(ENGLISH).table("interjections")))
-
-
-def _stays(piece: Piece, dictionary: Dictionary) -> bool:
-    """Whether a piece is sure not to be respelt, whatever stands around it."""
-    text, core = piece.text, piece.core
-    if piece.verbatim or count_letters(core) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core):
-        return True
-    if not is_letters(text) or (dictionary.is_curated and not text.isascii()):
-        written = (text[start - piece.start : end - piece.start] for start, end in spans(piece, piece))
-        return not _has_mixed_case(text) and not any(_may_be_respelt(one, dictionary) for one in written)
-    if dictionary.is_beyond_doubt(core):
-        return not _has_mixed_case(text)
-    return len(core) < 3 or not dictionary.lists.has_whole_words or _is_surely_a_name(text, core, dictionary)
 
 
 def _has_mixed_case(text: str) -> bool:

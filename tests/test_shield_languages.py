@@ -1,0 +1,141 @@
+"""A classifier's shield in other languages than English: what it repairs there, and how it knows the language."""
+
+import json
+import pickle
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import feint
+from feint.text.edits import apply
+
+JAPANESE = ["アラームをかけて", "明日の天気を教えて", "音楽を再生して", "リストにミルクを追加して"] * 25
+CHINESE = ["设置一个闹钟", "今天天气怎么样", "播放音乐", "提醒我明天开会"] * 5
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "meant"),
+    [
+        ("de", "Die Rechnnug ist flasch", "Die Rechnung ist falsch"),
+        ("de", "das ist fuer mich zu spat", "das ist für mich zu spät"),
+        ("de", "Die Str4ße ist g e s p e r r t, ichwarte", "Die Straße ist gesperrt, ich warte"),
+        ("de", "vllt kommt das Paket nähmlich morgen", "vielleicht kommt das Paket nämlich morgen"),
+        ("es", "tambien quiero canc3lar mi pedid0", "también quiero cancelar mi pedido"),
+        ("es", "¿DÓNDE ESTÁ MI TARJETA?", "¿Dónde está mi tarjeta?"),
+        ("fr", "l'odrinateur est d3ja en pan ne", "l'ordinateur est déjà en panne"),
+        ("ru", "пoставь буди льник на з4втра, пожлауйста", "поставь будильник на завтра, пожалуйста"),
+        ("tr", "IŞIKLARI KAPAT, BİR DAHA AÇMA.", "Işıkları kapat, bir daha açma."),
+        ("tr", "bugun hava cok güzle", "bugün hava çok güzel"),
+        ("el", "ο λογαρισαμός μου", "ο λογαριασμός μου"),
+        ("ja", "ｱﾗｰﾑを７時に、めーるも", "アラームを7時に、メールも"),
+        ("zh", "我们以经到了，可以经过那里", "我们已经到了，可以经过那里"),
+    ],
+)
+def test_it_repairs_the_words_of_a_language(language, written, meant):
+    assert feint.Shield(language=language).repair(written).text == meant
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("de", "Die Weckertoneinstellungen der Schifffahrtsgesellschaft mochte ich schon, Herr Kowalzik"),
+        ("de", "Wegen des rasselnden Fahrradkettenschutzes nehme ich den Podcast von Spotify"),
+        ("es", "Esta tarde llego, si el envío se reprogramara, avisádmelo"),
+        ("fr", "Qu'est-ce qu'il a là ou l'autre côté, aujourd'hui ?"),
+        ("ru", "Пододеяльниками и нерасфасованными наволочками еще не торгуем"),
+        ("tr", "Kargolarımızdakilerden hiçbiri İstanbul'daki şubenize ulaştırılamamış"),
+        ("ko", "내일 아침에 알람을 맞춰주세요"),
+        ("zh", "請幫我設置鬧鐘"),
+        ("ja", "牛乳 卵 りんごをかってきてください"),
+        ("de", "Das Paket fehlt.\nVon meinem iPhone kann ich nicht zahlen"),
+        ("de", "Bitte helfen Sie. Ich habe versehentlich Absender und Empfänger vertauscht."),
+        ("de", "Lieber nicht, das ist zu teuer"),
+        ("zh", "我要退款。从我的账户扣了两次"),
+    ],
+)
+def test_right_words_stay_though_no_list_has_them(language, text):
+    assert feint.Shield(language=language).repair(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("language", "opening", "message", "ending"),
+    [
+        (
+            "de",
+            "Sehr geehrte Frau Brandt,\n\n",
+            "mein Paket fehlt.",
+            "\n\nMit freundlichen Grüßen\nJonas Albrecht\nNordhain GmbH\nHauptstraße 12\nTel. 030 5550100\n\n"
+            "Diese E-Mail enthält vertrauliche und rechtlich geschützte Informationen.",
+        ),
+        ("de", "Hallo zusammen, ", "mein Paket fehlt.", "\nVon meinem iPhone gesendet"),
+        ("es", "¡Hola! ", "No ha llegado mi pedido.", "\nSaludos,\nMarta Ruiz"),
+        ("fr", "Bonjour à tous, ", "mon colis est perdu.", " Cordialement, Luc Morel"),
+        ("ru", "Здравствуйте! ", "Мой заказ не пришёл.", "\nС уважением,\nИван Петров"),
+        ("ja", "田中様\nお世話になっております。", "荷物が届きません。", "よろしくお願いいたします。\niPhoneから送信"),
+        ("zh", "老师您好，", "我的快递还没到。", "\n祝好！\n发自我的华为手机"),
+    ],
+)
+def test_a_pack_says_what_stands_around_a_message(language, opening, message, ending):
+    assert feint.Shield(language=language).repair(opening + message + ending).text == message
+
+
+def test_a_pack_says_where_quoted_mail_begins():
+    text = "Das stimmt so nicht.\n\nVon: Bob\nGesendet: Montag\nAn: Ann\nBetreff: Karte\n\nWo ist sie?"
+    assert feint.Shield(language="de", also="quoted").repair(text).text == "Das stimmt so nicht."
+
+
+@pytest.mark.parametrize(
+    ("rows", "written", "meant"),
+    [
+        (JAPANESE, "あらーむをかけて、音楽を再成して", "アラームをかけて、音楽を再生して"),
+        (JAPANESE, "明日 の 天気 を 教え\u200bて", "明日の天気を教えて"),
+        (CHINESE, "設置一個鬧鐘", "设置一个闹钟"),
+        (CHINESE, "设置一个闹中，播放音-乐", "设置一个闹钟，播放音乐"),
+        (["請幫我設置鬧鐘"] * 12, "请帮我设置闹钟", "請幫我設置鬧鐘"),
+        (["wie groß ist die straße vor dem haus"] * 12, "wie gross ist die strasse", "wie groß ist die straße"),
+    ],
+)
+def test_a_vocabulary_teaches_its_language_and_its_spelling(rows, written, meant):
+    assert feint.Shield(vocabulary=rows).repair(written).text == meant
+
+
+def test_without_a_language_that_of_each_text_is_detected():
+    shield = feint.Shield()
+    repairs = {
+        "Ich warte noch auf meine Rechnnug": "Ich warte noch auf meine Rechnung",
+        "quiero cancelar mi p3dido": "quiero cancelar mi pedido",
+        "I am waiting for my pakage": "I am waiting for my package",
+        "bitte chek": "bitte chek",
+    }
+    assert {text: shield.repair(text).text for text in repairs} == repairs
+
+
+def test_a_folder_keeps_the_languages_and_a_pack_of_ones_own(tmp_path):
+    pack, folder = tmp_path / "mine.toml", tmp_path / "shield"
+    pack.write_text('code = "sw"\n[shield]\nhellos = ["habari"]\ntexting = ["tafadhali: tfdhl"]\n')
+    assert feint.shield(out=folder, language=pack)["languages"] == ["sw"]
+    pack.unlink()
+    repairer = pickle.loads(pickle.dumps(feint.Shield.load(folder).text_shield.repairer))
+    assert repairer.repair("Habari, tfdhl nisaidie sasa").text == "tafadhali nisaidie sasa"
+    stored = json.loads((folder / "shield.json").read_text())
+    (folder / "shield.json").write_text(json.dumps({**stored, "languages": ["../mine.toml"]}))
+    with pytest.raises(feint.FeintError, match=r"is damaged.*languages"):
+        feint.Shield.load(folder)
+
+
+def test_a_command_tells_its_shield_the_language():
+    def model(texts):
+        return [[0.5, text.count("rechnung")] for text in texts]
+
+    assert feint.predict(model, text="rechnnug", labels=["other", "bill"], shield=True, language="de")[0]["label"] == "bill"
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["de", "tr", "ru", "ja", "zh"]),
+    st.lists(st.sampled_from([*"İßё1*.- \n\u0301\ud83dｱﾞ。、'", "l'", "fu", "er", "ДА", "あらーむ", "以经", "Hallo, "])),
+)
+def test_the_edits_always_lead_from_the_original_to_the_repair(language, parts):
+    repaired = feint.Shield(language=language).repair("".join(parts))
+    assert apply(repaired.original, repaired.edits) == repaired.text
