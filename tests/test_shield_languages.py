@@ -10,20 +10,22 @@ from hypothesis import strategies as st
 import feint
 from feint.text.edits import apply
 
-JAPANESE = ["アラームをかけて", "明日の天気を教えて", "音楽を再生して", "リストにミルクを追加して"] * 25
-CHINESE = ["设置一个闹钟", "今天天气怎么样", "播放音乐", "提醒我明天开会"] * 5
+JAPANESE = ["アラームをかけて", "明日の天気を教えて", "音楽を再生して", "リストにミルクを追加して"] * 200
+CHINESE = ["设置一个闹钟", "今天天气怎么样", "播放音乐", "提醒我明天开会"] * 50
 
 
 @pytest.mark.parametrize(
     ("language", "written", "meant"),
     [
-        ("de", "Die Rechnnug ist flasch", "Die Rechnung ist falsch"),
+        ("de", "Die Rechnnug ist nciht korekt", "Die Rechnung ist nicht korrekt"),
         ("de", "das ist fuer mich zu spat", "das ist für mich zu spät"),
         ("de", "Die Str4ße ist g e s p e r r t, ichwarte", "Die Straße ist gesperrt, ich warte"),
         ("de", "vllt kommt das Paket nähmlich morgen", "vielleicht kommt das Paket nämlich morgen"),
+        ("de", "ich sucheRechnungen, nicht MagentaZuhause", "ich suche Rechnungen, nicht MagentaZuhause"),
+        ("es", "0d10 esperar desde el 1ro a las 10h30", "odio esperar desde el 1ro a las 10h30"),
         ("es", "tambien quiero canc3lar mi pedid0", "también quiero cancelar mi pedido"),
         ("es", "¿DÓNDE ESTÁ MI TARJETA?", "¿Dónde está mi tarjeta?"),
-        ("fr", "l'odrinateur est d3ja en pan ne", "l'ordinateur est déjà en panne"),
+        ("fr", "l'odrinateur est d3ja en pa nne", "l'ordinateur est déjà en panne"),
         ("ru", "пoставь буди льник на з4втра, пожлауйста", "поставь будильник на завтра, пожалуйста"),
         ("tr", "IŞIKLARI KAPAT, BİR DAHA AÇMA.", "Işıkları kapat, bir daha açma."),
         ("tr", "bugun hava cok güzle", "bugün hava çok güzel"),
@@ -128,7 +130,10 @@ def test_a_command_tells_its_shield_the_language():
     def model(texts):
         return [[0.5, text.count("rechnung")] for text in texts]
 
-    assert feint.predict(model, text="rechnnug", labels=["other", "bill"], shield=True, language="de")[0]["label"] == "bill"
+    assert (
+        feint.predict(model, text="rechnnug", labels=["other", "bill"], shield=True, language="de")[0]["label"]
+        == "bill"
+    )
 
 
 @settings(max_examples=40)

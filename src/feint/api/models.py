@@ -91,7 +91,7 @@ def predict(
     text: Text | None = None,
     out: Out | None = None,
     defence: Annotated[
-        ShieldOptions, only("shield watch vocabulary shield_folder shield_skip shield_also shield_protect")
+        ShieldOptions, only("shield watch vocabulary shield_folder shield_skip shield_also shield_protect language")
     ],
     rows: Annotated[DataOptions, only("text_column no_labels encoding")],
     loading: Annotated[ModelOptions, without("prompt pipeline")],

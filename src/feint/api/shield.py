@@ -277,7 +277,9 @@ def shield(
         "threshold": threshold,
         "thorough": thorough,
     }
-    made = Shield(watch=watch, vocabulary=vocabulary, labels=loading.labels, **settings, **rows.given())
+    made = Shield(
+        watch=watch, vocabulary=vocabulary, labels=loading.labels, language=rows.language, **settings, **rows.given()
+    )
     text_shield = made.text_shield
     if model is not None:
         made.wrap(load_classifier(model, loading, text_shield.vocabulary.rows))

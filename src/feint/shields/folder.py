@@ -1,7 +1,7 @@
 """A shield's folder: `shield.json`, and copies of a trained selector and the user's packs. No code, and no message."""
 
 import os
-from importlib.metadata import version
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -76,7 +76,7 @@ def write_description(folder: Path, for_readers: ShieldOptions, languages: Langu
     selector = None if for_readers.selector is None else str(for_readers.selector)
     stored = Stored(
         format=FORMAT,
-        feint=version("feint"),
+        feint=sys.modules["feint"].__version__,
         selector=selector if selector in (None, *SELECTORS.built_in) else SELECTOR_FOLDER,
         **{name: getattr(for_readers, name) for name in FOR_READERS if name != "selector"},
         others=dict(for_readers.others),

@@ -4,6 +4,7 @@ A cost is in Zipf points: at a cost of 3, the word that was meant must be a thou
 explain it.
 """
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -34,6 +35,7 @@ FIRST_LETTER = 1.0  # People seldom get it wrong, and seldom hide it.
 SPARE_AT_THE_END = 2
 MOST_SPELLINGS = 16
 WORDS_READ, FEWEST_WORDS = 10_000, 8  # A letter is a language's own if so many of its commonest words have it.
+SHARE_OF_A_WORD = 3e-5  # A commoner word counts as several, as the French "où" must.
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 # The marks that people leave out: those of Latin, Greek, Cyrillic, Hebrew and Arabic, and the Indic nukta.
@@ -57,7 +59,7 @@ def squeezed(word: str) -> str:
 
 @Memo
 def _bare_letters(code: int) -> str:
-    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", chr(code))))
+    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", chr(code).replace("ς", "σ"))))
     # Unicode does not take "ł" or "ß" apart.
     return disarm.transliterate(letter, errors="preserve").lower() if _LATIN.match(letter) else letter
 
@@ -78,7 +80,9 @@ class Alphabet:
 
     def __init__(self, language: Language, alike: Iterable[str], drawn_like: Iterable[str]) -> None:
         """`alike` and `drawn_like` have entries such as "f:ph" and "4:ч": what is written, and what it stands for."""
-        used = Counter(letter for word in islice(language.frequencies, WORDS_READ) for letter in set(word))
+        used: Counter[str] = Counter()
+        for word, share in islice(language.frequencies.items(), WORDS_READ):
+            used.update(dict.fromkeys(word, math.ceil(share / SHARE_OF_A_WORD)))
         ranked = [letter for letter, count in used.most_common() if count >= FEWEST_WORDS and is_letters(letter)]
         self.script = script_of(ranked[0]) if ranked else "LATIN"
         self.is_latin = self.script == "LATIN"

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import regex
 from msgspec import Struct
 
 from feint.errors import FeintError
+
+if TYPE_CHECKING:
+    import regex
 
 
 class Kind(NamedTuple):
@@ -68,8 +70,12 @@ class Choice(Struct, frozen=True, forbid_unknown_fields=True):
         usual = (name for name, kind in KINDS.items() if kind.by_default and (kind.under_watch or not watching))
         return frozenset((*usual, *self.also)).difference(self.skip)
 
-    def protected(self) -> list[regex.Pattern[str]]:
+    def protected(self) -> "list[regex.Pattern[str]]":
         """Patterns for what is protected. A word counts where it stands whole, in any letter case."""
+        if not self.protect:
+            return []
+        import regex
+
         patterns, words = [], []
         for entry in self.protect:
             if len(entry) < 3 or not entry[0] == entry[-1] == "/":

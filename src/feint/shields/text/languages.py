@@ -10,10 +10,11 @@ from feint.shields.text.dictionary import EVERYDAY, Dictionary
 from feint.shields.text.memo import remembered
 
 _WORD = regex.compile(r"[\p{L}\p{M}]{2,}")
+_WHOLE_WORD = regex.compile(r"(?<![\d@$*])\b[\p{L}\p{M}]{2,}+(?![\d@$*])")
 # A Cyrillic or Greek letter inside a Latin word is a disguise, and no sign of another language.
 _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}\p{Common}\p{Cyrillic}\p{Greek}]|^[\p{Cyrillic}\p{Greek}]+$")
 READ = 200  # So many characters at the start of a text are read.
-LIKELY, MOSTLY = 0.2, 0.6
+LIKELY, MOSTLY = 0.15, 0.6
 
 
 def language_of(text: str, languages: Languages) -> Language:
@@ -26,13 +27,18 @@ def language_of(text: str, languages: Languages) -> Language:
     if native >= foreign:
         return ENGLISH
     # The detector is seldom sure of a short text with a disguise in it, but the words can bear its guess out.
-    guessed, english, words = guess(text), _english(), _WORD.findall(text[:READ].lower())
+    english, words = _english(), _WHOLE_WORD.findall(text[:READ].lower())
+    guessed = guess(" ".join(words))
     if guessed.best == ENGLISH.code and guessed.chances[guessed.best] > MOSTLY:
         return ENGLISH
     for code in (code for code, chance in guessed.chances.items() if chance > LIKELY):
         likely = Dictionary(language(code), {})
         common = sum(likely.zipf(word) > max(EVERYDAY, english.zipf(word)) for word in words)
-        if guessed.is_sure or common >= max(2, MOSTLY * len(words)) or not (guessed.is_latin or likely.language.spaced):
+        if (
+            guessed.is_sure
+            or common >= max(1 + guessed.is_latin, len(words) / 2)
+            or not (guessed.is_latin or likely.language.spaced)
+        ):
             return likely.language
     return ENGLISH if native or guessed.best == ENGLISH.code else language(UNKNOWN)
 

@@ -268,7 +268,7 @@ def _opens_an_ending(lines: Sequence[Line], message: str, dictionary: Dictionary
     last_line = message.rpartition("\n")[2].strip()
     follows_a_stop = last_line.endswith(tuple(".!?。！？"))
     stands_apart = follows_a_stop or first.breaks > 1
-    if last_line.endswith(":") or (first.text[0].islower() and not stands_apart):
+    if last_line.endswith(":") or (first.text[0].islower() and not first.text[1:2].isupper() and not stands_apart):
         return False
     is_unasked = stands_apart and dictionary.table("pointers").isdisjoint(map(folded, _WORD.findall(last_line)))
     match first.role:

@@ -62,6 +62,7 @@ class Speller:
         self.candidates = remembered(self._candidates)
         self.foreignness = remembered(self._foreignness)
         self.completions = remembered(self._completions)
+        self.with_accents = remembered(self._with_accents)
         self.is_a_start = remembered(self._is_a_start)
 
     @cached_property
@@ -82,7 +83,7 @@ class Speller:
         looks_misspelt = any(map(self.dictionary.is_native, self.indexes[0].one_slip_from(word[:LONGEST_WORD])))
         return (0.5 if looks_misspelt else 1.0) if is_foreign else (0.0 if looks_misspelt else 0.6)
 
-    def with_accents(self, word: str) -> str | None:
+    def _with_accents(self, word: str) -> str | None:
         """The word whose accents were left out or written as "ae", unless the string may as well be meant."""
         if not self.alphabet.accented:
             return None
@@ -202,6 +203,8 @@ class Speller:
         if word == written:
             return Candidate(word, self.dictionary.zipf(word), 0.0, "sign")
         meant = bare(word)
+        if meant == word != plain:
+            word = self.with_accents(word) or word
         cost = self.alphabet.slip_cost(plain, meant)
         if cost > OTHER_LETTER and len(plain) >= SHORTEST_WITH_TWO_SLIPS and plain.isalpha() and plain[0] == meant[0]:
             cost = (cost + OTHER_LETTER) / 2  # Whoever cannot spell a long word is likely to slip twice.

@@ -39,6 +39,8 @@ from feint.text.edits import Edit
 
 _DRAWN_OUT = re.compile(r"([^\W\d_])\1{2,}")
 _LETTER = re.compile(r"[^\W\d_]")
+_NO_NUMBER = re.compile(r"0[^\W\d]\w+|\w*\d[^\W\d]+\d+")
+_TWO_WORDS = regex.compile(r"(\p{L}\p{Ll}+)(\p{Lu}\p{Ll}{2,})")
 _CAPITAL_INSIDE = regex.compile(r"\p{Ll}\p{Lu}")
 _OPENS_A_SENTENCE = regex.compile(r"(?<=(?:^|[.!?\n])\W{0,5})")
 _STANDS_FREE = regex.compile(r"""(?<=^|[\s("“„«¿¡]|\w[,!?]|\.\.)[\w'’]+(?=$|[\s,!?"”]|[.:;)](?!\w))(?! ?[=<>+*/^] )""")
@@ -98,7 +100,9 @@ class Proposer:
         context = Context(text, pieces, speller)
         for index, piece in enumerate(pieces):
             if not piece.is_plain:
-                listed = _listed(context, index) or _with_accents(context, index)
+                listed = _listed(context, index)
+                if not listed and (edit := self._evident(piece)):
+                    listed = context.proposal(index, index, edit, LISTED_GAIN, True)
                 yield from [listed] if listed else ()
                 if speller.with_guesses or not (listed or self._stays(piece)):
                     yield from (
@@ -166,13 +170,26 @@ class Proposer:
             or piece.core in self.lists.context_rules
             or not self._stays(piece)
             or _informal(piece.core, dictionary)
-            or self.speller.with_accents(piece.core)
+            or self._evident(piece)
             for piece in pieces
             if not piece.verbatim
         )
         if is_suspect or any(self._may_join(first, second, second.gap) for first, second in pairwise(pieces)):
             return True, False, False
         return False, bool(pieces) and _may_follow(pieces[0]), bool(pieces) and self._may_open(pieces[-1])
+
+    def _evident(self, piece: Piece) -> Edit | None:
+        """The repair of accents that were left out, or of a space before a capital. English has names in camel case."""
+        if self.dictionary.is_curated or piece.text[0] in "@#":
+            return None
+        start, end, zipf = piece.start + piece.lead, piece.end - piece.trail, self.dictionary.zipf
+        if meant := self.speller.with_accents(piece.core):
+            return Edit(start, end, meant, "left-out-accent")
+        if (parts := _TWO_WORDS.fullmatch(piece.text.strip(SIGNS))) and not zipf(piece.core):
+            first, second = (zipf(self.lists.folded(part)) for part in parts.groups())
+            if first > (EVERYDAY if parts[1].islower() else GRAMMAR_WORD) and second > RAREST_HIDDEN:
+                return Edit(start, end, " ".join(parts.groups()), "joined")
+        return None
 
     def _stays(self, piece: Piece) -> bool:
         """Whether a piece is sure not to be respelt, whatever stands around it."""
@@ -182,7 +199,7 @@ class Proposer:
                 return True
         elif is_letters(text):
             return len(core) < 3 or not self.lists.has_whole_words or _is_surely_a_name(text, core, dictionary)
-        if count_letters(core) < max(2, sum(map(str.isdigit, core))) or QUANTITY.fullmatch(core):
+        if _is_a_number(core, dictionary):
             return True
         forms = (text[start - piece.start : end - piece.start] for start, end in spans(piece, piece))
         return not _has_mixed_case(text) and not any(
@@ -294,12 +311,13 @@ class Context:
             return zipf
         if not core or QUANTITY.fullmatch(core):
             return A_NUMBER
-        unseen = min(1.0, 2.5 - 0.45 * len(core))  # There are ever more strings of each length to share the chance.
+        unseen = _unseen(core)
         if not is_letters(core.replace("'", "")):
             # It may be a word with a number, or words whose space was left out after a mark.
             parts = [dictionary.zipf(part) for part in re.split(r"^\d+|\d+$|[!?&+|]+", core) if part]
             together = sum(parts) - NO_SPACE * (len(parts) - 1) - WITH_A_NUMBER
-            return max(unseen - 1, together) if all(parts) and re.search(r"^\d|\d$|[!?&+|]", core) else unseen - 1
+            is_parted = all(parts) and re.search(r"^\d|\d$|[!?&+|]", core) and not _is_riddled(core, dictionary)
+            return max(unseen - 1, together) if is_parted else unseen - 1
         # A long word that is written often, and that no dictionary has, is likely a common misspelling.
         scores = [unseen, zipf - min(1.5, 0.3 * max(0, len(core) - 3)) if zipf else unseen]
         if dictionary.is_curated:
@@ -327,6 +345,11 @@ class Context:
 
     def around(self, first: int, last: int) -> list[str]:
         return [*self.cores[max(0, first - NEIGHBOURS) : first], *self.cores[last + 1 : last + 1 + NEIGHBOURS]]
+
+
+def _unseen(word: str) -> float:
+    """The frequency of a string that no list has. There are ever more strings of each length to share the chance."""
+    return min(1.0, 2.5 - 0.45 * len(word))
 
 
 def _listed(context: Context, index: int) -> Proposal | None:
@@ -357,15 +380,6 @@ def _listed(context: Context, index: int) -> Proposal | None:
         return None
     styled = dictionary.language.upper(meant) if context.is_shouted else context.styled(meant, written)
     return Proposal(Edit(start, end, styled, kind), LISTED_GAIN, True)
-
-
-def _with_accents(context: Context, index: int) -> Proposal | None:
-    """The repair of a word whose accents were left out."""
-    piece = context.pieces[index]
-    if not (meant := context.speller.with_accents(piece.core)) or piece.text[0] in "@#":
-        return None
-    edit = Edit(piece.start + piece.lead, piece.end - piece.trail, meant, "left-out-accent")
-    return context.proposal(index, index, edit, LISTED_GAIN, True)
 
 
 def _informal(word: str, dictionary: Dictionary) -> str | None:
@@ -463,11 +477,22 @@ def _may_be_respelt(written: str, dictionary: Dictionary) -> bool:
     letters, digits = count_letters(written), sum(map(str.isdigit, written))
     is_short = len(written) < 4 or (len(written) == 4 and written[-1].isdigit())
     may_be_a_code = is_short if written.isupper() else written[2:] != written[2:].lower()
-    if may_be_a_code or letters < max(2, digits) or QUANTITY.fullmatch(word):
+    if may_be_a_code or _is_a_number(word, dictionary):
         return False
     # The other masks have a meaning between letters, as in "R&D", and so has a star at either end.
     masks, stem = sum(map(written.count, MASKS)), _stem(word)
     return not masks or (masks == stem.count("*") + stem.count("#") <= letters // 2 and letters > 2 and not digits)
+
+
+def _is_a_number(word: str, dictionary: Dictionary) -> bool:
+    has_few_letters = count_letters(word) < max(2, sum(map(str.isdigit, word)))
+    return bool(QUANTITY.fullmatch(word)) or (has_few_letters and not _is_riddled(word, dictionary))
+
+
+def _is_riddled(word: str, dictionary: Dictionary) -> bool:
+    """Whether its digits spell a common word, and stand as no number would: "0d10". English has such codes."""
+    is_no_number = not dictionary.is_curated and len(word) >= SHORT and _NO_NUMBER.fullmatch(word)
+    return bool(is_no_number) and max(map(dictionary.zipf, dictionary.lists.alphabet.spellings(word))) > COMMON_STEM
 
 
 def _stem(word: str) -> str:
@@ -659,6 +684,7 @@ def _is_plainly_unmasked(written: str, candidate: Candidate, dictionary: Diction
     stem, zipf = _stem(dictionary.lists.folded(written)), dictionary.zipf(candidate.words)
     # A word with a number or sign after it is a version or a name, as "pip3" and "C++" are. No version is "33".
     is_tagged = (dictionary.trusts(stem) or len(stem) < 3) and not (written.endswith("33") and written.islower())
+    is_tagged &= not _is_riddled(dictionary.lists.folded(written), dictionary)
     if is_tagged and written[-1].isalpha():  # "$port" is a variable, but "$tory" is far likelier a story.
         is_tagged = zipf < dictionary.zipf(stem) + SURE_GAIN
     elif is_tagged and not dictionary.is_curated and written[-1] in "01345@" and len(stem) > 2:
@@ -717,7 +743,10 @@ def _looser(context: Context, first: int, last: int, texts: Sequence[str], is_wo
         is_known = zipf or context.dictionary.may_be_spelt_out(joined)
         if not context.speller.with_guesses and 2 * count_letters(joined) <= len(joined):
             return []
-        return [*context.speller.candidates(joined), *([Candidate(joined, zipf, 0.0, "sign")] if is_known else [])]
+        return [
+            *context.speller.candidates(joined),
+            *([Candidate(joined, zipf or _unseen(joined), 0.0, "sign")] if is_known else []),
+        ]
     if (
         gap.strip("_-.")
         or not all(context.cores[first : last + 1])
@@ -749,11 +778,12 @@ def _joined_readings(
         return
     as_written = context.as_written(first, last, place.start, place.end)
     may_be_a_compound = not is_spelt_out and set(gaps) == {"-"} and all(map(dictionary.trusts, cores))
+    kinds = ("sign", "accent", *(["joined"] if is_spelt_out and not dictionary.is_curated else []))
     is_meant = dictionary.may_be_spelt_out if is_spelt_out else dictionary.trusts
     least = CLEAR_GAIN if not is_spelt_out and all(map(dictionary.trusts, cores)) else SURE_GAIN
     for rank, (score, candidate) in enumerate(context.ranked(found, first, last)):
         gain = score - cost - as_written
-        is_sound = rank == 0 and candidate.kind in ("sign", "accent") and is_meant(candidate.words)
+        is_sound = rank == 0 and candidate.kind in kinds and all(map(is_meant, candidate.words.split()))
         # Few neighbours spell a word together, so however unlikely that is, it costs little to ask the model.
         gain = max(gain, LEAST_GAIN + SURE_GAIN) if rank == 0 and len(gaps) == 1 and is_sound else gain
         is_sound &= not may_be_a_compound or dictionary.zipf(candidate.words) > COMMON_WORD
