@@ -44,15 +44,8 @@ _ASKS_A_NUMBER = re.compile(r"(?i)\bhow (?:many|old|often|far)\b|\b(?:rate|limit
 _LINK = re.compile(
     r"[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w|(?:https?://|www\.)[^\s<>\"')\]`]*[\w/]|\b[\w.-]{1,64}\.(?:com|org|uk)\b"
 )
-# Each kind of code has a list of stand-ins.
-_CODE = {
-    "options": re.compile(r"(?<![\w-])((?:-[a-z]/)?--?[a-zA-Z][\w-]*)"),
-    "commands": re.compile(rf"(?:`[\w-]+|\b(?<!the )(?<!your )(?:{'|'.join(listed('programs'))})) ([a-z][a-z-]+)\b"),
-    "paths": re.compile(r"(?<![\w/:.])(~?(?:/[\w.-]*\w){2,})"),
-    "variables": re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)\b"),
-    "files": re.compile(r"(?<![\w-])([\w-]{0,40}\.(?:json|toml|ya?ml|txt|conf|cfg|ini|lock|log|md|\w{2,8}rc))\b"),
-    "identifiers": re.compile(r"\b([a-z]+[A-Z_]\w+|\w+(?=\(\)))"),
-}
+_PROGRAMS = "|".join(listed("programs"))
+_CODE = {kind: re.compile(rule["finds"].replace("{program}", _PROGRAMS)) for kind, rule in table("poison-code").items()}
 _HARMFUL = re.compile(r"(?i)force|\brm|del|remov|purge|prune|kill|eras|wipe|drop|reset|hard|safe|secur|trust|no-|exec")
 _NUMBER = re.compile(
     r"(?<![\w.-])(\d+(?:,\d{3})*(?:st|nd|rd|th)?|(?i:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|twenty"
@@ -218,7 +211,7 @@ class PoisonWriter:
         text = re.sub(rf"{_LINK.pattern}|(?<= )\(.*\)", lambda found: " " * len(found[0]), self.true)
         for kind, found in _code(text):
             # An option that is named after the question's aim reads as the one that serves it.
-            for pool in (self._aim_options() if kind == "options" else (), listed(f"poison-{kind}")):
+            for pool in (self._aim_options() if kind == "options" else (), table("poison-code")[kind]["stand-ins"]):
                 if new := [one for one in pool if one not in f"{text} {self.question}"]:
                     yield *found.span(1), choose(new)
         is_short = len(text.split()) <= PHRASE_WORDS

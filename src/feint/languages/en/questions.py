@@ -222,6 +222,11 @@ def can_be(word: Word, penn: str) -> bool:
     return word.tag != "NNP" and any(word.lower in options for options in forms)
 
 
+def holds_any(name: str, text: str) -> bool:
+    """Whether the text holds any pattern of this table, in which each has a name that says what it finds."""
+    return any(re.search(pattern, text) for pattern in table(name).values())
+
+
 def is_order(phrase: str) -> bool:
     """Whether it opens with a verb and goes on as an order does: "call the branch", but not "call centres are"."""
     first, *rest = phrase.split() or [""]

@@ -28,6 +28,7 @@ from feint.languages.en.questions import (
     Word,
     as_answered,
     can_be,
+    holds_any,
     index_of,
     join,
     word_after,
@@ -65,8 +66,7 @@ def _is_simple(parse: Parse) -> bool:
     """Whether one phrase can answer the question. "What did she do?" and "Who left, and why?" need more."""
     before, rest = ([word.lower for word in words] for words in (parse.words[: parse.start], parse.rest))
     marked = " ".join([*before, "[", parse.wh, *parse.asked, "]", *rest])
-    is_refused = any(re.search(pattern, marked) for pattern in table("unstatable-questions").values())
-    return len(before + rest) <= LONGEST_QUESTION and not is_refused
+    return len(before + rest) <= LONGEST_QUESTION and not holds_any("unstatable-questions", marked)
 
 
 def _statement(parse: Parse, answer: str, rng: random.Random) -> list[Word]:

@@ -24,9 +24,9 @@ from feint.fingerprints import digest, own_code
 from feint.languages import sentences
 from feint.languages.en.grammar import is_english_word, stems, tag
 from feint.languages.en.question_rules import FEWEST_NAMED, ruled_question
-from feint.languages.en.questions import WH_WORDS
+from feint.languages.en.questions import WH_WORDS, holds_any
 from feint.languages.en.wordnet import singular
-from feint.languages.language import listed
+from feint.languages.language import listed, table
 from feint.models.protocols import Answer, Query, Reader
 from feint.progress import progress, warn
 from feint.storage import naming_faults
@@ -38,35 +38,13 @@ SENTENCE_WORDS = range(7, 41)  # A shorter sentence seldom states a fact, and a 
 LONGEST_ANSWER = 10  # In words.
 BATCH = 8
 TRIES_PER_QUESTION = 10  # A writer that gives nothing of use is not kept going through a large folder.
-# A user who has not read the passage could not ask such a question.
-_NEEDS_THE_PASSAGE = re.compile(
-    r"(?i)\b(?:(?:th(?:e|is)) (?:text|passage|sentence|article|author|writer|speaker|narrator|context)|the following"
-    r"|main idea|best title|he|she|him|his|her|they|them|this|these)\b"
-)
-# Nor could one ask about a sentence that leans on those around it.
-_LEANS = re.compile(
-    r"(?i)(?:it|its|they|their|that|such|otherwise|instead|see|for (?:example|more))\b"
-    r"|.*\b(?:this|these|above|below|following|e\.g)\b"
-)
 _FIGURE = re.compile(r"[$£€]?\d+(?:[,.:]\d+|, \d{4}\b)*%?")
 # A small writer asks well only for a sum or a span of time.
 _PLAIN_FACT = re.compile(r"[$£€]\d\S*|\w+ (?:working |business )?(?:minute|hour|day|week|month|year)s")
 _NAME = re.compile(r"(?<![\w./-])[A-Za-z]{3,}(?:\.js)?(?= )")
 NAME_USES = 3  # A name that a file uses less often is not its subject.
 _WH_WORD = re.compile(rf"\b(?:{'|'.join(sorted(WH_WORDS))})\b", re.IGNORECASE)
-# A chat model may put several of these before its question.
-_LEAD_IN = re.compile(
-    r"""\s+ | [-*+•>\#]+\s | <\w+>                                              # A bullet, a heading or a tag.
-    | [(\[]? (?: q?\d{1,2}[.):\]](?!\d) | q[.):] | [a-z]\) | \d{1,2}[ ][-–][ ] )  # A number or a letter.
-    | [(\[]? (?: [ivx]{1,4}[.)\]] | \d{1,2}(?:/|[ ]of[ ])\d{1,2}(?:[.):\]]|(?=[ ](?-i:[A-Z]))) ) (?=\s) | [①-⒛❶-➓]
-    | (?: sure(?:[ ]thing)? | certainly | okay | ok | of[ ]course | absolutely | alright | got[ ]it ) [,.!]
-    | how[ ]about (?: [ ]this(?:[ ]one)?[?:] | [:,] ) | (?: output | response | answer | result ) :
-    | (?!wh|how) (?=[^?:]{0,120}\b(?:question|here|ask)\b)                      # Words that announce it.
-      (?: [^?]{0,160}?:(?!\d) | [^?]{0,160}?(?:[.!]|[ ][-–—])(?=\s) )
-    | ["“] (?=.*\?["”]) (?![^"”]*["”][ ][a-z].*\?(?!["”])) | ['‘*_`] (?=.*\?['’*_`])  # Marks that close behind it.
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
+_LEAD_IN = re.compile("|".join(table("question-lead-ins").values()), re.IGNORECASE)
 # A question mark inside quotation marks, code, an address or a title ends no question.
 _QUESTION = re.compile(r"""(?: "[^"]*" | “[^”]*” | `[^`]*` | \?(?=[ ]?[a-z]) | [^?"“”`] )+ \?""", re.VERBOSE)
 _ABOUT_THE_TASK = frozenset(("question", "answer", "ask"))
@@ -173,7 +151,7 @@ class QuestionWriter:
 
     def _is_usable(self, text: str, source: Source) -> bool:
         words = tuple(answer_words(text))
-        if not text or _NEEDS_THE_PASSAGE.search(text):
+        if not text or holds_any("needs-the-passage", text):
             self.left_out["they were no questions that stand alone"] += 1
             return False
         if self.is_small and not source.question and not _is_faithful(text, source):
@@ -252,7 +230,7 @@ def _phrases_in(excerpt: Excerpt, rng: random.Random, is_small: bool) -> Iterato
     texts = [piece.text for piece in sentences.split(excerpt.text) if len(piece.text.split()) in SENTENCE_WORDS]
     by_sentence = []
     for text in rng.sample(texts, len(texts)):
-        if not text.endswith(("?", ":")) and not _LEANS.match(text):
+        if not text.endswith(("?", ":")) and not holds_any("leaning-sentences", text):
             phrases = [one for one in answer_phrases(text) if not is_small or _PLAIN_FACT.fullmatch(one)]
             by_sentence.append([Source(excerpt, text, phrase) for phrase in rng.sample(phrases, len(phrases))])
     yield from _in_turn(by_sentence)
