@@ -68,6 +68,8 @@ class Guess:
         for label, chance in model.rank(self._read)[:12]:
             code, prior = priors[label]
             odds[code] = odds.get(code, 0) + prior * chance**2
+        if "en" in odds and self.letters >= ENOUGH_LETTERS:
+            odds["en"] *= min(1, 0.1 + self.english_share)  # The dictionary is a second witness.
         total = sum(odds.values())
         return {code: odds[code] / total for code in sorted(odds, key=odds.__getitem__, reverse=True)}
 
