@@ -12,8 +12,8 @@ from filelock import FileLock
 import feint
 
 ENCODERS = {"distilbert": "distilbert/distilbert-base-uncased", "bert-large": "google-bert/bert-large-uncased"}
-YELP_MINUTES = {"plain": 7, "lexicalat": 11}
-BERT_LARGE_MINUTES = 14
+YELP_MINUTES = {"plain": 5, "lexicalat": 7}
+BERT_LARGE_MINUTES = 10
 DISTILBERT_MINUTES = {"plain": 10, "lexicalat": 15}
 CHECK_ROWS = 32  # The closing check is not what the benchmarks measure.
 
