@@ -2,11 +2,12 @@
 
 import json
 import re
+import runpy
 import subprocess
 from importlib import import_module
 
 import pytest
-from conftest import ROOT, review_rows, run_python
+from conftest import ROOT, review_rows
 
 BENCHMARKS = ROOT / "benchmarks"
 SCRIPT = BENCHMARKS / "papers.py"
@@ -18,6 +19,15 @@ MODULES = sorted({path.stem for path in BENCHMARKS.glob("*.py")} - {"textattack_
 def benchmark(monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     return import_module
+
+
+@pytest.fixture
+def run_script(benchmark, monkeypatch):
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", [str(SCRIPT), *map(str, arguments)])
+        runpy.run_path(str(SCRIPT), run_name="__main__")
+
+    return run
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -51,18 +61,19 @@ def test_a_result_keeps_the_commit_that_measured_it(benchmark, tmp_path, monkeyp
         assert common.cell(tmp_path, "name", lambda: {"figure": 1})["commit"] == "first"
 
 
-def test_the_page_shows_the_saved_results(tmp_path):
-    assert run_python(SCRIPT, tmp_path, "--list", "--page", tmp_path / "page.md").wait() == 0
+def test_the_page_shows_the_saved_results(run_script, tmp_path):
+    run_script(tmp_path, "--list", "--page", tmp_path / "page.md")
     assert (tmp_path / "page.md").read_text("utf-8") == (ROOT / "docs/papers.md").read_text("utf-8")
 
 
-def test_a_named_cell_runs_and_the_others_are_marked(tmp_path):
+def test_a_named_cell_runs_and_the_others_are_marked(run_script, tmp_path, monkeypatch):
     (tmp_path / "rt").mkdir()
     lines = [f"{int(label == 'pos')} {text}\n" for text, label in review_rows()]
     for split, own in {"train": lines[:24], "dev": lines[24:32], "test": lines[32:48]}.items():
         (tmp_path / f"rt/{split}.txt").write_text("".join(own))
     places = "--work", tmp_path, "--results", tmp_path, "--page", tmp_path / "page.md"
-    assert run_python(SCRIPT, tmp_path, "rt-cnn-plain-*", *places).wait() == 0
+    monkeypatch.setattr("feint.models.nets.WordClassifier.epochs", 2)
+    run_script(tmp_path, "rt-cnn-plain-*", *places)
     (saved,) = (tmp_path / "papers").iterdir()
     ours = 100 * json.loads(saved.read_bytes())["test"]
     row = f"| CNN, plain | not run (80.62) | not run (40.81) | {ours:.1f} (75.85) | not run (60.77) |"

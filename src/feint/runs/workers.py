@@ -12,7 +12,10 @@ import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, contextmanager, redirect_stderr, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stderr, suppress
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,6 +28,7 @@ from feint.user_code import MODULE_PREFIX
 
 SHARD_SIZE = 128  # A worker's death makes the others redo this many items at most.
 RETRIES = 3
+WORK = "work.pickle"
 CONNECT_SECONDS = 10
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 LARGE_JOB = 100_000  # The characters of text from which a second process does more than it takes to start one.
@@ -33,9 +37,6 @@ SHARDS_A_ROUND = 32  # That process is at most so far ahead, which bounds what i
 PURE_LIBRARIES = {"feint", "cloudpickle", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
 
 Work = Callable[[Sequence[Any]], Iterable[Any]]  # It is given some items, and yields results in any order.
-
-# In a worker, the work that it has unpacked, so that it loads the model only once.
-_unpacked: dict[Any, Work] = {}
 
 
 class Workers:
@@ -46,13 +47,15 @@ class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self.work: Work | None = None
-        self.holder: Any = None  # What holds the work for the workers, once they have been given it.
+        self.stored: Any = None  # Where the workers fetch it from.
+        self.pool: Any = None
+        self.files = ExitStack()
 
     def map(self, work: Work, items: Sequence[Any]) -> Iterator[Any]:
-        """After a worker's death, the work is handed out anew, with all the shards that are not finished."""
+        """A worker's death breaks the whole pool, so a new one takes over the shards that are not finished."""
         if work is not self.work:
-            self.close()
-            self.work = work
+            self.files.close()
+            self.work, self.stored = work, None
         shards = _shards(items, max(1, min(SHARD_SIZE, math.ceil(len(items) / (2 * self.count)))))
         waiting, deaths = deque(range(len(shards))), Counter[int]()
         running: dict[Future[list[Any]], int] = {}
@@ -77,29 +80,26 @@ class Workers:
                     ) from error
 
     def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
-        self.holder = self.holder or _pool(self.count, _packed(self.work), max(1, _loky().cpu_count() // self.count))
-        return self.holder.submit(_do, None, shard)
+        self.stored = self.stored or self.files.enter_context(_stored(_packed(self.work)))
+        self.pool = self.pool or _pool(self.count, max(1, _loky().cpu_count() // self.count))
+        return self.pool.submit(_do, [self.stored], shard)
 
     def close(self) -> None:
-        """Let go of the work."""
-        if self.holder:
-            self.holder.shutdown(kill_workers=True)
-        self.holder = None
+        if self.pool:
+            self.pool.shutdown(kill_workers=True)
+        self.files.close()
+        self.pool = self.stored = None
 
 
 class _Cluster(Workers):
     def __init__(self, count: int, ray: Any, gpus: int) -> None:
         super().__init__(count)
         self.ray, self.death = ray, ray.exceptions.RayError
-        self.task = ray.remote(_do_on_cluster).options(max_retries=0, num_gpus=gpus)
+        self.task = ray.remote(_do).options(max_retries=0, num_gpus=gpus)
 
     def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
-        self.holder = self.holder or self.ray.put(_packed(self.work))
-        # Inside a list, Ray passes the reference and not its value, so a worker fetches the model only once.
-        return self.task.remote([self.holder], shard).future()
-
-    def close(self) -> None:
-        self.holder = None
+        self.stored = self.stored or self.ray.put(_packed(self.work))
+        return self.task.remote([self.stored], shard).future()
 
 
 @contextmanager
@@ -129,21 +129,20 @@ def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
     """
     shards = _shards(items, SHARD_SIZE)
     yield from work(shards[0])  # Any model that the attack loads at its first use is now a part of the work.
-    if not (packed := _loky().cpu_count() > 1 and _packed_if_pure(work)):
-        yield from (result for shard in shards[1:] for result in work(shard))
-        return
-    pool = _pool(1, packed, threads=1)
-    try:
-        for start in range(1, len(shards), SHARDS_A_ROUND):
-            some, offers = shards[start : start + SHARDS_A_ROUND], {}
+    with ExitStack() as end:
+        pool = None
+        if packed := _loky().cpu_count() > 1 and _packed_if_pure(work):
+            with suppress(OSError):
+                folder, pool = end.enter_context(_stored(packed)), _pool(1, threads=1)
+                end.callback(pool.shutdown, kill_workers=True)
+        for some in _shards(shards[1:], SHARDS_A_ROUND):
+            offers = {}
             with suppress(BrokenExecutor, OSError, AssertionError):  # The last says that a daemon may have no children.
-                offers = {index: pool.submit(_do_quietly, some[index]) for index in reversed(range(len(some)))}
-            for index, shard in enumerate(some):
-                offer = offers.get(index)
+                offers = {at: pool.submit(_do_quietly, folder, some[at]) for at in reversed(range(len(some))) if pool}
+            for at, shard in enumerate(some):
+                offer = offers.get(at)
                 is_done = offer and not offer.cancel() and offer.done() and not offer.exception()
-                yield from (is_done and offers[index].result()) or work(shard)
-    finally:
-        pool.shutdown(kill_workers=True)
+                yield from (is_done and offers[at].result()) or work(shard)
 
 
 def _packed_if_pure(work: Work) -> bytes | None:
@@ -161,10 +160,10 @@ def _packed_if_pure(work: Work) -> bytes | None:
     return None
 
 
-def _do_quietly(shard: Sequence[Any]) -> list[Any]:
+def _do_quietly(folder: str, shard: Sequence[Any]) -> list[Any]:
     """A warning belongs in the run's result, so a shard that gives one is left to the first process."""
     with noting_warnings(), redirect_stderr(io.StringIO()):
-        results = _do(None, shard)
+        results = _do([folder], shard)
         return [] if warnings_so_far() else results
 
 
@@ -172,9 +171,16 @@ def _shards(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _pool(count: int, packed_work: bytes, threads: int) -> Any:
-    limits = dict.fromkeys(THREAD_VARIABLES, str(threads))
-    return _loky().ProcessPoolExecutor(count, initializer=_unpack, initargs=(packed_work,), env=limits)
+def _pool(count: int, threads: int) -> Any:
+    return _loky().ProcessPoolExecutor(count, env=dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
+@contextmanager
+def _stored(packed_work: bytes) -> Iterator[str]:
+    """A private folder that holds the work. So workers can be given other work, and need not start again."""
+    with TemporaryDirectory(prefix="feint-work-") as folder:
+        Path(folder, WORK).write_bytes(packed_work)
+        yield folder
 
 
 def _loky() -> Any:
@@ -197,22 +203,19 @@ def _packed(work: Work | None) -> bytes:
         ) from error
 
 
-def _unpack(packed_work: bytes, key: Any = None) -> None:
-    _unpacked.clear()
-    _unpacked[key] = pickle.loads(packed_work)
+@lru_cache(maxsize=1)
+def _unpacked(place: Any) -> Work:
+    """In a worker, the work in this folder or under this reference of Ray's. So it loads the model only once."""
+    packed = Path(place, WORK).read_bytes() if isinstance(place, str) else sys.modules["ray"].get(place)
+    try:
+        return pickle.loads(packed)
+    except Exception as error:  # The user's code may import what is missing there.
+        raise ModelUnavailable(f"a worker cannot load the model or the attack ({error!r:.300})") from error
 
 
-def _do(key: Any, shard: Sequence[Any]) -> list[Any]:
-    return list(_unpacked[key](shard))
-
-
-def _do_on_cluster(stored: list[Any], shard: Sequence[Any]) -> list[Any]:
-    import ray
-
-    (reference,) = stored
-    if reference not in _unpacked:
-        _unpack(ray.get(reference), reference)
-    return _do(reference, shard)
+def _do(place: list[Any], shard: Sequence[Any]) -> list[Any]:
+    """The place stands in a list, or Ray would pass the whole work in the place of its reference."""
+    return list(_unpacked(*place)(shard))
 
 
 @contextmanager
