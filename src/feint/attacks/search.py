@@ -8,6 +8,7 @@ fooled. A slot is one place in the text, with the edits that could go there. Any
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from heapq import nlargest
 from itertools import chain, takewhile
 from math import inf
@@ -85,12 +86,19 @@ class SlotState:
 
     untried: list[Edits]  # The most promising come last.
     prior: float
+    # If they are not yet in that order, this makes it. Most slots of a long text are never tried.
+    in_order: Callable[[list[Edits]], list[Edits]] | None = None
     tries: int = 0
     largest_effect: float = 0.0  # One of its edits moved the margin this far, up or down.
     gain: float = 0.0  # Its best edit lowered the margin by this much.
     best: Edits = ()
     retries: int = 0
     tried_with: list["SlotState"] = field(default_factory=list)  # These were chosen when `best` was last tried.
+
+    def next_edits(self) -> Edits:
+        if self.in_order and len(self.untried) > 1:
+            self.untried, self.in_order = self.in_order(self.untried), None
+        return self.untried.pop()
 
 
 def frugal(target: Target, slots: Sequence[Slot], max_edits: int, gradients: bool = False) -> Searching:
@@ -129,7 +137,7 @@ def frugal(target: Target, slots: Sequence[Slot], max_edits: int, gradients: boo
         for _, state, is_retry in nlargest(TRIES_AT_ONCE, moves, key=itemgetter(0)):
             state.tries += not is_retry
             state.retries += is_retry
-            trials.append((state, chosen_with(state, state.best if is_retry else state.untried.pop())))
+            trials.append((state, chosen_with(state, state.best if is_retry else state.next_edits())))
         margins = yield [joined(trial.values()) for _, trial in trials]
         if not margins:
             return ()
@@ -152,15 +160,18 @@ def frugal(target: Target, slots: Sequence[Slot], max_edits: int, gradients: boo
 
 def _by_prior(target: Target, slots: Sequence[Slot]) -> list[SlotState]:
     """Long words and those with strong sentiment first, and of their edits those that change the sentiment most."""
-    words = iter(changed_words(target.text, [edits[-1] for slot in slots for edits in slot]))
+
+    def by_shift(sentiment: float, slot: list[Edits]) -> list[Edits]:
+        words = changed_words(target.text, [edits[-1] for edits in slot])
+        shifts = [abs(grammar.polarity(word.replacement.lower()) - sentiment) for word in words]
+        return [slot[index] for index in sorted(range(len(slot)), key=shifts.__getitem__)]
+
     states = []
-    for slot in slots:
-        new_words = [next(words) for _ in slot]
-        old = target.text[new_words[0].start : new_words[0].end].lower()
+    for slot, word in zip(slots, changed_words(target.text, [slot[0][-1] for slot in slots]), strict=True):
+        old = target.text[word.start : word.end].lower()
         sentiment = grammar.polarity(old)
-        sentiment_shifts = [abs(grammar.polarity(word.replacement.lower()) - sentiment) for word in new_words]
-        order = sorted(target.rng.sample(range(len(slot)), len(slot)), key=sentiment_shifts.__getitem__)
-        states.append(SlotState([slot[index] for index in order], abs(sentiment) + min(len(old), 10) / 10))
+        prior = abs(sentiment) + min(len(old), 10) / 10
+        states.append(SlotState(target.rng.sample(slot, len(slot)), prior, partial(by_shift, sentiment)))
     return states
 
 

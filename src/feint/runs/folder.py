@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import count
@@ -88,12 +88,11 @@ class RunFolder:
             ) from None
 
     def replies(self) -> dict[str, dict[str, Any]]:
-        """The model's stored replies, by their `key_of`. A damaged line only costs its query again."""
+        """The model's stored replies, by their `key_of`. A damaged line only costs its queries again."""
         replies = {}
         for _, line in self.lines(REPLIES):
-            with suppress(ValueError, TypeError):
-                key, reply = json.loads(line)
-                replies[str(key)] = dict(reply)
+            with suppress(ValueError):
+                replies.update(msgspec.convert(json.loads(line), dict[str, dict[str, Any]]))
         return replies
 
     def count_records(self) -> int:
@@ -175,8 +174,8 @@ class RunFolder:
     def drop_errors(self) -> None:
         """Take out the records and replies that ended in an error, so that those are asked for again."""
         if (self.path / REPLIES).exists():
-            kept = [json_line(item) for item in self.replies().items() if "error" not in item[1]]
-            write_text(self.path / REPLIES, b"".join(kept).decode())
+            kept = {key: reply for key, reply in self.replies().items() if "error" not in reply}
+            write_text(self.path / REPLIES, json_line(kept).decode())
         if self.has_errors:
             (self.path / SUMMARY).unlink(missing_ok=True)
             self.write_records(record for record in self.records() if record.status != "error")
@@ -209,17 +208,19 @@ class Replies:
         self._append = append
         self._lock = threading.Lock()
 
-    def add(self, replies: Mapping[str, Mapping[str, Any]]) -> None:
-        lines = [*map(json_line, replies.items())]
+    def add(self, replies: dict[str, dict[str, Any]]) -> None:
+        """Store them as one line, since a line for each would take a quick model's own time again."""
+        line = json_line(replies)
         with self._lock:
-            self._append(b"".join(lines))
+            self._append(line)
             # What is read back from the file has lists for tuples, and a new reply must be no different.
-            self.known.update(map(json.loads, lines))
+            self.known.update(json.loads(line))
 
 
 def key_of(*question: Hashable) -> str:
     """The key of a reply. That of the model's whole output is made from its input alone."""
-    return hashlib.blake2b(ascii(question).encode(), digest_size=10).hexdigest()
+    parts = [str(part).encode(errors="surrogatepass") for part in question]
+    return hashlib.blake2b(b"\xff".join(parts), digest_size=10).hexdigest()  # UTF-8 never has that byte.
 
 
 def json_line(value: object) -> bytes:

@@ -55,7 +55,7 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     if sum(_explains(suspect, pieces) for pieces in shrunk) <= COMMON * len(shrunk):
         return
     fresh = [trial for trial in arm.changed if trial.row not in suggesting]
-    controls = [_without(suspect, trial.change) for trial in fresh]
+    controls = (_without(suspect, trial.change) for trial in fresh)
     wanted = min(MOST_CONTROLS, max(FEWEST_CONTROLS, queries // 6))
     results = experiment.trials(controls, min(wanted, max(0, end - experiment.spent)))
     experiment.confirm(results)

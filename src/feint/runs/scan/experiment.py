@@ -12,12 +12,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
 from feint.attacks.engine.referee import Case, Outcome
-from feint.attacks.engine.scheduler import Job, drive, score_all
-from feint.attacks.protocols import Consult, Steps
+from feint.attacks.engine.scheduler import score_all
+from feint.attacks.protocols import Steps
 from feint.data.metrics import interval
 from feint.data.splits import in_turn
 from feint.runs.folder import Replies, key_of
@@ -25,7 +26,6 @@ from feint.runs.scan.kinds import Change, Kind, Row
 from feint.runs.scan.summary import Evidence
 from feint.runs.workers import Workers
 from feint.tasks.task import Task
-from feint.text.edits import Edits
 
 T = TypeVar("T")
 CHARACTERS_AT_ONCE = 16_000  # The replies to about so much text are stored together, and a kill loses no more.
@@ -70,6 +70,7 @@ class Arm:
     draws: list[Trial] = field(default_factory=list)  # The typical draws on the first of its rows.
     cause: str | None = None
     evidence: Evidence | None = None
+    _drawn: dict[Row, Change] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.rows = self.suited(self.rows)
@@ -94,16 +95,19 @@ class Arm:
         low, high = interval(self.failures, len(self.draws)) or (0.0, 1.0)
         return high - low
 
-    def rng(self, row: Row, purpose: str = "draw") -> random.Random:
-        return random.Random(ascii((self.seed, row.id, self.kind.name, self.variant, purpose)))
+    def rng(self, *purpose: str) -> random.Random:
+        return random.Random(ascii((self.seed, self.kind.name, self.variant, *purpose)))
 
     def draw(self, row: Row) -> Change:
-        """The whole kind's draw is kept wherever it fell on one of this arm's variants, as that costs no query."""
-        if self.whole:
-            change = self.whole.draw(row)
-            if not change.edits or change.variant in self.variants:
-                return change
-        return self.kind.draw(row, self.variants, self.rng(row, "redraw" if self.whole else "draw"))
+        """Each row has a seed of its own, so two models meet the same draws.
+
+        The whole kind's draw is kept wherever it fell on one of this arm's variants, as that costs no query.
+        """
+        change = self._drawn.get(row) or (self.whole.draw(row) if self.whole else None)
+        if change is None or (self.whole and change.edits and change.variant not in self.variants):
+            change = self.kind.draw(row, self.variants, self.rng(row.id, "redraw" if self.whole else "draw"))
+        self._drawn[row] = change
+        return change
 
     def next_draws(self, count: int) -> list[Change]:
         return [self.draw(row) for row in self.rows[len(self.draws) : len(self.draws) + count]]
@@ -149,6 +153,8 @@ class Experiment:
         self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
         self.possible_failures: list[tuple[Kind, Trial]] = []
         self.lowest_margins: dict[Kind, dict[str, float]] = defaultdict(dict)  # For each kind, by the row's id.
+        # How many kinds have broken each row: of those that add a sentence, and of those that do not.
+        self.breakers: dict[bool, dict[str, int]] = {True: defaultdict(int), False: defaultdict(int)}
         self.scored: Counter[str] = Counter()  # The changed texts of each kind,
         self.errors: dict[str, list[str]] = defaultdict(list)  # and the errors that the model raised on them.
         self.was_right: dict[str, bool] = {}  # For each row that was scored as it is.
@@ -213,7 +219,7 @@ class Experiment:
         self.is_noisy |= bool(flukes)
         return [trial for trial in trials if trial not in flukes]
 
-    def trials(self, changes: Sequence[Change], limit: int | None = None) -> list[Trial]:
+    def trials(self, changes: Iterable[Change], limit: int | None = None) -> list[Trial]:
         """What comes of the changes, up to the first that the budget, or a `limit` on new queries, cannot pay for."""
         affordable = self.left if limit is None else min(limit, self.left)
         trials: list[Trial] = []
@@ -250,7 +256,9 @@ class Experiment:
         if not trial.change.edits:
             return
         lowest, name = self.lowest_margins[kind], trial.row.id
-        lowest[name] = min(lowest.get(name, inf), trial.margin)
+        if trial.margin < (earlier := lowest.get(name, inf)):
+            lowest[name] = trial.margin
+            self.breakers[kind.adds_sentence][name] += trial.margin < 0 <= earlier
         self.scored[kind.name] += 1
         if trial.error:
             self.errors[kind.name].append(f"id {name}: {trial.error}")
@@ -269,13 +277,23 @@ class Experiment:
 
         The texts that they try on the way are not kept as failures. Once the budget is spent, replies are short.
         """
-        jobs = [_job(number, row, search) for number, (row, search) in enumerate(searches)]
-        results = dict(drive(jobs, self._margins, max_jobs=len(jobs)))
-        return [results[number] for number in range(len(jobs))]
-
-    def _margins(self, edited: Sequence[tuple[Row, Edits]]) -> list[float | None]:
-        margins = [trial.margin for trial in self.trials([Change(*item) for item in edited])]
-        return [*margins, *[None] * (len(edited) - len(margins))]
+        started = list(searches)
+        replies: dict[int, Any] = dict.fromkeys(range(len(started)))
+        results: dict[int, T] = {}
+        while replies:
+            requests: dict[int, list[Change]] = {}
+            for number, reply in replies.items():
+                row, search = started[number]
+                try:
+                    request = search.send(reply)
+                except StopIteration as finished:
+                    results[number] = finished.value
+                else:
+                    assert isinstance(request, list)  # No search of a scan asks for a gradient or for another model.
+                    requests[number] = [Change(row, edits) for edits in request]
+            trials = iter(self.trials(chain.from_iterable(requests.values())))
+            replies = {number: [one.margin for one in islice(trials, len(asked))] for number, asked in requests.items()}
+        return [results[number] for number in range(len(started))]
 
     def _ask(self, questions: Sequence[_Question], exact: bool) -> list[dict[str, Any]]:
         """The stored reply to each question: the model's own if `exact` asks for that, now or earlier."""
@@ -316,23 +334,6 @@ class Experiment:
 
 def _scored(task: Task, inputs: Sequence[Hashable]) -> Iterable[tuple[Hashable, Any]]:
     return score_all(inputs, task.score).items()
-
-
-def _job(number: int, row: Row, search: Steps[T]) -> Job[tuple[int, T]]:
-    """A search as the scheduler runs it."""
-    try:
-        request = next(search)
-        while True:
-            if isinstance(request, Consult):
-                reply = yield request
-            else:
-                margins = yield [(row, edits) for edits in request] if isinstance(request, list) else []
-                if failure := next((margin for margin in margins if isinstance(margin, Exception)), None):
-                    raise failure  # The model's own errors are replies, so this one is Feint's, such as a full disk.
-                reply = margins[: margins.index(None)] if None in margins else margins
-            request = search.send(reply)
-    except StopIteration as finished:
-        return number, finished.value
 
 
 def _batches(questions: dict[str, _Question], characters: int) -> Iterable[list[str]]:

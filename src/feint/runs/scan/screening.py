@@ -82,11 +82,17 @@ def suspects(experiment: Experiment, kinds: Sequence[Arm], rows: Sequence[Row], 
 
 def _candidates(kind: Arm, rows: Sequence[Row]) -> Iterator[Candidate]:
     """Each variant starts with those of its kind's typical draws that fell on it."""
-    for variant in kind.variants:
-        drawn = [trial for trial in kind.draws if trial.change.variant == variant]
-        seen = {trial.row for trial in drawn}
-        arm = kind.of_variant(variant, [row for row in rows if row not in seen])
-        yield Candidate(kind, variant, (change for change in map(arm.draw, arm.rows) if change.edits), drawn)
+    rng = kind.rng("screening")
+
+    def untried(variant: str) -> Iterator[Change]:
+        seen = {trial.row for trial in drawn[variant]}
+        changes = (kind.kind.draw(row, (variant,), rng) for row in rows if row not in seen)
+        return (change for change in changes if change.edits)
+
+    drawn = defaultdict(list)
+    for trial in kind.draws:
+        drawn[trial.change.variant].append(trial)
+    return (Candidate(kind, variant, untried(variant), drawn[variant]) for variant in kind.variants)
 
 
 def _try_more(experiment: Experiment, candidates: Sequence[Candidate], queries: int) -> None:

@@ -1,13 +1,13 @@
 """Worst cases. Short searches go to the kinds that keep finding failures, and to the rows likeliest to give one."""
 
-from collections import Counter
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nsmallest
 from math import inf
 from typing import Any
 
-from feint.attacks.protocols import Request, Steps
-from feint.attacks.search import intercepted
+from feint.attacks.protocols import Steps
 from feint.runs.scan.experiment import Arm, Experiment
 from feint.runs.scan.kinds import Change, Kind, Row
 from feint.text.edits import Edit
@@ -24,7 +24,8 @@ class Searcher:
     """How the searches of one arm are going."""
 
     arm: Arm
-    untried: list[Row]
+    rng: random.Random
+    untried: dict[Row, float]  # Each with its resistance: a cheap row with small margins has little.
     gain: float  # Its recent failures. One counts for less where other kinds have broken the row already.
     cost: float  # Its recent queries.
     patience: int
@@ -32,6 +33,14 @@ class Searcher:
     @property
     def promise(self) -> float:
         return (SENTENCE_WEIGHT if self.arm.kind.adds_sentence else 1.0) * self.gain / self.cost
+
+    def take(self, count: int, breakers: dict[str, int]) -> list[Row]:
+        """The most promising rows: those with little resistance, which few other kinds have broken."""
+        untried = self.untried
+        rows = nsmallest(count, untried, key=lambda row: untried[row] * (4 + breakers[row.id]))
+        for row in rows:
+            del untried[row]
+        return rows
 
 
 def search(experiment: Experiment, arms: Sequence[Arm], rows: Sequence[Row]) -> None:
@@ -47,30 +56,33 @@ def search(experiment: Experiment, arms: Sequence[Arm], rows: Sequence[Row]) -> 
         and not experiment.is_noisy
         and (live := [one for one in searchers if one.patience and one.untried])
     ):
-        breakers = _breakers(experiment)
-        turns = []
-        for searcher in sorted(live, key=lambda searcher: -searcher.promise)[:ARMS_AT_ONCE]:
-            kind = searcher.arm.kind
-            _order(searcher.untried, experiment.lowest_margins[kind], breakers[kind.adds_sentence])
-            turns += [(searcher, searcher.untried.pop()) for _ in range(min(rows_a_turn, len(searcher.untried)))]
-        turns = turns[: experiment.left // per_search]
-        fields = [searcher.arm.kind.edited_field(row) for searcher, row in turns]
-        searches = (_limited(searcher.arm, row, per_search) for (searcher, _), row in zip(turns, fields, strict=True))
-        results = experiment.drive(zip(fields, searches, strict=True))
+        turns = [
+            (searcher, searcher.arm.kind.edited_field(row))
+            for searcher in sorted(live, key=lambda searcher: -searcher.promise)[:ARMS_AT_ONCE]
+            for row in searcher.take(rows_a_turn, experiment.breakers[searcher.arm.kind.adds_sentence])
+        ][: experiment.left // per_search]
+        results = experiment.drive((row, _limited(searcher, row, per_search)) for searcher, row in turns)
         for searcher in dict.fromkeys(searcher for searcher, _ in turns):
             own = [result for (other, _), result in zip(turns, results, strict=True) if other is searcher]
-            _take_in(experiment, searcher, own, breakers[searcher.arm.kind.adds_sentence])
+            _take_in(experiment, searcher, own)
 
 
 def _searcher(experiment: Experiment, arm: Arm, arms: Sequence[Arm], rows: Sequence[Row]) -> Searcher:
     of_its_kind = (trial for kind, trial in experiment.possible_failures if kind is arm.kind and trial.failed)
     broken = {trial.row.id for trial in of_its_kind if arm_of(arm.kind, trial.change, arms) is arm}
-    untried = [row for row in arm.suited(rows) if row.id not in broken]
+    # Where the typical draw had nothing to change, a search has nothing either.
+    settled = broken | {trial.row.id for trial in arm.draws if not trial.change.edits}
+    lowest = experiment.lowest_margins[arm.kind]
+    untried = {
+        row: (row.margin + max(0.0, min(row.margin, lowest.get(row.id, inf)))) * row.cost
+        for row in arm.suited(rows)
+        if row.id not in settled
+    }
     # A margin that a typical draw only shrinks is a sign too, and the only one for a kind that seldom succeeds.
     near_misses = sum(0 <= trial.margin < trial.row.margin / 2 for trial in arm.changed)
     gain = 0.25 + arm.failures + near_misses / 2
-    scale = min(1.0, 50 / (len(arm.changed) + 1))
-    return Searcher(arm, untried, scale * gain, scale * len(arm.changed) + 10, PATIENCE if broken else 1)
+    scale, patience = min(1.0, 50 / (len(arm.changed) + 1)), PATIENCE if broken else 1
+    return Searcher(arm, arm.rng("search"), untried, scale * gain, scale * len(arm.changed) + 10, patience)
 
 
 def arm_of(kind: Kind, change: Change, arms: Sequence[Arm]) -> Arm:
@@ -79,49 +91,31 @@ def arm_of(kind: Kind, change: Change, arms: Sequence[Arm]) -> Arm:
     return next((arm for arm in own if change.variant in arm.variants), own[-1])
 
 
-def _breakers(experiment: Experiment) -> dict[bool, Counter[str]]:
-    """How many kinds have broken each row: those that add a sentence, and those that do not."""
-    counts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
-    for kind, margins in experiment.lowest_margins.items():
-        counts[kind.adds_sentence].update(name for name, margin in margins.items() if margin < 0)
-    return counts
-
-
-def _order(rows: list[Row], lowest_margins: dict[str, float], breakers: Counter[str]) -> None:
-    """Put the most promising rows last: cheap ones with small margins, which few other kinds have broken."""
-
-    def resistance(row: Row) -> float:
-        lowest = max(0.0, min(row.margin, lowest_margins.get(row.id, inf)))
-        return (row.margin + lowest) * (1 + breakers[row.id] / 4) * row.cost
-
-    rows.sort(key=resistance, reverse=True)
-
-
-def _limited(arm: Arm, row: Row, queries: int) -> Steps[Change]:
+def _limited(searcher: Searcher, row: Row, queries: int) -> Steps[Change]:
     """One search on so many queries. Returns the change that it ends with, which has no edits unless it fails."""
-    target = row.target(arm.rng(row, "search"), queries)
-    margins: dict[frozenset[Edit], float] = {}
-
-    def answer(request: Request) -> Steps[list[Any]]:
-        if not isinstance(request, list):
-            return (yield request)
-        reply = yield request[: target.budget]
-        target.budget -= len(reply)
-        margins.update(zip(map(frozenset, request), reply, strict=False))
-        return reply
-
+    arm, target = searcher.arm, row.target(searcher.rng, queries)
     attack = arm.kind.attack(target.language, arm.variants)
-    edits = (yield from intercepted(attack.run(target), answer)) if attack else ()
-    has_failed = margins.get(frozenset(edits or ()), inf) < 0
-    return Change(row, edits if has_failed else (), arm.variant, target.details, queries - target.budget)
+    assert attack  # The arm suits the row.
+    steps, failures = attack.run(target), set[frozenset[Edit]]()
+    try:
+        request: Any = next(steps)
+        while True:
+            margins = yield request[: target.budget]
+            target.budget -= len(margins)
+            failures.update([frozenset(edits) for edits, margin in zip(request, margins, strict=False) if margin < 0])
+            request = steps.send(margins)
+    except StopIteration as finished:
+        edits = finished.value if frozenset(finished.value or ()) in failures else ()
+    return Change(row, edits, arm.variant, target.details, queries - target.budget)
 
 
-def _take_in(experiment: Experiment, searcher: Searcher, results: Sequence[Change], breakers: Counter[str]) -> None:
+def _take_in(experiment: Experiment, searcher: Searcher, results: Sequence[Change]) -> None:
+    kind = searcher.arm.kind
     failures = experiment.repeating([trial for trial in experiment.trials(results) if trial.failed])
-    for trial in failures:
-        experiment.note(searcher.arm.kind, trial)
-    cost = sum(change.queries for change in results)
-    if cost:  # A turn on rows with nothing to change says nothing about the arm.
+    if cost := sum(change.queries for change in results):  # A turn with nothing to change says nothing about the arm.
+        breakers = experiment.breakers[kind.adds_sentence]
         searcher.gain = MEMORY * searcher.gain + sum(1 / (1 + breakers[trial.row.id] / 2) for trial in failures)
         searcher.cost = MEMORY * searcher.cost + cost
         searcher.patience = PATIENCE if failures else searcher.patience - 1
+    for trial in failures:
+        experiment.note(kind, trial)

@@ -17,7 +17,9 @@ from feint.tasks.task import Evaluation, Row, RowScore, error_warnings, figures_
 
 def checked_logits(model: Scorer, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
     """The model's outputs, with an error in the place of each that is not finite."""
-    return [checked(row) for row in model.outputs(texts)]
+    rows = model.outputs(texts)
+    logits = [row for row in rows if not isinstance(row, Exception)]
+    return rows if not logits or np.isfinite(np.concatenate(logits)).all() else [checked(row) for row in rows]
 
 
 def checked(row: Floats | Exception) -> Floats | Exception:
