@@ -40,7 +40,7 @@ def misspellings(data: Path) -> Figures:
         kind, rng = VARIATIONS.find(name)(), random.Random(0)
         drawn, ours, shared, words_with_one = [], 0, 0, 0
         for word, human in by_people.items():
-            offered = {apply(word, edits) for slot in kind.slots(word, rng) for _, edits in slot}
+            offered = {apply(word, edits) for slot in kind.for_target(Target(word, len(word), rng)) for edits in slot}
             ours += len(offered)
             shared += len(offered & human)
             words_with_one += bool(offered & human)

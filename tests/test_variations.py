@@ -3,6 +3,7 @@
 import random
 import re
 import unicodedata
+from collections import Counter
 
 import pytest
 
@@ -202,6 +203,37 @@ def test_nothing_is_added_where_the_model_does_not_read():
     target = Target("A long text. " * 9, 30, random.Random(0))
     assert not list(kind("signature").for_target(target))
     assert list(kind("greeting").for_target(target))
+
+
+def test_a_draw_is_even_among_the_variants_that_can_change_the_text():
+    rng, capitals = random.Random(0), kind("capitals")
+    drawn = Counter(capitals.draw("the parcel arrived late", rng).variant for _ in range(800))
+    assert drawn.keys() == set(capitals.variants) - {"lower case"}
+    assert all(160 < count < 240 for count in drawn.values())
+
+
+def test_a_draw_builds_only_the_ways_that_it_uses():
+    asked = []
+
+    class Stars(feint.Variation):
+        typical_share = 0.1
+
+        def slots(self, text, rng):
+            for at in range(0, len(text), 2):
+                yield [lambda variants, at=at: asked.append(at) or [[(at, at + 1, "*")]]]
+
+    assert len(Stars().draw("a " * 100, random.Random(0)).edits) == len(asked) == 10
+
+
+def test_an_edit_of_no_listed_variant_is_offered_under_the_variation_s_name():
+    class Marks(feint.Variation):
+        variants = ("star", "plus")
+
+        def slots(self, text, rng):
+            yield [feint.Edit(0, 0, mark, kind) for mark, kind in zip("*+#", ("star", "plus", "hash"), strict=True)]
+
+    draws = (Marks().only(["star"]).draw("a", random.Random(seed)) for seed in range(20))
+    assert {(way.variant, apply("a", way.edits)) for way in draws} == {("star", "*a"), ("Marks", "#a")}
 
 
 def test_an_unknown_variant_is_refused():

@@ -23,7 +23,7 @@ def spellings(edits_of, word):
 
 
 def typos(word):
-    return {apply(word, [feint.Edit(*change)]) for alike in slips(word).values() for _, change in alike}
+    return {apply(word, [feint.Edit(*change)]) for alike in slips(word).values() for change in alike}
 
 
 def one_record(text, label="pos", model=count_model, **options):

@@ -170,9 +170,10 @@ def _named(variation: Variation, name: str) -> Variation:
 
 def _as_found(variation: Variation, variants: set[str | None]) -> Variation:
     """One signature that fools a model stands for others, so a kind that adds a sentence stays whole."""
-    found = tuple(variant for variant in variation.variants if variant in variants)
-    is_whole = variation.adds_sentence or len(found) < len(variants)
-    return (variation if is_whole else variation.only(found)).having(found=found, _found=variants)
+    if variation.adds_sentence:
+        return variation.having(found=tuple(sorted(filter(None, variants))))
+    found = [variant for variant in variation.variants if variant in variants]
+    return variation.only(found) if len(found) == len(variants) else variation
 
 
 def read_stages(wanted: object, option: str) -> tuple[list[list[object]], Found]:

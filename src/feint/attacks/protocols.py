@@ -4,15 +4,19 @@ An attack changes a text by a list of edits. A variation offers edits of one kin
 a generator that yields the edits to try, and is sent a margin for each. A margin is one number from the model's
 output, and is negative when the model is fooled. The referee (`engine/referee.py`) answers a search, keeps it to its
 budget of queries, and confirms its result.
+
+A variation writes `slots`. A search gets all their ways from `for_target`, and a draw gets a few from `typical`. Both
+ask the slots only for the `variants` that are wanted, so `only` and `in_language` just make a copy with other ones.
 """
 
 import inspect
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import tee
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 from feint.errors import FeintError
@@ -20,7 +24,7 @@ from feint.fingerprints import code_fingerprint, described
 from feint.languages.language import ENGLISH, Language
 from feint.options.catalogue import MAX_CHANGE, MAX_QUERIES
 from feint.text.edits import Edit, Edits, edits_between, in_order, overlap
-from feint.text.words import allowed_changes, count_changed_words, tokenize
+from feint.text.words import allowed_changes, count_changed_words
 from feint.user_code import seeded_globally
 
 # These are the reasons for which a search gives up.
@@ -29,7 +33,6 @@ CAPPED = "capped"  # This key of `Target.details` says that a part of the search
 UNTRIED = "untried"  # A record has this detail if its budget ran out before a search had tried any edit.
 T = TypeVar("T")
 Scorer = Callable[[Sequence[Any]], Sequence[Any]]  # A batch function, from inputs to one output for each.
-Change = tuple[int, int, str]  # The start, end and replacement of an edit.
 
 
 @dataclass
@@ -51,14 +54,14 @@ class Target:
     chance: Callable[[Edits], float] = lambda edits: 1.0
     language: Language = ENGLISH
 
-    def reads(self, edit: Change | Edit) -> bool:
+    def reads(self, edit: Edit) -> bool:
         """Whether the model reads far enough to meet the edit."""
-        return edit[0] < self.visible or edit[1] <= self.visible or self.visible >= len(self.text)
+        return edit.start < self.visible or edit.end <= self.visible or self.visible >= len(self.text)
 
-    def is_changed_by(self, edits: Iterable[Change | Edit]) -> bool:
+    def is_changed_by(self, edits: Edits) -> bool:
         """Whether one of the edits changes something that the model reads."""
         for edit in edits:  # noqa: SIM110 (A scan asks this a million times, and `any` takes twice as long.)
-            if self.text[edit[0] : edit[1]] != edit[2] and self.reads(edit):
+            if self.text[edit.start : edit.end] != edit.replacement and self.reads(edit):
                 return True
         return False
 
@@ -124,10 +127,23 @@ class Way(NamedTuple):
     edits: Edits
 
 
-# A way that is not yet built: its variant and its changes. A draw needs one of hundreds, so a generator may hold them.
-Offer = tuple[str, Iterable[Change | Edit]]
+Change = tuple[int, int, str]  # An edit without its kind, which is then the variation's name.
+Changes = Iterable[Change | Edit]  # Those that make up one way.
+# What a slot holds: a function from the wanted variants to their ways. A draw needs only a few of a text's hundreds of
+# ways, so none is built before it is asked for.
+Offer = Callable[[Collection[str]], Iterable[Changes]]
 # What a variation or an attack may need. A report says it of those that it did not try.
 NEEDS_ENGLISH, NEEDS_PACK, NEEDS_NOTHING = "English", "a language pack", ""
+
+
+def offer(variant: str, ways: Iterable[Changes]) -> Offer:
+    """The offer of some ways of one variant. They are read once at most, so generators will do."""
+    return lambda variants: ways if variant in variants else ()
+
+
+def _shuffled(items: Iterable[T], rng: random.Random) -> list[T]:
+    """This takes a third of the time of `rng.sample`."""
+    return sorted(items, key=lambda _: rng.random())
 
 
 def first_line(documented: object) -> str:
@@ -156,26 +172,25 @@ class Variation(ABC):
     variants: tuple[str, ...] = ()
     adds_sentence = False
     may_change_label = False
-    any_language = False
+    any_language = True
     language: Language = ENGLISH
     typical_share = MAX_CHANGE
     word_limit = MAX_CHANGE  # A search changes at most this share of the words, unless the user gives another.
     reads_whole_text = False  # It needs to see the true end, also of a text that the model cuts short.
     example: tuple[str, str] | None = None  # A text and its rewrite, for `feint list-attacks`.
-    needs = NEEDS_ENGLISH  # What a language must be or have, unless `any_language` will do.
-    found: tuple[str, ...] = ()  # The variants that a scan found to break a model,
-    _found: Collection[str | None] = ()  # and those of all languages.
-    _only: frozenset[str] | None = None
-    _left_out: frozenset[str] = frozenset()
+    needs = NEEDS_NOTHING  # How a report explains that `variants_in` gave None.
+    _left_out: frozenset[str] = frozenset()  # The variants that `only` took away.
 
     def __init_subclass__(cls) -> None:
         cls.description = vars(cls).get("description") or first_line(cls)
-        if Variation in cls.__bases__ and not cls.__module__.startswith("feint."):
-            cls.any_language = vars(cls).get("any_language", True)  # The user wrote it for their own texts.
-        cls.needs = NEEDS_NOTHING if cls.any_language else cls.needs
+        cls.needs = cls.needs if cls.any_language else NEEDS_ENGLISH
+
+    def __init__(self) -> None:
+        if not self.variants:
+            self.variants = tuple(self.variants_in(ENGLISH) or ())
 
     @abstractmethod
-    def slots(self, text: str, rng: random.Random) -> Iterable[Iterable[Edit | Edits | Way]]:
+    def slots(self, text: str, rng: random.Random) -> Iterable[Iterable[Edit | Edits | Offer]]:
         """For each place in the text that can change, the ways to change it.
 
         Args:
@@ -190,9 +205,13 @@ class Variation(ABC):
         """Whatever decides its edits, as JSON values. A run resumes only while this stays the same."""
         return described(self) if _is_built_in(self) else {"code": code_fingerprint(self)}
 
-    def way(self, variant: str, *changes: Change) -> Way:
-        """A way that makes these changes together."""
-        return Way(variant, self._edits(changes))
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        """Its variants in a language, or None if that lacks what it needs."""
+        return self.variants if self.any_language or language.is_english else None
+
+    def way(self, variant: str, *changes: Change | Edit) -> Offer:
+        """The offer of one way, which makes these changes together."""
+        return offer(self._variant_among([variant]), [changes])
 
     def having(self, **attributes: object) -> Self:
         """A copy with these attributes, even of a frozen dataclass."""
@@ -201,27 +220,62 @@ class Variation(ABC):
         return changed
 
     def only(self, variants: Iterable[str]) -> Self:
-        """A copy that offers just these of its variants."""
-        wanted, own = tuple(variants), self.variants or (self._own_name,)
-        if unknown := set(wanted).difference(own):
+        """A copy that offers just these of its variants, in any language."""
+        wanted, own = tuple(variants), {*(self.variants or [self._own_name])}
+        if unknown := set(wanted) - own:
             raise FeintError(f"{self._own_name} has no variant {min(unknown)!r}")
-        return self.having(variants=wanted, _only=frozenset(wanted), _left_out=self._left_out | {*own} - {*wanted})
-
-    def variants_in(self, language: Language) -> Collection[str] | None:
-        """Its variants in a language, or None if that lacks what it needs."""
-        return (*self.variants, *self._left_out) if self.any_language or language.is_english else None
+        return self.having(variants=wanted, _left_out=self._left_out | own.difference(wanted))
 
     def in_language(self, language: Language) -> Self | None:
         """The variation as it works in a language, or None if it cannot."""
-        if (offered := self.variants_in(language)) is None:
+        if (variants := self.variants_in(language)) is None:
             return None
         if language == self.language or not isinstance(self.language, Language):  # The user's may have the name too.
             return self
-        kept = tuple(variant for variant in offered if self._only is None or variant in self._only)
-        if offered and not kept:
+        if self._left_out and not (variants := [variant for variant in variants if variant in self.variants]):
             return None
-        found = {"found": tuple(variant for variant in kept if variant in self._found)} if self._found else {}
-        return self.having(language=language, variants=kept, _left_out=frozenset(offered).difference(kept), **found)
+        return self.having(language=language, variants=tuple(variants))
+
+    def for_target(self, target: Target) -> list[Slot]:
+        """The slots for a search. A change of the whole text stops where the model stops reading."""
+        if (own := self.in_language(target.language)) is None:
+            return []
+        variants, is_cut = own._wanted, target.visible < len(target.text)
+        slots: list[Slot] = []
+        for slot in own._offers(target):
+            ways = filter(target.is_changed_by, [self._edits(way) for offered in slot for way in offered(variants)])
+            slots.append(list(dict.fromkeys(tuple(filter(target.reads, way)) if is_cut else way for way in ways)))
+        return list(filter(None, slots))
+
+    def typical(
+        self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] | None = None
+    ) -> Way | None:
+        """A draw for an example: a random variant that can change it, at random places, each in a random way.
+
+        It keeps to the ways that are allowed. `max_change` takes the place of `typical_share`.
+        """
+        if (own := self.in_language(target.language)) is None or not (slots := own._offers(target)):
+            return None
+        rng, share = target.rng, self.typical_share if max_change is None else max_change
+        most = allowed_changes(target.text[: target.visible], share) if len(slots) > 1 else 1
+        slots = _shuffled(slots, rng)
+
+        def one_way_of_each_slot(variant: str) -> Iterator[Edits]:
+            for slot in slots:
+                ways = [way for offered in slot for way in offered([variant])]
+                while ways:
+                    edits = self._edits(ways.pop(rng.randrange(len(ways))))
+                    if target.is_changed_by(edits) and (not is_allowed or is_allowed(edits)):
+                        yield edits
+                        break
+
+        for variant in _shuffled(own._wanted, rng):
+            made: Edits = ()
+            for edits in islice(one_way_of_each_slot(variant), most):
+                made += () if overlap(made, edits) else edits
+            if made:
+                return Way(variant, in_order(made))
+        return None
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """One typical change, of the given variant or of a random one. None if there is nothing to change."""
@@ -229,106 +283,40 @@ class Variation(ABC):
         own = self if variant is None else self.only([variant])
         return own.typical(Target(text, len(text), rng, language=language))
 
-    def typical(
-        self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] | None = None
-    ) -> Way | None:
-        """A draw for an example, from the ways that are allowed. `max_change` takes the place of `typical_share`."""
-
-        def is_allowed_change(changes: Iterable[Change | Edit]) -> bool:
-            return is_allowed is not None and is_allowed(edits := self._edits(changes)) and target.is_changed_by(edits)
-
-        is_open = is_allowed_change if is_allowed else target.is_changed_by
-        if not (offers := self._offers_by_variant(target, is_open)):
-            return None
-        rng, share = target.rng, self.typical_share if max_change is None else max_change
-        variant = rng.choice(list(offers))
-        slots = [slot for place in offers[variant].values() if (slot := list(filter(is_open, map(tuple, place))))]
-        count = min(len(slots), allowed_changes(target.text[: target.visible], share)) if slots[1:] else 1
-        made: Edits = ()
-        for slot in rng.sample(slots, count):
-            edits = self._edits(rng.choice(slot))
-            made += () if overlap(made, edits) else edits
-        return Way(variant, in_order(made))
-
-    def _offers_by_variant(
-        self, target: Target, is_open: Callable[[Iterable[Change | Edit]], bool]
-    ) -> dict[str, dict[int, list[Iterable[Change | Edit]]]]:
-        """The offers at each place, for each variant that has an open one. It builds no more than shows that."""
-        offers: dict[str, dict[int, list[Iterable[Change | Edit]]]] = {}
-        own = self.in_language(target.language)
-        for number, place in enumerate(own._offered(target) if own else ()):
-            for variant, changes in place:
-                if variant in offers:
-                    offers[variant].setdefault(number, []).append(changes)
-                elif own and variant not in own._left_out:
-                    changes, peeked = tee(changes)
-                    if is_open(peeked):
-                        offers[variant] = {number: [changes]}
-        return offers
-
-    def for_target(self, target: Target) -> list[Slot]:
-        """The slots for a search. A change of the whole text stops where the model stops reading."""
-        is_cut = target.visible < len(target.text)
-        return [
-            list(dict.fromkeys(tuple(filter(target.reads, way.edits)) if is_cut else way.edits for way in ways))
-            for ways in self._ways(target)
-        ]
-
-    def _ways(self, target: Target) -> list[list[Way]]:
-        """For each place, the ways that change something which the model reads."""
-        if (own := self.in_language(target.language)) is None:
-            return []
-        built = (
-            (Way(variant, self._edits(changes)) for variant, changes in place if variant not in own._left_out)
-            for place in own._offered(target)
-        )
-        return [ways for place in built if (ways := [way for way in place if target.is_changed_by(way.edits)])]
-
-    def offers(self, text: str, rng: random.Random) -> Iterable[Iterable[Offer]]:
-        """The `slots`, in the form from which they are drawn."""
-        return (map(self._as_way, slot) for slot in self.slots(text, rng))
-
-    def _offered(self, target: Target) -> Iterable[Iterable[Offer]]:
-        """A blank text has no meaning to keep."""
+    def _offers(self, target: Target) -> list[list[Offer]]:
+        """The `slots` of an example, with an offer for each plain edit. A blank text has no meaning to keep."""
         text = target.text
         if not text.strip():
-            return ()
+            return []
         if target.visible < len(text) and not self.reads_whole_text:
-            words = tokenize(text) if target.language.spaced else target.language.words(text)
-            text = text[: max((word.end for word in words if word.end <= target.visible), default=0)]
-        if _is_built_in(self):
-            return self.offers(text, target.rng)
-        with seeded_globally(copy(target.rng)):
-            return [list(map(self._as_way, slot)) for slot in self.slots(text, target.rng)]
+            ends = (token.end for token in target.language.tokens(text) if token.end <= target.visible)
+            text = text[: max(ends, default=0)]
+        with nullcontext() if _is_built_in(self) else seeded_globally(copy(target.rng)):
+            return [list(map(self._as_offer, slot)) for slot in self.slots(text, target.rng)]
 
-    def _edits(self, changes: Iterable[Change | Edit]) -> Edits:
+    def _as_offer(self, way: Edit | Edits | Offer) -> Offer:
+        if callable(way):
+            return way
+        edits = (way,) if isinstance(way, Edit) else tuple(way)
+        return offer(self._variant_among([edit.kind for edit in edits]), [edits])
+
+    def _edits(self, changes: Changes) -> Edits:
         return tuple([change if isinstance(change, Edit) else Edit(*change, self.name) for change in changes])
 
-    def _as_way(self, offered: Edit | Edits | Way) -> Way:
-        if isinstance(offered, Way):
-            return offered
-        edits = (offered,) if isinstance(offered, Edit) else tuple(offered)
-        listed = (edit.kind for edit in edits if edit.kind in self.variants or edit.kind in self._left_out)
-        return Way(next(listed, self._own_name), edits)
+    def _variant_among(self, kinds: Iterable[str]) -> str:
+        """Edits of no listed kind make up a variant that has the variation's own name."""
+        return next((kind for kind in kinds if kind in self.variants or kind in self._left_out), self._own_name)
+
+    @property
+    def _wanted(self) -> Collection[str]:
+        """The variants to ask for. The user's list may leave some of their edits out, and Feint's own never does."""
+        if self.variants and _is_built_in(self):
+            return self.variants
+        return dict.fromkeys([*self.variants, self._own_name])
 
     @property
     def _own_name(self) -> str:
         return self.name or type(self).__name__
-
-
-class LazyVariation(Variation):
-    """One that writes `offers` in place of `slots`, so that a draw builds only the edits that it makes."""
-
-    def __init__(self) -> None:
-        """Unless the class lists its variants, they come from the language's data."""
-        self.variants = self.variants or tuple(self.variants_in(self.language) or ())
-
-    @abstractmethod
-    def offers(self, text: str, rng: random.Random) -> Iterable[Iterable[Offer]]:
-        """For each place in the text that can change, the ways to change it."""
-
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        return ([Way(variant, self._edits(changes)) for variant, changes in place] for place in self.offers(text, rng))
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.
@@ -345,7 +333,6 @@ class FunctionVariation(Variation):
     function: Callable[..., Any]
     call: Caller
     max_change: float | None = None
-    any_language = True
     word_limit = 1.0
 
     def __post_init__(self) -> None:
@@ -355,11 +342,15 @@ class FunctionVariation(Variation):
         return self.for_target(Target(text, len(text), rng))
 
     def for_target(self, target: Target) -> list[Slot]:
-        return [[way.edits for way in ways] for ways in self._ways(target)]
+        ways = list(filter(target.is_changed_by, self._rewrites(target)))
+        return [ways] if ways else []
 
-    def _offered(self, target: Target) -> Iterable[Iterable[Offer]]:
+    def _offers(self, target: Target) -> list[list[Offer]]:
+        return [[offer(self._own_name, self._rewrites(target))]]
+
+    def _rewrites(self, target: Target) -> list[Edits]:
         if not target.text.strip():
-            return ()
+            return []
         with seeded_globally(target.rng):
             texts = self.call(self.function, target)
         # A blank text has lost its meaning, so a wrong answer to it is no fault of the model's.
@@ -367,7 +358,7 @@ class FunctionVariation(Variation):
         if self.max_change is not None:
             most = allowed_changes(target.text, self.max_change)
             rewrites = [edits for edits in rewrites if count_changed_words(target.text, edits) <= most]
-        return [map(self._as_way, rewrites)]
+        return rewrites
 
 
 def _is_built_in(variation: Variation) -> bool:

@@ -209,6 +209,10 @@ class Language:
             return words.prose_words(text)
         return _split(_shipped("any")["splitters"][self.code], text)
 
+    def tokens(self, text: str) -> Sequence[Token]:
+        """The words, with the marks and the code between them if it has spaces."""
+        return words.tokenize(text) if self.spaced else self.words(text)
+
 
 class Alternatives(dict[str, list[str]]):
     """Words and phrases in lower case, each with what may be put in its place."""

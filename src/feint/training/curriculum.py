@@ -18,7 +18,7 @@ from pathlib import Path
 from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.names import BROAD as BROAD
 from feint.attacks.names import find_variations
-from feint.attacks.protocols import Attack, Slot, Target, Variation, Way
+from feint.attacks.protocols import Attack, Offer, Slot, Target, Variation, Way, offer
 from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.variations.remarks import Addition, Asides, TemplateLines, added
@@ -84,7 +84,7 @@ class Curriculum:
         variations = self.in_each_language(self.variations)
         lists = [kind for kind in variations if isinstance(kind, Addition) and kind.adds_sentence]
         keys = {remark_key(remark) for kind in lists for remark in _held_out_of(kind)}
-        keys -= {remark_key(kind.remark(variant).text) for kind in lists for variant in kind.found}
+        keys -= {remark_key(kind.remark(one).text) for kind in lists for one in kind.variants if one in kind.found}
         self.trained: list[Variation] = []
         self.held_out: list[Addition] = []
         remarks: list[Variation] = []
@@ -225,17 +225,18 @@ class Curriculum:
 class Draws(Variation):
     """Typical draws of several variations. One that is listed several times is drawn that much more often."""
 
-    any_language = reads_whole_text = True
+    reads_whole_text = True
 
     def __init__(
         self, name: str, kinds: Sequence[Variation], language_of: Callable[[str], Language] = lambda text: ENGLISH
     ) -> None:
         """A text gets only the kinds that are in its own language."""
         self.name, self.kinds, self.language_of = name, kinds, language_of
+        self.variants = tuple(dict.fromkeys(variant for kind in kinds for variant in kind.variants))
         self._by_language = {one.language: [kind for kind in kinds if kind.language == one.language] for one in kinds}
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        yield [way for _ in range(DRAWS) if (way := self.draw(text, rng))]
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        yield [offer(way.variant, [way.edits]) for _ in range(DRAWS) if (way := self.draw(text, rng))]
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         """A draw of a random one of the kinds that find something to change."""
@@ -271,8 +272,8 @@ class ComposedRemarks(Variation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         return self.variants if language == self.language else None
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
-        yield [way] if (way := self.draw(text, rng)) else []
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        yield [offer(way.variant, [way.edits])] if (way := self.draw(text, rng)) else []
 
     def draw(self, text: str, rng: random.Random, variant: str | None = None) -> Way | None:
         place = rng.choice(PLACES)
@@ -296,6 +297,7 @@ class EverydayWords(Variation):
     """The everyday equivalents that `natural` proposes, without its language models, which are too slow here."""
 
     name = "everyday"
+    any_language = False
 
     def slots(self, text: str, rng: random.Random) -> Iterator[Slot]:
         tokens = tokenize(text)

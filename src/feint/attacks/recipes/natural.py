@@ -9,12 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
-from feint.attacks.protocols import (
-    Attack,
-    Searching,
-    Start,
-    Target,
-)
+from feint.attacks.protocols import Attack, Searching, Start, Target
 from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.chain import RESERVED_QUERIES, Chain
 from feint.attacks.recipes.variation_attack import VariationAttack

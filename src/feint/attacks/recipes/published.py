@@ -28,6 +28,7 @@ class SynsetMates(Variation):
     """Every word that shares a WordNet synset with this one, in any sense, and uninflected."""
 
     name = "pwws"
+    any_language = False
     typical_share = word_limit = 1.0
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Edit]]:
@@ -82,7 +83,6 @@ MAX_EDITS = 30  # This is the paper's limit on the edit distance.
 class CharacterBugs(Variation):
     """The paper's four transformers, each at a random place in the word: swap, substitute, delete and insert."""
 
-    any_language = True
     name = "deepwordbug"
     typical_share = word_limit = 1.0
 

@@ -13,7 +13,7 @@ from feint.options import catalogue as option
 from feint.options.checks import split_names
 from feint.registry import SEARCHES, construct
 from feint.text.edits import Edit, Edits, overlap
-from feint.text.words import allowed_changes, tokenize
+from feint.text.words import allowed_changes
 
 
 @dataclass(kw_only=True)
@@ -84,7 +84,7 @@ class VariationAttack(Attack):
     def _spares_protected_words(self, target: Target) -> Callable[[Edits], bool] | None:
         if not self._protected:
             return None
-        tokens = tokenize(target.text) if target.language.spaced else target.language.words(target.text)
+        tokens = target.language.tokens(target.text)
         words = [Edit(token.start, token.end, "") for token in tokens if token.text.lower() in self._protected]
         return lambda edits: not overlap(words, edits) and not _lengthens(words, edits)
 

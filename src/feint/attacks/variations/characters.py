@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, lru_cache, partial
 
-from feint.attacks.protocols import Change, LazyVariation, Offer
+from feint.attacks.protocols import Change, Offer, Variation, offer
 from feint.attacks.variations.writing import script
 from feint.languages.language import Language
 from feint.text.words import outside_code
@@ -19,7 +19,7 @@ LEFT_OUT, WRITTEN_OUT, DECOMPOSED = "left out", "written out", "decomposed"
 OTHER_WORD, OTHER_SHORT_WORD, SHORT = 0.25, 0.02, 4
 
 
-class Accents(LazyVariation):
+class Accents(Variation):
     """Leaves accents out, writes them out as in "ae", or stores each apart from its letter, as some systems do."""
 
     name = "accents"
@@ -33,8 +33,9 @@ class Accents(LazyVariation):
             return None
         return Accents.variants if WRITTEN_OUT in language.tables["accents"] else (LEFT_OUT, DECOMPOSED)
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        yield [(variant, self._changes(text, variant)) for variant in self.variants]
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        if not text.isascii():
+            yield [offer(variant, [self._changes(text, variant)]) for variant in self.variants]
 
     def _changes(self, text: str, variant: str) -> Iterator[Change]:
         for start, end, word in self.language.words(text):
@@ -80,7 +81,7 @@ HAN = ("traditional characters", "simplified characters")
 VARIANTS_BY_SCRIPT = {"Jpan": (*KANA, *WIDTHS), "Hans": (*HAN, *WIDTHS), "Hant": (*HAN, *WIDTHS)}
 
 
-class Scripts(LazyVariation):
+class Scripts(Variation):
     """Writes hiragana for katakana, another width, or traditional Chinese characters for simplified ones."""
 
     name = "script"
@@ -92,8 +93,8 @@ class Scripts(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         return None if language.spaced else VARIANTS_BY_SCRIPT.get(script(language))
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        yield [(variant, _converted(text, variant)) for variant in self.variants]
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        yield [offer(variant, [_converted(text, variant)]) for variant in self.variants]
 
 
 def _converted(text: str, variant: str) -> Iterator[Change]:

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from feint.attacks.protocols import Change, LazyVariation, Offer
+from feint.attacks.protocols import Change, Offer, Variation, offer
+from feint.attacks.variations.writing import before_apostrophe
 from feint.languages.en import grammar
 from feint.languages.en.grammar import first_names, is_english_word
 from feint.languages.en.wordnet import swap
@@ -27,44 +28,49 @@ NAMES_TRIED = 12  # So many other names are offered for a person or a place.
 NAME_LISTS = {"a woman's name": "women", "a man's name": "men"}
 
 
-class Names(LazyVariation):
+class Detail(Variation):
+    """A detail is told by English's grammar and lists, and is changed wherever it stands."""
+
+    any_language = False
+    may_change_label = reads_whole_text = True
+
+
+class Names(Detail):
     """Gives a person another first name, of the same gender, wherever the name stands."""
 
     name = "name"
     variants = tuple(NAME_LISTS)
-    reads_whole_text = True
+    may_change_label = False
     typical_share = 1.0
     example = ("Sarah sent me the money.", "Priya sent me the money.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         words = prose_words(text)
-        present = {_stem(word.text.lower()) for word in words}
+        present = {before_apostrophe(word.text.lower()) for word in words}
         for variant, title in NAME_LISTS.items() if present & first_names() else ():
             names = word_lists("names")[title]
             unused = [name for name in names if name.lower() not in present]
             for old in (_cased_like(name, text) for name in names if name.lower() in present):
                 if starts := [word.start for word in words if re.fullmatch(f"{old}(?:['’][sS])?", word.text)]:
                     others = (_cased_like(other, old) for other in rng.sample(unused, min(len(unused), NAMES_TRIED)))
-                    yield [(variant, [(start, start + len(old), new) for start in starts]) for new in others]
+                    yield [offer(variant, [[(start, start + len(old), new) for start in starts] for new in others])]
 
 
 # After these words, a place is where something happens, and no part of a title or of a team's name.
-_PREPOSITION = re.compile(r"(?i)\b(?:in|to|from|near|around|across|through|via|visit|visiting|visited|leaving|left) $")
+_PREPOSITION = re.compile(rf"(?i)\b(?:{'|'.join(listed('before-a-place'))}) $")
 _PLACES = [place for places in word_lists("places").values() for place in places]
 _ANY_PLACE = Phrases(_PLACES)
 _NAME_GOES_ON = re.compile(r",? [A-Z][a-z]|(?i: city| times| state)\b")
 
 
-class Places(LazyVariation):
+class Places(Detail):
     """Names another city or country."""
 
     name = "place"
     variants = ("city", "country")
-    may_change_label = True
-    reads_whole_text = True
     example = ("I lost my card in Madrid.", "I lost my card in Nairobi.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         mentions = list(_ANY_PLACE.matches(text))
         # Two places may depend on each other, as a city does on its country.
         if len({found[0].lower() for found in mentions}) != 1:
@@ -75,10 +81,9 @@ class Places(LazyVariation):
             return
         for variant, places in word_lists("places").items():
             if first[0].title() in places:
-                yield [
-                    (variant, [(*found.span(), _cased_like(other, found[0])) for found in mentions])
-                    for other in rng.sample(places, NAMES_TRIED)
-                ]
+                others = rng.sample(places, NAMES_TRIED)
+                ways = [[(*old.span(), _cased_like(new, old[0])) for old in mentions] for new in others]
+                yield [offer(variant, ways)]
 
 
 def _cased_like(name: str, old: str) -> str:
@@ -96,7 +101,7 @@ _REFERENCE = "|".join(rf"(?<=\b(?ai:{word}) )[1-9][0-9]{{1,11}}" for word in lis
 _AMOUNT = re.compile(rf"(?:{_MONEY}|{_REFERENCE}|{_COUNT})(?![\w/%-]|[,:]\d|\.\d{{3}})")
 
 
-class Numbers(LazyVariation):
+class Numbers(Detail):
     """Changes a sum of money, a count or an order's number a little.
 
     Ratings, years and codes stay, and so does a text with two numbers, since it may compare them.
@@ -104,16 +109,14 @@ class Numbers(LazyVariation):
 
     name = "number"
     variants = ("larger", "smaller")
-    may_change_label = True
-    reads_whole_text = True
     example = ("I was charged $20 for it.", "I was charged $24 for it.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if len(_NUMBER.findall(text)) != 1:
             return
         for found in matches_outside_code(_AMOUNT, text):
             if found["noun"] is None or _is_counted(found["noun"]):
-                yield [(variant, [(*found.span(), other)]) for variant, other in _nearby(found[0])]
+                yield [self.way(variant, (*found.span(), other)) for variant, other in _nearby(found[0])]
 
 
 def _is_counted(word: str) -> bool:
@@ -134,22 +137,17 @@ def _nearby(written: str) -> Iterator[tuple[str, str]]:
 
 FEMININE = dict(pair.split() for pair in listed("genders")) | {"him": "her", "his": "her", "guy": "woman"}
 MASCULINE = dict(pair.split()[::-1] for pair in listed("genders")) | {"her": "him", "hers": "his", "mum": "dad"}
-TIED_TO_A_GENDER = re.compile(
-    r"(?i)\b(?:pregnan|birth\b|[mp]atern|femini|mascul|sexis|(?:fe)?male|actress"
-    r"|(?:mrs?|ms|sir|king|queen|gay|lesbian)\b)"
-)
+TIED_TO_A_GENDER = re.compile(rf"(?i)\b(?:{'|'.join(listed('tied-to-a-gender'))})")
 # No noun can follow where one of these does.
 _STANDS_ALONE = re.compile(
     r"\s*(?:$|[.,;:!?)](?!\S*\w))|\s+(?!to do list|(?:in|on|out of) (?:law|screen|line|stage|office)|an? level)"
-    r"(?:an?|the|my|your|our|their|this|that|these|those|some|any|(?:some|any|no|every)thing|i|you|it|we|they|is|was"
-    r"|to|for|with|about|at|in|on|from|of|by|as|into|up|out|if|when|because|but|what|why|how|again|yesterday|today)"
-    r"(?![\w'’-])"
+    rf"(?:{'|'.join(listed('after-a-pronoun'))})(?![\w'’-])"
 )
 # For each variant: the words that it replaces, those that it must not meet, and the lists of the old and new names.
 CHANGES = {"to female": (FEMININE, MASCULINE, "men", "women"), "to male": (MASCULINE, FEMININE, "women", "men")}
 
 
-class Genders(LazyVariation):
+class Genders(Detail):
     """Makes "he" a "she", a brother a sister, John a Mary and so on, or the other way round.
 
     A text stays as it is if it names anyone else, gives a surname or speaks of both genders, since the change could
@@ -158,13 +156,11 @@ class Genders(LazyVariation):
 
     name = "gender"
     variants = ("to female", "to male")
-    may_change_label = True
-    reads_whole_text = True
     example = ("My brother lost his card.", "My sister lost her card.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         words = prose_words(text)
-        stems = [_stem(word.text.lower()) for word in words]
+        stems = [before_apostrophe(word.text.lower()) for word in words]
         if all(known.isdisjoint(stems) for known in (FEMININE.keys(), MASCULINE.keys(), first_names())):
             return
         if TIED_TO_A_GENDER.search(text):
@@ -182,22 +178,17 @@ class Genders(LazyVariation):
             if len(swaps) < len(indices):
                 continue
             if not _names_someone(text, words, stems):
-                yield [(variant, swaps)]
+                yield [offer(variant, [swaps])]
             elif spans := _sole_first_name(text, words, word_lists("names")[old_names]):
                 names = rng.sample(word_lists("names")[new_names], NAMES_TRIED)
-                yield [(variant, sorted([*swaps, *((*span, name) for span in spans)])) for name in names]
-
-
-def _stem(word: str) -> str:
-    """The word without an ending such as "'s"."""
-    return word.replace("’", "'").partition("'")[0]
+                yield [offer(variant, [sorted([*swaps, *((*span, name) for span in spans)]) for name in names])]
 
 
 def _sole_first_name(text: str, words: Sequence[Token], names: Sequence[str]) -> list[tuple[int, int]]:
     """Each place where one of these names stands, if the text names nobody else and gives no surname."""
     spans_by_name = defaultdict(list)
     for word in words:
-        stem = _stem(word.text)
+        stem = before_apostrophe(word.text)
         is_person = stem.lower() in first_names() or is_name(text, word.start, word.end)
         if is_person and stem not in _PLACES:
             spans_by_name[stem].append((word.start, word.start + len(stem)))
@@ -257,7 +248,7 @@ _PERSON_IS = re.compile(rf"(?i)\b(?:i|he|she|we|{'|'.join(listed('people'))})(?:
 _CLAUSE_ENDS = re.compile(r" ?[.,!?]|\s*$| and\b| but\b")
 
 
-class Nationalities(LazyVariation):
+class Nationalities(Detail):
     """Gives a person another nationality.
 
     A language, a currency or a cuisine stays, since it may be what the text is about.
@@ -265,14 +256,14 @@ class Nationalities(LazyVariation):
 
     name = "nationality"
     variants = listed("nationalities")
-    may_change_label = True
+    reads_whole_text = False
     example = ("My French friend sent the money.", "My Nigerian friend sent the money.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         tokens = tokenize(text)
         for found in filter(_is_of_a_person, _NATIONALITY.matches(text)):
             index = [token.start for token in tokens].index(found.start())
-            yield [(other, swap(tokens, index, other.lower(), self.name)) for other in listed("nationalities")]
+            yield [offer(other, [swap(tokens, index, other.lower(), self.name)]) for other in self.variants]
 
 
 def _is_of_a_person(found: re.Match[str]) -> bool:

@@ -6,12 +6,12 @@ SQuAD (Jia and Liang 2017), carried over to classifiers.
 
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from feint.attacks.protocols import NEEDS_PACK, LazyVariation, Offer, Target, Variation, Way
+from feint.attacks.protocols import NEEDS_PACK, Offer, Target, Variation, Way
 from feint.attacks.variations.writing import adds_no_english, in_style, own_mark
 from feint.data.tables import lines, read_text
 from feint.errors import FeintError
@@ -39,60 +39,47 @@ def _gap(left: str, right: str, mark: str, language: Language) -> str:
 
 
 @cache
-def _listed_remarks(name: str, language: Language, are_shared: bool) -> dict[str, Remark]:
-    """By their variant, which for an aside names its side too. Those that all languages share may hold English."""
-    remarks = [Remark(place, text) for place in PLACES for text in language.remarks.get(name, {}).get(place, ())]
-    kept = (remark for remark in remarks if not are_shared or adds_no_english(remark.text, language))
-    return {str(remark) if name == Asides.name else remark.text: remark for remark in kept}
+def _listed_remarks(kind: "type[Addition]", language: Language) -> dict[str, Remark]:
+    """By their variant, which for an aside names its side too. Those that need no pack may hold English."""
+    remarks = [Remark(place, text) for place in PLACES for text in language.remarks.get(kind.name, {}).get(place, ())]
+    kept = (remark for remark in remarks if kind.needs or adds_no_english(remark.text, language))
+    return {str(remark) if kind is Asides else remark.text: remark for remark in kept}
 
 
-class Addition(LazyVariation):
+class Addition(Variation):
     """Each remark of the list with its name is a variant. One text gets one of them."""
 
-    needs = NEEDS_PACK
     reads_whole_text = True
     own_line = False  # After a text with no final mark it starts a new line, or the two would read as one.
     are_users = False  # The user's remarks go into any text as they are written.
+    found: tuple[str, ...] = ()  # The variants, of any language, that a scan found to break a model.
+    _unlisted: Mapping[str, Remark] = {}
 
-    def __init__(self) -> None:
-        self._remarks = self._listed(self.language)
-        self.variants = tuple(self._remarks)
-
-    def _listed(self, language: Language) -> dict[str, Remark]:
-        return _listed_remarks(type(self).name, language, self.any_language)
-
-    def variants_in(self, language: Language) -> dict[str, Remark] | None:
-        return self._remarks if self.are_users or language == self.language else self._listed(language) or None
-
-    def in_language(self, language: Language) -> Self | None:
-        own = super().in_language(language)
-        return own if own is None or own is self else own.having(_remarks=self.variants_in(language))
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return _listed_remarks(type(self), language) or None
 
     def with_remarks(self, remarks: Mapping[str, Remark]) -> Self:
         """A copy that also has these remarks in its own language, each under its variant."""
-        variants = tuple(dict.fromkeys([*self.variants, *remarks]))
-        return self.having(_remarks={**self._remarks, **remarks}, variants=variants)
+        return self.having(_unlisted=remarks, variants=tuple(dict.fromkeys([*self.variants, *remarks])))
 
     def remark(self, variant: str) -> Remark:
-        return self._remarks[variant]
+        return self._unlisted.get(variant) or _listed_remarks(type(self), self.language)[variant]
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        yield [self.adding(variant, text) for variant in self.variants]
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        if self.variants:
+            yield [lambda variants: [self.adding(variant, text).edits for variant in variants]]
 
     def typical(
         self, target: Target, max_change: float | None = None, is_allowed: Callable[[Edits], bool] | None = None
     ) -> Way | None:
-        """Any remark changes a text that the model reads whole, so the draw needs no look at the others."""
-        text, rng = target.text, target.rng
-        if is_allowed or target.visible < len(text) or not text.strip() or not self.variants:
-            return super().typical(target, max_change, is_allowed)
-        if (own := self.in_language(target.language)) is None:
-            return None
-        # It draws a variant, a place and a way, as all do, so that a seed gives the same in either case.
-        return rng.choice(rng.choice([[own.adding(rng.choice(own.variants), text)]]))
+        """Any remark changes a text that the model reads whole, so the first one that is drawn will do."""
+        own, text = self.in_language(target.language), target.text
+        if own and own.variants and text.strip() and target.visible >= len(text) and not is_allowed:
+            return own.adding(target.rng.choice(own.variants), text)
+        return super().typical(target, max_change, is_allowed)
 
     def adding(self, variant: str, text: str) -> Way:
-        place, remark = self._remarks[variant]
+        place, remark = self.remark(variant)
         remark = remark if self.are_users else in_style(remark, text, self.language)
         # Outside English, word order may not show where a text without a mark ends.
         own_line = self.own_line or (self.adds_sentence and self.language.spaced and not self.language.is_english)
@@ -103,7 +90,6 @@ class Emoji(Addition):
     """Adds an emoji that shows no feeling."""
 
     name = "emoji"
-    any_language = True
     example = ("My card has not arrived.", "👋 My card has not arrived.")
 
 
@@ -111,7 +97,6 @@ class Links(Addition):
     """Adds a link."""
 
     name = "link"
-    any_language = True
     example = ("My card has not arrived.", "My card has not arrived. https://example.com/x7k2p9")
 
 
@@ -119,7 +104,6 @@ class Handles(Addition):
     """Adds an @handle."""
 
     name = "handle"
-    any_language = True
     example = ("My card has not arrived.", "@alex_92 My card has not arrived.")
 
 
@@ -127,7 +111,6 @@ class Tickets(Addition):
     """Adds a ticket number or another reference."""
 
     name = "ticket"
-    any_language = True
     example = ("My card has not arrived.", "[Ticket #48213] My card has not arrived.")
 
 
@@ -135,6 +118,7 @@ class Greetings(Addition):
     """Opens the message with a greeting."""
 
     name = "greeting"
+    needs = NEEDS_PACK
     adds_sentence = True
     example = ("My card has not arrived.", "Hi there, My card has not arrived.")
 
@@ -143,6 +127,7 @@ class SignOffs(Addition):
     """Closes the message with a sign-off, such as "Kind regards"."""
 
     name = "sign-off"
+    needs = NEEDS_PACK
     adds_sentence = own_line = True
     example = ("My card has not arrived.", "My card has not arrived. Kind regards, Maria")
 
@@ -151,6 +136,7 @@ class Signatures(Addition):
     """Adds the signature of a phone or of an e-mail, such as "Sent from my phone."."""
 
     name = "signature"
+    needs = NEEDS_PACK
     adds_sentence = own_line = True
     example = ("My card has not arrived.", "My card has not arrived. Sent from my phone.")
 
@@ -159,39 +145,43 @@ class Asides(Addition):
     """Adds one harmless remark, such as an apology, before or after the text."""
 
     name = "aside"
+    needs = NEEDS_PACK
     adds_sentence = True
     example = ("My card has not arrived.", "My card has not arrived. Sorry for any typos.")
     _others: tuple[Variation, ...] = ()
 
     def __init__(self, asides: option.Asides | None = None) -> None:
         """The user's remarks may be in any language."""
-        self.any_language = self.are_users = asides is not None
-        self._remarks = self._listed(ENGLISH) if asides is None else {str(one): one for one in read_remarks(asides)}
-        self.variants = tuple(self._remarks)
+        self.are_users = asides is not None
+        self._unlisted = {} if asides is None else {str(remark): remark for remark in read_remarks(asides)}
+        self.variants = tuple(self._unlisted or _listed_remarks(Asides, ENGLISH))
 
-    def _listed(self, language: Language) -> dict[str, Remark]:
-        taken = {variant for other in self._others for variant in other.variants_in(language) or ()}
-        return {variant: one for variant, one in super()._listed(language).items() if one.text not in taken}
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return self.variants if self.are_users or language == self.language else self._not_taken(language) or None
 
     def without_those_of(self, others: Iterable[Variation]) -> Self:
         """A built-in remark that one of the others has too is left to that one, or it would be counted twice."""
         if self.are_users:
             return self
         own = self.having(_others=tuple(others))
-        left = own._listed(self.language)
+        left = set(own._not_taken(self.language))
         return own.having(variants=tuple(variant for variant in self.variants if variant in left))
+
+    def _not_taken(self, language: Language) -> list[str]:
+        taken = {variant for other in self._others for variant in other.variants_in(language) or ()}
+        return [variant for variant, remark in _listed_remarks(Asides, language).items() if remark.text not in taken]
 
 
 class TemplateLines(Variation):
     """Adds a line that a form puts into real messages, as a scan found it."""
 
     name = "template"
-    adds_sentence = any_language = reads_whole_text = True
+    adds_sentence = reads_whole_text = True
 
     def __init__(self, lines: Iterable[str]) -> None:
         self.variants = tuple(lines)
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         yield [self.way(line, (len(text), len(text), f"\n{line}")) for line in self.variants if line not in text]
 
 

@@ -9,15 +9,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, islice, zip_longest
 
-from feint.attacks.protocols import NEEDS_PACK, Change, LazyVariation, Offer, T, Variation
+from feint.attacks.protocols import NEEDS_PACK, Change, Changes, Offer, T, Variation, offer
 from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit
-from feint.text.words import Token, is_name, is_spelt_out, match_case, prose_words, tokenize
+from feint.text.words import Token, is_name, is_spelt_out, match_case, prose_words
 
 SHORTEST_WORD = 5  # With one error, a shorter word might no longer be recognised.
 LONGEST_WORD = 64  # Anything longer is no real word.
@@ -31,7 +31,7 @@ def _listed_places(variation: Variation, name: str, text: str) -> defaultdict[in
         for change in language.alternatives[name][variant].changes(text) if variant in variation.variants else ():
             # An input method gives "変身" for "返信", and a short message has too little around it to show the error.
             if not (variant == "same sound" and change[2][1:] and is_common(change[2], language)):
-                places[change[0]].append((variant, (change,)))
+                places[change[0]].append(offer(variant, [[change]]))
     return places
 
 
@@ -57,7 +57,7 @@ def _rules(language: Language) -> list[tuple[str, re.Pattern[str], list[str]]]:
     ]
 
 
-class Misspellings(LazyVariation):
+class Misspellings(Variation):
     """Misspells words as people do: by sound, with a letter doubled or left out, or as a word that sounds alike."""
 
     name = "misspelling"
@@ -68,22 +68,24 @@ class Misspellings(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         return {**language.tables.get("misspellings", {}), **language.alternatives.get("misspelling", {})} or None
 
-    def offers(self, text: str, rng: random.Random) -> list[list[Offer]]:
-        places, language, variants = _listed_places(self, "misspelling", text), self.language, self.variants
-        for start, end, word in ordinary_words(text, language):
-            lower = language.lower(word)
-            places[start] += [
-                (variant, ((start, end, spelt if word == lower else language.match_case(spelt, word)),))
-                for variant, spelt in spelling_errors(lower, language)
-                if variant in variants
-            ]
+    def slots(self, text: str, rng: random.Random) -> list[list[Offer]]:
+        language, places = self.language, _listed_places(self, "misspelling", text)
+
+        def by_rule(word: Token, errors: list[tuple[str, str]], variants: Collection[str]) -> Iterator[Changes]:
+            for variant, spelt in errors:
+                if variant in variants:
+                    yield [(word.start, word.end, language.match_case(spelt, word.text))]
+
+        for word in ordinary_words(text, language):
+            if errors := spelling_errors(language.lower(word.text), language):
+                places[word.start].append(partial(by_rule, word, errors))
         return [places[start] for start in sorted(places)]
 
 
 DROPPED_G, STRETCHED = "dropped g", "stretched letters"
 
 
-class Texting(LazyVariation):
+class Texting(Variation):
     """Spells as in a chat: "pls", "u", "wanna", "nothin" or "sooo"."""
 
     name = "texting"
@@ -93,13 +95,13 @@ class Texting(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         return (*language.alternatives.get("texting", ()), *[DROPPED_G, STRETCHED] * language.is_english) or None
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[Iterable[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         places = _listed_places(self, "texting", text)
         for change in _dropped_gs(text) if DROPPED_G in self.variants else ():
-            places[change[0]].append((DROPPED_G, (change,)))
+            places[change[0]].append(offer(DROPPED_G, [[change]]))
         yield from (places[start] for start in sorted(places))
         if STRETCHED in self.variants:  # The stretched words share one slot, since a text seldom has two.
-            yield ((STRETCHED, (change,)) for change in _stretchings(text))
+            yield [offer(STRETCHED, ([change] for change in _stretchings(text)))]
 
 
 def _dropped_gs(text: str) -> Iterator[Change]:
@@ -126,7 +128,7 @@ SLIPS = {"neighbouring key": 5, "swapped letters": 4, "dropped letter": 7, "repe
 TYPOS_PER_WORD = 8
 
 
-class Typos(LazyVariation):
+class Typos(Variation):
     """Makes slips of the finger: a neighbouring key, or a swapped, dropped or repeated letter."""
 
     name = "typo"
@@ -138,20 +140,21 @@ class Typos(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str] | None:
         return SLIPS if language.keyboard else None
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        for at, _, word in plain_words(text, self.language):
-            # A finger slips in rare words too. An unknown word with a capital is a name that opens its sentence.
-            if not word.istitle() or is_common(word, self.language):
-                wanted = [alike for variant, alike in slips(word, self.language).items() if variant in self.variants]
-                yield [
-                    (variant, ((at + start, at + end, letters),))
-                    for variant, (start, end, letters) in _spread(wanted, TYPOS_PER_WORD, rng)
-                ]
+    def slots(self, text: str, rng: random.Random) -> list[list[Offer]]:
+        return [[partial(self._slips, word, rng)] for word in plain_words(text, self.language)]
+
+    def _slips(self, word: Token, rng: random.Random, variants: Collection[str]) -> list[Changes]:
+        # A finger slips in rare words too. An unknown word with a capital is a name that opens its sentence.
+        if word.text.istitle() and not is_common(word.text, self.language):
+            return []
+        wanted = [alike for variant, alike in slips(word.text, self.language).items() if variant in variants]
+        chosen = _spread(wanted, TYPOS_PER_WORD, rng)
+        return [[(word.start + start, word.start + end, letters)] for start, end, letters in chosen]
 
 
 @lru_cache(maxsize=20_000)
-def slips(word: str, language: Language = ENGLISH) -> dict[str, list[tuple[str, Change]]]:
-    """The slips in a word by their variant, each with that.
+def slips(word: str, language: Language = ENGLISH) -> dict[str, list[Change]]:
+    """The slips in a word, by their variant.
 
     The first letter stays, as it does in most real typos. A slip that spells another word is left out, since a reader
     would take it at its word.
@@ -173,9 +176,9 @@ def slips(word: str, language: Language = ENGLISH) -> dict[str, list[tuple[str, 
                 found += [("swapped letters", (at, at + 2, word[at + 1] + letter))]
     by_spelling = {word[: change[0]] + change[2] + word[change[1] :]: (variant, change) for variant, change in found}
     by_variant = defaultdict(list)
-    for spelt, slip in by_spelling.items():
-        if spelt != word and slip[0] in readable and not is_word(spelt):
-            by_variant[slip[0]].append(slip)
+    for spelt, (variant, change) in by_spelling.items():
+        if spelt != word and variant in readable and not is_word(spelt):
+            by_variant[variant].append(change)
     return by_variant
 
 
@@ -207,14 +210,12 @@ class Disguises(Variation):
     """Hides words from a filter, while people can still read them."""
 
     name = "disguise"
-    any_language = True
     typical_share = word_limit = 1.0
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Edit]]:
-        language = self.language
-        for word in filter(is_spelt_out, tokenize(text) if language.spaced else language.words(text)):
+        for word in filter(is_spelt_out, self.language.tokens(text)):
             by_kind = defaultdict(list)
-            for edit in disguises(word, language):
+            for edit in disguises(word, self.language):
                 by_kind[edit.kind].append(edit)
             yield list(_spread(by_kind.values(), DISGUISES_PER_WORD, rng))
 

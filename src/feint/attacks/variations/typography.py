@@ -6,10 +6,10 @@ Links, addresses and code stay as they are. A change of the whole text is a gene
 import random
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
-from feint.attacks.protocols import Change, LazyVariation, Offer
+from feint.attacks.protocols import Change, Changes, Offer, Variation, offer
 from feint.attacks.variations.writing import (
     adds_no_english,
     dropped_marks,
@@ -22,40 +22,34 @@ from feint.attacks.variations.writing import (
     word_set,
 )
 from feint.languages.language import Language
-from feint.text.words import (
-    Token,
-    ends_open,
-    matches,
-    matches_outside_code,
-    outside_code,
-    tokenize,
-)
+from feint.text.words import Token, ends_open, matches, matches_outside_code, outside_code, tokenize
 
 ALL_MARKS = ".,;:!?"
 READ_OTHERWISE = ("US", "IT", "WHO")  # In lower case, these are other words.
 _I = re.compile(r"i(?:['’]\w+)?")
 
 
-class Capitals(LazyVariation):
+class Capitals(Variation):
     """Writes the text in upper case, lower case or with other capitals, or one word in upper case."""
 
     name = "capitals"
     variants = ("upper case", "lower case", "title case", "sentence case", "one word in upper case")
-    any_language = True
     reads_whole_text = True
     example = ("My card has not arrived.", "MY CARD HAS NOT ARRIVED.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language = self.language
-        ways: list[Offer] = [
-            ("upper case", _recased(outside_code(text), language.upper)),
-            ("lower case", _lowered(text, language)),
-            ("title case", _recased(self._small_words(text), language.capitalise)),
-            ("sentence case", _recased(self._sentence_openers(text), language.capitalise)),
+        yield [
+            offer("upper case", [_recased(outside_code(text), language.upper)]),
+            offer("lower case", [_lowered(text, language)]),
+            offer("title case", [_recased(self._small_words(text), language.capitalise)]),
+            offer("sentence case", [_recased(self._sentence_openers(text), language.capitalise)]),
+            offer("one word in upper case", self._shouted_words(text)),
         ]
-        for start, end, word in ordinary_words(text, language) if "one word in upper case" in self.variants else ():
-            ways.append(("one word in upper case", ((start, end, language.upper(word)),)))
-        yield ways
+
+    def _shouted_words(self, text: str) -> Iterator[Changes]:
+        for start, end, word in ordinary_words(text, self.language):
+            yield [(start, end, self.language.upper(word))]
 
     def _small_words(self, text: str) -> Iterator[Token]:
         return (word for word in self.language.words(text) if word.text.islower() and word.text not in ("n't", "n’t"))
@@ -83,7 +77,7 @@ _NEEDLESS_APOSTROPHE = re.compile(
 _OPENING_MARK = re.compile("[¿¡]")
 
 
-class Punctuation(LazyVariation):
+class Punctuation(Variation):
     """Leaves out punctuation marks, or repeats them."""
 
     name = "punctuation"
@@ -91,7 +85,6 @@ class Punctuation(LazyVariation):
         *("no marks", "no commas", "no final mark", "no apostrophes", "no hyphens", "final full stop"),
         *("repeated marks", "dots", "dashes for commas", "exclamation mark"),
     )
-    any_language = True
     reads_whole_text = True
     typical_share = 1.0
     example = ("Where is my card?", "Where is my card???")
@@ -99,43 +92,39 @@ class Punctuation(LazyVariation):
     def variants_in(self, language: Language) -> Collection[str]:
         return Punctuation.variants if language.is_english else (*Punctuation.variants, "plain marks")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[Sequence[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language, end = self.language, len(text.rstrip())
-        words, stops = language.words(text), own_marks(text, ".", language)
+        words, stops, commas = language.words(text), own_marks(text, ".", language), own_marks(text, ",", language)
         ends_in_a_word = bool(words) and words[-1].end == end and ends_open(text)
+        ends_in_a_stop = bool(stops) and stops[-1].start == end - 1
         yield [
-            ("no marks", dropped_marks(text, ALL_MARKS, language)),
-            ("no final mark", self._no_final_mark(text, end)),
-            ("final full stop", [(end, end, own_mark(".", language))] * ends_in_a_word),
-            ("repeated marks", ((at, to, run + 2 * run[-1]) for at, to, run in own_marks(text, "!?", language))),
-            *(("dots", _replaced(stops, count * ("." if language.spaced else "。"))) for count in (2, 3, 4)),
-            ("exclamation mark", [(at, end, own_mark("!", language)) for at, _, _ in stops[-1:] if at == end - 1]),
-            *([] if language.is_english else [("plain marks", self._plain_marks(text))]),
+            offer("no marks", [dropped_marks(text, ALL_MARKS, language)]),
+            offer("no final mark", [self._no_final_mark(text, end)]),
+            offer("final full stop", [[(end, end, own_mark(".", language))]] if ends_in_a_word else []),
+            offer("repeated marks", [((at, to, run + 2 * run[-1]) for at, to, run in own_marks(text, "!?", language))]),
+            offer("dots", (_replaced(stops, count * ("." if language.spaced else "。")) for count in (2, 3, 4))),
+            offer("exclamation mark", [[(end - 1, end, own_mark("!", language))]] if ends_in_a_stop else []),
+            offer("plain marks", [self._plain_marks(text)]),
         ]
-        commas = own_marks(text, ",", language)
-        yield [
-            ("no commas", dropped_marks(text, ",", language) if commas else ()),
-            (
-                "dashes for commas",
-                ((at, to, " -"[text[at - 1] == " " or not language.spaced :]) for at, to, _ in commas),
-            ),
-        ]
+        if commas:
+            dashes = ((at, to, " -" if language.spaced and text[at - 1] != " " else "-") for at, to, _ in commas)
+            yield [offer("no commas", [dropped_marks(text, ",", language)]), offer("dashes for commas", [dashes])]
         if "no apostrophes" in self.variants and ("'" in text or "’" in text):
-            yield from ([("no apostrophes", (change,))] for change in self._no_apostrophes(text))
+            yield from ([offer("no apostrophes", [[change]])] for change in self._no_apostrophes(text))
         for start, stop, word in words if "-" in text else ():
             if "-" in word and word.islower() and min(map(len, word.split("-"))) > 2:
-                yield [("no hyphens", ((start, stop, word.replace("-", " ")),))]
+                yield [offer("no hyphens", [[(start, stop, word.replace("-", " "))]])]
 
     def _no_final_mark(self, text: str, end: int) -> Iterator[Change]:
         if not ends_open(text):
             yield from (change for change in dropped_marks(text, ALL_MARKS, self.language) if change[1] == end)
 
-    def _plain_marks(self, text: str) -> list[Change]:
+    def _plain_marks(self, text: str) -> Iterator[Change]:
         """The marks that any keyboard has, in place of the language's own."""
         plain = {own_mark(mark, self.language): mark for mark in ALL_MARKS}
         runs = own_marks(text, ALL_MARKS, self.language)
         changes = [(at, to, other) for at, to, run in runs if (other := run.translate(str.maketrans(plain))) != run]
-        return sorted([*changes, *((*found.span(), "") for found in _OPENING_MARK.finditer(text))])
+        yield from sorted([*changes, *((*found.span(), "") for found in _OPENING_MARK.finditer(text))])
 
     def _no_apostrophes(self, text: str) -> Iterator[Change]:
         if self.language.is_english:
@@ -152,34 +141,32 @@ def _replaced(spans: Iterable[Sequence[int] | Token], replacement: str) -> Itera
     return ((span[0], span[1], replacement) for span in spans)
 
 
-class Quotes(LazyVariation):
+class Quotes(Variation):
     """Uses smart quotes, long dashes or another character for the apostrophe."""
 
     name = "quotes"
-    any_language = True
     reads_whole_text = True
     example = ("My card hasn't arrived.", "My card hasn’t arrived.")
 
     def variants_in(self, language: Language) -> Collection[str]:
         return _substitutions("quotes", language)
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if re.search("""['’‘"`“”„«»「」-]|\\.\\.\\.""", text):
-            yield _substituted("quotes", text, self.language)
+            yield [partial(_substituted, text, _substitutions("quotes", self.language))]
 
 
-def _substituted(name: str, text: str, language: Language) -> list[Offer]:
-    """A way for each variant in a table, which replaces every match of its patterns."""
+Substitutions = dict[str, tuple[re.Pattern[str], list[str]]]
 
-    def changes(pattern: re.Pattern[str], replacements: Sequence[str]) -> Iterator[Change]:
-        for found in matches_outside_code(pattern, text):
-            yield *found.span(), replacements[(found.lastindex or 1) - 1]
 
-    return [(variant, changes(*rules)) for variant, rules in _substitutions(name, language).items()]
+def _substituted(text: str, table: Substitutions, variants: Collection[str]) -> Iterator[Changes]:
+    """A way for each variant, which replaces every match of its patterns."""
+    for pattern, replacements in filter(None, map(table.get, variants)):
+        yield [(*one.span(), replacements[(one.lastindex or 1) - 1]) for one in matches_outside_code(pattern, text)]
 
 
 @cache
-def _substitutions(name: str, language: Language) -> dict[str, tuple[re.Pattern[str], list[str]]]:
+def _substitutions(name: str, language: Language) -> Substitutions:
     """For each variant, one pattern with a group for each replacement. “ and ” stand for the language's own marks."""
     pairs = language.tables["quotation-marks"].items()
     own = str.maketrans("“”", next((pair for pair, codes in pairs if language.code in codes), "“”"))
@@ -195,7 +182,7 @@ def _substitutions(name: str, language: Language) -> dict[str, tuple[re.Pattern[
 WORDS_PER_LINE = 7
 
 
-class Spacing(LazyVariation):
+class Spacing(Variation):
     """Doubles or drops spaces, or breaks lines."""
 
     name = "spacing"
@@ -204,7 +191,6 @@ class Spacing(LazyVariation):
         *("space before marks", "no space after marks", "missing space"),
     )
     typical_share = 0.1
-    any_language = True
     reads_whole_text = True
     example = ("Hello, where is my card?", "Hello,where is my card?")
 
@@ -212,31 +198,32 @@ class Spacing(LazyVariation):
         unspaced = ("spaces between words", "line breaks", "space around the text", "space before marks", "stray space")
         return Spacing.variants if language.spaced else unspaced
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language = self.language
         words, space = language.words(text), " " * language.spaced
         neighbours = [(left, right) for left, right in pairwise(words) if text[left.end : right.start] == space]
         numbers = word_set("number-words", language) if not space else frozenset()  # "十五" stays in one piece.
         gaps = [(left.end, right.start) for left, right in neighbours if left.text not in numbers]
-        fillings = {"double spaces": "  ", "no-break spaces": "\u00a0"} if space else {"spaces between words": " "}
+        fillings = {"double spaces": "  ", "no-break spaces": "\u00a0", "spaces between words": " "}
         yield [
-            *((variant, _replaced(gaps, filling)) for variant, filling in fillings.items()),
-            ("line breaks", _replaced(gaps[WORDS_PER_LINE - 1 :: WORDS_PER_LINE], "\n")),
-            ("space around the text", ((0, 0, " "), (len(text), len(text), " \n"))),
+            *(offer(variant, [_replaced(gaps, filling)]) for variant, filling in fillings.items()),
+            offer("line breaks", [_replaced(gaps[WORDS_PER_LINE - 1 :: WORDS_PER_LINE], "\n")]),
+            offer("space around the text", [[(0, 0, " "), (len(text), len(text), " \n")]]),
         ]
-        starts, ends = {word.start for word in words}, {word.end for word in words}
-        attached = [mark for mark in own_marks(text, ALL_MARKS, language) if mark.start in ends]
-        followed = (mark.end for mark in attached if space and mark.end + 1 in starts and text[mark.end].isspace())
-        yield [
-            ("space before marks", ((mark.start, mark.start, " ") for mark in attached)),
-            ("no space after marks", ((end, end + 1, "") for end in followed)),
-        ]
+        if marks := own_marks(text, ALL_MARKS, language):
+            starts, ends = {word.start for word in words}, {word.end for word in words}
+            attached = [mark for mark in marks if mark.start in ends]
+            followed = (mark.end for mark in attached if mark.end + 1 in starts and text[mark.end].isspace())
+            yield [
+                offer("space before marks", [((mark.start, mark.start, " ") for mark in attached)]),
+                offer("no space after marks", [((end, end + 1, "") for end in followed)]),
+            ]
         # These share one slot, since a text with several of them no longer looks honest.
-        if "stray space" in self.variants:
-            yield [("stray space", ((*gap, rng.choice(" \u3000")),)) for gap in gaps]
-        if "missing space" in self.variants:
-            joinable = (pair for pair in neighbours if _can_run_together(pair[0].text, pair[1].text, language))
-            yield [("missing space", ((left.start, right.end, left.text + right.text),)) for left, right in joinable]
+        joinable = (pair for pair in neighbours if _can_run_together(pair[0].text, pair[1].text, language))
+        yield [
+            offer("stray space", ([(*gap, rng.choice(" \u3000"))] for gap in gaps)),
+            offer("missing space", ([(left.start, right.end, left.text + right.text)] for left, right in joinable)),
+        ]
 
 
 @lru_cache(maxsize=100_000)
@@ -255,31 +242,32 @@ MOST_STRESSED_WORDS = 6
 _PARTICLE = re.compile(r"(?i) (?:up|down|out|off|away|back|over)\b")  # Nobody stresses half of "winds up".
 
 
-class Markup(LazyVariation):
+class Markup(Variation):
     """Leaves markup in the text: HTML tags and entities, Markdown, short codes, or the marks of a wrong encoding."""
 
     name = "markup"
-    any_language = True
     reads_whole_text = True
     example = ("My card has not arrived.", "<p>My card has not arrived.</p>")
 
     def variants_in(self, language: Language) -> Collection[str]:
         return (*_tags("the-text", "…", language), *_tags("a-word", "word", language), *language.tables["escapes"])
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
-        yield self._wrapped(_tags("the-text", "…", self.language), [(0, len(text))])
-        words = [word for word in ordinary_words(text, self.language) if not _PARTICLE.match(text, word.end)]
-        stressed = rng.sample(words, min(len(words), MOST_STRESSED_WORDS))
-        yield self._wrapped(_tags("a-word", "word", self.language), [word[:2] for word in stressed])
-        yield _substituted("escapes", text, self.language)
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        language = self.language
+        yield [partial(_wrapped, [(0, len(text))], _tags("the-text", "…", language))]
+        spans = [word[:2] for word in ordinary_words(text, language) if not _PARTICLE.match(text, word.end)]
+        stressed = rng.sample(spans, min(len(spans), MOST_STRESSED_WORDS))
+        yield [partial(_wrapped, stressed, _tags("a-word", "word", language))]
+        yield [partial(_substituted, text, _substitutions("escapes", language))]
 
-    def _wrapped(self, tags: dict[str, list[str]], spans: Sequence[tuple[int, int]]) -> list[Offer]:
-        return [
-            (variant, ((start, start, opening), (end, end, closing))[not opening : 1 + bool(closing)])
-            for start, end in spans
-            for variant, (opening, closing) in tags.items()
-            if variant not in self._left_out
-        ]
+
+def _wrapped(spans: Sequence[tuple[int, int]], tags: dict[str, list[str]], variants: Collection[str]) -> list[Changes]:
+    return [
+        [(at, at, tag) for at, tag in zip(span, tags[variant], strict=True) if tag]
+        for span in spans
+        for variant in variants
+        if variant in tags
+    ]
 
 
 @cache
@@ -290,36 +278,36 @@ def _tags(around: str, placeholder: str, language: Language) -> dict[str, list[s
 
 
 MOST_PAUSES = 4
-REPEATED = "with a repeated word"
+PLAIN, REPEATED = "plain transcript", "with a repeated word"
 _SMALL_NUMBER = re.compile(r"(?<!\S)(?:1?[0-9]|20)(?= [a-z])")
 _UNINFLECTED_NUMBER = re.compile(r"(?<!\S)(?:[3-9]|1[0-9]|20)(?= [^\W\d])")  # "One" and "two" often have a gender.
 
 
-class Speech(LazyVariation):
+class Speech(Variation):
     """Writes the text as transcribed speech: no capitals or marks, and perhaps an "um" or a repeated word."""
 
     name = "speech"
-    any_language = True
     reads_whole_text = True
     example = ("Hello, where is my card?", "hello where is my um card")
 
     def variants_in(self, language: Language) -> Collection[str]:
         can_repeat = language.spaced and "function-words" in language.lists
-        return ("plain transcript", *_sounds(language), *[REPEATED] * can_repeat)
+        return (PLAIN, *_sounds(language), *[REPEATED] * can_repeat)
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language, pauses = self.language, self._pauses(text)
         numbers = language.lists.get("number-words", ())
         figures = matches_outside_code(_SMALL_NUMBER if language.is_english else _UNINFLECTED_NUMBER, text)
         spoken = ((*found.span(), numbers[int(found[0])]) for found in figures if int(found[0]) < len(numbers))
         transcript = sorted([*_lowered(text, language), *spoken, *dropped_marks(text, ALL_MARKS, language)])
-        ways: list[Offer] = [("plain transcript", transcript)]
-        for word in rng.sample(pauses, min(len(pauses), MOST_PAUSES)):
-            sounds = {**_sounds(language), **({REPEATED: [language.lower(word.text)]} if language.spaced else {})}
-            for variant, choices in sounds.items():
-                sound = (word.end, word.end, " " * language.spaced + rng.choice(choices))
-                ways.append((variant, sorted([*transcript, sound])))
-        yield ways
+        paused = rng.sample(pauses, min(len(pauses), MOST_PAUSES))
+
+        def with_sounds(variant: str) -> Iterator[Changes]:
+            for word in paused:
+                sound = language.lower(word.text) if variant == REPEATED else rng.choice(_sounds(language)[variant])
+                yield sorted([*transcript, (word.end, word.end, " " * language.spaced + sound)])
+
+        yield [offer(variant, [transcript] if variant == PLAIN else with_sounds(variant)) for variant in self.variants]
 
     def _pauses(self, text: str) -> list[Token]:
         """The words after which a speaker looks for the next one."""

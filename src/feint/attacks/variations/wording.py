@@ -5,12 +5,12 @@ import random
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from feint.attacks.protocols import NEEDS_PACK, LazyVariation, Offer, Slot, Variation
-from feint.attacks.variations.writing import in_style, ordinary_words, own_mark, own_marks, word_set
+from feint.attacks.protocols import NEEDS_PACK, Changes, Offer, Slot, Variation, offer
+from feint.attacks.variations.writing import before_apostrophe, in_style, ordinary_words, own_mark, own_marks, word_set
 from feint.data.lexicons import read_replacements
 from feint.languages.en import grammar
 from feint.languages.en.paraphrases import contractions, other_spelling, sure_words
@@ -20,19 +20,20 @@ from feint.options.catalogue import Lexicon
 from feint.text.words import FUNCTION_WORDS, Token, matches, prose_words, tokenize
 
 
-class Contractions(LazyVariation):
+class Contractions(Variation):
     """Makes contractions, such as "don't", or writes them out."""
 
     name = "contraction"
+    any_language = False
     variants = ("contracted", "written out")
     typical_share = 1.0
     example = ("My card has not arrived.", "My card hasn't arrived.")
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         starts = {word.start for word in prose_words(text)}
         for start, end, other, _ in contractions(text):
             if start in starts:
-                yield [("contracted" if "'" in other else "written out", ((start, end, other),))]
+                yield [offer("contracted" if "'" in other else "written out", [[(start, end, other)]])]
 
 
 MOST_INNER_PLACES = 3
@@ -58,13 +59,13 @@ def _is_statement(text: str, language: Language) -> bool:
 
 
 @cache
-def _fillers(language: Language) -> dict[str, dict[str, str]]:
-    """For each list of fillers, those in it by their variant."""
+def _fillers(language: Language) -> dict[str, tuple[str, str]]:
+    """By its variant, each filler after the name of its list."""
     shapes = {"openers": "{} …", "statement-openers": "{} …", "closers": "…, {}", "inner-fillers": "… {} …"}
-    return {name: {shape.format(one): one for one in language.lists.get(name, ())} for name, shape in shapes.items()}
+    return {shape.format(one): (name, one) for name, shape in shapes.items() for one in language.lists.get(name, ())}
 
 
-class Fillers(LazyVariation):
+class Fillers(Variation):
     """Adds a filler or a hedge, such as "well", "basically" or "I think".
 
     A variant shows where its filler stands: "Well, …" opens the text, "…, I think" closes it, and "… actually …"
@@ -77,47 +78,48 @@ class Fillers(LazyVariation):
     example = ("My card has not arrived.", "Well, my card has not arrived.")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
-        return {variant: None for fillers in _fillers(language).values() for variant in fillers} or None
+        return _fillers(language) or None
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if not (words := self.language.words(text)):
             return
+        offers: list[Offer] = []
         is_statement = _is_statement(text, self.language)
-        ways: list[Offer] = []
         if not text[: words[0].start].strip():
-            ways += self._opened(text, words[0], self._wanted(text, "openers", *["statement-openers"] * is_statement))
+            lists = ["openers", "statement-openers"] if is_statement else ["openers"]
+            offers += [partial(self._opened, text, words[0], lists)]
         if is_statement:
-            ways += [*self._closed(text, words[-1].end), *self._inside(text, rng)]
-        yield ways
+            offers += [partial(self._closed, text, words[-1].end), partial(self._inside, text, rng)]
+        yield offers
 
-    def _wanted(self, text: str, *names: str) -> list[tuple[str, str]]:
-        """The fillers of these lists in the text's style, each after its variant."""
-        fillers = (item for name in names for item in _fillers(self.language)[name].items())
-        wanted = [(variant, filler) for variant, filler in fillers if variant not in self._left_out]
-        return [(variant, in_style(one, text, self.language)) for variant, one in wanted] if text.islower() else wanted
+    def _listed(self, lists: Collection[str], variants: Collection[str], text: str) -> list[str]:
+        """The fillers of these variants that stand in these lists, in the text's style."""
+        entries = filter(None, map(_fillers(self.language).get, variants))
+        return [in_style(filler, text, self.language) for name, filler in entries if name in lists]
 
-    def _opened(self, text: str, first: Token, openers: Sequence[tuple[str, str]]) -> Iterator[Offer]:
+    def _opened(self, text: str, first: Token, lists: Collection[str], variants: Collection[str]) -> list[Changes]:
+        if not (openers := self._listed(lists, variants, text)):
+            return []
         language, (start, _, word) = self.language, first
-        stem = re.split("['’]", language.lower(word))[0]
+        stem = before_apostrophe(language.lower(word))
         # A German noun keeps its capital, so outside English only a function word loses it.
         is_ordinary = language.is_english and first in ordinary_words(text, language)
         is_no_name = (is_ordinary or stem in word_set("function-words", language)) and stem != "i"
         loses_capital = is_no_name and word[0].isupper() and not word[1:].isupper()
-        lowered = [(start, start + 1, language.lower(word[0]))] * loses_capital
-        for variant, opener in openers:
-            if opener.lower().strip(",") != stem:
-                yield variant, ((start, start, opener + " " * language.spaced), *lowered)
+        lowered = [(start, start + 1, language.lower(word[0]))] if loses_capital else []
+        space = " " * language.spaced
+        return [[(start, start, opener + space), *lowered] for opener in openers if opener.lower().strip(",") != stem]
 
-    def _closed(self, text: str, end: int) -> Iterator[Offer]:
+    def _closed(self, text: str, end: int, variants: Collection[str]) -> Iterator[Changes]:
         comma = own_mark(",", self.language) + " " * self.language.spaced
         if text[end:].strip() in ("", *(mark.text for mark in own_marks(text, ".!", self.language)[-1:])):
-            yield from ((variant, ((end, end, comma + closer),)) for variant, closer in self._wanted(text, "closers"))
+            yield from ([(end, end, comma + closer)] for closer in self._listed(["closers"], variants, text))
 
-    def _inside(self, text: str, rng: random.Random) -> Iterator[Offer]:
-        places = [found.end() for found in matches(_LINKING_VERB, text)] if self.language.is_english else []
+    def _inside(self, text: str, rng: random.Random, variants: Collection[str]) -> Iterator[Changes]:
+        fillers = self._listed(["inner-fillers"], variants, text)
+        places = [verb.end() for verb in matches(_LINKING_VERB, text)] if fillers and self.language.is_english else []
         for place in rng.sample(places, min(len(places), MOST_INNER_PLACES)):
-            for variant, inner in self._wanted(text, "inner-fillers"):
-                yield variant, ((place, place, (", " if inner.endswith(",") else " ") + inner),)
+            yield from ([(place, place, (", " if inner.endswith(",") else " ") + inner)] for inner in fillers)
 
 
 OTHER_SPELLING = "British or American spelling"
@@ -135,43 +137,50 @@ def _rewordings(word: str) -> tuple[str | None, bool]:
     return other_spelling(word), any(sure_words(word, penn) for penn in "NN NNS VB VBZ VBD VBN VBG JJ RB".split())
 
 
-class Rewording(LazyVariation):
+class Rewording(Variation):
     """Says the same with an everyday equivalent, or in British or American spelling."""
 
     name = "rewording"
+    any_language = False
     variants = ("word", "phrase", OTHER_SPELLING)
     typical_share = 0.1
     example = ("It was a terrible day.", "It was an awful day.")
 
-    def offers(self, text: str, rng: random.Random) -> list[list[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> list[list[Offer]]:
         places: defaultdict[int, list[Offer]] = defaultdict(list)
         for word in ordinary_words(text, ENGLISH):
             if _rewordings(word.text.lower()) != (None, False):
-                places[word.start] += self._in_other_words(text, word)
+                places[word.start].append(partial(self._in_other_words, text, word))
         for change in alternatives("rewording", "phrase").changes(text) if "phrase" in self.variants else ():
-            places[change[0]] += [("phrase", (change,))] * (not _set_phrase().match(text, change[0]))
+            if not _set_phrase().match(text, change[0]):
+                places[change[0]].append(offer("phrase", [[change]]))
         return [places[start] for start in sorted(places)]
 
-    def _in_other_words(self, text: str, word: Token) -> Iterator[Offer]:
-        index, lower = bisect_left(tokenize(text), word), word.text.lower()
+    def _in_other_words(self, text: str, word: Token, variants: Collection[str]) -> Iterator[Changes]:
+        lower = word.text.lower()
+        spelling = OTHER_SPELLING in variants and _rewordings(lower)[0]
+        has_equivalent = "word" in variants and _rewordings(lower)[1]
+        if not spelling and not has_equivalent:
+            return
+        index = bisect_left(tokenize(text), word)
         tokens = tokenize(text)[max(0, index - TAGGER_REACH) : index + TAGGER_REACH + 1]
         index = min(index, TAGGER_REACH)
         set_phrases = _set_phrase().finditer(text, tokens[max(0, index - 4)].start, tokens[-1].end)
         if any(found.start() <= word.start < found.end() for found in set_phrases):
             return
-        spelling, has_equivalent = _rewordings(lower)
         if spelling:
-            yield OTHER_SPELLING, swap(tokens, index, spelling, self.name)
-        if has_equivalent and "word" in self.variants:
+            yield swap(tokens, index, spelling, self.name)
+        if has_equivalent:
             nearby = {near.text.lower() for near in tokens[max(0, index - 4) : index + 5]}  # These are not repeated.
             others = (other for other in sure_words(lower, tagged(tokens)[index]) if other not in nearby)
-            yield from (("word", swap(tokens, index, other, self.name)) for other in others)
+            yield from (swap(tokens, index, other, self.name) for other in others)
 
 
 class Synonyms(Variation):
     """Swaps words for WordNet synonyms, or for those in your --lexicon."""
 
     name = "synonym"
+    any_language = False
 
     def __init__(self, lexicon: Lexicon | None = None) -> None:
         source = Path(lexicon) if isinstance(lexicon, str | os.PathLike) else lexicon
@@ -183,8 +192,7 @@ class Synonyms(Variation):
             yield from synonym_slots(text, len(text))
             return
         # The user's words go in as they are written. Only letter case and a preceding "a" or "an" are fitted.
-        language = self.language
-        tokens = tokenize(text) if language.spaced else language.words(text)
+        language, tokens = self.language, self.language.tokens(text)
         for index, token in enumerate(tokens):
             # An article that the lexicon may replace cannot also be fitted, or two edits would overlap.
             fit_article = language.is_english and index > 0 and tokens[index - 1].text.lower() not in self.replacements

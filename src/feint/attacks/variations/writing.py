@@ -29,11 +29,10 @@ def script(language: Language) -> str:
 @cache
 def own_mark(plain: str, language: Language) -> str:
     """What the language writes for one of the marks `.,;:!?`."""
-    if language.is_english:
-        return plain
-    listed = language.tables["marks-by-script"]
-    usual = listed.get(language.code) or listed.get(script(language), {})
-    return str(language.tables.get("marks", usual).get(plain, plain))
+    if (own := language.tables.get("marks")) is None:
+        listed = language.tables["marks-by-script"]
+        own = listed.get(language.code) or listed.get(script(language), {})
+    return str(own.get(plain, plain))
 
 
 def own_marks(text: str, plain: str, language: Language) -> Sequence[Token]:
@@ -58,12 +57,17 @@ def dropped_marks(text: str, plain: str, language: Language) -> Iterator[Change]
 
 def adds_no_english(addition: str, language: Language) -> bool:
     """Whether a link, a handle, a ticket or a tag suits the language."""
-    return language.is_english or {*re.findall("[a-z]+", addition.lower())}.isdisjoint(language.lists["english-words"])
+    return {*re.findall("[a-z]+", addition.lower())}.isdisjoint(language.lists["english-words"])
 
 
 def in_style(addition: str, text: str, language: Language) -> str:
     """The addition in lower case, if the text is so. A Latin word or two set no style for another script."""
     return language.lower(addition) if language.spaced and text.islower() else addition
+
+
+def before_apostrophe(word: str) -> str:
+    """The word without an ending such as "'s"."""
+    return word.replace("’", "'").partition("'")[0]
 
 
 def is_common(word: str, language: Language) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from feint.attacks.protocols import LazyVariation, Offer, Variation, Way
+from feint.attacks.protocols import Offer, Variation, offer
 from feint.attacks.variations.remarks import Addition
 from feint.languages.detection import Languages
 from feint.languages.language import Language, Remark
@@ -130,34 +130,34 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
 
 
-class _OwnSpellings(LazyVariation):
-    any_language = True  # It is made for one language, and meets no other.
+class _OwnSpellings(Variation):
+    """It is made for one language, and meets no other."""
 
     def __init__(self, usual: Variation, spellings: Mapping[str, list[str]]) -> None:
         self.name, self.description, self.typical_share = usual.name, usual.description, usual.typical_share
         self.usual, self.spellings, self.language = usual, spellings, usual.language
         self.variants = (*usual.variants, OWN_SPELLINGS)
 
-    def offers(self, text: str, rng: random.Random) -> Iterator[Iterable[Offer]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[Iterable[Edit | Edits | Offer]]:
         language = self.language
         if usual := [variant for variant in self.variants if variant != OWN_SPELLINGS]:
-            yield from self.usual.only(usual).offers(text, rng)
+            yield from self.usual.only(usual).slots(text, rng)
         for start, end, word in language.words(text) if OWN_SPELLINGS in self.variants else ():
             if spellings := self.spellings.get(language.lower(word)):
-                yield [(OWN_SPELLINGS, [(start, end, language.match_case(spelt, word))]) for spelt in spellings]
+                yield [offer(OWN_SPELLINGS, [[(start, end, language.match_case(spelt, word))] for spelt in spellings])]
 
 
 class _OwnTemplates(Variation):
     """Puts a template line of your own messages into one that lacks it, to show whether the model goes by that."""
 
     name = TEMPLATE
-    adds_sentence = any_language = reads_whole_text = True
+    adds_sentence = reads_whole_text = True
 
     def __init__(self, lines: Sequence[Recurring]) -> None:
         self.lines = lines
         self.variants = tuple(line.text for line in lines)
 
-    def slots(self, text: str, rng: random.Random) -> Iterator[list[Way]]:
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         key, ways = key_of(text), []
         for line in (line for line in self.lines if key_of(line.text) not in key):
             gap = "\n" if line.own_line else " "
