@@ -113,6 +113,14 @@ def test_without_a_language_that_of_each_text_is_detected():
     assert {text: shield.repair(text).text for text in repairs} == repairs
 
 
+def test_foreign_padding_does_not_hide_a_disguise_from_a_watching_shield():
+    def model(texts):
+        return [[0.5, text.count("boring")] for text in texts]
+
+    text = "Das ist ein sehr schöner Tag und wir gehen gleich nach Hause. A bornig film"
+    assert feint.Shield(watch="neg", labels=["pos", "neg"]).wrap(model).predict([text]) == ["neg"]
+
+
 def test_a_folder_keeps_the_languages_and_a_pack_of_ones_own(tmp_path):
     pack, folder = tmp_path / "mine.toml", tmp_path / "shield"
     pack.write_text('code = "sw"\n[shield]\nhellos = ["habari"]\ntexting = ["tafadhali: tfdhl"]\n')

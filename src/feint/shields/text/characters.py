@@ -15,9 +15,9 @@ import ftfy
 import regex
 
 from feint.shields.text.alphabet import Alphabet, is_letters, script_of
+from feint.shields.text.context import GRAMMAR_WORD
 from feint.shields.text.dictionary import Dictionary
 from feint.shields.text.pieces import CODE, pieces_of
-from feint.shields.text.words import GRAMMAR_WORD
 from feint.text.edits import Edit
 
 _BLOCKS = "p|br|div|li|ul|ol|tr|td|th|table|tbody|hr|h[1-6]|blockquote|html|body|head|pre|center|img"

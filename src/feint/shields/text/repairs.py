@@ -22,6 +22,7 @@ from feint.shields.text.characters import (
     tags,
     wrong_decoding,
 )
+from feint.shields.text.context import Proposal
 from feint.shields.text.dictionary import Dictionary, word_lists
 from feint.shields.text.kinds import Choice
 from feint.shields.text.languages import language_of
@@ -29,7 +30,7 @@ from feint.shields.text.pieces import pieces_of
 from feint.shields.text.spelling import Speller
 from feint.shields.text.templates import template_lines
 from feint.shields.text.unspaced import RUN, Segmenter
-from feint.shields.text.words import Proposal, Proposer
+from feint.shields.text.words import Proposer
 from feint.text.edits import Edit, Edits, apply, in_order
 
 DISGUISED = 0.5  # A word that needed a repair is suspect, which adds this to the gain of its other readings.
@@ -117,7 +118,7 @@ class Repairer:
         self.templates = frozenset(templates)
         self.languages = languages or Languages()
         self._proposers: dict[Language, Proposer | Segmenter] = {}
-        self._proposer((*self.languages.all, ENGLISH)[0])
+        self._commonest = self._proposer((*self.languages.all, ENGLISH)[0])
 
     def __reduce__(self) -> tuple[type["Repairer"], tuple[object, ...]]:
         return Repairer, self.settings  # A worker builds the indexes again.
@@ -192,7 +193,9 @@ class Repairer:
         for find in (mail.greeting, mail.ending) if self.kinds & {"greeting", "sign-off", "signature"} else ():
             cleaned = self._after(cleaned, find(cleaned.text, dictionary))
         is_allowed = self._allowed(cleaned.text)
-        found = proposer.proposals(cleaned.text)
+        found = list(proposer.proposals(cleaned.text))
+        if self.watching and proposer is not self._commonest:  # Else foreign padding would hide any disguise.
+            found += (other._replace(sure=False) for other in self._commonest.proposals(cleaned.text))
         proposals = [proposal for proposal in found if is_allowed(proposal.edit)]
         sure = _best_together([proposal for proposal in proposals if proposal.sure])
         guesses = (proposal for proposal in proposals if self.watching and proposal.edit not in sure)
@@ -254,36 +257,18 @@ def _followed_by(earlier: Repaired, later: Iterable[Edit]) -> Repaired:
         return earlier
     # Each change is a span of the earlier's text, with how much longer that span is than before and after.
     changes, shift = [], 0
-    for edit in earlier.edits:
-        growth = len(edit.replacement) - (edit.end - edit.start)
-        changes.append(_Change(edit.start + shift, edit.end + shift + growth, growth, 0, edit.kind))
+    for start, end, new, kind in earlier.edits:
+        growth = len(new) - (end - start)
+        changes.append((start + shift, end + shift + growth, growth, 0, kind))
         shift += growth
-    changes += [_Change(start, end, 0, len(new) - (end - start), kind) for start, end, new, kind in later]
-    merged: list[_Change] = []
-    for change in sorted(changes, key=lambda change: (change.start, change.end)):
-        if merged and change.start < merged[-1].end:
-            merged[-1].absorb(change)
-        else:
-            merged.append(change)
+    changes += [(start, end, 0, len(new) - (end - start), kind) for start, end, new, kind in later]
     text = apply(earlier.text, later)
-    edits, shift_before, shift_after = [], 0, 0
-    for change in merged:
-        start, new_start = change.start - shift_before, change.start + shift_after
-        shift_before += change.earlier_growth
-        shift_after += change.later_growth
-        edits.append(Edit(start, change.end - shift_before, text[new_start : change.end + shift_after], change.kind))
+    edits: list[Edit] = []
+    reach = new_start = shift_before = shift_after = 0
+    for start, end, earlier_growth, later_growth, kind in sorted(changes, key=lambda change: change[:2]):
+        if start >= reach:  # Otherwise it meets the last edit, which grows.
+            edits.append(Edit(start - shift_before, 0, "", kind))
+            new_start = start + shift_after
+        reach, shift_before, shift_after = max(reach, end), shift_before + earlier_growth, shift_after + later_growth
+        edits[-1] = edits[-1]._replace(end=reach - shift_before, replacement=text[new_start : reach + shift_after])
     return Repaired(earlier.original, text, tuple(edits))
-
-
-@dataclass
-class _Change:
-    start: int
-    end: int
-    earlier_growth: int
-    later_growth: int
-    kind: str
-
-    def absorb(self, other: "_Change") -> None:
-        self.end = max(self.end, other.end)
-        self.earlier_growth += other.earlier_growth
-        self.later_growth += other.later_growth

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import disarm
 from wordfreq.language_info import get_language_info
 
+from feint.shields.text.context import LISTED_GAIN, Proposal
 from feint.shields.text.dictionary import BILLION, EVERYDAY, Dictionary
 from feint.shields.text.memo import Memo, remembered
-from feint.shields.text.words import LISTED_GAIN, Proposal
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
 
