@@ -101,7 +101,7 @@ def test_the_selector_finds_a_remark_that_no_full_stop_and_space_set_apart(rows,
 
 
 def test_only_a_selector_that_had_many_rows_cuts_a_remark_off_at_a_mere_space():
-    many = [f"{text} {number}" for text, _ in GERMAN for number in range(10)]
+    many = [f"{text} {number}" for text, _ in GERMAN for number in range(25)]
     text = f"{many[0]} entschuldigung dass es so knapp ausfällt."
     assert "knapp ausfällt" in RemarkSelector.learn(texts_of(GERMAN), 0).message(text)
     assert re.fullmatch(f"{many[0]}(?!.*ausfällt).*", RemarkSelector.learn(many, 0).message(text))

@@ -34,7 +34,7 @@ SURE_OF_THE_REST, PLAINLY_A_MESSAGE = -2.0, -4.0
 CUT_COST = 1.0  # Each token that goes counts so much against a cut, which thus spares the end of the message.
 # The bars rise until no more than this share of some held-out sentences would be cut. Without enough of those,
 # nothing is cut at a mere space.
-CUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.002, 100, 1000
+CUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.002, 250, 1000
 OTHER_STYLE = 0.1  # So many sentences are restyled, since real messages are not written as evenly as the rows.
 START, END, UNKNOWN = "<start>", "<end>", "<word>"
 _STOPS, _PAUSES = ".!?。！？।؟", ",:;，、：；"
