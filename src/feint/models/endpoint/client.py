@@ -343,8 +343,8 @@ def _http_client(endpoint: Endpoint, url: httpx2.URL, headers: dict[str, str], h
             "a key would cross the network unencrypted; use an https:// url, or on a network that you trust "
             "set allow_http = true"
         )
-    # A stale certificate variable must not stop an endpoint that needs no certificate.
-    certificates = _trusted_certificates() if url.scheme == "https" else ssl.create_default_context()
+    # An endpoint that needs no certificate loads none: that is slow, and a stale variable would stop it.
+    certificates = _trusted_certificates() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx2.Client(
             headers={"content-type": "application/json", **headers},
