@@ -10,7 +10,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import accumulate, groupby, islice, product
+from itertools import accumulate, islice, product
 
 import disarm
 import regex
@@ -37,6 +37,7 @@ MOST_SPELLINGS = 16
 WORDS_READ, FEWEST_WORDS = 10_000, 8  # A letter is a language's own if so many of its commonest words have it.
 SHARE_OF_A_WORD = 3e-5  # A commoner word counts as several, as the French "où" must.
 
+_REPEATED = re.compile(r"(.)(?=\1)")
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 # The marks that people leave out: those of Latin, Greek, Cyrillic, Hebrew and Arabic, and the Indic nukta.
 _ACCENTS = re.compile("[\u0300-\u036f\u05b0-\u05c7\u064b-\u0655\u093c\u09bc]")
@@ -54,7 +55,7 @@ def count_letters(text: str) -> int:
 
 def squeezed(word: str) -> str:
     """The word with no letter twice in a row."""
-    return "".join(letter for letter, _ in groupby(word))
+    return _REPEATED.sub("", word)
 
 
 @Memo

@@ -19,6 +19,7 @@ from feint.shields.text.context import GRAMMAR_WORD
 from feint.shields.text.dictionary import Dictionary
 from feint.shields.text.pieces import CODE, pieces_of
 from feint.text.edits import Edit
+from feint.text.words import HAN, HIRAGANA, KATAKANA
 
 _BLOCKS = "p|br|div|li|ul|ol|tr|td|th|table|tbody|hr|h[1-6]|blockquote|html|body|head|pre|center|img"
 _INLINE = "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|code|mark|wbr|o:p"
@@ -28,8 +29,9 @@ _FORUM_TAG = r"\[/?(?:b|i|u|quote|url|color|size)(?:=[^\]\s]{1,200})?\]"
 _BREAKS_A_LINE = re.compile(rf"(?i)</?(?:{_BLOCKS})\b")
 _SOFT_BREAK = regex.compile(r"(?m)=(?<=^.{71,76})\r?$")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,7}|#[xX][\da-fA-F]{2,6});")
+_IN_A_WORD = rf"\*|[^\W{HAN}{HIRAGANA}{KATAKANA}]"
 _EMPHASIS = re.compile(
-    r"(?<![\w*])(\*\*|__)(?=\w)(?:[^*_\n]{0,300} [^*_\n]{0,300}|(?<=\*)\w{1,40})(?<=\S)(\1)(?![\w*])"
+    rf"(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})(?<=\S)(\1)(?!{_IN_A_WORD})"
 )
 _LINE_MARK = re.compile(r"(?m)^>+ (?=[^\W\d])|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 

@@ -7,7 +7,7 @@ import re
 import statistics
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -23,7 +23,7 @@ from feint.shields.text.memo import remembered
 
 _SAME_SOUND = str.maketrans({"x": "ks", "c": "k", "q": "k", "z": "s"})
 _SIGNS_INSIDE = re.compile(r"[^\W\d_]+(?:[01345@$][^\W\d_]{2,})+")
-_UNHEARD = re.compile(r"(?<=.)[aeiouy']|gh|(?<=[aeiou])[wh]|(?<=e)r$")
+_UNHEARD = re.compile(r"(?m)(?<=.)[aeiouy']|gh|(?<=[aeiou])[wh]|(?<=e)r$")
 
 LONGEST_WORD = 24
 LONGEST_RUN = 60  # No longer string is read as several words.
@@ -329,7 +329,7 @@ class Index:
 
     @cached_property
     def by_sound(self) -> dict[str, tuple[str, ...]]:
-        return grouped(self.words, sound_key)
+        return _grouped(sound_key(self._lines.strip()).split("\n"), self.words)  # One call makes all the keys.
 
     @cached_property
     def _letter_sets(self) -> NDArray[np.uint32]:
@@ -337,7 +337,9 @@ class Index:
 
     @cached_property
     def _lines_by_length(self) -> dict[int, str]:
-        return {length: "\n" + "\n".join(keys) for length, keys in grouped(self.in_order, len).items()}
+        return {
+            length: "\n" + "\n".join(keys) for length, keys in _grouped(map(len, self.in_order), self.in_order).items()
+        }
 
 
 def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
@@ -346,10 +348,10 @@ def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
     return np.bitwise_or.reduce(np.uint32(1) << (codes % 32), axis=1)
 
 
-def grouped(words: Iterable[str], key: Callable[[str], Key]) -> dict[Key, tuple[str, ...]]:
+def _grouped(keys: Iterable[Key], words: Iterable[str]) -> dict[Key, tuple[str, ...]]:
     groups = defaultdict(list)
-    for word in words:
-        groups[key(word)].append(word)
+    for key, word in zip(keys, words, strict=False):
+        groups[key].append(word)
     return {key: tuple(group) for key, group in groups.items()}  # The garbage collector passes over tuples.
 
 

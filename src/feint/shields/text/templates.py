@@ -9,12 +9,13 @@ from feint.fingerprints import digest
 from feint.text.edits import Edit
 
 FEWEST_ROWS, LEAST_SHARE = 5, 0.005
+_NUMBER = re.compile(r"\d+")
 _LINE = re.compile(r"[^\r\n]+")
 
 
 def line_key(line: str) -> str:
     """A line without what varies from one copy to the next: spacing, letter case and numbers."""
-    return re.sub(r"\d+", "0", " ".join(line.lower().split()))
+    return _NUMBER.sub("0", " ".join(line.lower().split()))
 
 
 def recurring_lines(texts: Sequence[str]) -> dict[str, int]:

@@ -32,6 +32,7 @@ _TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
 LONGEST_WORD, LONGEST_BLANKED = 12, 5
 UNKNOWN_WORD = 1.0  # The frequency of a character, or of a run of katakana, that no list has.
 LISTED, OTHER_KANA, UNUSUAL_KANA, SAME_SOUND, OTHER_KANJI, CUT = 0.5, 2.0, 3.0, 3.0, 5.5, 3.0  # These are costs.
+WORDS_FOR_A_SPACE = 30
 PARTICLE = 6.3
 OFTEN = 20  # A word that the vocabulary has less often may be a name, and one kanji from another.
 MOSTLY = 10  # A vocabulary is in one script if it has so many times as many characters of that as of the other.
@@ -79,10 +80,10 @@ class Segmenter:
         return max(map(self.dictionary.zipf, forms)) if is_known else 0.0
 
     def terms(self, text: str) -> Iterator[str]:
-        """What a vocabulary counts: words, and pairs of them, which tell apart words that sound alike."""
+        """What a vocabulary counts: words, and pairs of them, which tell apart words that sound alike, and spaces."""
         for run in RUN.findall(unicodedata.normalize("NFKC", text)):
             words = [word.meant for word in self._words(re.sub(f"[{GAPS}]", "", run), set(), repairs=False)]
-            yield from (*words, *map("".join, pairwise(words)))
+            yield from (*words, *map("".join, pairwise(words)), *" " * run.count(" "))
 
     def usual_characters(self, text: str) -> Iterator[Edit]:
         """Characters of the usual width, and those of the vocabulary's script for traditional or simplified ones."""
@@ -109,6 +110,12 @@ class Segmenter:
         )
         return "tw2s" if simplified > MOSTLY * traditional else "s2tw" if traditional > MOSTLY * simplified else ""
 
+    @cached_property
+    def _has_no_spaces(self) -> bool:
+        """Whether the vocabulary's texts have hardly any, so that a model does not know them."""
+        counts = self.dictionary.counts
+        return sum(map(counts.__getitem__, self._own_words)) > WORDS_FOR_A_SPACE * (counts.get(" ", 0) + 1)
+
     def proposals(self, text: str) -> Iterator[Proposal]:
         """The sure repairs of a text's words."""
         for run in RUN.finditer(text):
@@ -122,8 +129,9 @@ class Segmenter:
                 or ((word.start in cuts or not word.start) and word.end in cuts and self.zipf(word.meant) > PARTICLE)
                 for word in words
             )
-            gaps = (places[word.start] for word in words if is_cut_up and word.start in cuts)
-            edits += (Edit(end - 1, end, "", "spaced") for end in gaps)
+            for gap in (places[word.start] - 1 for word in words if word.start in cuts):
+                if is_cut_up or (text[gap].isspace() and self._has_no_spaces):
+                    edits.append(Edit(gap, gap + 1, "", "spaced"))
             yield from (Proposal(edit, LISTED_GAIN, True) for edit in edits)
 
     def _words(self, run: str, cuts: set[int], repairs: bool) -> list[Word]:
