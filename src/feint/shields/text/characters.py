@@ -31,7 +31,8 @@ _SOFT_BREAK = regex.compile(r"(?m)=(?<=^.{71,76})\r?$")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,7}|#[xX][\da-fA-F]{2,6});")
 _IN_A_WORD = rf"\*|[^\W{HAN}{HIRAGANA}{KATAKANA}]"
 _EMPHASIS = re.compile(
-    rf"(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})(?<=\S)(\1)(?!{_IN_A_WORD})"
+    rf"(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})"
+    rf"(?<=\S)(\1)(?!{_IN_A_WORD})"
 )
 _LINE_MARK = re.compile(r"(?m)^>+ (?=[^\W\d])|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 
