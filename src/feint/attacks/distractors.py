@@ -14,6 +14,7 @@ import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, takewhile
 from statistics import mean
 from typing import NamedTuple
@@ -110,8 +111,9 @@ class Fillers:
         return f"{value}{ending}"
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower())) - {"a", "an", "the", "of", "by", "with", "to", "through", "over"}
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower())) - {"a", "an", "the", "of", "by", "with", "to", "through", "over"}
 
 
 def distractors(
@@ -135,12 +137,12 @@ def distractors(
         planted = false_answer(parsed, answers[0] if answers else "", fillers)
         if changed is None or planted is None or _LAST_RESORT.match(planted) or f1(planted, answers) >= RIGHT:
             continue
-        state = rng.getstate()
-        unchanged = statement(parsed, planted, rng)
-        rng.setstate(state)
-        sentence = statement(changed, planted, rng)
+        seed = rng.random()
+        sentence = statement(changed, planted, random.Random(seed))
+        if sentence is None or sentence in seen or contains(sentence, secrets):
+            continue
         # Equal statements mean that the change fell in a part of the question that a statement leaves out.
-        if sentence and sentence != unchanged and sentence not in seen and not contains(sentence, secrets):
+        if sentence != statement(parsed, planted, random.Random(seed)):
             seen.add(sentence)
             failures = 0
             yield Distractor(sentence, planted)
@@ -350,9 +352,8 @@ def _other_name(words: list[Word], indices: list[int], fillers: Fillers) -> Chan
     last = indices[-1]
     if other := {"United States": "Kingdom", "United Kingdom": "States"}.get(" ".join(bare.values())):
         return {last: words[last].text.replace(bare[last], other)}
-    kept = {*built_in()["generic"], *listed("eras")}
-    specific = [i for i, name in bare.items() if name.isalnum() and len(name) > 1 and name not in kept]
-    specific = [i for i in specific if bare[i].lower() not in FUNCTION_WORDS]
+    specific = [i for i, name in bare.items() if name.isalnum() and len(name) > 1 and kind_of(name) != "generic"]
+    specific = [i for i in specific if bare[i].lower() not in FUNCTION_WORDS and bare[i] not in listed("eras")]
     rare = [i for i in specific if kind_of(bare[i]) or not grammar.is_common(bare[i].lower())]
     change = {}
     for index in rare or ([] if _is_a_description(words, indices) else specific[:1]):

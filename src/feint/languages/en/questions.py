@@ -69,20 +69,20 @@ def index_of(words: list[Word], is_wanted: Callable[[Word], bool], start: int = 
 
 def as_answered(words: list[Word]) -> list[Word]:
     """The asker's words in the mouth of the one who answers: "if I lose my key" becomes "if you lose your key"."""
-    turned = []
+    turned, others = list(words), table("as-answered")
     for index, word in enumerate(words):
+        # Other words in capitals than "I" belong to names and titles.
+        if not (text := others.get(word.text.replace("’", "'").replace("I", "i"))):
+            continue
         before, after = word_before(words, index), word_after(words, index)
-        # Words in capitals belong to names and titles, and so does the "I" of "Charles I", or the "us" of "in us".
-        key = re.sub(r"^I\b", "i", word.text.replace("’", "'"))
-        is_a_name = (key == "i" and before.tag == "NNP") or (key == "us" and before.lower in ("the", "in"))
-        text = word.text if is_a_name else table("as-answered").get(key, word.text)
+        if (word.text == "I" and before.tag == "NNP") or (word.text == "us" and before.lower in ("the", "in")):
+            continue  # As in "Charles I", and "in the us".
+        if text == "were" and ("i" not in (before.lower, after.lower) or word_before(words, index - 1).tag == "NNP"):
+            continue
         governs = before.lower in PREPOSITIONS or (before.tag.startswith("VB") and before.lower not in AUXILIARIES)
         is_subject = before.lower in (*CLAUSE_OPENERS, "as") or after.lower in AUXILIARIES
-        if text == "we" and (not after.text or (governs and not is_subject)):
-            text = "us"
-        if text == "was" and "i" in (before.lower, after.lower) and word_before(words, index - 1).tag != "NNP":
-            text = "were"
-        turned.append(word._replace(text=text))
+        is_object = not after.text or (governs and not is_subject)
+        turned[index] = word._replace(text="us" if text == "we" and is_object else text)
     return turned
 
 
