@@ -243,6 +243,10 @@ def _is_plain_list(table: Table) -> bool:
 # Which columns hold the texts, and which the labels
 
 
+class UnclearTextColumn(FeintError):
+    """The message asks for `--text-column`."""
+
+
 def _choose_columns(table: Table, options: DataOptions) -> tuple[list[str], list[str]]:
     """One text column or the two of a pair, and no label column, one, or several that hold 0 or 1."""
     texts = table.named_columns("--text-column", options.text_column)
@@ -258,7 +262,7 @@ def _choose_columns(table: Table, options: DataOptions) -> tuple[list[str], list
         texts, labels = _unnamed_columns(table, texts, labels, options.no_labels)
     for column in texts:
         if not table.filled([column]) and not _is_plain_list(table):
-            raise FeintError(
+            raise UnclearTextColumn(
                 f"{table.source}: the text column {column!r} is empty in every row; "
                 f"choose another of {listing(table.columns)} with --text-column"
             )
@@ -290,7 +294,8 @@ def _text_columns(table: Table, labels: list[str]) -> list[str]:
     for rival in usual[1:]:
         if _holds_prose(table, rival) and table.cells(rival) != table.cells(usual[0]):
             both = ",".join(name for name in free if name in (usual[0], rival))
-            raise table.in_doubt(usual[0], rival, "the texts", f"--text-column; for a pair, --text-column {both}")
+            options = f"--text-column; for a pair, --text-column {both}"
+            raise UnclearTextColumn(table.in_doubt(usual[0], rival, "the texts", options))
     if usual or (len(free) == 1 and _holds_prose(table, free[0])):
         return usual[:1] or free
     raise _no_text_column(table)
@@ -310,13 +315,13 @@ def _unnamed_columns(table: Table, texts: list[str], labels: list[str], no_label
         labels = free
         values = [clean_label(cell) for cell in table.cells(free[0])]
         if not no_labels and len(set(values)) == len(values) > 5:
-            raise FeintError(
+            raise UnclearTextColumn(
                 f"{place}: column {free[0]} differs in every row, so it could hold ids, texts or labels; "
                 "choose with --text-column and --label-column, or pass --no-labels"
             )
     if _may_be_a_header(table, texts[0], labels[0] if len(labels) == 1 else None):
         if not chosen:
-            raise FeintError(
+            raise UnclearTextColumn(
                 f"{place}: could be a header or a row of data. Pass --text-column "
                 f"{table.rows[0].cells[texts[0]]!r:.60} if it is a header, or --text-column {texts[0]} if it is data"
             )
@@ -353,7 +358,7 @@ def _holds_prose(table: Table, column: str) -> bool:
 
 
 def _no_text_column(table: Table) -> FeintError:
-    return FeintError(
+    return UnclearTextColumn(
         f"{table.source}, {table.rows[0].place}: cannot tell which column holds the text in "
         f"{table.rows[0].cells!r:.200}; choose by name or number with --text-column and --label-column, "
         "or for questions with --question-column, --context-column and --answer-column"

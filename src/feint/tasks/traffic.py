@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from feint.data.examples import Dataset, Example, label_key, read_examples
+from feint.data.examples import Dataset, Example, UnclearTextColumn, label_key, read_examples
 from feint.data.questions import read_questions
 from feint.data.sampling import read_sample
 from feint.data.tables import Table, column_key, is_integer
@@ -33,9 +33,7 @@ def read_logs(traffic: Any, options: DataOptions) -> tuple[Table, DataOptions]:
 def messages_in(table: Table, options: DataOptions) -> Dataset:
     try:
         return read_examples(table, options).editing(options.field)
-    except FeintError as error:
-        if "--text-column" not in str(error):
-            raise
+    except UnclearTextColumn as error:
         advice = "That option names the data's column too, so head the logs' messages as the data's are, or `text`"
         raise FeintError(f"{error}. {advice}") from error
 
