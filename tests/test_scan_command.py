@@ -1,6 +1,7 @@
 """The scan as a command: its output, gate and folder, and the user's own evidence."""
 
 import json
+import math
 import shlex
 import signal
 from pathlib import Path
@@ -11,6 +12,7 @@ from remote_mocks import ROWS, serving
 from scanning import TEXTS, only, scan_of
 
 import feint
+from feint.runs.folder import REPLIES, Replies, RunFolder, key_of
 
 MODEL = """
 import os, signal
@@ -189,3 +191,16 @@ def test_workers_find_what_one_process_finds(cli, command):
     cli(*command, "--out", "alone")
     assert cli(*command, "--out", "spread", "--workers", 2)[0] == 0
     assert Path("spread/results.jsonl").read_text() == Path("alone/results.jsonl").read_text() != ""
+
+
+def test_stored_replies_come_back_as_they_were_and_a_damaged_line_loses_only_its_own(tmp_path):
+    run = RunFolder(tmp_path)
+    first = {key_of("a", "\ud83d"): {"margin": -math.inf, "answer": "\ud83d"}, key_of("a\ud83d"): {"margin": 0.1}}
+    last = {key_of("b"): {"output": [1e-300, 2.0]}}
+    with run.appending(REPLIES) as append:
+        replies = Replies(run, append)
+        replies.add(first)
+        append(b'{"abc": {"mar\n{"abc": 1}\n[]\n')
+        replies.add(last)
+    assert run.replies() == replies.known == first | last
+    assert len(replies.known) == 3

@@ -51,14 +51,16 @@ def publish(run: RunFolder, arguments: Mapping[str, Any] | None = None, summary:
             step = advice.after_scan(summary, call, run.path)
             summary = {**summary, "next_command": step.command, "next_reason": step.advice}
             write_json(run.path / SUMMARY, summary)
+        records: Iterable[Record] = run.records()
         if is_scan:
             from feint.reports.scan import scan_document, scan_listing
 
-            document = replace(scan_document(summary), listing=scan_listing(run, summary))
+            records = list(records)
+            document = replace(scan_document(summary), listing=scan_listing(run, summary, records))
         else:
             document = replace(attack_document(summary, call, run.records()), listing=attack_listing(run, summary))
         _write(document, run.path)
-        _write_rows(run.path / "results.csv", run.records(), ("finding", "typical", "group") if is_scan else ())
+        _write_rows(run.path / "results.csv", records, ("finding", "typical", "group") if is_scan else ())
 
 
 def publish_comparison(

@@ -1,7 +1,7 @@
 """The document of a scan."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -270,12 +270,10 @@ def _pair(record: Record, scan: Result) -> Pair:
     return replace(pair, group=details["finding"], kinds=[record.attack], note=" · ".join(notes))
 
 
-def scan_listing(folder: RunFolder, scan: Result) -> Listing:
+def scan_listing(folder: RunFolder, scan: Result, records: Iterable[Record]) -> Listing:
     # A finding whose failures are all marked is not in the summary. They stay listed, so that they can be unmarked.
     failures: dict[str, list[Record]] = defaultdict(list, {finding["id"]: [] for finding in scan["findings"]})
-    for record in sorted(
-        folder.records(), key=lambda record: (not record.details["typical"], record.status == "fooled")
-    ):
+    for record in sorted(records, key=lambda record: (not record.details["typical"], record.status == "fooled")):
         failures[record.details["finding"]].append(unmarked(record))
     # Each finding gets a fair share of the page, and spends it on typical failures first.
     rank = {name: place for place, name in enumerate(failures)}

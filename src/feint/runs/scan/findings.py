@@ -27,7 +27,6 @@ from feint.runs.scan.summary import (
     ScanSummary,
     TriedKind,
 )
-from feint.runs.scan.templates import key_of
 from feint.runs.scan.traffic import Traffic
 from feint.tasks.manifest import Job, Manifest
 from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Floor
@@ -97,7 +96,6 @@ def _record(kind: Kind, trial: Trial, counting: Mapping[str, object]) -> Record:
 
 def _findings(schedule: Schedule, groups: Groups | None, is_mixed: bool) -> Iterator[Finding]:
     """A finding for each arm, with its rows but as yet no failures."""
-    seen = schedule.observation.traffic.seen
     for arm in schedule.all_arms:
         searched = arm.rows if arm in schedule.pair_arms else arm.suited(schedule.rows)
         yield Finding(
@@ -111,7 +109,7 @@ def _findings(schedule: Schedule, groups: Groups | None, is_mixed: bool) -> Iter
             tried=len(arm.changed if isinstance(arm.kind, Planting) else arm.draws),
             floor_failures=_floor_failures(schedule, [arm]),
             worst_rows=len(searched),
-            seen=_seen(arm, schedule.observation.traffic, seen),
+            seen=_seen(arm, schedule.observation.traffic),
             adds_sentence=arm.kind.adds_sentence,
             may_change_label=arm.kind.may_change_label,
             cause=arm.cause,
@@ -126,12 +124,11 @@ def _group_rates(arm: Arm, searched: Sequence[Row], group_of: Callable[[Row], st
     return {name: GroupRate(rows=drawn[name], worst_rows=worst[name]) for name in sorted(filter(None, drawn | worst))}
 
 
-def _seen(arm: Arm, traffic: Traffic, by_kind: Mapping[str, float]) -> float | None:
+def _seen(arm: Arm, traffic: Traffic) -> float | None:
     """One remark is as common as its words are. Another variant is taken to be as common as its kind."""
-    seen = by_kind.get("misspelling" if arm.kind.name == "typo" else arm.kind.name)
+    seen = traffic.seen.get("misspelling" if arm.kind.name == "typo" else arm.kind.name)
     if seen and arm.variant and arm.kind.adds_sentence:
-        key = key_of(arm.variant).rstrip(".,!。、，！")
-        return min(seen, fmean(key in key_of(one.original) for one in traffic.messages))
+        return min(seen, traffic.share_holding(arm.variant))
     # Of all the ways to set capitals, only shouting is undone.
     return None if arm.kind.name == "capitals" and arm.variant != "upper case" and (arm.variant or arm.whole) else seen
 

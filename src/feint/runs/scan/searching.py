@@ -13,7 +13,7 @@ from feint.runs.scan.kinds import Change, Kind, Row
 from feint.text.edits import Edit
 
 FEWEST_QUERIES, MOST_QUERIES = 10, 40  # These bound what one search may spend.
-ARMS_AT_ONCE = 3
+ARMS_AT_ONCE = 6  # Their searches share each call to the model, and fewer would find no more.
 PATIENCE = 3  # An arm with failures is given up after so many turns in a row without one, and any other after one.
 MEMORY = 0.6  # An arm's earlier turns count this much less with each new one.
 SENTENCE_WEIGHT = 0.1  # The screening has shown most of what added sentences can do.

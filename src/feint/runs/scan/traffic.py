@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from statistics import fmean
 
 from feint.attacks.protocols import Offer, Variation, offer
 from feint.attacks.variations.remarks import Addition
@@ -35,11 +36,20 @@ class Traffic:
     kinds: Sequence[str]  # Those that were looked for.
     templates: Templates
 
-    @property
+    @cached_property
     def seen(self) -> dict[str, float]:
         """The share of the messages that have each kind."""
         counts = Counter(kind for message in self.messages for kind in message.kinds)
         return {kind: counts[kind] / max(1, len(self.messages)) for kind in self.kinds}
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [key_of(message.original) for message in self.messages]
+
+    def share_holding(self, remark: str) -> float:
+        """The share of the messages in which these words stand."""
+        key = key_of(remark).rstrip(".,!。、，！")
+        return fmean(key in whole for whole in self._keys)
 
     def recurring(self, kind: str) -> dict[str, Recurring]:
         """The templates, or the doubtful phrases, commonest first."""
