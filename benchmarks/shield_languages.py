@@ -1,6 +1,6 @@
 """A classifier's shield in other languages: disguises that it reads, and clean accuracy that it costs.
 
-    python benchmarks/shield_languages.py DATA [--cells disguises routers] [--split dev]
+    python benchmarks/shield_languages.py DATA [--cells disguises routers-de] [--split dev]
 
 `--split dev` has disguises that this script makes from MASSIVE's dev rows, of the kinds that HateCheck names, and
 MASSIVE's dev rows as clean text. Tune on that. `--split test` has the disguises that people wrote for HateCheck, and
@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from common import Result, cells_parser, print_table, some_cells
+from rapidfuzz.distance import Levenshtein
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -26,7 +27,7 @@ import feint
 ROUTERS = ("en", "de", "es", "fr", "ru", "ja", "zh", "ar", "hi")
 DISGUISED = {"dev": ("en", "de", "es", "fr", "ru"), "test": ("en", "de", "es", "fr")}
 UNSPACED = ("ja", "zh")
-ROWS_A_KIND = 150
+ROWS_A_KIND, MOST_CHANGED = 150, 4
 LEET = dict(zip("aeiosаеоз", "431054303", strict=True))
 
 
@@ -56,14 +57,19 @@ def own_disguises(data: Path, code: str) -> Iterator[tuple[str, str, str]]:
                 yield kind, text, row["text"]
 
 
+def is_near(text: str, plain: str) -> bool:
+    return Levenshtein.distance(*("".join(one.lower().split()) for one in (text, plain))) <= MOST_CHANGED
+
+
 def peoples_disguises(data: Path, code: str) -> Iterator[tuple[str, str, str]]:
+    """Only rows with a plain form count. In French, over half of them give one that is another sentence."""
     rows = json_lines(
         data / ("human-edits/hatecheck.jsonl.gz" if code == "en" else f"languages/hatecheck-{code}.jsonl.gz")
     )
     texts = {row["id"]: row["text"] for row in rows}
     for row in rows:
         plain = row.get("clean") or texts.get(row.get("ref_id"))
-        if row["functionality"].startswith("spell_") and plain:
+        if row["functionality"].startswith("spell_") and plain and is_near(row["text"], plain):
             yield row["functionality"], row["text"], plain
 
 
@@ -97,11 +103,11 @@ def routers(data: Path, code: str, split: str) -> Result:
         "told": feint.Shield(language=code),
         "vocabulary": feint.Shield(vocabulary=[row["text"] for row in train]),
     }
-    figures: Result = {"rows": len(rows), "plain": np.mean(model.predict(texts) == labels)}
+    figures: Result = {"rows": len(rows), "plain": float(np.mean(model.predict(texts) == labels))}
     for name, shield in shields.items():
         repaired = [shield.repair(text).text for text in texts]
-        figures[name] = np.mean(model.predict(repaired) == labels)
-        figures[f"changed {name}"] = np.mean([new != old for new, old in zip(repaired, texts, strict=True)])
+        figures[name] = float(np.mean(model.predict(repaired) == labels))
+        figures[f"changed {name}"] = sum(map(str.__ne__, repaired, texts)) / len(texts)
     return figures
 
 

@@ -49,6 +49,7 @@ def test_it_repairs_the_words_of_a_language(language, written, meant):
         ("tr", "Kargolarımızdakilerden hiçbiri İstanbul'daki şubenize ulaştırılamamış"),
         ("ko", "내일 아침에 알람을 맞춰주세요"),
         ("zh", "請幫我設置鬧鐘"),
+        ("zh", "我们的NFL比赛很好看，大家都喜欢MVP的表现."),
         ("ja", "牛乳 卵 りんごをかってきてください"),
         ("de", "Das Paket fehlt.\nVon meinem iPhone kann ich nicht zahlen"),
         ("de", "Bitte helfen Sie. Ich habe versehentlich Absender und Empfänger vertauscht."),

@@ -60,6 +60,7 @@ _ALSO_ALIKE = dict(zip("ияшцчдѐёїηωμςєɑɡı", "urwuyaeeinwuceagi"
 _ODD_SPACE = regex.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _LINK = re.compile(r"(?<!\S)(?:https?://|www\.|[\w.+-]{0,64}@)\S+")
 _FIRST_WORD = re.compile(r"(?<!\S)[A-Za-z]+(?!\S)")
+_CASELESS = regex.compile(r"\p{Lo}")
 _ELIDED = re.compile(r"\b\w{1,9}['’]$")
 _OPENS_A_SENTENCE = regex.compile(r"(?<=^[¿¡]?|[.!?]\s+[¿¡]?|\n\n)")
 _LOG_OR_CODE = re.compile(
@@ -113,6 +114,7 @@ def shouting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
         piece
         for piece in pieces
         if dictionary.trusts(piece.core) or (not is_english and len(piece.core) > LONGEST_ABBREVIATION)
+        if not _CASELESS.search(piece.core)
         if piece.core not in dictionary.table("abbreviations")
     ]
     is_sentence = text.rstrip()[-1] in ".!?" or any(
