@@ -33,7 +33,7 @@ def test_a_function_under_typo_needs_no_heavy_library_and_no_code_of_other_jobs(
     command = ["attack", "model.py:predict", reviews, "--attack", "typo", "--labels", "neg,pos", "--limit", 10]
     output = printed(IMPORTED, *command, cwd=tmp_path)
     assert "10 examples" in output
-    unwanted = {*HEAVY.split(), *(f"feint.{name}" for name in OTHER_JOBS.split())}
+    unwanted = {*HEAVY.split(), "importlib.metadata", *(f"feint.{name}" for name in OTHER_JOBS.split())}
     assert unwanted & {*output.split()} == set()
 
 

@@ -25,6 +25,7 @@ import feint
 from feint.errors import FeintError, printable
 from feint.options.checks import flag
 from feint.options.declaring import Declared, Group, Option, declared_options
+from feint.progress import loading
 from feint.registry import ATTACKS, METHODS, SELECTORS, Registry
 
 STDOUT, STDERR = 1, 2
@@ -91,7 +92,11 @@ class _Program(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] in COMMANDS:
-            self.add_command(build_command(args[0], args[1:]))
+            with loading():
+                self.add_command(build_command(args[0], args[1:]))
+                # This moves all that was imported to the oldest generation, without a search for garbage.
+                gc.freeze()
+                gc.unfreeze()
         return super().resolve_command(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -37,13 +37,12 @@ def derive_seed(*parts: object) -> int:
 @cache
 def own_code() -> str:
     """The fingerprint of Feint itself: of its source, and of the tables and weights that it ships."""
-    package = Path(__file__).parent
-    files = {*package.rglob("*.py"), *filter(Path.is_file, (package / "resources").rglob("*"))}
-    return digest([_size_and_end(path) for path in sorted(files)])
+    folders = ((folder, names) for folder, _, names in os.walk(Path(__file__).parent) if "__pycache__" not in folder)
+    return digest(sorted(_size_and_end(f"{folder}/{name}") for folder, names in folders for name in names))
 
 
-def _size_and_end(path: Path) -> tuple[int, str]:
-    with path.open("rb") as file:
+def _size_and_end(path: str) -> tuple[int, str]:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (Making paths would double the time.)
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - BYTES_HASHED))
         return size, hashlib.sha256(file.read()).hexdigest()
