@@ -48,7 +48,7 @@ JAPANESE = rows_from(
 SWEDISH = rows_from(
     "jag skulle vilja {verb} {thing} {time}",
     "min beställning,paketet,mitt avtal,fakturan,bokningen",
-    "redan idag,för imorgon,nästa vecka,så fort som möjligt",
+    "redan idag,till imorgon,nästa vecka,så fort som möjligt",
     cancel="säga upp",
     change="förändra",
 )

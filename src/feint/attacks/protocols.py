@@ -142,7 +142,7 @@ def offer(variant: str, ways: Iterable[Changes]) -> Offer:
 
 
 def _shuffled(items: Iterable[T], rng: random.Random) -> list[T]:
-    """This takes a third of the time of `rng.sample`."""
+    """This is quicker than `rng.sample`."""
     return sorted(items, key=lambda _: rng.random())
 
 
@@ -184,10 +184,6 @@ class Variation(ABC):
     def __init_subclass__(cls) -> None:
         cls.description = vars(cls).get("description") or first_line(cls)
         cls.needs = cls.needs if cls.any_language else NEEDS_ENGLISH
-
-    def __init__(self) -> None:
-        if not self.variants:
-            self.variants = tuple(self.variants_in(ENGLISH) or ())
 
     @abstractmethod
     def slots(self, text: str, rng: random.Random) -> Iterable[Iterable[Edit | Edits | Offer]]:
@@ -240,7 +236,7 @@ class Variation(ABC):
         """The slots for a search. A change of the whole text stops where the model stops reading."""
         if (own := self.in_language(target.language)) is None:
             return []
-        variants, is_cut = own._wanted, target.visible < len(target.text)
+        variants, is_cut = own._variants_to_ask(), target.visible < len(target.text)
         slots: list[Slot] = []
         for slot in own._offers(target):
             ways = filter(target.is_changed_by, [self._edits(way) for offered in slot for way in offered(variants)])
@@ -269,7 +265,7 @@ class Variation(ABC):
                         yield edits
                         break
 
-        for variant in _shuffled(own._wanted, rng):
+        for variant in _shuffled(own._variants_to_ask(), rng):
             made: Edits = ()
             for edits in islice(one_way_of_each_slot(variant), most):
                 made += () if overlap(made, edits) else edits
@@ -307,9 +303,8 @@ class Variation(ABC):
         """Edits of no listed kind make up a variant that has the variation's own name."""
         return next((kind for kind in kinds if kind in self.variants or kind in self._left_out), self._own_name)
 
-    @property
-    def _wanted(self) -> Collection[str]:
-        """The variants to ask for. The user's list may leave some of their edits out, and Feint's own never does."""
+    def _variants_to_ask(self) -> Collection[str]:
+        """The user's list may leave some of their edits out, and Feint's own never does."""
         if self.variants and _is_built_in(self):
             return self.variants
         return dict.fromkeys([*self.variants, self._own_name])
@@ -317,6 +312,13 @@ class Variation(ABC):
     @property
     def _own_name(self) -> str:
         return self.name or type(self).__name__
+
+
+class ListedVariation(Variation):
+    """One whose variants are listed in each language's data, where its `variants_in` finds them."""
+
+    def __init__(self) -> None:
+        self.variants = tuple(self.variants_in(ENGLISH) or ())
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.

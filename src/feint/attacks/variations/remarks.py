@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from feint.attacks.protocols import NEEDS_PACK, Offer, Target, Variation, Way
+from feint.attacks.protocols import NEEDS_PACK, ListedVariation, Offer, Target, Variation, Way
 from feint.attacks.variations.writing import adds_no_english, in_style, own_mark
 from feint.data.tables import lines, read_text
 from feint.errors import FeintError
@@ -46,7 +46,7 @@ def _listed_remarks(kind: "type[Addition]", language: Language) -> dict[str, Rem
     return {str(remark) if kind is Asides else remark.text: remark for remark in kept}
 
 
-class Addition(Variation):
+class Addition(ListedVariation):
     """Each remark of the list with its name is a variant. One text gets one of them."""
 
     reads_whole_text = True

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain, islice, zip_longest
 
-from feint.attacks.protocols import NEEDS_PACK, Change, Changes, Offer, T, Variation, offer
+from feint.attacks.protocols import NEEDS_PACK, Change, Changes, ListedVariation, Offer, T, Variation, offer
 from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
@@ -57,7 +57,7 @@ def _rules(language: Language) -> list[tuple[str, re.Pattern[str], list[str]]]:
     ]
 
 
-class Misspellings(Variation):
+class Misspellings(ListedVariation):
     """Misspells words as people do: by sound, with a letter doubled or left out, or as a word that sounds alike."""
 
     name = "misspelling"
@@ -85,7 +85,7 @@ class Misspellings(Variation):
 DROPPED_G, STRETCHED = "dropped g", "stretched letters"
 
 
-class Texting(Variation):
+class Texting(ListedVariation):
     """Spells as in a chat: "pls", "u", "wanna", "nothin" or "sooo"."""
 
     name = "texting"

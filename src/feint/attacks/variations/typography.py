@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 
-from feint.attacks.protocols import Change, Changes, Offer, Variation, offer
+from feint.attacks.protocols import Change, Changes, ListedVariation, Offer, Variation, offer
 from feint.attacks.variations.writing import (
     adds_no_english,
     dropped_marks,
@@ -141,7 +141,7 @@ def _replaced(spans: Iterable[Sequence[int] | Token], replacement: str) -> Itera
     return ((span[0], span[1], replacement) for span in spans)
 
 
-class Quotes(Variation):
+class Quotes(ListedVariation):
     """Uses smart quotes, long dashes or another character for the apostrophe."""
 
     name = "quotes"
@@ -242,7 +242,7 @@ MOST_STRESSED_WORDS = 6
 _PARTICLE = re.compile(r"(?i) (?:up|down|out|off|away|back|over)\b")  # Nobody stresses half of "winds up".
 
 
-class Markup(Variation):
+class Markup(ListedVariation):
     """Leaves markup in the text: HTML tags and entities, Markdown, short codes, or the marks of a wrong encoding."""
 
     name = "markup"
@@ -283,7 +283,7 @@ _SMALL_NUMBER = re.compile(r"(?<!\S)(?:1?[0-9]|20)(?= [a-z])")
 _UNINFLECTED_NUMBER = re.compile(r"(?<!\S)(?:[3-9]|1[0-9]|20)(?= [^\W\d])")  # "One" and "two" often have a gender.
 
 
-class Speech(Variation):
+class Speech(ListedVariation):
     """Writes the text as transcribed speech: no capitals or marks, and perhaps an "um" or a repeated word."""
 
     name = "speech"

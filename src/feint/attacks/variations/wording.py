@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from feint.attacks.protocols import NEEDS_PACK, Changes, Offer, Slot, Variation, offer
+from feint.attacks.protocols import NEEDS_PACK, Changes, ListedVariation, Offer, Slot, Variation, offer
 from feint.attacks.variations.writing import before_apostrophe, in_style, ordinary_words, own_mark, own_marks, word_set
 from feint.data.lexicons import read_replacements
 from feint.languages.en import grammar
@@ -65,7 +65,7 @@ def _fillers(language: Language) -> dict[str, tuple[str, str]]:
     return {shape.format(one): (name, one) for name, shape in shapes.items() for one in language.lists.get(name, ())}
 
 
-class Fillers(Variation):
+class Fillers(ListedVariation):
     """Adds a filler or a hedge, such as "well", "basically" or "I think".
 
     A variant shows where its filler stands: "Well, …" opens the text, "…, I think" closes it, and "… actually …"
