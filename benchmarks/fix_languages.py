@@ -58,13 +58,13 @@ def measure(given: Namespace, code: str) -> Result:
 
 
 def fewer(*groups: Result) -> str:
-    """The flips in a hundred draws before and after, and the share of them that went."""
+    """The flips in a hundred draws before and after, and their relative change."""
     figures = [figure for group in groups for figure in group.values()]
     flipped, rows = (np.sum([figure[key] for figure in figures], axis=0) for key in ("flips", "rows"))
     if not figures or not flipped[0]:
         return ""
     before, after = flipped / rows
-    return f"{arrow(before, after)} ({1 - after / before:.0%} fewer)"
+    return f"{arrow(before, after)} ({after / before - 1:+.0%})"
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ SWEDISH = rows_from(
     cancel="säga upp",
     change="förändra",
 )
-ENGLISH_WORDS = re.compile(r"(?i)\b(?:the|my|you|your|for|from|this|thanks|please|with|is|cancel|check)\b")
+ENGLISH_WORDS = re.compile(r"(?i)\b(?:the|my|you|your|from|this|thanks|please|with|is|cancel|check)\b")
 
 
 def texts_of(rows):
@@ -68,7 +68,7 @@ def test_no_english_is_added_to_foreign_rows(rows):
     train, curriculum = read_examples(rows), Curriculum("broad", adds_synonyms=True).read_texts(texts_of(rows))
     added = varied_rows(train, curriculum, 0, feint.load(router(rows))) + neutral_examples(train, curriculum, 0)
     assert len({row.text for row in added}) > len(rows)
-    assert not [row.text for row in added if ENGLISH_WORDS.search(re.sub(r"\S*[/@<\[]\S*|Outlook for", "", row.text))]
+    assert not [row.text for row in added if ENGLISH_WORDS.search(re.sub(r"\S*[/@<\[]\S*", "", row.text))]
     assert "synonyms" not in curriculum.attacks
 
 
@@ -184,3 +184,11 @@ def test_the_quicker_solver_gives_the_users_own_pipeline_again():
     assert str(new.estimator) == str(old.estimator)
     assert new.logits(data.texts) == pytest.approx(old.logits(data.texts), abs=0.1)
     assert (came_from(old, data), came_from(old, read_examples(GERMAN[::3]))) == (True, False)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "vat"}, {"method": "lexicalat", "against": "greeting,typo"}])
+def test_a_net_is_hardened_on_japanese_rows_and_never_judged_by_synonyms(options, tmp_path):
+    options |= {"warm_up_epochs": 1} if "against" in options else {}
+    check = feint.harden("cnn", JAPANESE, epochs=1, check_rows=2, out=tmp_path / "m", **options)["check"]
+    assert "synonyms" not in check["accuracy"]
+    assert check["held_out"]

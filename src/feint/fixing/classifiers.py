@@ -50,15 +50,7 @@ from feint.training.curriculum import BROAD, Curriculum, Draws
 from feint.training.estimators import came_from, refitted_to
 from feint.training.job import TrainingRequest
 from feint.training.refit import varied_rows
-from feint.training.splits import (
-    TrainingAim,
-    as_many_as,
-    classifier_and_splits,
-    has_labels,
-    innermost,
-    learnable,
-    matched_rows,
-)
+from feint.training.splits import TrainingAim, as_many_as, classifier_and_splits, has_labels, innermost, learnable
 
 REMARKS, CHARACTERS, VARIATIONS, LOGS, HARDENING = "remarks", "char-ngrams", "variations", "logs", "hardening"
 SPELLING = ("misspelling", "typo", "texting")
@@ -145,9 +137,7 @@ class ClassifierTrial(Trial):
         )
         self.labelled, self.has_traffic = splits.is_labelled, traffic is not None
         self.train, self.dev = _readable(splits.train), _readable(splits.dev) if request.dev else None
-        self.contrast = (
-            request.contrast and matched_rows(request.contrast.with_labels_only(), self.given, splits.mapping)[0]
-        )
+        self.contrast = splits.matched_contrast(request.contrast)
         if traffic and len(traffic.fields) != len(self.train.fields):
             raise FeintError(f"--traffic {traffic.source}: its rows must be pairs just if the training rows are")
         messages = {row_key(row): row for row in _readable(traffic).examples} if traffic else {}
@@ -172,9 +162,8 @@ class ClassifierTrial(Trial):
         return model if self.request.goal.threshold is None else model.with_thresholds(rows.multi_label)
 
     def _lessons(self, rows: Sequence[Example]) -> Lessons:
-        return Lessons(
-            self.train.having(rows), self.seed, self.request.languages, self.plain.fast, self._template_digests
-        )
+        languages, templates = self.request.languages, self._template_digests
+        return Lessons(self.train.having(rows), self.seed, languages, self.plain.fast, templates)
 
     # The real messages.
 
@@ -286,9 +275,8 @@ class ClassifierTrial(Trial):
     @cached_property
     def _probes(self) -> dict[str, Draws]:
         curriculum = self._curriculum
-        probes: dict[str, Sequence[Variation]] = {
-            "unseen misspellings": curriculum.in_each_language(self._variations[1])
-        }
+        probes: dict[str, Sequence[Variation]] = {}
+        probes["unseen misspellings"] = curriculum.in_each_language(self._variations[1])
         probes["unseen signatures"] = [kind for kind in curriculum.held_out if kind.name == "signature"]
         probes["unseen remarks"] = [kind for kind in curriculum.held_out if kind.name != "signature"]
         probes["other variations"] = curriculum.styles.kinds
@@ -493,8 +481,8 @@ class ClassifierTrial(Trial):
         for fold in self.folds[part]:
             answers = self._answers(fold.lessons, candidate, is_exact=part == "proof")
             card.add(partial(_right, answers), fold.rows, self._curriculum.language_of, self._varied(fold))
-        contrast = self.contrast.examples[part == "proof" :: 2] if self.contrast else []
-        card.contrast = _right(answers, self.contrast.having(contrast)) if contrast else []
+        if self.contrast and (contrast := self.contrast.examples[part == "proof" :: 2]):
+            card.contrast = _right(answers, self.contrast.having(contrast))
         both = (answers(list(texts)) for texts in (self._untidy[part], self._untidy[part].values()))
         card.steady = [one == other for one, other in zip(*both, strict=True)]
         card.milliseconds = self._milliseconds(fold, candidate)

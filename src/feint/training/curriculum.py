@@ -47,7 +47,7 @@ HELD_OUT_SHARE = 0.3  # About so many of the remarks are never trained on, so th
 COMPOSED_PER_LISTED = 3
 COMMON_SHARE = 1 / 3  # So many varied texts get a kind that real messages hold. The rest keep the mix broad.
 DRAWS = 16  # A search over drawn variations chooses among so many draws.
-REMEMBERED_TEXTS = 100_000  # The language of so many texts is detected only once.
+REMEMBERED_TEXTS = 100_000
 LONGEST_UNSPACED_WORD = 4  # Characters.
 _SLOT = re.compile(r"\{([^{}]*)\}")
 
@@ -80,7 +80,7 @@ class Curriculum:
 
     def _arrange(self, languages: Languages) -> None:
         """Sort the variations that work in these languages into their groups, and hold some remarks out."""
-        self.languages, self.language_of = languages, lru_cache(REMEMBERED_TEXTS)(languages.of_text)
+        self.languages, self.language_of = languages, _remembering(languages)
         variations = self.in_each_language(self.variations)
         lists = [kind for kind in variations if isinstance(kind, Addition) and kind.adds_sentence]
         keys = {remark_key(remark) for kind in lists for remark in _held_out_of(kind)}
@@ -317,6 +317,12 @@ def content_words(texts: Iterable[str], language: Language) -> list[str]:
     return sorted(
         {language.lower(word.text) for text in texts for word in language.words(text) if word.text[1:]} - small
     )
+
+
+@lru_cache(maxsize=2)
+def _remembering(languages: Languages) -> Callable[[str], Language]:
+    """A row is drawn from again and again, and its language is detected only once."""
+    return lru_cache(REMEMBERED_TEXTS)(languages.of_text)
 
 
 def _held_out_of(kind: Addition) -> list[str]:

@@ -21,7 +21,6 @@ from feint.attacks.engine.records import Record
 from feint.attacks.engine.scheduler import MAX_JOBS
 from feint.attacks.protocols import Attack
 from feint.data.examples import Dataset
-from feint.data.labels import class_names, label_key
 from feint.data.splits import sample
 from feint.errors import FeintError, needs_extra
 from feint.fingerprints import described
@@ -38,7 +37,7 @@ from feint.training.check import CLEAN, CLEAN_DROP, Change, Outcomes, compared, 
 from feint.training.curriculum import BROAD, Curriculum
 from feint.training.estimators import came_from, refitted_to
 from feint.training.job import CHECKPOINT, Figures, History, Result, Schedule, TrainingRequest, schedule_for
-from feint.training.splits import TrainingAim, classifier_and_splits, learnable, matched_rows
+from feint.training.splits import TrainingAim, classifier_and_splits, learnable
 
 if TYPE_CHECKING:
     import torch
@@ -167,7 +166,7 @@ class ClassifierMethod(Method):
                     f"--method {self.name}: needs WordNet, which is English, and {request.data.source} has rows in "
                     f"{listed(foreign)}. Leave --method out, or give --language en if they are English"
                 )
-            self.own_edits = "typos"
+            self.own_edits = BROAD
         names: list[str] = [field.name for field in fields(self)] if is_dataclass(self) else []
         recipe = {
             name: described(getattr(self, name)) for name in names if name not in ("against", "asides", "lexicon")
@@ -221,7 +220,7 @@ class Hardening:
         self.model, self.train, self.dev = splits.model, splits.train, splits.dev
         self.aim = method.aim = TrainingAim.of(request.goal, self.model, splits.mapping)
         self._require_suitable_rows()
-        self.contrast = request.contrast and self._matched_contrast(request.contrast)
+        self.contrast = splits.matched_contrast(request.contrast)
         self.schedule = method.schedule(self.model, self.train, request.options)
         self.curriculum.read_texts(self.train.texts, request.seen, request.languages).require_usable()
         self.queries = DEV_QUERIES if self.model.fast else TRANSFORMER_DEV_QUERIES
@@ -237,15 +236,6 @@ class Hardening:
         for data, role in ((self.train, "training"), (self.dev, "dev")):
             if not self.aim.rows(data).examples:
                 raise FeintError(f"{data.source}: no {role} row has a label of --only-label")
-
-    def _matched_contrast(self, data: Dataset) -> Dataset:
-        if len(data.fields) != len(self.train.fields):
-            raise FeintError(f"--contrast {data.source}: its rows must be pairs just if the training rows are")
-        labelled = data.for_classes(self.model.labels).with_labels_only()
-        # Such a file often comes from elsewhere, and may name the classes that the training rows only number.
-        classes = set(map(label_key, self.model.labels))
-        names_classes = all(label_key(name) in classes for name in class_names(labelled))
-        return matched_rows(labelled, self.model.deployed, () if names_classes else self.splits.mapping)[0]
 
     def learn(self, checkpoints: Path) -> tuple[Callable[[Path], None], History]:
         started, minutes = time.monotonic(), self.request.options.max_minutes

@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from feint.data.examples import Dataset, Example
-from feint.data.labels import class_names, match_labels, match_several
+from feint.data.labels import class_names, label_key, match_labels, match_several
 from feint.data.questions import Question, Questions
 from feint.data.splits import hold_out, hold_out_articles, row_key, sample
 from feint.errors import FeintError
@@ -44,6 +44,18 @@ class Splits(NamedTuple, Generic[Loaded]):
     mapping: dict[str, str]  # It leads from the data's labels to the model's.
     is_labelled: bool  # The dev rows' labels are the user's, and not the model's own answers.
     is_unseen: bool  # Nothing suggests that the model was trained on the dev rows.
+
+    def matched_contrast(self, data: Dataset | None) -> Dataset | None:
+        """The rows of `--contrast`, under the model's class names."""
+        if not data:
+            return None
+        if len(data.fields) != len(self.train.fields):
+            raise FeintError(f"--contrast {data.source}: its rows must be pairs just if the training rows are")
+        labelled = data.for_classes(self.model.labels).with_labels_only()
+        # Such a file often comes from elsewhere, and may name the classes that the training rows only number.
+        classes = set(map(label_key, self.model.labels))
+        names_classes = all(label_key(name) in classes for name in class_names(labelled))
+        return matched_rows(labelled, self.model.deployed, () if names_classes else self.mapping)[0]
 
 
 def question_splits(request: TrainingRequest, dev_limit: int) -> tuple[list[Question], list[Question], dict[str, Any]]:
