@@ -20,7 +20,7 @@ try:
 finally:
     print(*sys.modules)
 """
-HEAVY = "torch transformers sklearn pandas httpx2 wordfreq py3langid disarm pydantic loky scipy.stats scipy.special"
+HEAVY = "torch transformers sklearn pandas httpx2 wordfreq py3langid regex pydantic loky scipy.stats scipy.special"
 OTHER_JOBS = "runs.scan runs.comparison training fixing papers tasks.answering attacks.planting shields.passages"
 
 
@@ -33,7 +33,7 @@ def test_a_function_under_typo_needs_no_heavy_library_and_no_code_of_other_jobs(
     command = ["attack", "model.py:predict", reviews, "--attack", "typo", "--labels", "neg,pos", "--limit", 10]
     output = printed(IMPORTED, *command, cwd=tmp_path)
     assert "10 examples" in output
-    unwanted = {*HEAVY.split(), "importlib.metadata", *(f"feint.{name}" for name in OTHER_JOBS.split())}
+    unwanted = {*HEAVY.split(), "disarm", "importlib.metadata", *(f"feint.{name}" for name in OTHER_JOBS.split())}
     assert unwanted & {*output.split()} == set()
 
 
