@@ -128,7 +128,8 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
             own if (own := self._odds(part)) < PLAINLY_A_MESSAGE or part is whole else self._odds(whole)
             for part, whole in zip(trimmed, sentences, strict=True)
         ]
-        limit = max(SURE, min(odds))
+        worded = (own for own, sentence in zip(odds, trimmed, strict=True) if any(map(str.isalpha, sentence)))
+        limit = max(SURE, min(worded, default=inf))
         kept = [sentence for sentence, own in zip(trimmed, odds, strict=True) if own <= limit]
         message = text if kept == sentences and bare == text else "".join(kept).rstrip()
         return (re.sub(_TAGS["stop"], "", message) or message) if "stop" in self.tags else message
