@@ -108,6 +108,8 @@ class RemarkSelector(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(selector, bars=selector._bars(held_out), tags=_rare_tags(texts) if drops_tags else [])
 
     def _bars(self, held_out: Sequence[str]) -> dict[str, float]:
+        """A final stop makes the end of a message look like a remark, and people write more of those than rows show."""
+        held_out = [sentence if place % 3 else _stopped(sentence) for place, sentence in enumerate(held_out)]
         cuts, bars = [list(self._cuts(sentence)) for sentence in held_out], {}
         for parted_by, lowest in LOWEST_BARS.items():
             highest = [max([lowest, *(cut.odds for cut in own if cut.parted_by == parted_by)]) for own in cuts]
@@ -188,9 +190,11 @@ def _restyled(sentence: str, rng: random.Random) -> str:
     sentence = sentence.title() if sentence.islower() and rng.random() < OTHER_STYLE else sentence
     if rng.random() >= OTHER_STYLE:
         return sentence
-    if sentence[-1] in _STOPS:
-        return sentence.rstrip(_STOPS + " ") or sentence
-    return sentence + ("。" if is_unspaced(sentence[-1]) else ".")
+    return (sentence.rstrip(_STOPS + " ") or sentence) if sentence[-1] in _STOPS else _stopped(sentence)
+
+
+def _stopped(sentence: str) -> str:
+    return sentence if sentence[-1] in _STOPS else sentence + ("。" if is_unspaced(sentence[-1]) else ".")
 
 
 def _common_words(sentences: Iterable[str]) -> set[str]:
