@@ -43,10 +43,13 @@ def test_it_repairs_the_words_of_a_language(language, written, meant):
     [
         ("de", "Die Weckertoneinstellungen der Schifffahrtsgesellschaft mochte ich schon, Herr Kowalzik"),
         ("de", "Wegen des rasselnden Fahrradkettenschutzes nehme ich den Podcast von Spotify"),
+        ("de", "dimme das licht und ruf ein uber"),
         ("es", "Esta tarde llego, si el envío se reprogramara, avisádmelo"),
         ("fr", "Qu'est-ce qu'il a là ou l'autre côté, aujourd'hui ?"),
         ("ru", "Пододеяльниками и нерасфасованными наволочками еще не торгуем"),
         ("tr", "Kargolarımızdakilerden hiçbiri İstanbul'daki şubenize ulaştırılamamış"),
+        ("ru", "песни СССР и история ссср"),
+        ("vi", "tôi bị đau tai, cần đo lại"),
         ("ko", "내일 아침에 알람을 맞춰주세요"),
         ("zh", "請幫我設置鬧鐘"),
         ("zh", "我们的NFL比赛很好看，大家都喜欢MVP的表现."),

@@ -34,7 +34,7 @@ EVERYDAY = 3.3  # A word that is this common is meant as written, though no dict
 TRUSTED, TRUSTED_BY_LENGTH = 2.0, {1: EVERYDAY, 2: EVERYDAY, 3: EVERYDAY, 4: 3.0, 5: 2.5}
 # No rarer word is offered as a repair. One that a spelling dictionary has may be rarer than any other.
 RAREST_TARGET, RAREST_EDITED_TARGET = 2.3, 1.8
-COMMON_ABROAD, RAREST_BORROWED = 4.0, 2.6
+COMMON_ABROAD, WELL_KNOWN, RAREST_BORROWED = 4.0, 3.6, 2.6
 COMMONEST_NAME, COMMONEST_SURNAME = 5.4, 4.0  # The second is for a word that is also a noun.
 LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi".split()
 # These two keep a small vocabulary, or one stray typo in a large one, from making a word look common.
@@ -83,7 +83,8 @@ class Dictionary:
     def stands_alone(self, word: str) -> bool:
         """Whether it is a word of its own. Almost any one or two letters are some abbreviation, and do not count."""
         least = ({1: 7, 2: 5} if self.is_curated else {1: 6, 2: 5, 3: 4 * (word not in self.counts)}).get(len(word), 0)
-        return self.trusts(word) and (not least or self.lists.share(word) >= share(least))
+        is_common = not least or self.lists.share(word) >= share(least)
+        return self.trusts(word) and (is_common or (len(word) > 2 and self.zipf_abroad(word) > COMMON_ABROAD))
 
     def is_plain(self, word: str) -> bool:
         """Whether it needs no second look."""
@@ -138,6 +139,10 @@ class Dictionary:
     def is_foreign(self, word: str) -> bool:
         """Whether it is a common word of another language, and far rarer in this one."""
         return self.zipf_abroad(word) > max(COMMON_ABROAD, self.zipf(word) + 1)
+
+    def is_from_abroad(self, word: str, rival: float) -> bool:
+        """Whether English has it as a well-known name, as "Uber" is, or far more often than this `rival` frequency."""
+        return self.zipf_abroad(word) > (rival + 1 if self._is_ordinary(word) else WELL_KNOWN)
 
     def is_native(self, word: str) -> bool:
         """Whether it is a common word here, and less so abroad."""

@@ -102,18 +102,16 @@ def informal_word(word: str, dictionary: Dictionary) -> str | None:
     meant = [dictionary.lists.listed_forms.get(spelling, (spelling,))[0] for spelling in spellings if len(spelling) > 1]
     # Of two common words, people draw out the one that has the letter twice: "tooo" is "too".
     best = max(meant, key=lambda found: (min(dictionary.zipf(found), COMMON_WORD), len(found)), default="")
-    return (
-        best if dictionary.is_plain(best) and word not in edited and not _is_tripled_by_rule(word, dictionary) else None
-    )
+    if not dictionary.is_plain(best) or word in edited:
+        return None
+    return best if dictionary.is_curated or not _is_tripled_by_rule(word, best, dictionary) else None
 
 
-def _is_tripled_by_rule(word: str, dictionary: Dictionary) -> bool:
-    """Whether its three letters in a row lie inside a word, where two parts meet: "Schifffahrt"."""
-    is_inside = re.search(r"^..+(.)(?<!\1\1)\1\1(?!\1)", word)
-    if dictionary.is_curated or not is_inside:
-        return False
-    is_compound = dictionary.trusts(word[: is_inside.end() - 1]) and dictionary.trusts(word[is_inside.end() - 1 :])
-    return is_inside.end() < len(word) - 1 and is_compound
+def _is_tripled_by_rule(word: str, shorter: str, dictionary: Dictionary) -> bool:
+    """Whether it is nearly as common as its shorter form, as "copiii" is, or a compound such as "Schifffahrt"."""
+    runs = (found for found in _DRAWN_OUT.finditer(word) if len(found[0]) == 3 and found.end() < len(word) - 1)
+    is_compound = any(all(map(dictionary.trusts, (word[: run.end() - 1], word[run.end() - 1 :]))) for run in runs)
+    return is_compound or dictionary.zipf(word) > dictionary.zipf(shorter) - 1
 
 
 def _is_an_interjection(word: str) -> bool:
@@ -302,7 +300,11 @@ def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
     zipf, whole = dictionary.zipf, context.cores[index]
     ending = max(0, min(ENDING, len(words[-1]) - 2))
     is_a_form = speller.indexes[0].has_start(bare(whole[: len(whole) - ending]))
-    if is_a_form or not dictionary.lists.has_whole_words or zipf(whole) > RARELY_WRITTEN:
+    if (
+        is_a_form
+        or not dictionary.lists.has_whole_words
+        or zipf(whole) > RARELY_WRITTEN * (not speller.makes_compounds)
+    ):
         return False
 
     def are_apart(first: str, second: str) -> bool:
@@ -363,7 +365,9 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
         (-0.6, is_ending),
         (-2.0, not shared),
         (-1.6, dictionary.zipf(word) > 0),
-        # The rest are of the text and the vocabulary.
+        # The weights of the rest are chosen, and not fitted.
+        (-1.5, len(word) > SHORT and not (is_ending or is_swap) and context.speller.is_a_stem(word)),
+        (-1.0, word.upper() == word and meant not in dictionary.counts),  # Without capitals, a name does not show.
         (-1.5, dictionary.lists.is_short),
         (-1.0 if is_ending and dictionary.zipf(word) else 1.0, meant in dictionary.counts),
         (-2.0, context.is_a_post),

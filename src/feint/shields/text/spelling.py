@@ -36,6 +36,7 @@ COMMONEST_HIDDEN = 5.7  # Nobody hides a word such as "from", which is commoner 
 RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a word that is a real one.
 # A word is so much commoner than its form without accents, at least: in the language, and if the vocabulary has it.
 LEAST_LEAD, LEAST_OWN_LEAD = 0.9, 0.4
+COMMON_RIVAL, MOST_FORMS = 4.3, 4
 APART = 0.3  # Of two words that differ only in their accents, one must be so much commoner.
 USUAL_AFFINITY = 1.0  # Two neighbours are mostly so much likelier together than by chance.
 COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last parts for each long word.
@@ -90,11 +91,14 @@ class Speller:
         dictionary, counts = self.dictionary, self.dictionary.counts
         forms = [form for index in self.indexes for form in index.accented.get(bare(word), ())]
         best, *others = sorted(forms, key=lambda form: (form in counts, dictionary.zipf(form)), reverse=True) or [word]
-        if best == word or dictionary.zipf(best) < dictionary.zipf_abroad(word) - LEAST_LEAD:
+        if best == word or (best not in counts and dictionary.is_from_abroad(word, dictionary.zipf(best))):
             return None
         lead, least = dictionary.zipf(best) - dictionary.zipf(word), self._usual_lead
         has_a_rival = best not in counts and any(dictionary.zipf(best) < dictionary.zipf(one) + APART for one in others)
-        if has_a_rival or counts.get(word, 0) > counts.get(best, 0) / 10:
+        # Where accents make many common words of the same letters, as in Vietnamese, the bare form is one of them.
+        common = {form.casefold() for form in forms if dictionary.zipf(form) > COMMON_RIVAL}
+        is_one_of_many = (len(common) > 1 or len(forms) > MOST_FORMS) and dictionary.is_beyond_doubt(word)
+        if has_a_rival or is_one_of_many or counts.get(word, 0) > counts.get(best, 0) / 10:
             return None
         if best in counts and word not in counts:
             # The list of frequencies has "ss" for "ß", and so cannot tell the two apart.
@@ -253,6 +257,10 @@ class Speller:
         index = self.indexes[0]
         made = sum(len(rest) > 3 and rest in index.words for rest in index.rests(part, is_first))
         return made > MOST_BY_CHANCE * len(index.words) / len(part)
+
+    def is_a_stem(self, word: str) -> bool:
+        """Whether several listed words are the string with one letter more."""
+        return sum(self.dictionary.lists.share(word + letter) > 0 for letter in self.alphabet.letters) > 1
 
     def is_an_ending(self, letters: str) -> bool:
         return len(self.indexes[0].rests(letters, is_first=False)) > FEW_WORDS
