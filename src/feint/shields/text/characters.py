@@ -18,6 +18,7 @@ from feint.shields.text.alphabet import Alphabet, is_letters, script_of
 from feint.shields.text.context import GRAMMAR_WORD
 from feint.shields.text.dictionary import Dictionary
 from feint.shields.text.pieces import CODE, pieces_of
+from feint.shields.text.spelling import Speller
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
 
@@ -45,8 +46,8 @@ _EMOJI = regex.compile(
 )
 # Joiners and direction marks are part of the spelling of the other scripts.
 _NEEDS_INVISIBLES = regex.compile(r"[^\P{L}\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}\p{Default_Ignorable_Code_Point}]")
-# Chinese and Japanese need none but the selectors of a character's variants.
-_IN_UNSPACED = regex.compile(r"(?<=[\p{Han}\p{scx=Hiragana}\p{Katakana}])\P{Variation_Selector}")
+# Chinese, Japanese and Korean need none but the selectors of a character's variants.
+_IN_UNSPACED = regex.compile(r"(?<=[\p{Han}\p{scx=Hiragana}\p{Katakana}\p{Hangul}])\P{Variation_Selector}")
 _LATIN = regex.compile(r"\p{Latin}")
 _BOXED = r"\u24b6-\u24e9\U0001f130-\U0001f149\U0001f150-\U0001f169\U0001f170-\U0001f189"
 _ALPHABETS = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
@@ -100,20 +101,22 @@ def other_forms(text: str) -> Iterator[Edit]:
             yield Edit(found.start(), found.end(), usual, "unicode")
 
 
-def shouting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
+def shouting(text: str, speller: Speller) -> Iterator[Edit]:
     """Sentence case for a text that is all in capitals, unless it is a heading, a log or code."""
     if (word := _FIRST_WORD.search(text)) and not word[0].isupper():  # Nearly every text ends here.
         return
     prose = _LINK.sub("", text)
     if not prose.replace("ß", "").isupper() or _LOG_OR_CODE.search(prose):
         return
-    is_english, lower = dictionary.is_curated, dictionary.language.lower
+    dictionary = speller.dictionary
+    is_english, language = dictionary.is_curated, dictionary.language
     pieces = [piece for piece in pieces_of(text, dictionary.lists) if not piece.verbatim]
     pieces = [piece for piece in pieces if is_letters(piece.core.replace("'", ""))]
     words = [
         piece
         for piece in pieces
-        if dictionary.trusts(piece.core) or (not is_english and len(piece.core) > LONGEST_ABBREVIATION)
+        if dictionary.trusts(speller.with_accents(piece.core) or piece.core)
+        or (not is_english and len(piece.core) > LONGEST_ABBREVIATION)
         if not _CASELESS.search(piece.core)
         if piece.core not in dictionary.table("abbreviations")
     ]
@@ -128,10 +131,13 @@ def shouting(text: str, dictionary: Dictionary) -> Iterator[Edit]:
         first = piece.start - len(elided[0] if elided else "")
         is_first = _OPENS_A_SENTENCE.match(text, pos=first)
         is_a_letter = piece.core.partition("'")[0] == "i" or (len(piece.core) == 1 and piece.core != "a")
-        start = first + bool(is_first or (is_english and is_a_letter))
+        has_a_capital = is_first or (is_english and is_a_letter)
         end = piece.end + 2 * (text[piece.end : piece.end + 2] in ("'S", "’S"))
-        if text[start:end] != (lowered := lower(text[first:end])[start - first :]):
-            yield Edit(first, end, text[first:start] + lowered, "capitals")
+        lowered, accented = language.lower(text[first:end]), speller.with_accents(piece.core) or ""
+        if language.upper(accented) == text[first:end]:  # Greek capitals go without their accents.
+            lowered = dictionary.lists.unfolded(accented, "")
+        if (usual := language.capitalise(lowered) if has_a_capital else lowered) != text[first:end]:
+            yield Edit(first, end, usual, "capitals")
 
 
 def tags(text: str) -> Iterator[Edit]:

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import regex
+
 from feint.shields.text.alphabet import is_letters
 from feint.shields.text.dictionary import BILLION, Dictionary
 from feint.shields.text.pieces import QUANTITY, Piece
@@ -18,6 +20,7 @@ from feint.shields.text.spelling import Candidate, Speller
 from feint.text.edits import Edit
 
 _NO_NUMBER = re.compile(r"0[^\W\d]\w+|\w*\d[^\W\d]+\d+")
+_LONE_APOSTROPHE = regex.compile(r"(?<!(?<!\w)['‘][^'’]{1,200})['’](?!\w)")
 _HANDLE = re.compile(r"[@#](?<!\S.)\w*[^\W\d]")
 
 SURE_GAIN, CLEAR_GAIN, LEAST_GAIN = 0.5, 1.5, -3.0
@@ -96,6 +99,12 @@ class Context:
         is_a_word = first == last and len(written) > 2 and is_letters(written) and self.dictionary.trusts(written)
         styled = edit._replace(replacement=self.styled(edit.replacement, self.text[edit.start : edit.end]))
         return Proposal(styled, gain - DOUBT * doubts, is_sure and not doubts, is_a_word)
+
+    def evident(self, index: int, edit: Edit) -> Proposal | None:
+        """The proposal of a repair that needs no weighing. An apostrophe that stood for a last accent goes."""
+        is_marked = _LONE_APOSTROPHE.match(self.text, edit.end) and not edit.replacement[-1].isascii()
+        proposal = self.proposal(index, index, edit._replace(end=edit.end + bool(is_marked)), LISTED_GAIN, True)
+        return None if proposal.edit.replacement == self.text[edit.start : edit.end] else proposal
 
     def styled(self, words: str, written: str) -> str:
         """The words with the capitals and the apostrophe of what was written."""

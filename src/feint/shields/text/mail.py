@@ -23,6 +23,7 @@ LONGEST_NAME, LONGEST_PHRASE = 4, 8  # These count words.
 RAREST_PRODUCT = 2.9  # A name that is as common as this, and in no table, may be a heading such as "Ubuntu:".
 FEWEST_WORDS = 2  # Nothing is stripped that would leave less of a message.
 KEYS_OF_A_FOOTER = 3
+PARTICLE = 3  # A word of up to so many letters may stand in lower case inside a name or a job, as "van" and "de" do.
 WORDS_FOR_AN_UNLISTED = 5  # A disclaimer may have one word in so many that its table lacks.
 
 _WORD = re.compile(
@@ -213,7 +214,7 @@ def _last_ending(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     lines = _last_lines(text, dictionary)
     for index, line in enumerate(lines):
         message, rest = text[: line.start], lines[index:]
-        if _is_a_message(message) and _hang_together(rest) and _opens_an_ending(rest, message, dictionary):
+        if _is_a_message(message) and _hang_together(rest, dictionary) and _opens_an_ending(rest, message, dictionary):
             # A closing with its name is the sign-off, and all below that is the signature.
             roles = (*CLOSINGS, Role.DASHED_NAME, Role.NAME, Role.INITIALS)
             is_closed = line.role in roles[:3] or all(later.role in roles for later in rest)
@@ -249,9 +250,11 @@ def _last_lines(text: str, dictionary: Dictionary) -> list[Line]:
     return lines[::-1]
 
 
-def _hang_together(lines: Sequence[Line]) -> bool:
+def _hang_together(lines: Sequence[Line], dictionary: Dictionary) -> bool:
     """Whether each line that proves nothing alone has the neighbour that makes it part of an ending."""
     roles = [line.role for line in lines]
+    if not dictionary.is_curated and roles[0] is Role.CLOSING:  # No table has its jobs, so their place must show them.
+        roles[2:] = (Role.JOB if role in (Role.INITIALS, Role.LOOSE_JOB) else role for role in roles[2:])
     return not any(
         (role is Role.INITIALS and (not index or roles[index - 1] not in CLOSINGS))
         or (role is Role.LOOSE_JOB and (Role.CONTACT not in roles[index:] or not index))
@@ -342,17 +345,15 @@ def _role(line: str, dictionary: Dictionary) -> Role | None:
 def _is_from_a_device(words: Sequence[str], dictionary: Dictionary) -> bool:
     """Whether a line opens or ends as those of mail programs do, names a device, and has hardly another word."""
     rest = _after("device-openings", words, dictionary)
-    endings = _phrases(dictionary.lists, "device-endings")
-    inner = next((words[:cut] for cut in range(1, len(words)) if _key(words[cut:]) in endings), None)
-    if rest is None and inner is None:
+    endings, devices = (_phrases(dictionary.lists, name) for name in ("device-endings", "devices"))
+    end = next((cut for cut in range(len(words)) if _key(words[cut:]) in endings), None)
+    if (rest is None and end is None) or devices.isdisjoint(_key([part]) for word in words for part in word.split("-")):
         return False
-    between = words[len(words) - len(words if rest is None else rest) : len(inner or words)]
-    known = _phrases(dictionary.lists, "devices") | _phrases(dictionary.lists, "device-words")
+    between = words[0 if rest is None else len(words) - len(rest) : end]
+    known = devices | _phrases(dictionary.lists, "device-words")
     others = [word for word in between if _key([word]) not in known and not word[0].isupper()]
-    has_a_device = any(
-        _key([part]) in _phrases(dictionary.lists, "devices") for word in words for part in word.split("-")
-    )
-    return has_a_device and all(len(word) <= 3 for word in others) and len(others) <= 1 + bool(rest and inner)
+    are_slight = all(len(word) <= PARTICLE or dictionary.zipf(word) > COMMONEST_NAME for word in others)
+    return are_slight and len(others) <= 1 + bool(rest and end)
 
 
 def _loose_role(line: str, words: Sequence[str], dictionary: Dictionary) -> Role | None:
@@ -363,7 +364,8 @@ def _loose_role(line: str, words: Sequence[str], dictionary: Dictionary) -> Role
     if _UNSPACED.match(line):
         is_a_card = any(word in dictionary.table("company-forms") for word in words)
     else:
-        is_a_card = 2 * sum(not word.islower() for word in words) > len(words)
+        capitals = [not word.islower() for word in words if len(word) > PARTICLE or not word.islower()]
+        is_a_card = not line[0].islower() and 2 * sum(capitals) > len(capitals)
     return Role.LOOSE_JOB if is_a_card and len(words) < LONGEST_PHRASE and line[-1] not in ".!?:。！？" else None
 
 
@@ -512,7 +514,8 @@ def _is_a_native_name(words: Sequence[str], dictionary: Dictionary, is_expected:
     if _UNSPACED.match(whole):
         is_rare = all(dictionary.zipf(whole[start : start + 2]) < COMMONEST_SURNAME for start in range(len(whole) - 1))
         return len(whole) <= LONGEST_NAME and (has_a_title or (is_expected and is_rare and len(whole) > 1))
-    if len(words) > LONGEST_NAME or not all(name[0].isupper() or (has_a_title and len(names) == 1) for name in names):
+    names[1:-1] = (name for name in names[1:-1] if len(name) > PARTICLE or not name.islower())
+    if len(names) > LONGEST_NAME or not all(name[0].isupper() or (has_a_title and len(names) == 1) for name in names):
         return False
     is_listed = has_a_title or disarm.transliterate(folded(words[0])) in dictionary.table("names")
     are_rare = all(dictionary.zipf(folded(name)) < COMMONEST_NAME or len(name) == 1 for name in names)

@@ -70,7 +70,7 @@ class Draft:
     cleaned: Repaired
     sure: Edits  # These and the guesses are edits on the cleaned text.
     guesses: list[Proposal]  # The likeliest come first.
-    dictionary: Dictionary  # That of its language.
+    proposer: Proposer | Segmenter  # That of its language.
 
     def edits_with(self, guesses: Sequence[Edit]) -> Edits:
         """The sure repairs, with some guesses in the place of those that they overlap."""
@@ -119,6 +119,8 @@ class Repairer:
         self.languages = languages or Languages()
         self._proposers: dict[Language, Proposer | Segmenter] = {}
         self._commonest = self._proposer((*self.languages.all, ENGLISH)[0])
+        if not self.languages.all:
+            self.languages.of_text("Dies lädt den Detektor")  # So no text waits for the detector either.
 
     def __reduce__(self) -> tuple[type["Repairer"], tuple[object, ...]]:
         return Repairer, self.settings  # A worker builds the indexes again.
@@ -149,7 +151,9 @@ class Repairer:
     def finished(self, draft: Draft, guesses: Sequence[Edit] = ()) -> Repaired:
         """A draft's text in ordinary letter case. This comes last, so that a repaired word keeps its own kind."""
         repaired = _followed_by(draft.cleaned, draft.edits_with(guesses))
-        return self._after(repaired, shouting(repaired.text, draft.dictionary))
+        if isinstance(draft.proposer, Segmenter):
+            return repaired
+        return self._after(repaired, shouting(repaired.text, draft.proposer.speller))
 
     def _after(self, repaired: Repaired, edits: Iterable[Edit]) -> Repaired:
         """A repaired text with those of some further edits that are allowed."""
@@ -199,7 +203,7 @@ class Repairer:
         proposals = [proposal for proposal in found if is_allowed(proposal.edit)]
         sure = _best_together([proposal for proposal in proposals if proposal.sure])
         guesses = (proposal for proposal in proposals if self.watching and proposal.edit not in sure)
-        return Draft(cleaned, in_order(sure), sorted(_rivals(guesses, sure), key=lambda guess: -guess.gain), dictionary)
+        return Draft(cleaned, in_order(sure), sorted(_rivals(guesses, sure), key=lambda guess: -guess.gain), proposer)
 
 
 def words_of(text: str, language: Language, keeps_all: bool) -> list[str]:

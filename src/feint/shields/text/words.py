@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import compress, count, filterfalse, pairwise
 
 from feint.shields.text.alphabet import DRAWN_LIKE, is_letters
-from feint.shields.text.context import LISTED_GAIN, NEIGHBOURS, SHORT, Context, Proposal
+from feint.shields.text.context import NEIGHBOURS, SHORT, Context, Proposal
 from feint.shields.text.joins import joins, may_follow, may_join, may_open
 from feint.shields.text.memo import remembered
 from feint.shields.text.pieces import CHUNK, QUANTITY, Piece, pieces_in, pieces_of
@@ -40,7 +40,7 @@ class Proposer:
             if not piece.is_plain:
                 listed = listed_repair(context, index)
                 if not listed and (edit := evident_repair(piece, speller)):
-                    listed = context.proposal(index, index, edit, LISTED_GAIN, True)
+                    listed = context.evident(index, edit)
                 yield from [listed] if listed else ()
                 if speller.with_guesses or not (listed or stays(piece, speller)):
                     others = respellings(context, index)
