@@ -1,15 +1,18 @@
 """What a language pack may hold, and the check of a user's own. `docs/languages.md` describes each part."""
 
+import difflib
 import graphlib
 import re
 import tomllib
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from feint.errors import FeintError
+from feint.languages.language import RESOURCES
 
 Texts = Annotated[list[str], msgspec.Meta(min_length=1)]
 LARGEST = 2_000_000  # Bytes.
@@ -51,6 +54,10 @@ def faults(pack: dict[str, Any]) -> Iterator[str]:
         if part not in PARTS:
             yield f"{part}: a pack has no such part; choose from {', '.join(PARTS)}"
         yield from _of_type(part, value, *PARTS[part])
+    for part, known in _known_names().items():
+        for name in sorted(pack.get(part, {}).keys() - known):
+            nearest = ", ".join(difflib.get_close_matches(name, known, cutoff=0))
+            yield f"{part}.{name}: nothing reads this name; the nearest are {nearest}"
     for kind, places in pack.get("remarks", {}).items():
         for place, remarks in places.items():
             if place not in ("before", "after") or not all(map(str.strip, remarks)):
@@ -60,6 +67,8 @@ def faults(pack: dict[str, Any]) -> Iterator[str]:
             for entry in entries:
                 if not re.fullmatch(r"[^>/]+[>/][^>/]+(?:/[^>/]+)*", entry):
                     yield f'alternatives.{kind}.{variant}: expected "word>form/form", not {entry!r:.60}'
+                if (word := re.split("[>/]", entry)[0]) != word.lower():
+                    yield f"alternatives.{kind}.{variant}: expected lower case, not {entry!r:.60}"
     for name, entries in pack.get("shield", {}).items():
         yield from _of_type(f"shield.{name}", entries, bool if name == "capitalised-nouns" else list[str], 0)
         for entry in entries if name in ("texting", "misspelling", "alike") else ():
@@ -73,6 +82,14 @@ def faults(pack: dict[str, Any]) -> Iterator[str]:
                 yield from _of_rule(f"tables.{name}.{variant}", pattern, written if name == "misspellings" else "")
     if "patterns" in pack:
         yield from _of_patterns(pack["patterns"])
+
+
+@cache
+def _known_names() -> dict[str, set[str]]:
+    """By part, the names that Feint's own packs have. Any other is a slip, and would silently do nothing."""
+    shipped = [tomllib.loads(path.read_text("utf-8")) for path in RESOURCES.glob("languages/*.toml")]
+    parts = ("remarks", "lists", "alternatives", "tables", "shield")
+    return {part: {name for pack in shipped for name in pack.get(part, ())} for part in parts}
 
 
 def _of_type(place: str, value: Any, kind: Any, depth: int) -> Iterator[str]:
