@@ -30,7 +30,9 @@ _MISSED_END = re.compile(
     rf"""(?:[.!?](?:{_CLOSERS}|\)){{1,50}} | (?:\w\w[a-z]{{3}}|\d|[)%"”])\.) [ ]+ (?=["“]?[A-Z])
        | \w\w\.{_CLOSERS}{{1,50}} [ ]+ (?=[a-z])(?!(?:and|or|but|which|s?he|they|said)\b)
        | [A-Z]\.[A-Z]\. [ ]+ (?=(?:The|An?|In|On|It|This|There)[ ])
-       | (?<!\S)[a-z]{{2,}}: [ ]+ (?=[A-Z][^\s,;]*(?:[ ][^\s,;]+){{3}}[ ])""",
+       | (?<!\S)[a-z]{{2,}}: [ ]+ (?=[A-Z][^\s,;]*(?:[ ][^\s,;]+){{3}}[ ])
+       | [\u0e01-\u0eff] [ ]+ (?=[A-Z][a-z]*(?:,?[ ][a-z]+){{2}})  # Thai and Lao end a sentence with a space alone.
+    """,
     re.VERBOSE,
 )
 _HOLDS_A_STOP = re.compile(rf"{_ENDS_IN_A_STOP.pattern}|[a-z]{{3}}\. |[。।]")
