@@ -94,6 +94,8 @@ def test_every_way_is_sound_keeps_links_and_adds_no_english(code):
         ("quotes", "ru", "Он сказал «да»", 'Он сказал "да"'),
         ("speech", "de", "Warte 5 Minuten, bitte.", "warte fünf minuten bitte"),
         ("filler", "de", "Wo ist die Karte?", "Also, wo ist die Karte?"),
+        ("filler", "it", "Non riesco ad accedere.", "Comunque, non riesco ad accedere."),
+        ("filler", "it", "I pacchi sono qui.", "Comunque, i pacchi sono qui."),
         ("greeting", "ja", "電気を消して", "こんにちは。電気を消して"),
         ("aside", "ja", "電気を消して", "電気を消して。乱文失礼しました。"),
         ("aside", "de", "Spiel Adele", "Spiel Adele\nDanke fürs Lesen."),
@@ -118,6 +120,10 @@ def test_a_slip_spares_negations_and_numbers_and_spells_no_word(code, text, spar
     offered = rewrites("typo", code, text)
     assert offered and all(word in rewrite.split() for rewrite in offered for word in spared)
     assert not any(language(code).is_word(word) for rewrite in offered for word in {*rewrite.split()} - {*text.split()})
+
+
+def test_no_space_is_put_inside_a_thai_word():
+    assert {rewrite.strip() for rewrite in rewrites("spacing", "th", TEXTS["th"] * 3)} == {TEXTS["th"] * 3}
 
 
 def test_a_finger_slips_on_the_language_s_own_keyboard():
@@ -202,3 +208,14 @@ def test_the_list_of_attacks_says_what_each_needs():
         "",
         "",
     )
+
+
+def test_a_report_says_when_letters_were_only_stored_in_parts(tmp_path):
+    def model(texts):
+        return [[1.0, 0.0] if "택배" in text else [0.0, 1.0] for text in texts]
+
+    feint.scan(
+        model, [("택배가 안 왔어요", "parcel")], labels="parcel,other", kinds="accents", language="ko", out=tmp_path
+    )
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert "stored in parts in one of the two" in summary and "hangul choseong" not in summary

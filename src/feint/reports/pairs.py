@@ -106,6 +106,8 @@ def _unseen(record: Record) -> str:
     old, new = record.original, record.attacked or ""
     if old == new or _looks(old) != _looks(new):
         return ""
+    if unicodedata.normalize("NFC", old) == unicodedata.normalize("NFC", new):
+        return "The change is hard to see. Accented letters or syllables are stored in parts in one of the two (NFD)."
     differing = (Counter(new) - Counter(old)) + (Counter(old) - Counter(new))
     names = [CONTROLS.get(char) or unicodedata.name(char, f"U+{ord(char):04X}").lower() for char in differing]
     return f"The change is hard to see. It is in: {', '.join(names[:NAMES_SHOWN]) or 'the spaces'}."

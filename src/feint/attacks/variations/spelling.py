@@ -132,7 +132,7 @@ class Typos(Variation):
     """Makes slips of the finger: a neighbouring key, or a swapped, dropped or repeated letter."""
 
     name = "typo"
-    needs = "a language that is typed letter by letter"
+    needs = "an alphabet, and spaces between words"
     variants = tuple(SLIPS)
     typical_share = 0.1
     example = ("My card has not arrived.", "My card has not arirved.")

@@ -195,8 +195,12 @@ class Spacing(Variation):
     example = ("Hello, where is my card?", "Hello,where is my card?")
 
     def variants_in(self, language: Language) -> Collection[str]:
-        unspaced = ("spaces between words", "line breaks", "space around the text", "space before marks", "stray space")
-        return Spacing.variants if language.spaced else unspaced
+        if language.spaced:
+            return Spacing.variants
+        # Japanese and Chinese may be broken between any two characters. Thai may not, and nothing here knows its words.
+        anywhere = ("line breaks", "stray space") if own_mark(".", language) == "。" else ()
+        between_words = ("spaces between words",) if language.has_words else ()
+        return (*between_words, *anywhere, "space around the text", "space before marks")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language = self.language

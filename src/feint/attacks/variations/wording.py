@@ -102,9 +102,12 @@ class Fillers(ListedVariation):
             return []
         language, (start, _, word) = self.language, first
         stem = before_apostrophe(language.lower(word))
-        # A German noun keeps its capital, so outside English only a function word loses it.
+        # A German noun keeps its capital, so outside English only a function word or a negation loses it.
         is_ordinary = language.is_english and first in ordinary_words(text, language)
-        is_no_name = (is_ordinary or stem in word_set("function-words", language)) and stem != "i"
+        is_small = stem in word_set("function-words", language) or (
+            not language.is_english and stem in word_set("negations", language)
+        )
+        is_no_name = (is_ordinary or is_small) and not (language.is_english and stem == "i")
         loses_capital = is_no_name and word[0].isupper() and not word[1:].isupper()
         lowered = [(start, start + 1, language.lower(word[0]))] if loses_capital else []
         space = " " * language.spaced
