@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import regex
 
-from feint.shields.text.alphabet import is_letters
+from feint.shields.text.alphabet import bare, is_letters
 from feint.shields.text.dictionary import BILLION, Dictionary
 from feint.shields.text.pieces import QUANTITY, Piece
 from feint.shields.text.spelling import Candidate, Speller
@@ -64,6 +64,10 @@ class Context:
         return Counter(self.cores)
 
     @cached_property
+    def has_accents(self) -> bool:
+        return not self.speller.alphabet.accented.isdisjoint(self.text)
+
+    @cached_property
     def has_code(self) -> bool:
         return "`" in self.text or "()" in self.text
 
@@ -102,6 +106,13 @@ class Context:
 
     def evident(self, index: int, edit: Edit) -> Proposal | None:
         """The proposal of a repair that needs no weighing. An apostrophe that stood for a last accent goes."""
+        core, dictionary = self.cores[index], self.dictionary
+        # Whoever types accents means a common word that has none, unless the vocabulary says otherwise.
+        is_a_word = (
+            dictionary.is_beyond_doubt(core) and bare(core) == core and edit.replacement not in dictionary.counts
+        )
+        if is_a_word and self.has_accents and dictionary.zipf(edit.replacement) < dictionary.zipf(core) + LISTED_GAIN:
+            return None
         is_marked = _LONE_APOSTROPHE.match(self.text, edit.end) and not edit.replacement[-1].isascii()
         proposal = self.proposal(index, index, edit._replace(end=edit.end + bool(is_marked)), LISTED_GAIN, True)
         return None if proposal.edit.replacement == self.text[edit.start : edit.end] else proposal

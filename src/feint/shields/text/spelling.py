@@ -36,7 +36,7 @@ COMMONEST_HIDDEN = 5.7  # Nobody hides a word such as "from", which is commoner 
 RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a word that is a real one.
 # A word is so much commoner than its form without accents, at least: in the language, and if the vocabulary has it.
 LEAST_LEAD, LEAST_OWN_LEAD = 0.9, 0.4
-COMMON_RIVAL, MOST_FORMS = 4.3, 4
+COMMON_RIVAL, NEAR = 4.3, 2.5
 APART = 0.3  # Of two words that differ only in their accents, one must be so much commoner.
 USUAL_AFFINITY = 1.0  # Two neighbours are mostly so much likelier together than by chance.
 COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last parts for each long word.
@@ -94,11 +94,13 @@ class Speller:
         if best == word or (best not in counts and dictionary.is_from_abroad(word, dictionary.zipf(best))):
             return None
         lead, least = dictionary.zipf(best) - dictionary.zipf(word), self._usual_lead
-        has_a_rival = best not in counts and any(dictionary.zipf(best) < dictionary.zipf(one) + APART for one in others)
+        behind = [dictionary.zipf(best) - dictionary.zipf(one) for one in others if one.casefold() != best.casefold()]
+        has_a_rival = best not in counts and min(behind, default=APART) < APART
         # Where accents make many common words of the same letters, as in Vietnamese, the bare form is one of them.
         common = {form.casefold() for form in forms if dictionary.zipf(form) > COMMON_RIVAL}
-        is_one_of_many = (len(common) > 1 or len(forms) > MOST_FORMS) and dictionary.is_beyond_doubt(word)
-        if has_a_rival or is_one_of_many or counts.get(word, 0) > counts.get(best, 0) / 10:
+        is_one_of_many = (len(common) > 1 or sum(gap < NEAR for gap in behind) > 2) and dictionary.is_beyond_doubt(word)
+        has_more = OSA.distance(word, bare(word)) > OSA.distance(best, bare(best))  # Greek may need a second accent.
+        if has_a_rival or is_one_of_many or has_more or counts.get(word, 0) > counts.get(best, 0) / 10:
             return None
         if best in counts and word not in counts:
             # The list of frequencies has "ss" for "ß", and so cannot tell the two apart.
