@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -75,16 +75,22 @@ def switched_off(library: Any) -> Iterator[None]:
         library.enabled = was_enabled
 
 
+def _attention_for_any_shape(module: torch.nn.Module) -> AbstractContextManager[Any]:
+    """A new GPU would choose cuDNN's attention, which plans anew for each shape, and nearly every batch has its own."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others) if device_of(module).type == "cuda" else nullcontext()
+
+
 @contextmanager
 def lower_precision(module: torch.nn.Module, enabled: bool) -> Iterator[None]:
     """Inside the block the module computes in bf16 if `enabled`, and otherwise in fp32 whatever the caller set."""
     kind = device_of(module).type
     # On a CPU, the backward pass of fused attention in bf16 takes a third of a training step.
-    plain_attention = sdpa_kernel(SDPBackend.MATH) if enabled and kind == "cpu" else nullcontext()
+    attention = sdpa_kernel(SDPBackend.MATH) if enabled and kind == "cpu" else _attention_for_any_shape(module)
     # On a CPU without bf16, oneDNN is still asked for an LSTM, and fails.
     lacks_kernels = enabled and kind == "cpu" and not cpu_has_bf16()
     own_kernels = switched_off(torch.backends.mkldnn) if lacks_kernels else nullcontext()
-    with torch.autocast(kind, torch.bfloat16, enabled), plain_attention, own_kernels:
+    with torch.autocast(kind, torch.bfloat16, enabled), attention, own_kernels:
         yield
 
 
@@ -117,7 +123,7 @@ def scoring(module: torch.nn.Module) -> Iterator[None]:
     is_wide_transformer = getattr(getattr(module, "config", None), "hidden_size", 0) ** 2 >= LEAST_WEIGHTS
     gains = is_wide_transformer and device_of(module).type == "cpu" and has_avx()
     try:
-        with torch.no_grad(), _OneDnnProducts() if gains else nullcontext():
+        with torch.no_grad(), _OneDnnProducts() if gains else _attention_for_any_shape(module):
             yield
     finally:
         if is_training:
