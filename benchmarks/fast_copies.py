@@ -33,9 +33,10 @@ def plain_loop(model: Any, texts: list[Any]) -> Any:
 
 
 def seconds_of(score: Any, texts: list[Any]) -> float:
+    """The first batch warms up, and is not asked about again, since a copy remembers what it has scored."""
     score(texts[:LOOP_BATCH])
     started = time.perf_counter()
-    score(texts)
+    score(texts[LOOP_BATCH:])
     return time.perf_counter() - started
 
 
@@ -50,10 +51,8 @@ def copies(data: Path, work: Path, title: str) -> dict[str, Any]:
     figures: dict[str, Any] = {"auto": model.on_backend("auto", texts[:64])[0]}
     for backend in BACKENDS:
         scorer = model if backend == "torch" else FastCopy(model, backend)
-        figures[backend] = {
-            "drift": drift(exact, scorer.logits(texts)),
-            "speed": loop / seconds_of(scorer.logits, texts),
-        }
+        speed = loop / seconds_of(scorer.logits, texts)
+        figures[backend] = {"drift": drift(exact, scorer.logits(texts)), "speed": speed}
     return figures
 
 
