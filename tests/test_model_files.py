@@ -89,7 +89,7 @@ def test_an_adapter_over_a_chat_model_is_a_reader_and_can_be_given_a_head(task, 
     design = peft.LoraConfig(task_type=task, r=2, target_modules="all-linear", init_lora_weights=False)
     adapted = peft.get_peft_model(base, design).eval()
     adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=bool(added_tokens))
-    reader, tokens = feint.load(tmp_path / "adapter"), torch.tensor([[4, 5, 6]])
+    reader, tokens = feint.load(tmp_path / "adapter", device="cpu"), torch.tensor([[4, 5, 6]])
     assert torch.allclose(reader.module(tokens).logits, adapted(input_ids=tokens).logits, atol=1e-4)
     assert feint.evaluate(reader, [{"question": "the film", "context": TEXTS[1], "answer": "bad"}])["examples"] == 1
     with pytest.raises(feint.FeintError, match="no trained classification head"):

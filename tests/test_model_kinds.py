@@ -52,7 +52,8 @@ def test_an_onnx_pipeline_takes_texts(tmp_path):
 
 @pytest.mark.parametrize("backend", ["packed", "bf16", "onnx", "int8"])
 def test_successes_found_on_a_faster_copy_fool_the_model_itself(trained, backend, caplog):
-    report = feint.attack(trained("transformer"), ROWS, attack="synonym", backend=backend)
+    device = "cpu" if backend == "packed" else "auto"
+    report = feint.attack(trained("transformer"), ROWS, attack="synonym", backend=backend, device=device)
     fooled = [record for record in report.results() if record["status"] == "fooled"]
     said = feint.predict(trained("transformer"), [record["attacked"] for record in fooled])
     assert report.backend == backend

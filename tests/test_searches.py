@@ -111,7 +111,7 @@ def test_the_gradient_says_what_a_small_step_towards_the_new_word_does(trained, 
     ((awful, same),) = SwapEstimator(model).slopes([(text, (-1.0, 1.0), swaps)])
     assert same == pytest.approx(0, abs=1e-4)
 
-    model.module.double().eval()
+    model.module.cpu().double().eval()
     vectors, (old,), (new,), step = model.embedding.weight.data, model.pieces("good"), model.pieces("awful"), 1e-6
     before = model.forward(model.encode([text]))[0].diff().item()
     vectors[old] += step * (vectors[new] - vectors[old])
