@@ -202,7 +202,7 @@ class Summariser(ABC):
     def is_covered(self, record: Record) -> bool:
         """Whether the attack had something apt to try on a row that the model has right."""
         job = self.manifest.job
-        # A run from before Feint had languages made English edits in any text, and noted which were not English.
+        # A stored run of release 0.1.0 has English edits in any text, and notes the rows that are not English.
         needs_english = job.attack not in ("disguise", "deepwordbug", "replay") and "lexicon" not in job.attack_options
         foreign = record.details.get("english") is False and needs_english
         refused = record.details.get("refused", 0)

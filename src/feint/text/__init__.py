@@ -1,1 +1,1 @@
-"""Words, sentences and edits with exact offsets, and English word knowledge."""
+"""Words and edits with exact offsets, in any script."""

@@ -58,7 +58,7 @@ def plan_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> Plan:
 
 @contextmanager
 def _collecting_seldom() -> Iterator[None]:
-    """A scan keeps most of the objects that it makes, and looking for garbage among them took a fifth of its time."""
+    """A scan keeps most of the objects that it makes. Looking for garbage among them would be a fifth of its time."""
     usual = gc.get_threshold()
     gc.set_threshold(OBJECTS_A_COLLECTION, *usual[1:])
     try:
