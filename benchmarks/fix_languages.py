@@ -88,7 +88,7 @@ def main() -> None:
     ]
     headings = ["Language", "What `fix` chose", "Accuracy", "Flips by held-out variations", "By remarks"]
     headings += ["By spellings", "By kinds that it may train on", "Seconds"]
-    print_table(headings, rows, "fix-languages" if is_whole else None)
+    print_table(headings, rows, "languages-fix" if is_whole else None)
 
 
 if __name__ == "__main__":

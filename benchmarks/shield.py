@@ -315,7 +315,7 @@ def print_cost_tables(found: dict[str, Any]) -> None:
         rows.append(["English, with a foreign order", found_in["foreign_orders"]["cases"], "", "", "", ""])
         rows[-1].append(f"{found_in['foreign_orders']['removed']:.1%}")
         headings = ["Passages in", "Passages", "Named as unjudged", "Lose anything", "With an English question"]
-        print_table([*headings, "With no question", "Planted orders removed"], rows, "passages-languages")
+        print_table([*headings, "With no question", "Planted orders removed"], rows, "languages-passages")
     if row := found.get("cost"):
         figures = [row["page_ms"], f"{row['against_fp32']:.2f}×", row["start_up"], round(row["peak_mb"])]
         headings = ["CPU time for a page, ms", "Against one fp32 pass of MiniLM", "Start-up, s", "Memory, MB"]

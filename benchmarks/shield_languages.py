@@ -130,7 +130,7 @@ def main() -> None:
             for code in DISGUISED[split]
             if (figures := found.get(f"disguises-{code}-{split}"))
         ),
-        "text-shield-languages-disguises" if split == "test" else None,
+        "languages-shield-disguises" if split == "test" else None,
     )
     shields = ("detected", "told", "vocabulary")
     print_table(
@@ -147,7 +147,7 @@ def main() -> None:
             for code in ROUTERS
             if (figures := found.get(f"routers-{code}-{split}"))
         ),
-        "text-shield-languages-routers" if split == "test" else None,
+        "languages-shield-routers" if split == "test" else None,
     )
 
 

@@ -7,6 +7,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import torch
 from common import peak_mb, without_paths
 from trained import Net
 
@@ -65,6 +66,8 @@ def examples(net: Net) -> Result:
 
 def yelp(net: Net, method: str) -> Result:
     """In a process of its own, so that the peak memory is this run's."""
+    if torch.cuda.is_available():
+        torch.cuda.init()  # The saved result then names the GPU that the other process used.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_yelp, net, method).result()
 
