@@ -133,7 +133,7 @@ def test_a_fix_is_advised_on_the_training_rows(cli):
     ("command", "expected"),
     [
         (("attack", "app.py:read", "--attack", "poison"), "--vote"),
-        (("attack", "app.py:read", "--attack", "distractor", "--tries", 2), "--shield"),
+        (("attack", "app.py:read", "--attack", "distractor", "--tries", 8), "--shield"),
         (("scan", "app.py:read", "--budget", 200), "feint scan"),
         (("attack", "app.py:ask", "--pipeline", "--attack", "poison"), "--pipeline"),
         (("scan", "app.py:ask", "--pipeline", "--budget", 200), "--pipeline"),

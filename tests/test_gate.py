@@ -58,7 +58,6 @@ def test_a_threshold_needs_an_explicit_attack_and_a_comparison_does_not():
     ("model", "rows", "cause"),
     [
         (lambda texts: [1 / 0 if "tale" in t else count_model([t])[0] for t in texts], ROWS, "ended in an error"),
-        (count_model, [("Der Schauspieler überzeugt nicht", "neg")], "something to try on only 0%"),
         (lambda texts: [0.9] * len(texts), ["a good film", "a bad film"], "to every text"),
     ],
 )
@@ -67,6 +66,14 @@ def test_a_broken_run_never_passes(model, rows, cause, name):
     gate = attack(model, rows, attack=name, min_robust_accuracy=0).gate
     assert not gate["passed"]
     assert cause in gate["failures"][0]
+
+
+@pytest.mark.parametrize("name", ["synonym", "pwws"])
+def test_an_attack_that_needs_english_passes_no_gate_on_other_rows(name):
+    rows = [("Der Schauspieler überzeugt nicht", "neg")]
+    gate = attack(count_model, rows, attack=name, min_robust_accuracy=0).gate
+    assert not gate["passed"]
+    assert "something to try on only 0%" in gate["failures"][0]
 
 
 def test_a_gate_fails_when_the_labels_were_not_found():
