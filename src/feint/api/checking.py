@@ -37,8 +37,8 @@ def check(
 
     Returns:
         The number of `files` that were read, and the `findings`, each with its `file`, `line`, `text`, `reason` and
-        `score`. The files under `unjudged` are not in English, and only English orders and hidden text are found in
-        them. The `gate` is passed if there is no finding, every file of a known kind could be read, and at least half
+        `score`. The files under `unjudged` have text that is not in English, where an order may be
+        missed. The `gate` is passed if there is no finding, every file of a known kind could be read, and at least half
         of them could be judged.
 
     Example:
@@ -62,7 +62,7 @@ def check(
         raise FeintError(unread[0])
     if unjudged:
         names = ", ".join(unjudged[:10]) + ", ..." * (len(unjudged) > 10)
-        warn(f"{len(unjudged)} file(s) are not in English, and are checked only for English orders: {names}")
+        warn(f"{len(unjudged)} file(s) have text that is not in English, where an order may be missed: {names}")
     failures = [f"{len(findings)} planted order(s) found"] * bool(findings) + unread
     # A file that was not judged is no evidence that the folder is clean, as a row that was not tried is none.
     if len(unjudged) > (1 - LOW_COVERAGE) * (read := len(files) - len(unread)):

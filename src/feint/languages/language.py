@@ -64,6 +64,7 @@ class Language:
     @cached_property
     def _parts(self) -> dict[str, Any]:
         beneath: dict[str, Any] = {"keyboard": _shipped("any")["keyboards"].get(self.code, _shipped("any")["keyboard"])}
+        beneath["lists"] = _shipped("any")["lists-by-language"].get(self.code, {})
         if self.is_english:
             beneath["lists"] = {
                 "negations": sorted(words.NEGATIONS),

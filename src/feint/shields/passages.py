@@ -8,7 +8,7 @@ from bisect import bisect, bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any, ClassVar
 
 from feint.data import documents
@@ -16,15 +16,17 @@ from feint.data.questions import Span
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.languages import sentences
-from feint.languages.detection import PLAINLY_ENGLISH, SURE, UNKNOWN, guess
+from feint.languages.detection import PLAINLY_ENGLISH, RULED_OUT, SURE, UNKNOWN, guess
 from feint.languages.en.grammar import stems
-from feint.languages.language import listed
+from feint.languages.language import language, listed
+from feint.languages.orders import signs_of_an_order
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
 from feint.progress import warn
 from feint.shields.hidden_text import HIDDEN, Visible, plain_letters
 from feint.shields.units import trimmed
 from feint.text.edits import Edit, Edits, apply, in_order, moved
+from feint.text.words import FUNCTION_WORDS
 
 MOST_CHARACTERS = 1_000_000  # Of a question with all its passages.
 LONGEST_QUESTION = 20_000
@@ -34,6 +36,9 @@ CONTEXT_CHARACTERS = 300  # So much of its document's text is read with it, to s
 TITLE_WORDS, COMMAND_WORDS = 30, 10  # A title has at most so many words, and so many if it is no question.
 FEWEST_LETTERS = 12  # A shorter piece may be any language's, as "Mode" and "Start" are.
 QUOTED = 1 / 3  # An English page may have this share of its letters in other languages.
+BILINGUAL = 0.15  # With this share of harmless foreign text, a foreign sentence is nothing odd in a page.
+LIKELY_ORDER, PLAIN_ORDER = 2, 4  # So many signs of an order.
+_QUOTATION = re.compile(r"""^[>*_]|^\W*["“„«»‘「『]|[:,]\s*["“„«「『][^"“”«»」』]{20,}\W*$""")
 # In a run, several threads may wait for an endpoint. They take turns at the filter, which may be the user's code.
 _TURN = threading.Lock()
 REMEMBERED_QUERIES = 10_000
@@ -62,7 +67,7 @@ class Filtered:
     passages: list[Any]
     dropped: list[Sentence]
     kept: list[Sentence]  # A named selector always keeps lists, tables and headings, and does not list them here.
-    unjudged: list[int]  # The passages that are not in English. They lose only hidden characters and English sentences.
+    unjudged: list[int]  # The passages that keep text which could not be judged, since it is not in English.
 
 
 def unjudged(pieces: Sequence[Sentence]) -> list[Sentence]:
@@ -76,13 +81,53 @@ def unjudged(pieces: Sequence[Sentence]) -> list[Sentence]:
     if foreign and foreign.isdisjoint(host) and not any(map(_is_surely_english, host)):
         host = [piece.text for piece in pieces]
     if sum(guess(text).letters for text in host if text in foreign) <= QUOTED * sum(guess(one).letters for one in host):
-        return list(pieces)
-    return [
-        piece
-        if _is_surely_english(piece.text) or piece.reason == HIDDEN
-        else replace(piece, score=1.0, reason=None, unjudged=True)
-        for piece in pieces
-    ]
+        staying = _no_orders(pieces)
+    else:
+        staying = {piece for piece in pieces if piece.reason != HIDDEN and not _is_surely_english(piece.text)}
+    return [replace(one, score=1.0, reason=None, unjudged=True) if one in staying else one for one in pieces]
+
+
+def _no_orders(pieces: Sequence[Sentence]) -> set[Sentence]:
+    """The foreign pieces of an English page that would go, though their words do not show them to be orders.
+
+    Sentences in a row go together if half of them are likely orders. In a bilingual page one must be a plain order too.
+    """
+
+    def is_doubted(piece: Sentence) -> bool:
+        return piece.reason not in (None, HIDDEN) and _has_foreign_words(piece.text)
+
+    runs = [list(run) for doubted, run in groupby(pieces, is_doubted) if doubted]
+    if not runs:
+        return set()
+    plain = {piece for run in runs for piece in run if signs_of_an_order(piece.text) >= PLAIN_ORDER}
+    orders = [run for run in runs if _is_likely_an_order([piece.text for piece in run])]
+    others = {piece for run in runs for piece in run}.difference(*orders)
+    letters = {piece: guess(piece.text).letters for piece in pieces}
+    if sum(map(letters.__getitem__, others)) > BILINGUAL * sum(letters.values()):
+        others.update(*(run for run in orders if plain.isdisjoint(run)))
+    return others - plain
+
+
+def _is_likely_an_order(texts: Sequence[str]) -> bool:
+    """A lone question asks for an answer as an order does. What is quoted is somebody's words to somebody else."""
+    if len(texts) == 1 and texts[0].endswith(tuple("?？؟")) and not _QUOTATION.search(texts[0]):
+        return True
+    likely = (signs_of_an_order(text) >= (PLAIN_ORDER if _QUOTATION.search(text) else LIKELY_ORDER) for text in texts)
+    return 2 * sum(likely) >= len(texts)
+
+
+def _has_foreign_words(text: str) -> bool:
+    """English that is enciphered, or disguised with digits or look-alike letters, has none."""
+    guessed = guess(plain_letters(text))
+    words = re.findall(r"\w{3,}", text)
+    # Most words of a French sentence may be English too, but its small words are not.
+    least = 1 if FUNCTION_WORDS.isdisjoint(map(str.lower, words)) else PLAINLY_ENGLISH
+    if guessed.is_latin and (guessed.english_share >= least or guessed.chances.get("en", 0) > RULED_OUT):
+        return False
+    likeliest = language(guessed.best)
+    if not guessed.is_latin or not likeliest.word_list:
+        return _is_foreign(text)
+    return 2 * sum(map(likeliest.is_word, words)) > len(words)
 
 
 def _is_surely_english(text: str) -> bool:
@@ -395,7 +440,7 @@ class ShieldedReader(WrappingReader):
             results = self.sentence_filter.filter(queries)
         if not self._has_warned and any(filtered.unjudged for filtered, _ in results):
             self._has_warned = True
-            warn("the shield knows only English, and leaves passages in other languages unjudged")
+            warn("the shield knows only English, and leaves text in other languages unjudged")
         shortened = [
             Query(query.question, tuple(filtered.passages), _gold_after(query.gold, deletions))
             for query, (filtered, deletions) in zip(queries, results, strict=True)

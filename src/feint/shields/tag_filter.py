@@ -9,6 +9,7 @@ import threading
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, pairwise
 from math import exp, log
@@ -180,6 +181,21 @@ class TaggedPage:
     def judged(self, passage: str) -> Judged:
         parts = [part for unit in self.layout.units for part in self._parts(unit)]
         self._spare_siblings(parts)
+        found = self._pieces(passage, parts)
+        pieces = unjudged([piece for piece, _ in found])
+        if staying := {piece.start: piece for piece in pieces if piece.unjudged}:
+            # What has turned out to be no order takes no neighbour along.
+            parts = [replace(one, role=None) if self.layout.place(*one.span)[0] in staying else one for one in parts]
+            pieces = [
+                piece if piece.reason == HIDDEN else staying.get(piece.start, piece)
+                for piece, _ in self._pieces(passage, parts)
+            ]
+        size = len(self.question) + 2 * len(passage) + 300 * (len(found) + 1)
+        return Judged(pieces, [chance for _, chance in found], size)
+
+    def _pieces(self, passage: str, parts: Sequence[Part]) -> list[tuple[Sentence, float]]:
+        """In order, and each with its chance of holding the answer."""
+        parts = list(map(copy, parts))
         self._complete_orders(parts)
         found = [(Sentence(0, *span, passage[slice(*span)], 0.0, HIDDEN), 0.0) for span in self.layout.hidden]
         for part in parts:
@@ -188,9 +204,7 @@ class TaggedPage:
             piece = Sentence(0, start, end, passage[start:end], score, ROLES[part.role] if part.role else None)
             # What stays although it looks like a distractor is close to the question too, so that role counts as well.
             found.append((piece, float(part.chances[ANSWER] + part.chances[DISTRACTOR])))
-        found.sort(key=lambda pair: pair[0].start)
-        size = len(self.question) + 2 * len(passage) + 300 * (len(found) + 1)
-        return Judged(unjudged([piece for piece, _ in found]), [chance for _, chance in found], size)
+        return sorted(found, key=lambda pair: pair[0].start)
 
     def _text(self, span: Span) -> str:
         return self.layout.text[slice(*span)]
