@@ -45,6 +45,14 @@ def test_a_row_that_says_little_follows_its_file(code):
     assert languages.of_text("où est la gare la plus proche de chez moi").code == "fr"
 
 
+def test_a_row_leaves_its_file_s_language_only_if_its_words_do():
+    swedish = ["Var är mitt paket någonstans", "Jag vill ha pengarna tillbaka", "Hur byter jag mitt lösenord"] * 5
+    doubtful = ["Ny adress for leverans", "Information for leverans"]
+    languages = Languages.of(swedish + doubtful)
+    assert languages.all == (language("sv"),)
+    assert [languages.of_text(row).code for row in [*doubtful, "Where is my parcel today"]] == ["sv", "sv", "en"]
+
+
 def test_a_language_without_a_word_list_is_never_english():
     assert Languages.of(SWAHILI).all == (language("sw"),)
     assert not any(Languages.of(ROWS["en"]).of_text(row).is_english for row in SWAHILI + ROWS["th"])

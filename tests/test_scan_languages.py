@@ -63,6 +63,24 @@ def test_what_a_language_lacks_is_listed_as_not_tried_and_fails_a_gate_only_when
     assert named.gate["failures"] == ["rewording was not tried on any row: it needs English"]
 
 
+def test_rows_in_another_script_than_the_named_language_s_do_not_count_as_tried():
+    model, options = model_of(lambda text: "カード" in text), {"language": "de", **LABELS}
+    scan = feint.scan(model, JAPANESE, kinds="emoji,greeting", max_rate=1, budget=300, **options)
+    attack = feint.attack(model, JAPANESE, attack="emoji", min_robust_accuracy=0, **options)
+    for report in (scan, attack):
+        assert (report.coverage, report.gate["passed"]) == (0, False)
+        assert "--language de: most rows are in another script" in report.warnings[0]
+    assert "greeting" in scan.not_tried["und"]
+
+
+@pytest.mark.parametrize(("code", "warns"), [("es", True), ("en", True), ("de", False), ("gsw", False), ("qaa", False)])
+def test_a_named_language_that_the_rows_are_surely_not_in_is_warned_of(tmp_path, code, warns):
+    (pack := tmp_path / f"{code}.toml").write_text('[remarks.greeting]\nbefore = ["Hoi!"]')
+    report = feint.attack(model_of(greeted), GERMAN, attack="greeting", language=pack, **LABELS)
+    assert report.coverage == 1
+    assert any("most rows seem to be in German" in warning for warning in report.warnings) == warns
+
+
 def test_each_row_of_a_mixed_file_gets_its_own_language_and_the_figures_are_split():
     rows = [{"text": text, "channel": "mail"} for text in TEXTS[:36] + GERMAN]
     model = model_of(lambda text: "hallo" in text.lower() or "'" in text)

@@ -95,6 +95,9 @@ def test_every_way_is_sound_keeps_links_and_adds_no_english(code):
         ("speech", "de", "Warte 5 Minuten, bitte.", "warte fünf minuten bitte"),
         ("filler", "de", "Wo ist die Karte?", "Also, wo ist die Karte?"),
         ("filler", "it", "Non riesco ad accedere.", "Comunque, non riesco ad accedere."),
+        ("filler", "tr", "Paketim gelmedi.", "Bana kalırsa paketim gelmedi."),
+        ("filler", "tr", "Ahmet gelmedi.", "Bana kalırsa Ahmet gelmedi."),
+        ("filler", "de", "Rechnung fehlt.", "Also, Rechnung fehlt."),
         ("filler", "it", "I pacchi sono qui.", "Comunque, i pacchi sono qui."),
         ("greeting", "ja", "電気を消して", "こんにちは。電気を消して"),
         ("aside", "ja", "電気を消して", "電気を消して。乱文失礼しました。"),
@@ -178,6 +181,26 @@ def test_the_default_attack_uses_what_the_language_has(code, text, needed):
         return [0.9 if needed in one else 0.1 for one in texts]
 
     assert feint.attack(model, [(text, "pos")], labels="neg,pos", language=code).fooled == 1
+
+
+def test_the_default_attack_does_not_pass_a_gate_on_next_to_nothing():
+    rows = [(TEXTS["th"] + "ก" * number, "pos") for number in range(12)]
+    options = {"labels": "neg,pos", "attack": "natural", "min_robust_accuracy": 0.5}
+
+    def model(texts):
+        return [0.9 - len(text) / 1000 if "บัตร" in text else 0.1 for text in texts]
+
+    report = feint.attack(model, rows, **options)
+    assert {"typo", "misspelling", "texting", "aside"} <= report.not_tried["th"].keys()
+    assert (report.coverage, report.gate["passed"]) == (0, False)
+    assert feint.attack(model, rows, asides=["สวัสดีครับ"], **options).coverage == 1
+
+
+def test_a_hindi_vowel_sign_counts_as_a_letter_and_is_mistyped():
+    (typos,) = find_variations("typo")
+    slots = typos.only(["neighbouring key"]).for_target(target("hi", "पूर्वानुमान खरीदारी " * 5))
+    changed = {("पूर्वानुमान खरीदारी " * 5)[edit.start] for slot in slots for (edit,) in slot}
+    assert len(slots) == 10 and {"द", "ा"} <= changed
 
 
 def test_padding_comes_from_the_row_s_own_language():

@@ -30,7 +30,7 @@ from feint.user_code import seeded_globally
 # These are the reasons for which a search gives up.
 BUDGET, EXHAUSTED, NO_CANDIDATES = "budget", "exhausted", "no candidates"
 CAPPED = "capped"  # This key of `Target.details` says that a part of the search ran out of its own budget.
-UNTRIED = "untried"  # A record has this detail if its budget ran out before a search had tried any edit.
+UNTRIED = "untried"  # A record has this detail if its budget or its language left a search next to nothing to try.
 T = TypeVar("T")
 Scorer = Callable[[Sequence[Any]], Sequence[Any]]  # A batch function, from inputs to one output for each.
 

@@ -10,14 +10,16 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from itertools import islice
+from statistics import geometric_mean, mode
 from typing import Any, TypeVar
 
 from feint.errors import FeintError
 from feint.languages.language import ENGLISH, Language, language, same_language
 from feint.options import catalogue as option
-from feint.progress import loading
+from feint.progress import loading, warn
 from feint.text.words import FUNCTION_WORDS, TEXTS_KEPT
 
 T = TypeVar("T")
@@ -27,6 +29,8 @@ ENOUGH_LETTERS = 16  # Fewer may be a name or a borrowed word, however sure the 
 FEWEST_TEXTS, LEAST_SHARE = 2, 0.03  # A file's further language has so many texts that are surely in it.
 PLAINLY_ENGLISH = 0.75  # The share of English words that leaves no doubt.
 RULED_OUT = 0.005  # With a smaller chance, a text is not in a language that was expected.
+COMMONER = 3  # A row leaves its file's language if its words are so many times as common in another, on average.
+UNSEEN = 1e-8  # The share of a word that a word list lacks.
 COMMON, RARE = 5, 0.05  # How likely a language is with a pack, and without a word list, against the others.
 UNKNOWN = "und"  # The code for a language that the model cannot name.
 _NO_PROSE = re.compile(r"(?s)```.*?(?:```|$)|`[^`\n]*`|<[^<>\n]*>|(?:https?://|www\.|@)[!-~]+|[\d\ud800-\udfff]")
@@ -81,6 +85,17 @@ class Guess:
     def is_sure(self) -> bool:
         return self.letters >= ENOUGH_LETTERS and self.best != UNKNOWN and self.chances[self.best] >= SURE
 
+    def rules_out(self, expected: Language) -> bool:
+        return self.is_sure and self.chances.get(expected.code, 0) < RULED_OUT and self.is_not_in(expected)
+
+    def is_not_in(self, expected: Language) -> bool:
+        """Whether its words bear out the model's guess of another language. One odd spelling can mislead the model."""
+        other, words = language(self.best), _spread(re.findall(r"\w+", self.prose), 30)
+        if expected.is_english or not words or not all(one.spaced and one.word_list for one in (expected, other)):
+            return True
+        ratios = ((other.frequency(word) or UNSEEN) / (expected.frequency(word) or UNSEEN) for word in words)
+        return geometric_mean(ratios) >= COMMONER
+
 
 guess = lru_cache(maxsize=4 * TEXTS_KEPT)(Guess)
 
@@ -91,6 +106,7 @@ class Languages:
 
     all: tuple[Language, ...] = ()  # The commonest first.
     is_told: bool = False  # The user named them, so a text can be in no other.
+    is_mistaken: bool = False  # Most texts are in a script that none of them has. Those are in no known language.
 
     @classmethod
     def of(cls, texts: Iterable[str], told: "option.Language | Languages | None" = None) -> "Languages":
@@ -108,15 +124,42 @@ class Languages:
             return cls((ENGLISH,))
         counts = Counter(guessed.best for guessed in sample if guessed.is_sure)
         unsure = [guessed for guessed in sample if not guessed.is_sure]
-        if len(unsure) > counts.total():
-            counts[_likeliest(_together(unsure))] += len(unsure)
+        if rest := len(unsure) > counts.total() and _likeliest(_together(unsure)):
+            counts[rest] += len(unsure)
         least = max(FEWEST_TEXTS, LEAST_SHARE * counts.total())
         codes = [code for rank, (code, count) in enumerate(counts.most_common()) if not rank or count >= least]
-        return cls(tuple(map(language, codes)))
+        first = language(codes[0])
+        others = Counter(one.best for one in sample if one.is_sure and one.best in codes[1:] and one.is_not_in(first))
+        return cls(
+            tuple(language(code) for code in codes if code == first.code or others[code] >= least or code == rest)
+        )
+
+    def checked(self, texts: Iterable[str]) -> "Languages":
+        """These, with a warning if the user named them and most of the texts are surely in another."""
+        sample = [one for one in map(guess, _spread(list(texts), 100)) if one.letters] if self.is_told else []
+        if not sample or (ENGLISH in self.all and 2 * sum(one.may_be_english() for one in sample) >= len(sample)):
+            return self
+        told = f"--language {','.join(one.code for one in self.all)}"
+        if 2 * sum(map(self._lacks_script, sample)) > len(sample):
+            warn(
+                f"{told}: most rows are in another script, so they do not count as tried; leave it out to detect theirs"
+            )
+            return replace(self, is_mistaken=True)
+        # The model would take a language that it does not know for another.
+        if {one.code for one in self.all} <= {code for code, _ in _model()[1].values()}:
+            others = [one.best for one in sample if all(map(one.rules_out, self.all))]
+            if 2 * len(others) > len(sample):
+                warn(f"{told}: most rows seem to be in {language(mode(others)).name}; leave it out to detect theirs")
+        return self
+
+    def _lacks_script(self, guessed: Guess) -> bool:
+        return bool(guessed.letters) and not any(_may_write(one, guessed) for one in self.all)
 
     def of_text(self, text: str) -> Language:
         """The likeliest language of a text. That is one of these, unless it is surely in another."""
         own = self.all or (ENGLISH,)
+        if self.is_mistaken and self._lacks_script(guess(text)):
+            return language(UNKNOWN)
         if self.is_told and len(own) == 1:
             return own[0]
         guessed = guess(text)
@@ -125,7 +168,7 @@ class Languages:
         # An English file may quote Japanese, but a text that is all in another script is never English.
         fitting = [one for one in own if guessed.is_latin or not _is_latin(one.code)]
         likeliest = max(fitting or own, key=lambda one: guessed.chances.get(one.code, 0) * bool(guessed.letters))
-        is_ruled_out = not fitting or (guessed.is_sure and guessed.chances.get(likeliest.code, 0) < RULED_OUT)
+        is_ruled_out = not fitting or guessed.rules_out(likeliest)
         return language(_likeliest(guessed)) if is_ruled_out and not self.is_told else likeliest
 
 
@@ -161,6 +204,24 @@ def _is_latin(code: str) -> bool:
     import langcodes
 
     return code != UNKNOWN and langcodes.Language.get(code).maximize().script == "Latn"
+
+
+def _may_write(one: Language, guessed: Guess) -> bool:
+    """Whether the text is in one of the language's scripts. Without a word list, those are not known for sure."""
+    scripts = {"LATIN"} if guessed.is_latin else _scripts_in(guessed.prose) - {"LATIN"}
+    return not one.word_list or not scripts.isdisjoint(_own_scripts(one))
+
+
+@cache
+def _own_scripts(one: Language) -> set[str]:
+    """Those of its commonest words, of its keyboard, and of the user's pack."""
+    commonest = islice(one.frequencies, 20)
+    return _scripts_in("".join([*commonest, *one.keyboard, one.own_pack]))
+
+
+def _scripts_in(text: str) -> set[str]:
+    """Unicode's name for a letter opens with its script."""
+    return {unicodedata.name(letter, "").partition(" ")[0] for letter in set(text) if letter.isalpha()}
 
 
 @cache

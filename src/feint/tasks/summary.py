@@ -10,6 +10,7 @@ from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import CONTROL_FAILED, FALSE_ALARMS
 from feint.attacks.protocols import BUDGET, NO_CANDIDATES, UNTRIED
 from feint.data.metrics import interval, share
+from feint.languages.detection import UNKNOWN
 from feint.models.endpoint.settings import Usage
 from feint.tasks.manifest import Manifest, NotTried
 
@@ -205,6 +206,8 @@ class Summariser(ABC):
         # A stored run of release 0.1.0 has English edits in any text, and notes the rows that are not English.
         needs_english = job.attack not in ("disguise", "deepwordbug", "replay") and "lexicon" not in job.attack_options
         foreign = record.details.get("english") is False and needs_english
+        # Where `--language` names languages, only a row in another script has none of them.
+        foreign |= job.language_option is not None and record.language == UNKNOWN and UNKNOWN not in job.languages
         refused = record.details.get("refused", 0)
         # The first query scores the text as it is. A search that had most of the others refused shows little.
         scored_edits = record.queries - 1 - refused - (CONTROL_FAILED in record.details)

@@ -18,7 +18,8 @@ from feint.data.pairs import Pair
 from feint.data.splits import Groups
 from feint.errors import FeintError
 from feint.fingerprints import digest, own_code
-from feint.languages.detection import SAMPLED, Languages
+from feint.languages.detection import SAMPLED, UNKNOWN, Languages
+from feint.languages.language import Language
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import FasterCopy, Model
 from feint.options.checks import refuse
@@ -113,7 +114,7 @@ class Task(ABC):
 
     @cached_property
     def languages(self) -> Languages:
-        return Languages.of(self._some_texts, self.options.language)
+        return Languages.of(self._some_texts, self.options.language).checked(self._some_texts)
 
     def not_tried(self, pieces: Iterable[Attack | Variation]) -> NotTried:
         """Which of these cannot work in each of the data's languages. A chain or a joint attack counts by its parts."""
@@ -124,7 +125,7 @@ class Task(ABC):
                 for part in parts
                 if not (part.works_in(language) if isinstance(part, Attack) else part.in_language(language))
             }
-            for language in self.languages.all
+            for language in ([Language(UNKNOWN)] if self.languages.is_mistaken else self.languages.all)
         }
         return {code: needs for code, needs in lacking.items() if needs}
 
@@ -236,8 +237,7 @@ class Task(ABC):
 
     def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest[Job]:
         """The manifest of a run of this attack, or of a scan."""
-        own = self._manifest()
-        languages = self.languages
+        languages, own = self.languages, self._manifest()
         job = replace(
             own.job,
             attack=attack,
@@ -327,7 +327,7 @@ class Task(ABC):
 
 def _parts(pieces: Iterable[Attack | Variation]) -> Iterator[Attack | Variation]:
     for piece in pieces:
-        inner = getattr(piece, "attacks", ()) or getattr(piece, "candidates", ())
+        inner = getattr(piece, "parts", ()) or getattr(piece, "attacks", ()) or getattr(piece, "candidates", ())
         yield from _parts(inner) if inner else [piece]
 
 

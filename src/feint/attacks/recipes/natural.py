@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
-from feint.attacks.protocols import Attack, Searching, Start, Target
+from feint.attacks.protocols import UNTRIED, Attack, Searching, Start, Target
 from feint.attacks.recipes.aside import AsideAttack
 from feint.attacks.recipes.chain import RESERVED_QUERIES, Chain
 from feint.attacks.recipes.variation_attack import VariationAttack
@@ -89,6 +89,11 @@ class NaturalAttack(Chain):
         # Where no word can be swapped, words are spelt as people there do.
         self._spellings = VariationAttack(variations=[Misspellings(), Texting(), Typos()], **options)
 
+    @property
+    def parts(self) -> Sequence[Attack]:
+        """All that it tries in one language or another."""
+        return [*self.attacks, self._spellings]
+
     def rewrite(self, target: Target) -> Edits:
         """A swap that fits or, failing that, a surface form or an aside."""
         forms, words, asides = self.attacks
@@ -102,6 +107,9 @@ class NaturalAttack(Chain):
             if edits := (yield from capped(start, target, queries)):
                 target.details.pop("fooled_at", None)  # That count leaves out what the other kinds cost.
                 return edits
+        # A final mark or two is too little to have withstood.
+        if not any(attack.works_in(target.language) for attack in (self._spellings, self.attacks[-1])):
+            target.details[UNTRIED] = True
         return ()
 
 

@@ -174,6 +174,9 @@ def slips(word: str, language: Language = ENGLISH) -> dict[str, list[Change]]:
             found += [("repeated letter", (at, at + 1, 2 * letter))]
             if word[at + 1 : at + 2].isalpha() and not _is_mark(word[at + 2 : at + 3]):
                 found += [("swapped letters", (at, at + 2, word[at + 1] + letter))]
+        elif _is_vowel_sign(letter):
+            signs = filter(_is_vowel_sign, language.neighbouring_keys(letter))
+            found += [("neighbouring key", (at, at + 1, sign)) for sign in signs]
     by_spelling = {word[: change[0]] + change[2] + word[change[1] :]: (variant, change) for variant, change in found}
     by_variant = defaultdict(list)
     for spelt, (variant, change) in by_spelling.items():
@@ -188,7 +191,13 @@ def _stays_readable(word: str, slip: str, language: Language) -> bool:
         return len(word) >= SLIPS[slip]
     # One key types a part of a Korean syllable.
     letters = unicodedata.normalize("NFD", word) if slip == "neighbouring key" else word
-    return sum(map(str.isalpha, letters)) >= SLIPS[slip] + 1 + _runs_leftwards(word[0])
+    keys = sum(letter.isalpha() or _is_vowel_sign(letter) for letter in letters)
+    return keys >= SLIPS[slip] + 1 + _runs_leftwards(word[0])
+
+
+def _is_vowel_sign(character: str) -> bool:
+    """The Indic scripts write most vowels as marks. Each has a key of its own, and is read as a letter is."""
+    return _is_mark(character) and "VOWEL SIGN" in unicodedata.name(character, "")
 
 
 def _is_mark(character: str) -> bool:

@@ -10,7 +10,15 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from feint.attacks.protocols import NEEDS_PACK, Changes, ListedVariation, Offer, Slot, Variation, offer
-from feint.attacks.variations.writing import before_apostrophe, in_style, ordinary_words, own_mark, own_marks, word_set
+from feint.attacks.variations.writing import (
+    before_apostrophe,
+    in_style,
+    is_common,
+    ordinary_words,
+    own_mark,
+    own_marks,
+    word_set,
+)
 from feint.data.lexicons import read_replacements
 from feint.languages.en import grammar
 from feint.languages.en.paraphrases import contractions, other_spelling, sure_words
@@ -37,6 +45,8 @@ class Contractions(Variation):
 
 
 MOST_INNER_PLACES = 3
+SHORTEST_STEM, LONGEST_ENDING = 5, 4
+NAME_ABROAD = 1000  # A name is at most so many times rarer in English than at home.
 # An inner filler follows "is" or the like, where the next word shows that the clause goes on and asks nothing.
 _LINKING_VERB = re.compile(
     r"(?i)\b(?:is|are|was|were|am|it ?['’]s|that ?['’]s|i ?['’]m)(?= (?!(?:n['’]t|i|it|there|just|\w+ly)\b)[a-z])"
@@ -56,6 +66,25 @@ def _is_statement(text: str, language: Language) -> bool:
         return False
     openers = (found[1].lower() for found in _ORDER.finditer(text))
     return not any(word not in FUNCTION_WORDS and word in grammar.lemmas(word, "VERB") for word in openers)
+
+
+def _is_ordinary(text: str, language: Language) -> bool:
+    """Whether a text that is not English opens with a word that has a capital only for standing first.
+
+    In German that may be a noun. A name is known in English too, has its capital again, or goes on with another.
+    """
+    from disarm import transliterate
+
+    first, *others = (word.text for word in language.words(text))
+    if not first.istitle() or language.shield.get("capitalised-nouns"):
+        return False
+    if first in others or (others and others[0].istitle() and not is_common(others[0], language)):
+        return False
+    # A word list lacks many forms of a word, such as the Turkish "paketim", but has them without their endings.
+    stems = (first[:end] for end in range(len(first), max(SHORTEST_STEM, len(first) - LONGEST_ENDING) - 1, -1))
+    known = next(filter(language.is_word, [first, *stems]), "")
+    abroad = ENGLISH.frequency(transliterate(first))
+    return NAME_ABROAD * abroad < language.frequency(known)
 
 
 @cache
@@ -102,8 +131,7 @@ class Fillers(ListedVariation):
             return []
         language, (start, _, word) = self.language, first
         stem = before_apostrophe(language.lower(word))
-        # A German noun keeps its capital, so outside English only a function word or a negation loses it.
-        is_ordinary = language.is_english and first in ordinary_words(text, language)
+        is_ordinary = first in ordinary_words(text, language) if language.is_english else _is_ordinary(text, language)
         is_small = stem in word_set("function-words", language) or (
             not language.is_english and stem in word_set("negations", language)
         )

@@ -280,7 +280,9 @@ def _faults(schedule: Schedule, manifest: Manifest[Job]) -> Iterator[str]:
     if rows and (schedule.kinds or schedule.pairs) and not any(arm.changed for arm in arms):
         yield "no kind found anything to change"
     if (untried := _count_untried(schedule)) > LOW_COVERAGE * len(rows):
-        yield f"low coverage: {untried} of {len(rows)} rows are in a language that has none of the kinds"
+        is_mistaken = experiment.task.languages.is_mistaken
+        where = "another script than that of --language" if is_mistaken else "a language that has none of the kinds"
+        yield f"low coverage: {untried} of {len(rows)} rows are in {where}"
     if any(len(arm.draws) < min(FEWEST_DRAWS, len(arm.rows)) for arm in schedule.kind_arms) or (
         len(experiment.was_right) < min(FEWEST_DRAWS, manifest.rows)
     ):
@@ -289,6 +291,8 @@ def _faults(schedule: Schedule, manifest: Manifest[Job]) -> Iterator[str]:
 
 def _count_untried(schedule: Schedule) -> int:
     suited = {row for arm in schedule.kind_arms for row in arm.suited(schedule.rows)}
+    if (languages := schedule.experiment.task.languages).is_mistaken:
+        suited = {row for row in suited if row.case.language in languages.all}
     return len(schedule.rows) - len(suited) if schedule.kind_arms else 0
 
 
