@@ -241,8 +241,11 @@ def _tables(scan: Result) -> Iterator[Table]:
 def _other_kinds(scan: Result) -> Iterator[str]:
     """What became of the kinds that have no finding."""
     found = {finding["kind"] for finding in scan["findings"]}
+    lacking = {kind for kinds in scan.get("not_tried", {}).values() for kind in kinds}
     names_by_fate = defaultdict(list)
     for kind in (kind for kind in scan["kinds"] if kind["kind"] not in found):
+        if kind["kind"] in lacking and not kind["rows"]:  # It is listed with its reason, as not tried.
+            continue
         if 0 < kind["changed"] < min(FEWEST_CHANGED, kind["rows"] / 2) and not kind["failures"]:
             fate = f"hardly tested (under {FEWEST_CHANGED} rows had anything to change)"
         elif kind["changed"]:
@@ -251,7 +254,6 @@ def _other_kinds(scan: Result) -> Iterator[str]:
             fate = NOT_TESTED + (" (nothing to change)" if kind["rows"] else " (not reached within the budget)")
         names_by_fate[fate].append(kind["kind"])
     yield from (f"{fate}: {', '.join(names)}" for fate, names in sorted(names_by_fate.items()))
-    lacking = {kind for kinds in scan.get("not_tried", {}).values() for kind in kinds}
     skipped = {kind: reason for kind, reason in scan["skipped_kinds"].items() if kind not in lacking}
     for reason in dict.fromkeys(skipped.values()):
         yield f"skipped: {', '.join(kind for kind in skipped if skipped[kind] == reason)} ({reason})"
