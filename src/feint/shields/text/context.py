@@ -160,7 +160,7 @@ class Context:
 
     def foreignness_around(self, first: int, last: int) -> list[float]:
         """For each word near these pieces: from -1 if it is native to 1 if it is foreign."""
-        words = (core for core in self.around(first, last) if is_letters(core) and len(core) > 1)
+        words = (core for core in self.around(first, last) if is_letters(core.replace("'", "")) and len(core) > 1)
         return list(map(self.speller.foreignness, words))
 
     def around(self, first: int, last: int) -> list[str]:

@@ -11,6 +11,7 @@ from feint.shields.text.memo import remembered
 
 # A word with a digit, a sign or a dot inside may be disguised, and says nothing.
 _WORD = regex.compile(r"(?<!\S)\p{P}*(?:\p{L}{1,2}['’])?([\p{L}\p{M}]{2,})\p{P}*(?!\S)")
+_CONTRACTION = regex.compile(r"(\p{L}+['’](?:t|s|m|re|ve|ll))\b")
 _OTHER_SCRIPT = regex.compile(
     r"[^\P{L}\p{Latin}\p{Common}\p{Cyrillic}\p{Greek}]|^\p{P}*[\p{Cyrillic}\p{Greek}]{2,}\p{P}*$"
 )
@@ -55,7 +56,8 @@ def _foreignness(chunk: str) -> int:
     """1 for a foreign word, -1 for an English one, and 0 for what says nothing."""
     if not chunk.isascii() and _OTHER_SCRIPT.search(chunk):
         return 1
-    word = found[1].lower() if (found := _WORD.match(chunk)) else ""
+    found = _CONTRACTION.match(chunk) or _WORD.match(chunk)
+    word = found[1].lower().replace("’", "'") if found else ""
     return 1 if _english().is_foreign(word) else -_english().is_native(word)
 
 

@@ -56,6 +56,8 @@ FEWEST_NATIVE = 3  # Among so many native words, a rare word of another language
 SUSPECT, RARE = 2.0, 1.0
 FAR_BEHIND = 2.5
 MOST_GUESSES = 3  # More are offered only for a masked word, or where they are nearly as likely as the best.
+WHOLE_WORDS = 0.8  # This speaks for missing spaces in a string that no list has, and again for each grammar word.
+SURELY_GRAMMAR = 6.0
 ENDING = 2  # Forms of one word may differ in so many last letters.
 
 
@@ -261,8 +263,11 @@ def _may_be_safe(context: Context, index: int, written: str) -> bool:
     is_meant = dictionary.is_beyond_doubt(core) or _DRAWN_OUT.search(core) or _is_an_interjection(core)
     if is_meant or context.pieces[index].text[0] in "@#" or _is_name_or_code(context, index, written):
         return False
-    # In English, which a shield takes for granted, some word must show that the text is in it.
-    return not dictionary.is_curated or min(context.foreignness_around(index, index), default=-1) < 0
+    if not dictionary.is_curated:
+        return True
+    # In English, which a shield takes for granted, some word must show that the text is in it, or none that it is not.
+    around = context.foreignness_around(index, index)
+    return min(around, default=-1) < 0 or (not any(around) and not dictionary.is_known_abroad(core))
 
 
 def _is_safe(context: Context, index: int, written: str, candidate: Candidate, gain: float) -> bool:
@@ -276,7 +281,10 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
         return candidate.kind == "sign" and _is_plainly_unmasked(written, candidate, dictionary)
     is_borne_out = context.affinity(index, words[0], index, words[-1]) > SUPPORT
     around = context.foreignness_around(index, index)
-    is_everyday = dictionary.zipf(candidate.words) > EVERYDAY and sum(around) <= -FEWEST_NATIVE
+    fewest = (
+        1 if _is_slight(core, candidate.words) and dictionary.zipf(candidate.words) > COMMON_STEM else FEWEST_NATIVE
+    )
+    is_everyday = dictionary.zipf(candidate.words) > EVERYDAY and sum(around) <= -fewest
     is_native = (is_borne_out or is_everyday) and sum(around) + 3 * max([0, *around]) < 0
     if dictionary.is_known_abroad(core) and not (is_native and dictionary.is_curated):
         return False
@@ -295,9 +303,18 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
 def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
     """Whether words that stand without spaces are no compound, and no word with a prefix or an ending."""
     dictionary, speller, words = context.dictionary, context.speller, candidate.words.split()
-    if dictionary.is_curated:
-        return not dictionary.table("grammar-words").isdisjoint(words) and not _is_one_word(candidate, dictionary)
     zipf, whole = dictionary.zipf, context.cores[index]
+    if dictionary.is_curated:
+        has_grammar = "'" in whole or not dictionary.table("grammar-words").isdisjoint(words)
+        is_a_pair = dictionary.affinity(words[0], words[1]) > SUPPORT
+        may_be_a_term = _may_be_a_term(context, whole, RARELY_WRITTEN * is_a_pair) or (
+            len(words) == 2 and not is_a_pair and len(words[0]) > 2 and speller.is_affix(words[0], True)  # "homebaked"
+        )
+        return (has_grammar or not may_be_a_term) and not _is_one_word(candidate, dictionary)
+    # Any word that is made of two such common ones is in a long list.
+    are_common = min(map(zipf, words)) > COMMON_WORD and zipf(words[0]) > SURELY_GRAMMAR and len(words[-1]) > 3
+    if are_common and not (zipf(whole) or dictionary.lists.is_short):
+        return dictionary.lists.has_whole_words
     ending = max(0, min(ENDING, len(words[-1]) - 2))
     is_a_form = speller.indexes[0].has_start(bare(whole[: len(whole) - ending]))
     if (
@@ -322,6 +339,11 @@ def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
     return min(map(zipf, words)) > RAREST_HIDDEN and 2 * sum(apart) > len(apart)
 
 
+def _may_be_a_term(context: Context, word: str, rarest: float) -> bool:
+    """A compound that people use is listed above the `rarest` frequency, comes again, or is beside code or handles."""
+    return context.dictionary.zipf(word) > rarest or context.counts[word] > 1 or context.has_code or context.is_a_post
+
+
 def _is_name_or_code(context: Context, index: int, written: str) -> bool:
     if _is_surely_a_name(written, context.cores[index], context.dictionary):
         return True
@@ -342,13 +364,18 @@ def is_seen_as_a_name(word: str, dictionary: Dictionary) -> bool:
 
 
 def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -> float:
-    """What adds to the gain of a slip, in a language whose list lacks many right words. `lead` is over the next word.
+    """What adds to the gain of missing spaces, and of a slip where the list lacks many right words.
 
-    A right word looks like the others of its language, and has relatives as near as this one, which differ in their
-    endings. The weights of these cues come from a logistic regression: rare words of spelling dictionaries in six
-    languages, against random slips.
+    `lead` is over the next word. A right word looks like the others of its language, and has relatives as near as this
+    one, which differ in their endings. The weights of these cues come from a logistic regression: rare words of
+    spelling dictionaries in six languages, against random slips.
     """
     dictionary, piece, word, meant = context.dictionary, context.pieces[index], context.cores[index], candidate.words
+    if candidate.kind == "joined" and not _may_be_a_term(context, word, 0):
+        # Few names and terms fall into whole words by chance, and fewer still into ones such as "the".
+        parts = meant.split()
+        grammar = sum(len(part) > 1 and dictionary.zipf(part) > GRAMMAR_WORD for part in parts)
+        return WHOLE_WORDS * (min(map(dictionary.zipf, parts)) > EVERYDAY) * (1 + grammar) * (len(word) > SHORT + 2)
     if dictionary.is_curated or candidate.kind != "misspelling":
         return 0.0
     if ("'" in word and "'" not in meant) or candidate.cost > OTHER_LETTER:
@@ -382,24 +409,36 @@ def _doubt(context: Context, index: int, candidate: Candidate, is_borne_out: boo
     dictionary, word, meant = context.dictionary, context.cores[index], candidate.words
     is_common = dictionary.zipf(meant) > COMMON_WORD
     has_its_letters = sorted(word) == sorted(meant) or (squeezed(word) == squeezed(meant) and word[0] != word[1])
+    is_slight = _is_slight(word, meant)
     is_plural = word.endswith("s") and dictionary.zipf(word[:-1]) > RARELY_WRITTEN
     is_among_unknown = not all(map(dictionary.trusts, filter(is_letters, context.around(index, index))))
     doubts = (
         (AMONG_HANDLES, context.is_a_post),
         (AMONG_HANDLES, context.is_a_post and not has_its_letters and len(word) <= SHORT + 1),
-        (3.0, not is_common and (meant in dictionary.table("names") or dictionary.may_be_a_name(meant))),
+        (
+            3.0,
+            not is_common
+            and (meant in dictionary.table("names") or (not is_slight and dictionary.may_be_a_name(meant))),
+        ),
         (1.0, is_among_unknown),
         (1.0, context.has_code and not has_its_letters),
         (1.0, not context.pieces[index].text.islower()),
         (0.5, not is_borne_out and not is_common),
-        (1.0, not is_borne_out and len(word) <= SHORT),
+        (1.0, not is_borne_out and len(word) <= SHORT and not (is_slight and is_common)),
         (1.5, not is_borne_out and not has_its_letters and not word[0] == meant[0] != word[1]),
         (2.0, not is_borne_out and not is_common and candidate.cost > ADDED and len(word) < 7),
-        (1.0 if is_common else 2.5, not has_its_letters and (is_plural or _is_coined(word, dictionary))),
+        (1.0 if is_common or is_slight else 2.5, not has_its_letters and (is_plural or _is_coined(word, dictionary))),
         (0.7, not is_borne_out and candidate.cost > SOUND and dictionary.zipf(word) > RARELY_WRITTEN),
         (4.0, not has_its_letters and context.counts[word] > 1),
     )
     return sum(weight for weight, applies in doubts if applies)
+
+
+def _is_slight(word: str, meant: str) -> bool:
+    """Whether two letters are swapped or an inner one is left out. Few names and terms are so near to a word."""
+    if len(word) == len(meant):
+        return sorted(word) == sorted(meant)
+    return any(word == meant[:place] + meant[place + 1 :] for place in range(1, len(meant) - 1))
 
 
 def _is_coined(word: str, dictionary: Dictionary) -> bool:
@@ -441,7 +480,7 @@ def _is_plainly_unmasked(written: str, candidate: Candidate, dictionary: Diction
 
 def _may_be_a_name(context: Context, index: int) -> bool:
     """A word with a capital may be one, unless it only opens a sentence."""
-    opens = _OPENS_A_SENTENCE.match(context.text, context.pieces[index].start)
+    opens = _OPENS_A_SENTENCE.match(context.text, context.pieces[index].start) or context.cores[index][:2] == "i'"
     return not opens or any(
         piece.text.istitle() and piece.text != "I" for piece in context.pieces[index + 1 : index + 2]
     )
