@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 
 import disarm
 import ftfy
@@ -35,6 +36,9 @@ _EMPHASIS = re.compile(
     rf"(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})"
     rf"(?<=\S)(\1)(?!{_IN_A_WORD})"
 )
+# In unspaced text, two single stars set words off, unless a number or an equals sign shows a product.
+_UNSPACED = f"[{HAN}{HIRAGANA}{KATAKANA}]"
+_STRESS = re.compile(rf"(?<![*\d])(\*)(?={_UNSPACED}{{2}})[^*\n]{{1,40}}(?<={_UNSPACED})(\*)(?![*\d])")
 _LINE_MARK = re.compile(r"(?m)^>+ (?=[^\W\d])|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 
 _UNSEEN = r"\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f\x7f"
@@ -164,8 +168,9 @@ def entities(text: str) -> Iterator[Edit]:
 
 
 def markdown(text: str) -> Iterator[Edit]:
-    """Deletions of the marks for bold type and for quoted lines."""
-    for found in _EMPHASIS.finditer(text) if "**" in text or "__" in text else ():
+    """Deletions of the marks for bold type, for stress in unspaced text, and for quoted lines."""
+    bold = _EMPHASIS.finditer(text) if "**" in text or "__" in text else ()
+    for found in chain(bold, _STRESS.finditer(text) if not text.isascii() and "=" not in text else ()):
         yield from (Edit(*found.span(mark), "", "markup") for mark in (1, 2))
     if text.startswith(">") or "\n>" in text or text.endswith("\\n"):
         yield from (Edit(*found.span(), "", "markup") for found in _LINE_MARK.finditer(text))

@@ -23,7 +23,7 @@ from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
 
 GAPS = " \u3000._-"
-RUN = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}](?:[{GAPS}]?[{HAN}{HIRAGANA}{KATAKANA}])*")
+RUN = re.compile(f"[{HAN}{HIRAGANA}{KATAKANA}](?:(?:[{GAPS}]| {{2,3}})?[{HAN}{HIRAGANA}{KATAKANA}])*")
 _HAN, _KATAKANA = re.compile(f"[{HAN}]+"), re.compile(f"[{KATAKANA}]{{3,}}")
 _TWO_KANJI = re.compile(f"[{HAN}]{{2}}")
 _OTHER_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]+|[｡-ﾟ]+")
@@ -82,8 +82,10 @@ class Segmenter:
     def terms(self, text: str) -> Iterator[str]:
         """What a vocabulary counts: words, and pairs of them, which tell apart words that sound alike, and spaces."""
         for run in RUN.findall(unicodedata.normalize("NFKC", text)):
-            words = [word.meant for word in self._words(re.sub(f"[{GAPS}]", "", run), set(), repairs=False)]
-            yield from (*words, *map("".join, pairwise(words)), *" " * run.count(" "))
+            for part in run.split():
+                words = [word.meant for word in self._words(re.sub(f"[{GAPS}]", "", part), set(), repairs=False)]
+                yield from (*words, *map("".join, pairwise(words)))
+            yield from " " * run.count(" ")
 
     def usual_characters(self, text: str) -> Iterator[Edit]:
         """Characters of the usual width, and those of the vocabulary's script for traditional or simplified ones."""
@@ -111,10 +113,11 @@ class Segmenter:
         return "tw2s" if simplified > MOSTLY * traditional else "s2tw" if traditional > MOSTLY * simplified else ""
 
     @cached_property
-    def _has_no_spaces(self) -> bool:
-        """Whether the vocabulary's texts have hardly any, so that a model does not know them."""
+    def _knows_spaces(self) -> bool | None:
+        """Whether the vocabulary's texts have enough of them for a model to know them. None if it is too small."""
         counts = self.dictionary.counts
-        return sum(map(counts.__getitem__, self._own_words)) > WORDS_FOR_A_SPACE * (counts.get(" ", 0) + 1)
+        words, spaces = sum(map(counts.__getitem__, self._own_words)), counts.get(" ", 0)
+        return words <= WORDS_FOR_A_SPACE * spaces if words > WORDS_FOR_A_SPACE else None
 
     def proposals(self, text: str) -> Iterator[Proposal]:
         """The sure repairs of a text's words."""
@@ -123,15 +126,18 @@ class Segmenter:
             cuts = {index for index, (before, place) in enumerate(pairwise(places), 1) if place > before + 1}
             words = self._words("".join(text[place] for place in places), cuts, repairs=True)
             edits = [Edit(places[start], places[end - 1] + 1, meant, kind) for start, end, meant, kind in words if kind]
-            # Gaps may part the items of a list, but not if they cut a word, or set off one such as "of".
+            # Several gaps may part the items of a list, but not if they cut a word, or set off one such as "of".
             is_cut_up = len(cuts) > 1 and any(
                 word.kind == "spaced"
                 or ((word.start in cuts or not word.start) and word.end in cuts and self.zipf(word.meant) > PARTICLE)
                 for word in words
             )
-            for gap in (places[word.start] - 1 for word in words if word.start in cuts):
-                if is_cut_up or (text[gap].isspace() and self._has_no_spaces):
-                    edits.append(Edit(gap, gap + 1, "", "spaced"))
+            is_stray = (is_cut_up or len(cuts) == 1) if self._knows_spaces is None else not self._knows_spaces
+            for start, end in (
+                (places[word.start - 1] + 1, places[word.start]) for word in words if word.start in cuts
+            ):
+                if is_stray if text[start].isspace() else is_cut_up:
+                    edits.append(Edit(start, end, "", "spaced"))
             yield from (Proposal(edit, LISTED_GAIN, True) for edit in edits)
 
     def _words(self, run: str, cuts: set[int], repairs: bool) -> list[Word]:
