@@ -33,7 +33,7 @@ _SOFT_BREAK = regex.compile(r"(?m)=(?<=^.{71,76})\r?$")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,7}|#[xX][\da-fA-F]{2,6});")
 _IN_A_WORD = rf"\*|[^\W{HAN}{HIRAGANA}{KATAKANA}]"
 _EMPHASIS = re.compile(
-    rf"(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})"
+    rf"(?=[*_])(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})"
     rf"(?<=\S)(\1)(?!{_IN_A_WORD})"
 )
 # In unspaced text, two single stars set words off, unless a number or an equals sign shows a product.

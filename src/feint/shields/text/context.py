@@ -160,8 +160,10 @@ class Context:
 
     def foreignness_around(self, first: int, last: int) -> list[float]:
         """For each word near these pieces: from -1 if it is native to 1 if it is foreign."""
-        words = (core for core in self.around(first, last) if is_letters(core.replace("'", "")) and len(core) > 1)
-        return list(map(self.speller.foreignness, words))
+        return list(map(self.speller.foreignness, self.words_around(first, last)))
+
+    def words_around(self, first: int, last: int) -> list[str]:
+        return [core for core in self.around(first, last) if len(core) > 1 and is_letters(core.replace("'", ""))]
 
     def around(self, first: int, last: int) -> list[str]:
         return [*self.cores[max(0, first - NEIGHBOURS) : first], *self.cores[last + 1 : last + 1 + NEIGHBOURS]]

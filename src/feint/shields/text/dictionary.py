@@ -138,7 +138,7 @@ class Dictionary:
 
     def is_foreign(self, word: str) -> bool:
         """Whether it is a common word of another language, and far rarer in this one."""
-        return self.zipf_abroad(word) > max(COMMON_ABROAD, self.zipf(word) + 1)
+        return (abroad := self.zipf_abroad(word)) > COMMON_ABROAD and abroad > self.zipf(word) + 1
 
     def is_from_abroad(self, word: str, rival: float) -> bool:
         """Whether English has it as a well-known name, as "Uber" is, or far more often than this `rival` frequency."""

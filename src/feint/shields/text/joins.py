@@ -23,11 +23,13 @@ def may_open(piece: Piece, speller: Speller) -> bool:
 
 def may_join(first: Piece, second: Piece, gap: str, speller: Speller) -> bool:
     """Whether a sure word may start with these two pieces."""
-    if gap.strip(CUTS) or not may_follow(second) or not may_open(first, speller):
+    if gap.strip(CUTS) or second.verbatim:
         return False
     if len(first.core) <= 1 and len(second.core) <= 1:
-        return True
+        return may_open(first, speller)
     if len(gap) > 1 or _is_no_part(first) or _is_no_part(second) or _opens_a_name(second, first.text + second.text):
+        return False
+    if not may_open(first, speller):
         return False
     written = {first.text + second.text, first.text[first.lead :] + second.text[: len(second.text) - second.trail]}
     return gap == "_" or any(speller.is_a_start(speller.dictionary.lists.folded(one)) for one in written)

@@ -45,6 +45,7 @@ _ADDRESS = re.compile(
     r"<?(?:mailto:)?[\w.+'-]+@[\w-]+\.[\w.-]+>?|<?(?:https?://|www\.)[\w.-]+(?:/[\w~-]*){0,2}>?(?!\S)"
     r"|(?i:twitter|skype|IM): +@?[\w.]+$"
 )
+_DIGIT = re.compile(r"\d")
 _PHONE = re.compile(r"\+\d{9,15}|[+(]{0,2}\d{1,5}(?:[ ()./-]{1,3}\d{1,8}){1,5}")
 _EXTENSION = re.compile(r"(?i)\b(?:x|ext|extension)[. :-]{0,2}\d[\d-]{1,6}\b|^\d-\d{4}$")
 _DATE = re.compile(r"\d{4}([./-])\d\d\1\d\d|\d\d?([./-])\d\d?\2\d{2,4}")
@@ -373,8 +374,9 @@ def _card_role(line: str, dictionary: Dictionary) -> Role | None:
     """The role of a line that has only what a business card has."""
     if town := _TOWN.fullmatch(line):
         return Role.JOB if town[1].istitle() else None
-    rest = _EXTENSION.sub("|", _ADDRESS.sub("|", line))
-    rest = _PHONE.sub(lambda found: "|" if _is_phone(found[0]) else found[0], rest)
+    rest = _ADDRESS.sub("|", line) if "@" in line or ":" in line or "www." in line else line
+    if _DIGIT.search(rest):
+        rest = _PHONE.sub(lambda found: "|" if _is_phone(found[0]) else found[0], _EXTENSION.sub("|", rest))
     has_a_contact = rest != line
     rest, postcodes = _POSTCODE.subn("", rest)
     fields = [words for field in _FIELD_BREAK.split(rest) if (words := _WORD.findall(field))]

@@ -17,15 +17,19 @@ _ENDINGS = (
     "com|org|net|edu|gov|info|biz|io|co|uk|de|fr|ly|tv|py|js|txt|csv|json|pdf|docx?|xlsx?|exe|html?|php|jpe?g|png"
 )
 # Links, addresses, paths, code, placeholders and what a wrong decoding has left are never respelt for certain.
+# The first pattern marks its whole chunk.
+ALL_VERBATIM = re.compile(
+    rf"""\.(?<=\w\.)(?:{_ENDINGS})\b | @(?<=\w@)[\w-]+\.\w\w | =(?<=\w=)\w | \((?<=\w\()\) | :(?<=\w:):\w | \\\w
+       | /(?<=\w\w/)[\w&-]{{2,40}}/\w | [\ufffd\x80-\x9f] | [ÂÃâ][^\x00-\x7fà-ž] | ^[~.]*/. | ^https?://.""",
+    re.VERBOSE,
+)
 _VERBATIM = regex.compile(
-    rf"""(?:https?://|www\.)\S+ | (?<!\S)\S*(?:\w\.(?:{_ENDINGS})\b|\w@[\w-]+\.\w\w|\w=\w|\w\(\)|\w::\w|\\\w)\S*
-       | (?<!\S)\S*(?:[\ufffd\x80-\x9f]|[ÂÃâ][^\x00-\x7fà-ž])\S*
-       | (?<!\S)[~.]*/\S+ | \b[ru]/\w+ | \[[A-Z_]+\] | :\w{{2,40}}:
-       | (?i:-[lr][rsc]b-) | \b(?=\w*[^\W_]{{3}}_|\w*_[^\W_]{{3}})\w+""",
+    r"""(?:https?://|www\.)\S+ | \b[ru]/\w+ | \[[A-Z_]+\] | :\w{2,40}:
+       | (?i:-[lr][rsc]b-) | \b(?=\w*[^\W_]{3}_|\w*_[^\W_]{3})\w+""",
     regex.VERBOSE,
 )
 CODE = re.compile(r"```[^`]{1,5000}```|`[^`\n]{1,200}`")
-_MAY_BE_VERBATIM = re.compile(r"[.@=:]\S|[\\_\ufffd\x80-\x9fÂÃâ]|\(\)|\b[ru]/|^[~.]*/|\[[A-Z]|-\w\w[bB]-")
+_MAY_BE_VERBATIM = re.compile(r"[:_\[]\S|\S_|www\.|[ru]/|[bB]-")
 CHUNK = re.compile(r"\S+")
 QUANTITY = regex.compile(r"[$£€#]?\d+(?:st|nd|rd|th|am|pm|s|[kmgt]?b|[a-z]|ft|hrs?|mins?|yrs?|[kmc][gml]|mph|ish)?%?")
 LONGEST_CHUNK = 2000  # A longer run without a space is data, and searching it would take quadratic time.
@@ -53,6 +57,7 @@ def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
     if (word := chunk.rstrip(".,:;)")).isalnum() and word.isascii():
         return [Piece(0, len(word), word, lists.folded(word), 0, 0, False, "")]
     verbatim = [found.span() for found in _VERBATIM.finditer(chunk)] if _MAY_BE_VERBATIM.search(chunk) else []
+    is_all_verbatim = bool(ALL_VERBATIM.search(chunk))
     pieces, previous_end = [], 0
     for found in _PIECE.finditer(chunk):
         start, end = found.span()
@@ -62,7 +67,7 @@ def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
                 start += len(elided) + 1
         text = chunk[start:end]
         lead, core = len(text) - len(text.lstrip(SIGNS)), text.strip(SIGNS)
-        is_verbatim = any(first < end and start < last for first, last in verbatim)
+        is_verbatim = is_all_verbatim or any(first < end and start < last for first, last in verbatim)
         trail, gap, previous_end = len(text) - lead - len(core), chunk[previous_end:start], end
         pieces.append(Piece(start, end, text, lists.folded(core), lead, trail, is_verbatim, gap))
     return pieces

@@ -263,11 +263,11 @@ def _may_be_safe(context: Context, index: int, written: str) -> bool:
     is_meant = dictionary.is_beyond_doubt(core) or _DRAWN_OUT.search(core) or _is_an_interjection(core)
     if is_meant or context.pieces[index].text[0] in "@#" or _is_name_or_code(context, index, written):
         return False
-    if not dictionary.is_curated:
-        return True
     # In English, which a shield takes for granted, some word must show that the text is in it, or none that it is not.
-    around = context.foreignness_around(index, index)
-    return min(around, default=-1) < 0 or (not any(around) and not dictionary.is_known_abroad(core))
+    words = context.words_around(index, index)
+    if not (dictionary.is_curated and words) or any(map(dictionary.is_native, words)):
+        return True
+    return not any(map(context.speller.foreignness, words)) and not dictionary.is_known_abroad(core)
 
 
 def _is_safe(context: Context, index: int, written: str, candidate: Candidate, gain: float) -> bool:
@@ -296,7 +296,7 @@ def _is_safe(context: Context, index: int, written: str, candidate: Candidate, g
         return False
     if candidate.kind == "joined":
         least = CLEAR_GAIN + AMONG_HANDLES * context.is_a_post
-        return _is_a_phrase(context, index, candidate) and (gain > least or words[0] == "i")
+        return (gain > least or words[0] == "i") and _is_a_phrase(context, index, candidate)
     return len(core) > 2 and (not dictionary.is_curated or gain > _doubt(context, index, candidate, is_borne_out))
 
 

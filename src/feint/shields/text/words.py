@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from itertools import compress, count, filterfalse, pairwise
+from typing import NamedTuple
 
 from feint.shields.text.alphabet import DRAWN_LIKE, is_letters
 from feint.shields.text.context import NEIGHBOURS, SHORT, Context, Proposal
-from feint.shields.text.joins import joins, may_follow, may_join, may_open
+from feint.shields.text.joins import CUTS, joins, may_follow, may_join, may_open
 from feint.shields.text.memo import remembered
-from feint.shields.text.pieces import CHUNK, QUANTITY, Piece, pieces_in, pieces_of
+from feint.shields.text.pieces import ALL_VERBATIM, CHUNK, QUANTITY, Piece, pieces_in, pieces_of
 from feint.shields.text.respellings import (
     evident_repair,
     informal_word,
@@ -20,6 +21,16 @@ from feint.shields.text.respellings import (
 from feint.shields.text.spelling import Speller
 
 _LETTER = re.compile(r"[^\W\d_]")
+_NAME = re.compile(r"[A-Z][a-z]+(?:[.,:;/]|$)")
+
+
+class Verdict(NamedTuple):
+    """In which ways a chunk may get a sure repair."""
+
+    is_suspect: bool = False  # It may get one alone.
+    may_be_a_name: bool = False  # So it may, unless a name follows.
+    may_end_a_word: bool = False  # It may get one together with the chunk before.
+    may_start_a_word: bool = False
 
 
 class Proposer:
@@ -55,13 +66,17 @@ class Proposer:
         """The pieces that may get a sure repair, and their neighbours."""
         words = text.split()
         odd = set(filterfalse(self.is_plain, set(words).difference(self.lists.plain)))
+        verdicts = {chunk: verdict for chunk in odd if any(verdict := self.verdict(chunk))}
         doubtful = set()
-        for place in compress(count(), map(odd.__contains__, words)):
-            is_suspect, may_end_a_word, may_start_a_word = self.verdict(words[place])
+        for place in compress(count(), map(verdicts.__contains__, words)):
+            chunk = words[place]
+            before, after = words[place - 1] if place else "", words[place + 1] if place + 1 < len(words) else ""
+            is_suspect, may_be_a_name, may_end_a_word, may_start_a_word = verdicts[chunk]
             if (
                 is_suspect
-                or (may_end_a_word and place and self._may_join_chunks(*words[place - 1 : place + 1]))
-                or (may_start_a_word and place + 1 < len(words) and self._may_join_chunks(*words[place : place + 2]))
+                or (may_be_a_name and not _NAME.match(after))
+                or (may_end_a_word and self._may_join_chunks(before, chunk))
+                or (may_start_a_word and self._may_join_chunks(chunk, after))
             ):
                 doubtful.add(place)
         near = {other for place in doubtful for other in range(place - NEIGHBOURS, place + NEIGHBOURS + 1)}
@@ -73,13 +88,12 @@ class Proposer:
         """Whether a chunk is a common word, a known name, a number or a link. Most end at one look-up."""
         dictionary, lists = self.dictionary, self.lists
         word = chunk.lstrip('("“').rstrip('.,:;?!)"”').removesuffix("'s")
-        if word in lists.plain or (word.istitle() and word.lower() in lists.plain):
+        if word in lists.plain or ((word.istitle() or word.isupper()) and word.lower() in lists.plain):
             return True
-        plain = lists.folded(word)
         if not is_letters(word):
             if not _LETTER.search(word):
                 return word not in lists.context_rules and not (len(word) == 1 and word in DRAWN_LIKE)
-            if dictionary.is_plain(word):
+            if ALL_VERBATIM.search(chunk) or dictionary.is_plain(word):
                 return True
             pieces = pieces_in(chunk, lists)
             is_compound = len(pieces) > 1 and "_" not in word and "." not in word
@@ -89,33 +103,43 @@ class Proposer:
                 or bool(len(pieces) == 1 and QUANTITY.fullmatch(piece.text))
                 for piece in pieces
             )
-        if not (word == plain or word.istitle() or word.isupper()) or self.speller.with_accents(plain):
-            return False
-        if dictionary.is_plain(plain):
-            return True
+        plain = lists.language.lower(word)
         if plain in lists.listed_forms or plain in lists.context_rules:
+            return False
+        if not (word == plain or word.istitle() or word.isupper()):
+            return False
+        if lists.alphabet.accented and self.speller.with_accents(plain):
             return False
         is_name = word.istitle() and len(word) > 4 and is_seen_as_a_name(plain, dictionary)
         is_abbreviation = word.isupper() and 2 < len(word) <= SHORT
-        return (len(plain) > 2 and plain in dictionary.counts) or (word.isascii() and (is_name or is_abbreviation))
+        is_own = len(plain) > 2 and plain in dictionary.counts
+        return is_own or (word.isascii() and (is_name or is_abbreviation)) or dictionary.is_plain(plain)
 
-    def _verdict(self, chunk: str) -> tuple[bool, bool, bool]:
-        """Whether a chunk may get a sure repair alone, together with the chunk before, and with the one after."""
-        pieces, dictionary = pieces_in(chunk, self.lists), self.dictionary
-        is_suspect = any(
+    def _verdict(self, chunk: str) -> Verdict:
+        pieces, dictionary, speller = pieces_in(chunk, self.lists), self.dictionary, self.speller
+        if not pieces:
+            return Verdict()
+        is_listed = any(
             piece.core in self.lists.listed_forms
             or piece.core in self.lists.context_rules
-            or not stays(piece, self.speller)
             or informal_word(piece.core, dictionary)
-            or evident_repair(piece, self.speller)
+            or evident_repair(piece, speller)
             for piece in pieces
             if not piece.verbatim
         )
-        if is_suspect or any(may_join(first, second, second.gap, self.speller) for first, second in pairwise(pieces)):
-            return True, False, False
-        return False, bool(pieces) and may_follow(pieces[0]), bool(pieces) and may_open(pieces[-1], self.speller)
+        if is_listed or any(may_join(first, second, second.gap, speller) for first, second in pairwise(pieces)):
+            return Verdict(is_suspect=True)
+        may_be_respelt = not all(stays(piece, speller) for piece in pieces)
+        if may_be_respelt and (dictionary.capitalises_nouns or not _NAME.fullmatch(chunk)):
+            return Verdict(is_suspect=True)
+        first, last = pieces[0], pieces[-1]
+        may_end_a_word = not first.gap.strip(CUTS) and may_follow(first)
+        may_start_a_word = not chunk[last.end :].strip(CUTS) and may_open(last, speller)
+        return Verdict(False, may_be_respelt, may_end_a_word, may_start_a_word)
 
     def _may_join_chunks(self, first: str, second: str) -> bool:
+        if first[-1:] in ",:;" or _NAME.match(second):
+            return False
         before, after = pieces_in(first, self.lists), pieces_in(second, self.lists)
         if not (before and after):
             return False
