@@ -71,6 +71,7 @@ def test_it_undoes_what_people_do(written, meant, kinds):
         "set x = u + r, see r/aww and `pls` in msg.txt, lol hmmm",
         "Ich bin im Garten und komme nicht",
         "TERMS AND CONDITIONS",
+        "the file is in docs/pakage/notes for now",
         "stop downvoting the homebaked bread",
         "the cardreader is new, but this cardreader fails",
         "call `open()` on the devicehandle",

@@ -311,9 +311,14 @@ def _is_a_phrase(context: Context, index: int, candidate: Candidate) -> bool:
             len(words) == 2 and not is_a_pair and len(words[0]) > 2 and speller.is_affix(words[0], True)  # "homebaked"
         )
         return (has_grammar or not may_be_a_term) and not _is_one_word(candidate, dictionary)
-    # Any word that is made of two such common ones is in a long list.
-    are_common = min(map(zipf, words)) > COMMON_WORD and zipf(words[0]) > SURELY_GRAMMAR and len(words[-1]) > 3
-    if are_common and not (zipf(whole) or dictionary.lists.is_short):
+    # A long list has any word that is made of such a prefix and a common word.
+    are_common = min(map(zipf, words)) > COMMON_WORD and zipf(words[0]) > SURELY_GRAMMAR
+    if (
+        are_common
+        and len(words) == 2
+        and len(words[0]) < SHORT <= len(words[1])
+        and not (zipf(whole) or dictionary.lists.is_short)
+    ):
         return dictionary.lists.has_whole_words
     ending = max(0, min(ENDING, len(words[-1]) - 2))
     is_a_form = speller.indexes[0].has_start(bare(whole[: len(whole) - ending]))
@@ -372,10 +377,7 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
     """
     dictionary, piece, word, meant = context.dictionary, context.pieces[index], context.cores[index], candidate.words
     if candidate.kind == "joined" and not _may_be_a_term(context, word, 0):
-        # Few names and terms fall into whole words by chance, and fewer still into ones such as "the".
-        parts = meant.split()
-        grammar = sum(len(part) > 1 and dictionary.zipf(part) > GRAMMAR_WORD for part in parts)
-        return WHOLE_WORDS * (min(map(dictionary.zipf, parts)) > EVERYDAY) * (1 + grammar) * (len(word) > SHORT + 2)
+        return _evidence_of_spaces(meant.split(), dictionary) if len(word) > SHORT + 2 else 0.0
     if dictionary.is_curated or candidate.kind != "misspelling":
         return 0.0
     if ("'" in word and "'" not in meant) or candidate.cost > OTHER_LETTER:
@@ -402,6 +404,15 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
         (-4.0, not is_swap and context.counts[word] > 1),
     )
     return sum(weight * cue for weight, cue in cues)
+
+
+def _evidence_of_spaces(words: list[str], dictionary: Dictionary) -> float:
+    """Few names and terms fall into common words by chance, and fewer still into ones such as "the"."""
+    rarest = min(map(dictionary.zipf, words))
+    # Without a spelling dictionary, the string may well be a right form, whose stem and ending look like words.
+    if rarest <= EVERYDAY or not (dictionary.is_curated or (rarest > COMMON_STEM and len(words[-1]) > SHORT)):
+        return 0.0
+    return WHOLE_WORDS * (1 + sum(len(word) > 1 and dictionary.zipf(word) > GRAMMAR_WORD for word in words))
 
 
 def _doubt(context: Context, index: int, candidate: Candidate, is_borne_out: bool) -> float:
