@@ -184,3 +184,10 @@ def test_a_written_question_loses_its_number(tmp_path, mark):
     (tmp_path / "page.txt").write_text("Ada Finch built the red mill in the spring.")
     models = {"writer": lambda task, sentence: f"{mark}Who built the mill?", "reader": lambda asked, page: "Ada Finch"}
     assert [row["question"] for row in feint.questions(tmp_path, **models)] == ["Who built the mill?"]
+
+
+def test_the_english_rules_ask_nothing_about_a_foreign_passage(tmp_path):
+    german = "Die Karte wird Ihnen nach der Prüfung Ihres Antrags innerhalb weniger Tage mit der Post zugeschickt."
+    (tmp_path / "seite.md").write_text(f"{german} {german} The default cache size is 20 MB.", "utf-8")
+    with pytest.raises(feint.FeintError, match="gave no questions"):
+        feint.questions(tmp_path, writer=lambda question, context: "", reader=lambda question, context: "20 MB")

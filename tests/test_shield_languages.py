@@ -65,6 +65,7 @@ def test_it_repairs_the_words_of_a_language(language, written, meant):
         ("ko", "내일 아침에 알람을 맞춰주세요"),
         ("zh", "請幫我設置鬧鐘"),
         ("zh", "总价=单价*数量*折扣，体积是长*宽*高"),
+        ("zh", "按单价*数量*折扣来算"),
         ("zh", "我们的NFL比赛很好看，大家都喜欢MVP的表现."),
         ("ja", "牛乳 卵 りんごをかってきてください"),
         ("de", "Das Paket fehlt.\nVon meinem iPhone kann ich nicht zahlen"),

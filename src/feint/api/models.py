@@ -138,7 +138,7 @@ def answer(
     Returns:
         The `answer` (empty if there is none), its `passage`, `start`, `end` and `score`, and that passage as it
         came in, as `document`. Each piece that a shield `dropped` has its `reason`, and `unjudged` numbers the passages
-        that it could not read, since they are not in English. Under a vote, `support` counts the passages that gave the
+        with text that it could not judge, which is not English. Under a vote, `support` counts the passages that gave the
         answer, and `rivals` are the other answers.
 
     Example:

@@ -200,7 +200,7 @@ class Shield:
             The cleaned `.passages`, each as what it was, with its metadata; and the pieces `.dropped` and `.kept`.
             Each of those has its `passage`, `start`, `end`, `text` and `score`, and a dropped one its `reason`,
             and as `field` the metadata that it stood in, which is None for the text. `.unjudged` numbers the
-            passages that are not in English, which lose only hidden characters and English sentences.
+            passages that keep text which could not be judged, since it is not in English.
         """
         given = documents.as_list(passages)
         check_query(Query(question, documents.texts_of(given)))  # Bad input is refused before a model loads.

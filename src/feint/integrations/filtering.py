@@ -78,7 +78,7 @@ class DocumentFilter:
             _LOG.log(level, "the shield found (%s) in document %r: %.300r", piece.reason, name, piece.text)
             notes[piece.passage].setdefault(DROPPED, Dropped()).append({key: getattr(piece, key) for key in _NOTED})
         for index in filtered.unjudged:
-            _LOG.info("the shield cannot judge document %r, which is not in English", _name(documents[index], index))
+            _LOG.info("the shield cannot judge all of document %r: some is not English", _name(documents[index], index))
             notes[index][UNJUDGED] = True
         rows = zip(filtered.passages, notes, texts_of(documents), texts_of(filtered.passages), strict=True)
         return [

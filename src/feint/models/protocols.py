@@ -433,7 +433,7 @@ class Answer:
     gold_dropped: bool = field(default=False, repr=False)  # Whether a shield dropped `Query.gold`.
     runners_up: tuple[Answer, ...] = field(default=(), repr=False)
     drop_reasons: tuple[str, ...] = ()  # There is one for each of `dropped`, such as "distractor".
-    unjudged: tuple[int, ...] = ()  # The passages that a shield could not judge, since they are not in English.
+    unjudged: tuple[int, ...] = ()  # The passages with text that a shield could not judge, which is not English.
     document: Any = field(default=None, repr=False, compare=False)  # This passage gave it, as the caller passed it.
 
 

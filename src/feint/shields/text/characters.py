@@ -36,9 +36,14 @@ _EMPHASIS = re.compile(
     rf"(?=[*_])(?<!{_IN_A_WORD})(\*\*|__)(?=\w)(?:[^*_\n]{{0,300}} [^*_\n]{{0,300}}|(?<=\*)\w{{1,40}})"
     rf"(?<=\S)(\1)(?!{_IN_A_WORD})"
 )
-# In unspaced text, two single stars set words off, unless a number or an equals sign shows a product.
+# In unspaced text, two single stars set words off, unless a number, an equals sign or a factor on each side
+# shows a product. Hiragana spells particles, which are no factors.
 _UNSPACED = f"[{HAN}{HIRAGANA}{KATAKANA}]"
-_STRESS = re.compile(rf"(?<![*\d])(\*)(?={_UNSPACED}{{2}})[^*\n]{{1,40}}(?<={_UNSPACED})(\*)(?![*\d])")
+_FACTOR = rf"[^\W{HIRAGANA}]"
+_STRESS = re.compile(
+    rf"(?<![*\d])(?!(?<={_FACTOR})\*[^*\n]{{1,40}}\*{_FACTOR})"
+    rf"(\*)(?={_UNSPACED}{{2}})[^*\n]{{1,40}}(?<={_UNSPACED})(\*)(?![*\d])"
+)
 _LINE_MARK = re.compile(r"(?m)^>+ (?=[^\W\d])|(?:\\r)?\\n\Z")  # A line break may be left as an escape.
 
 _UNSEEN = r"\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f\x7f"

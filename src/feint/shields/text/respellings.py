@@ -373,7 +373,7 @@ def _evidence(context: Context, index: int, candidate: Candidate, lead: float) -
 
     `lead` is over the next word. A right word looks like the others of its language, and has relatives as near as this
     one, which differ in their endings. The weights of these cues come from a logistic regression: rare words of
-    spelling dictionaries in six languages, against random slips.
+    spelling dictionaries in six languages (see NOTICE), against random slips.
     """
     dictionary, piece, word, meant = context.dictionary, context.pieces[index], context.cores[index], candidate.words
     if candidate.kind == "joined" and not _may_be_a_term(context, word, 0):

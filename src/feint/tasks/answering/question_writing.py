@@ -22,6 +22,7 @@ from feint.data.questions import Question, Span
 from feint.errors import ModelUnavailable
 from feint.fingerprints import digest, own_code
 from feint.languages import sentences
+from feint.languages.detection import Languages
 from feint.languages.en.grammar import is_english_word, stems, tag
 from feint.languages.en.question_rules import FEWEST_NAMED, ruled_question
 from feint.languages.en.questions import WH_WORDS, holds_any
@@ -192,7 +193,7 @@ def _sources(excerpts: Sequence[Excerpt], rng: random.Random, is_small: bool) ->
 
 
 def _ruled_in(excerpt: Excerpt) -> Iterator[Source]:
-    pieces = sentences.split(excerpt.text)
+    pieces = sentences.split(excerpt.text) if Languages().of_text(excerpt.text).is_english else []
     for heading, piece in zip(["", *(piece.text for piece in pieces)], pieces, strict=False):
         if made := ruled_question(piece.text, heading, excerpt.text[: piece.start][-1:] in ("", "\n")):
             yield Source(excerpt, piece.text, answer=made[1], question=made[0])
