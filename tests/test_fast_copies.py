@@ -89,7 +89,9 @@ def test_a_decoder_reads_a_shared_beginning_once():
     assert widths == [5]
 
 
-def test_a_wide_model_is_confirmed_on_faster_kernels_with_its_own_scores(tmp_path):
+@pytest.mark.parametrize("least_packed", [0, 10**9])
+def test_a_wide_model_is_confirmed_on_faster_kernels_with_its_own_scores(tmp_path, monkeypatch, least_packed):
+    monkeypatch.setattr("feint.models.huggingface.classifier.AUTO_WEIGHTS", least_packed)
     model = feint.load(save_family("bert", tmp_path, hidden_size=256, initializer_range=0.05))
     own = model.module(**model.encode(TEXTS)).logits.detach().numpy()
     assert model.logits(TEXTS) == pytest.approx(own, abs=1e-4)
@@ -195,6 +197,20 @@ def test_the_model_itself_is_asked_near_the_boundary(on_the_copy, status):
     case = Case("1", "a", lambda _: IsMargin(), exact=exact, doubt=0.2)
     ((_, outcome),) = drive([Referee(case, 10, 0).run(search)], lambda texts: [on_the_copy] * len(texts))
     assert outcome.status == status
+
+
+def test_a_search_goes_on_past_a_clear_success_that_the_model_does_not_confirm():
+    def search(target):
+        for edits in [(Edit(0, 1, letter),) for letter in "bc"]:
+            if (yield [edits])[0] < 0:
+                return edits
+
+    def exact(texts):
+        return [-1.0 if text == "c" else 1.0 for text in texts]
+
+    case = Case("1", "a", lambda _: IsMargin(), exact=exact, doubt=0.2)
+    ((_, outcome),) = drive([Referee(case, 10, 0).run(search)], lambda texts: [-5.0] * len(texts))
+    assert (outcome.status, outcome.edits[0].replacement, outcome.queries, outcome.details) == ("fooled", "c", 5, {})
 
 
 @pytest.mark.parametrize("kind", NETS)

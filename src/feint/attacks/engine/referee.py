@@ -148,7 +148,7 @@ class Referee:
         if not self.goal.is_right(outcome.before):
             outcome.status = "wrong"
             return
-        # A success that does not repeat is struck out, and the search starts over. What it has scored costs nothing.
+        # A success that is not confirmed is struck out, and the search starts over. What it has scored costs nothing.
         while (yield from self._try(start)) and self._queries_left:
             outcome.details.clear()
         if self.false_alarms:
@@ -201,8 +201,8 @@ class Referee:
         if verdict is not REFUSED:
             outcome.edits, outcome.after = in_order(edits), verdict.output
             outcome.status = "fooled" if verdict.margin < 0 else "held"
-        is_false_alarm = case.may_vary and seen is not None and seen.margin < 0 <= verdict.margin < math.inf
-        self.false_alarms += is_false_alarm
+        is_false_alarm = seen is not None and seen.margin < 0 <= verdict.margin < math.inf
+        self.false_alarms += is_false_alarm and case.may_vary
         return is_false_alarm
 
     def _confirm(self, attacked: str) -> Job[Verdict]:
@@ -247,11 +247,12 @@ class Referee:
             return (yield from self._slopes(request))
         keys = yield from self._score_within_budget(request)
         margins = [self.verdicts[key].margin for key in keys]
-        # A faster copy may see a success that the model does not, and the search must then go on. Near the
-        # boundary it may also miss one.
+        # Near the boundary, a faster copy may see a success that the model does not, or miss one. Further from it,
+        # only the success that the search ends with is confirmed.
         while self.case.exact and margins and self._can_ask:
             best = margins.index(min(margins))
-            if self.verdicts[keys[best]].exact or margins[best] >= (self.case.doubt if self._queries_left else 0):
+            is_in_doubt = -self.case.doubt < margins[best] < (self.case.doubt if self._queries_left else 0)
+            if self.verdicts[keys[best]].exact or not is_in_doubt:
                 break
             yield from self._score([apply(self.case.text, request[best])], exact=True)
             margins = [self.verdicts[key].margin for key in keys]

@@ -230,7 +230,13 @@ class TransformerClassifier(TokenClassifier, Trainable):
 
     def logits(self, texts: Sequence[Text]) -> Floats:
         with scoring(self.module):
+            if self._gains_by_packing:  # These are its own layers in fp32, without the work that no logit needs.
+                return self.run_all(texts, PackedEncoder(self.module), max_padding=1.0)
             return self.run_all(texts, partial(run_module, self.module), token_budget(self.module))
+
+    @property
+    def _gains_by_packing(self) -> bool:
+        return self.is_packable_encoder and self.module.num_parameters() >= AUTO_WEIGHTS
 
     def choose_backend(self, wanted: str, rows: int) -> str:
         too_small = rows < AUTO_ROWS or self.module.num_parameters() < AUTO_WEIGHTS
@@ -245,8 +251,7 @@ class TransformerClassifier(TokenClassifier, Trainable):
         return fast.backend if fast else "torch", fast
 
     def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
-        is_worth_it = self.module.num_parameters() >= AUTO_WEIGHTS and self.is_packable_encoder
-        return fast_copies.fastest_copy(self, texts) if is_worth_it else None
+        return fast_copies.fastest_copy(self, texts) if self._gains_by_packing else None
 
     def encode(self, texts: Sequence[Text]) -> Batch:
         encoded = self.tokenize(texts)
