@@ -151,10 +151,12 @@ def _fastest_first(model: TransformerClassifier, may_export: bool) -> list[str]:
     device = device_of(model.module)
     on_cpu = device.type == "cpu"
     has_exporter = all(map(find_spec, ("onnx", "onnxruntime", "onnxscript")))
+    is_packable = model.is_packable_encoder or is_packable_decoder(model)
     is_faster = {
-        "int8": _has_integer_kernels(model) and has_avx(),
+        # In any other design, half precision is as fast as integers where the processor has it, and drifts less.
+        "int8": _has_integer_kernels(model) and has_avx() and (is_packable or not has_fast_bf16(device)),
         "bf16": has_fast_bf16(device),
-        "packed": model.is_packable_encoder or is_packable_decoder(model),
+        "packed": is_packable,
         "onnx": on_cpu and may_export and has_exporter,
     }
     return [backend for backend in is_faster if is_faster[backend]]
