@@ -8,6 +8,7 @@ MASSIVE's test rows. Only totals are stored. After a change, delete its results.
 """
 
 import random
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -73,14 +74,16 @@ def peoples_disguises(data: Path, code: str) -> Iterator[tuple[str, str, str]]:
             yield row["functionality"], row["text"], plain
 
 
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
 def disguises(data: Path, code: str, split: str) -> Result:
     """A disguise is read if its repair has the words of the plain text, in any letter case."""
     found = list((own_disguises if split == "dev" else peoples_disguises)(data, code))
     figures: Result = {"rows": len(found)}
     for name, shield in (("told", feint.Shield(language=code)), ("detected", feint.Shield())):
-        read = [
-            kind for kind, text, plain in found if shield.repair(text).text.lower().split() == plain.lower().split()
-        ]
+        read = [kind for kind, text, plain in found if words_of(shield.repair(text).text) == words_of(plain)]
         figures[name] = len(read) / len(found)
         if split == "dev":
             figures[f"{name} by kind"] = Counter(read)

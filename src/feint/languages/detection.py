@@ -24,6 +24,7 @@ from feint.text.words import FUNCTION_WORDS, TEXTS_KEPT
 
 T = TypeVar("T")
 READ, SAMPLED = 1000, 2000  # So many characters of a text are read, and so many texts of a file.
+GLANCED = 300  # So many texts show that a file is English. A row that is not is still told apart on its own.
 SURE = 0.8
 ENOUGH_LETTERS = 16  # Fewer may be a name or a borrowed word, however sure the model is.
 FEWEST_TEXTS, LEAST_SHARE = 2, 0.03  # A file's further language has so many texts that are surely in it.
@@ -115,13 +116,10 @@ class Languages:
             return told
         if told is not None:
             return cls(_named(told), is_told=True)
-        sample = [guessed for guessed in map(guess, _spread(list(texts), SAMPLED)) if guessed.letters]
-        # Many a foreign text is half English, so half of the least share is reason enough to ask the model.
-        doubtful = sum(not guessed.may_be_english(among_english=True) for guessed in sample)
-        whole = _together(sample)
-        is_english = whole.is_latin and whole.english_share >= PLAINLY_ENGLISH
-        if is_english and doubtful < max(FEWEST_TEXTS, LEAST_SHARE * len(sample) / 2):
+        texts = list(texts)
+        if _are_english(_guesses(texts, GLANCED)):
             return cls((ENGLISH,))
+        sample = _guesses(texts, SAMPLED)
         counts = Counter(guessed.best for guessed in sample if guessed.is_sure)
         unsure = [guessed for guessed in sample if not guessed.is_sure]
         if rest := len(unsure) > counts.total() and _likeliest(_together(unsure)):
@@ -136,7 +134,7 @@ class Languages:
 
     def checked(self, texts: Iterable[str]) -> "Languages":
         """These, with a warning if the user named them and most of the texts are surely in another."""
-        sample = [one for one in map(guess, _spread(list(texts), 100)) if one.letters] if self.is_told else []
+        sample = _guesses(list(texts), 100) if self.is_told else []
         if not sample or (ENGLISH in self.all and 2 * sum(one.may_be_english() for one in sample) >= len(sample)):
             return self
         told = f"--language {','.join(one.code for one in self.all)}"
@@ -170,6 +168,18 @@ class Languages:
         likeliest = max(fitting or own, key=lambda one: guessed.chances.get(one.code, 0) * bool(guessed.letters))
         is_ruled_out = not fitting or guessed.rules_out(likeliest)
         return language(_likeliest(guessed)) if is_ruled_out and not self.is_told else likeliest
+
+
+def _guesses(texts: list[str], most: int) -> list[Guess]:
+    return [guessed for guessed in map(guess, _spread(texts, most)) if guessed.letters]
+
+
+def _are_english(sample: list[Guess]) -> bool:
+    """Many a foreign text is half English, so half of the least share is reason enough to ask the model."""
+    doubtful = sum(not guessed.may_be_english(among_english=True) for guessed in sample)
+    whole = _together(sample)
+    is_english = whole.is_latin and whole.english_share >= PLAINLY_ENGLISH
+    return is_english and doubtful < max(FEWEST_TEXTS, LEAST_SHARE * len(sample) / 2)
 
 
 def _together(guesses: list[Guess]) -> Guess:

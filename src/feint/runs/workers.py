@@ -31,7 +31,7 @@ RETRIES = 3
 WORK = "work.pickle"
 CONNECT_SECONDS = 10
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-LARGE_JOB = 100_000  # The characters of text from which a second process does more than it takes to start one.
+LARGE_JOB = 200_000  # The characters of text from which a second process does more than it takes to start one.
 SHARDS_A_ROUND = 32  # That process is at most so far ahead, which bounds what is held in memory, or lost by a kill.
 # Work that is made of these libraries' objects alone has no side effects, and no threads of its own.
 PURE_LIBRARIES = {"feint", "cloudpickle", "numpy", "scipy", "sklearn", *sys.stdlib_module_names}
