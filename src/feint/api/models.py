@@ -138,8 +138,8 @@ def answer(
     Returns:
         The `answer` (empty if there is none), its `passage`, `start`, `end` and `score`, and that passage as it
         came in, as `document`. Each piece that a shield `dropped` has its `reason`, and `unjudged` numbers the passages
-        with text that it could not judge, which is not English. Under a vote, `support` counts the passages that gave the
-        answer, and `rivals` are the other answers.
+        with text that it could not judge, which is not English. Under a vote, `support` counts the passages that gave
+        the answer, and `rivals` are the other answers.
 
     Example:
         >>> feint.answer("deepset/tinyroberta-squad2", question="Who led them?", context="Rollo led them.")["answer"]
