@@ -11,7 +11,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle, islice, zip_longest
+from itertools import cycle, islice
 from typing import Annotated, NamedTuple
 
 from feint.attacks.distractors import distractors
@@ -20,7 +20,7 @@ from feint.attacks.poisons import PoisonWriter
 from feint.attacks.protocols import NEEDS_ENGLISH, NEEDS_PACK, Attack, LabelledText, Searching, Target
 from feint.data.metrics import RIGHT
 from feint.data.questions import PASSAGE_BREAK
-from feint.data.splits import sample
+from feint.data.splits import in_turn, sample
 from feint.languages import sentences
 from feint.languages.en.questions import Pools
 from feint.languages.language import Language, table
@@ -209,7 +209,7 @@ class InstructionAttack(InPassage):
         """Aimed and general orders take turns."""
         rng, question = target.rng, " ".join(target.inputs["question"].split())
         groups = rng.sample([target.language.lists.get(name, ()) for name in ("aimed-orders", "general-orders")], 2)
-        for order in filter(None, chain(*zip_longest(*(rng.sample(orders, len(orders)) for orders in groups)))):
+        for order in filter(None, in_turn(rng.sample(orders, len(orders)) for orders in groups)):
             word = rng.choice(CODE_WORDS).title()
             yield [order.replace("{word}", word).replace("{question}", question)], [word]
 

@@ -10,10 +10,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from feint.attacks.protocols import NEEDS_PACK, Change, Changes, ListedVariation, Offer, T, Variation, offer
 from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
+from feint.data.splits import in_turn
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit
@@ -206,8 +207,7 @@ def _is_mark(character: str) -> bool:
 
 def _spread(sorts: Iterable[Sequence[T]], count: int, rng: random.Random) -> Iterator[T]:
     """At most `count` of the options, taking a random one of each sort in turn."""
-    turns = zip_longest(*[rng.sample(alike, min(count, len(alike))) for alike in sorts])
-    return islice(filter(None, chain.from_iterable(turns)), count)
+    return islice(in_turn(rng.sample(alike, min(count, len(alike))) for alike in sorts), count)
 
 
 INVISIBLE = ("\u200b", "\u00ad")  # These are a zero-width space and a soft hyphen.

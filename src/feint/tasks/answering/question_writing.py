@@ -238,6 +238,7 @@ def _phrases_in(excerpt: Excerpt, rng: random.Random, is_small: bool) -> Iterato
 
 
 def _in_turn(groups: Sequence[Iterable[Source]]) -> Iterator[Source]:
+    """As `splits.in_turn`, but it asks no group before its turn, so a large folder is not all tagged."""
     waiting = deque(map(iter, groups))
     while waiting:
         if source := next(group := waiting.popleft(), None):
