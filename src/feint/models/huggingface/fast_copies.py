@@ -46,7 +46,7 @@ SAMPLE_TOKENS = 700  # A copy is checked on about this many.
 # points of success. So `auto` allows far less than a back end that the user names.
 AUTO_DRIFT = 0.025
 MAX_DRIFT = 0.25
-REMEMBERED_LOGITS = 200_000
+REMEMBERED_LOGITS = 200_000  # A copy forgets what it has scored beyond so many, which bounds its memory.
 DOUBT = 4  # A margin that is nearer to zero than so many of the copy's mean errors may have either sign.
 
 
