@@ -164,7 +164,7 @@ class Languages:
         if len(own) == 1 and own[0].is_english and guessed.may_be_english(among_english=bool(self.all)):
             return own[0]
         # An English file may quote Japanese, but a text that is all in another script is never English.
-        fitting = [one for one in own if guessed.is_latin or not _is_latin(one.code)]
+        fitting = [one for one in own if guessed.is_latin or not _is_latin(one)]
         likeliest = max(fitting or own, key=lambda one: guessed.chances.get(one.code, 0) * bool(guessed.letters))
         is_ruled_out = not fitting or guessed.rules_out(likeliest)
         return language(_likeliest(guessed)) if is_ruled_out and not self.is_told else likeliest
@@ -209,11 +209,8 @@ def _named(told: option.Language) -> tuple[Language, ...]:
     return tuple({one.code: one for one in found}.values())
 
 
-@cache
-def _is_latin(code: str) -> bool:
-    import langcodes
-
-    return code != UNKNOWN and langcodes.Language.get(code).maximize().script == "Latn"
+def _is_latin(one: Language) -> bool:
+    return one.code != UNKNOWN and one.script == "Latn"
 
 
 def _may_write(one: Language, guessed: Guess) -> bool:

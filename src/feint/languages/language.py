@@ -80,6 +80,13 @@ class Language:
         """Its name in English."""
         return self._parts.get("name") or _registered_names().get(self.code, self.code)
 
+    @cached_property
+    def script(self) -> str:
+        """The code of its usual script in CLDR, such as "Latn" or "Jpan"."""
+        import langcodes
+
+        return langcodes.get(self.code).maximize().script or "" if _is_registered(self.code) else ""
+
     @property
     def keyboard(self) -> list[str]:
         """The rows of letters, from the top. A language that is typed through an input method has none."""

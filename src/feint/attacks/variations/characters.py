@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache, lru_cache, partial
 
 from feint.attacks.protocols import Change, Offer, Variation, offer
-from feint.attacks.variations.writing import script
 from feint.languages.language import Language
 from feint.text.words import outside_code
 
@@ -91,7 +90,7 @@ class Scripts(Variation):
     example = ("カードが届きません。", "かーどが届きません。")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
-        return None if language.spaced else VARIANTS_BY_SCRIPT.get(script(language))
+        return None if language.spaced else VARIANTS_BY_SCRIPT.get(language.script)
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         yield [offer(variant, [_converted(text, variant)]) for variant in self.variants]

@@ -19,19 +19,11 @@ LONGEST_ACRONYM = 4
 
 
 @cache
-def script(language: Language) -> str:
-    """The code of its usual script in CLDR, such as "Latn" or "Jpan"."""
-    import langcodes
-
-    return langcodes.get(language.code).maximize().script or "" if langcodes.tag_is_valid(language.code) else ""
-
-
-@cache
 def own_mark(plain: str, language: Language) -> str:
     """What the language writes for one of the marks `.,;:!?`."""
     if (own := language.tables.get("marks")) is None:
         listed = language.tables["marks-by-script"]
-        own = listed.get(language.code) or listed.get(script(language), {})
+        own = listed.get(language.code) or listed.get(language.script, {})
     return str(own.get(plain, plain))
 
 
