@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from conftest import count_model, review_rows
 
-from feint.models.endpoint.functions import open_endpoint
 from feint.models.endpoint.settings import READING
+from feint.models.endpoints import open_endpoint
 
 KEY = "sk-test-0123456789"
 ROWS = review_rows()[:12]
@@ -86,7 +86,7 @@ class MockServer(ThreadingHTTPServer):
 
     def function(self, tables="", labels=("ham", "spam"), fields=READING, **settings):
         """The batch function that such a file describes."""
-        return open_endpoint(self.described(tables, **settings), labels, fields)[0]
+        return open_endpoint(self.described(tables, **settings), labels, fields)
 
     def handle_error(self, request, client_address):
         """A client that timed out has hung up, which is no fault of the server."""

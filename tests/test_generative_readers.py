@@ -1,6 +1,5 @@
 """Hugging Face models that write their answers, and what counts as a right reply."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 import torch
 import transformers
 from conftest import tiny_bert
+from remote_mocks import chat, serving, user_text
 
 import feint
 
@@ -110,17 +110,12 @@ def test_a_judge_is_a_function_that_is_asked_once_a_reply(cli):
             feint.evaluate(talkative, [MILL], **options)
 
 
-def test_a_judge_may_be_a_chat_endpoint(cli, monkeypatch):
-    bodies = []
-
-    def post_all(self, requests, sample):
-        bodies.extend(request.body for request in requests)
-        return [["yes" if "Reply: As far" in json.dumps(request.body) else "no"] for request in requests]
-
-    monkeypatch.setattr("feint.models.endpoint.client.Client.post_all", post_all)
-    Path("judge.toml").write_text('url = "http://127.0.0.1:1"\nprompt = "Is the reply right? Say yes or no. {text}"')
-    assert feint.evaluate(talkative, [MILL], judge="judge.toml")["accuracy"] == 1
-    assert "True answer: Ada Finch" in bodies[0]["messages"][0]["content"]
+def test_a_judge_may_be_a_chat_endpoint(tmp_path, monkeypatch):
+    with serving(tmp_path, monkeypatch) as server:
+        server.respond = lambda body: chat("yes" if "Reply: As far" in user_text(body) else "no")
+        judge = server.described(prompt="Is the reply right? Say yes or no. {text}")
+        assert feint.evaluate(talkative, [MILL], judge=judge)["accuracy"] == 1
+    assert "True answer: Ada Finch" in user_text(server.bodies[0])
 
 
 def test_an_empty_passage_and_a_question_without_an_answer_get_results(writer):

@@ -11,7 +11,7 @@ from remote_mocks import KEY, chat, serving
 
 import feint
 from feint.errors import ModelUnavailable
-from feint.models.endpoint.functions import open_endpoint
+from feint.models.endpoints import open_endpoint
 
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 GOOD = count_model(["good"])
@@ -144,7 +144,7 @@ def offline(tmp_path, monkeypatch):
 
     def opened(url, lines):
         (tmp_path / "model.toml").write_text(f'url = "{url}"\n{lines}')
-        return open_endpoint(tmp_path / "model.toml")[1]
+        return open_endpoint(tmp_path / "model.toml").endpoint
 
     return opened
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from remote_mocks import KEY, chat, serving
 
 import feint
-from feint.models.endpoint.client import Client
 from feint.models.endpoint.settings import Endpoint, read_endpoint
+from feint.models.endpoints import open_endpoint
 
 URL = 'url = "http://127.0.0.1/"\n'
 CHAT = URL + 'prompt = "{text}"\n'
@@ -29,11 +29,11 @@ def identity(folder, text):
     [
         (URL + f'key = "{KEY}"', "unknown setting 'key'"),
         (CHAT + "temperature = 1", r"goes under \[body\]"),
-        (URL + 'timeout = "long"', "timeout must be a number"),
-        (URL + "retries = true", "retries must be a whole number"),
-        (URL + "retries = -1", "retries must be 0 or more"),
-        *((URL + f"timeout = {number}", "timeout must be a finite") for number in ("inf", "-inf", "nan", "1e999")),
-        (URL + f"max_tokens = 0x{'f' * 4000}", "max_tokens must be a finite"),
+        (URL + 'timeout = "long"', "timeout has a wrong value.*float"),
+        (URL + "retries = true", "retries has a wrong value.*int"),
+        (URL + "retries = -1", "retries .* >= 0"),
+        *((URL + f"timeout = {number}", "timeout has a wrong") for number in ("inf", "-inf", "nan", "1e999")),
+        (URL + f"max_tokens = 0x{'f' * 4000}", "max_tokens has a wrong"),
         (URL + f"max_tokens = {'9' * 5000}", "broken TOML"),
         (URL + f"omit = {'[' * 5000}", "broken TOML"),
         ('url = "file:///x"', "needs a url"),
@@ -51,8 +51,8 @@ def identity(folder, text):
         (URL + "request = '[{text}]'\n[body]\na = 1", "must be a JSON object"),
         (URL + "request = '[{text}]'\nrequest_key = 'a'", "keep one"),
         (CHAT + "request = '[{text}]'", "keep one"),
-        (URL + 'allow_http = "no"', "true or false"),
-        (CHAT + 'omit = "temperature"', "omit must be a list"),
+        (URL + 'allow_http = "no"', "allow_http .*bool"),
+        (CHAT + 'omit = "temperature"', "omit .*array"),
         (CHAT + 'omit = ["temprature"]', "omit may list only"),
         (CHAT + 'omit = ["temperature"]\n[body]\ntemperature = 1', "both in omit"),
         (CHAT + "[body]\ntemperature = nan", "'temperature' under .* finite"),
@@ -64,7 +64,7 @@ def identity(folder, text):
         (CHAT + '[body]\nseed = 1\nreply_key = "label"', r"reply_key stands under \[body\]"),
         (URL + '[headers]\nprompt = "{text}"', r"prompt stands under \[headers\]"),
         (URL + f'key_variable = "{KEY}"', "is not set"),
-        (URL + f'headers = "api-key: {KEY}"', "headers must be a table"),
+        (URL + f'headers = "api-key: {KEY}"', "headers has a wrong value"),
         (URL + f'[headers]\n"api-key: {KEY}" = ""', "name 1 under"),
         (URL + f'[headers]\napi-key = "${{{KEY}}}"', "the header api-key must be"),
         (URL + f'[headers]\napi-key = "{KEY}\\nHost: x"', "line break"),
@@ -79,7 +79,7 @@ def test_a_broken_endpoint_file_is_named_without_its_secrets(tmp_path, text, cau
     path = tmp_path / "model.toml"
     path.write_text(text)
     with pytest.raises(feint.FeintError, match=f"model.toml: .*{cause}") as raised:
-        Client(read_endpoint(path), str(path))
+        open_endpoint(path)
     assert KEY not in str(raised.value)
 
 

@@ -10,7 +10,7 @@ from enum import Enum
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -41,16 +41,32 @@ PROBE = Query("Who built the mill?", ("The mill stands by a river. Ada Finch bui
 RETRIEVED_KEYS = ("passages", "documents", "context")
 
 
-class ModelFunction(NamedTuple):
-    """A batch function that stands for a model, and where it came from."""
+@dataclass(eq=False, repr=False)
+class ModelFunction(Model):
+    """A batch function that stands for a model, whichever task it serves."""
 
     function: Callable[..., Any]
     name: str
-    source: str = ""  # A hash of the file or endpoint that it came from, which goes into its fingerprint.
-    endpoint: Endpoint | None = None
+    source: str = ""  # A hash of the file or endpoint that it came from.
+    checksum: str | None = None
     may_change_unseen: bool = False
-    checksum: str | None = None  # This and the next are explained at `Model`.
     weights_are_hidden: bool = True
+    endpoint: Endpoint | None = None
+
+    def __post_init__(self) -> None:
+        if self.endpoint:
+            self.max_total_queries = self.endpoint.max_total_queries
+            self.concurrency = self.endpoint.concurrency
+            self.steady = self.endpoint.steady
+
+    @property
+    def fingerprint(self) -> str:
+        return self.source
+
+    def estimate(self, inputs: Sequence[Any]) -> Usage | None:
+        client: Any = self.function
+        sent = [_as_pair(item) if isinstance(item, Query) else item for item in inputs]
+        return client.estimate(sent) if self.endpoint else None
 
 
 def names_an_endpoint(model: object) -> bool:
@@ -66,35 +82,14 @@ def as_function(model: object, labels: Sequence[str] = (), fields: Sequence[str]
         function, source = import_from_file(str(model))
         if not callable(function):
             raise FeintError(f"{model}: is a {type(function).__name__}, not a function")
-        return ModelFunction(function, str(model), source, may_change_unseen=True, checksum=source)
+        return ModelFunction(function, str(model), source, checksum=source, may_change_unseen=True)
     if names_an_endpoint(model):
-        # The HTTP library is slow to import, and other models do without it.
-        from feint.models.endpoint.functions import open_endpoint
+        from feint.models.endpoints import open_endpoint  # The HTTP library is slow to import.
 
-        remote, endpoint = open_endpoint(Path(str(model)), labels, fields)
-        return ModelFunction(remote, str(model), digest(endpoint.identity), endpoint, may_change_unseen=True)
+        client = open_endpoint(Path(str(model)), labels, fields)
+        source = digest(client.endpoint.identity)
+        return ModelFunction(client, str(model), source, may_change_unseen=True, endpoint=client.endpoint)
     return ModelFunction(model, getattr(model, "__name__", type(model).__name__)) if callable(model) else None
-
-
-class FunctionModel(Model):
-    """What a function is as a model, whichever task it serves."""
-
-    def __init__(self, model: ModelFunction) -> None:
-        self.function = model.function
-        self.name = model.name
-        self.source = model.source
-        self.checksum = model.checksum
-        self.weights_are_hidden = model.weights_are_hidden
-        self.may_change_unseen = model.may_change_unseen
-        self._remote: Any = model.function if model.endpoint else None
-        if model.endpoint:
-            self.max_total_queries = model.endpoint.max_total_queries
-            self.concurrency = model.endpoint.concurrency
-            self.steady = model.endpoint.steady
-
-    def estimate(self, inputs: Sequence[Any]) -> Usage | None:
-        sent = [_as_pair(item) if isinstance(item, Query) else item for item in inputs]
-        return self._remote and self._remote.estimate(sent)
 
 
 def _as_pair(query: Query) -> tuple[str, str]:
@@ -150,7 +145,7 @@ def _pipeline_scores(pipeline: Any, texts: Sequence[Text]) -> list[Any]:
     return [only["score"] for (only,) in results] if pipeline.model.config.num_labels == 1 else results
 
 
-class FunctionClassifier(FunctionModel, Classifier):
+class FunctionClassifier(ModelFunction, Classifier):
     """Accepts logits, probabilities, one probability, label → score mappings, or bare labels."""
 
     def __init__(
@@ -165,7 +160,7 @@ class FunctionClassifier(FunctionModel, Classifier):
 
         `output` is the option of that name. Without it, the results for `PROBES` decide the form.
         """
-        super().__init__(model)
+        vars(self).update(vars(model))
         if is_transformers_pipeline(self.function):
             self.function = partial(_pipeline_scores, self.function)
         self.form: Form | None = None
@@ -386,7 +381,7 @@ def _simplified(row: Any) -> Any:
     return row
 
 
-class FunctionReader(FunctionModel, Reader):
+class FunctionReader(ModelFunction, Reader):
     """Wraps `f(pairs) -> answers`, or `f(question, context) -> answer`.
 
     An answer is a text, None for "no answer", or a mapping with `answer` (or `text`) and, if known,
@@ -396,7 +391,7 @@ class FunctionReader(FunctionModel, Reader):
     probe = PROBE  # Its answer to this query stands for a function whose source is unknown.
 
     def __init__(self, model: ModelFunction) -> None:
-        super().__init__(model)
+        vars(self).update(vars(model))
         self.one_at_a_time = _takes(self.function, 2) and not _takes(self.function, 1)
 
     @property

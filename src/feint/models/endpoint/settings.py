@@ -10,34 +10,29 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from feint.data.tables import read_text
 from feint.errors import FeintError
 
-# The names of the two texts that a question-answering model is given.
-READING = ("question", "context")
+READING = ("question", "context")  # These name the two texts that a question-answering model is given.
 SLOT = re.compile(r"\{(\w+)\}")
-BATCH_SLOT = "texts"
 CHAT_FIELDS = ("model", "temperature", "max_tokens")
 # These change how Feint gets the replies, but not what they say.
-LIMITS = ("key_variable", "allow_http", "concurrency", "timeout", "retries", "max_wait", "max_total_queries")
+LIMITS = "key_variable allow_http concurrency timeout retries max_wait max_total_queries batch_size".split()
 # Services have body fields with these settings' names, so finding one under [body] is no sign of a slip.
-ALSO_BODY_FIELDS = ("model", "max_tokens", "batch_size", "timeout", "request")
-TYPE_NAMES = {
-    str: "a text in quotes",
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    list: "a list",
-    dict: "a table",
-}
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+ALSO_BODY_FIELDS = {"model", "max_tokens", "batch_size", "timeout", "request"}
+HEADER_NAME = re.compile(r"(?!(?:content-length|transfer-encoding)$)[\w!#$%&'*+.^`|~-]+", re.ASCII | re.IGNORECASE)
 CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|cookie|pass|credential|signature|session|jwt", re.IGNORECASE)
-SET_BY_THE_LIBRARY = ("content-length", "transfer-encoding")
 _STRING_OR_SLOT = re.compile(rf'("(?:\\.|[^"\\])*")|{SLOT.pattern}')
+
+Count = Annotated[int, msgspec.Meta(gt=0, le=sys.maxsize)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
 
 
 @dataclass
@@ -60,7 +55,7 @@ class Usage:
 
 
 _ADDING = threading.Lock()
-meters: dict[int, Usage] = {}  # Those of the open `metered` blocks. A run sends from several threads.
+_meters: dict[int, Usage] = {}  # Those of the open `metered` blocks. A run sends from several threads.
 is_dry_run = ContextVar("is_dry_run", default=False)
 
 
@@ -68,13 +63,19 @@ is_dry_run = ContextVar("is_dry_run", default=False)
 def metered(dry_run: bool = False) -> Iterator[Usage]:
     """Count what this process sends to endpoints during the block. In a dry run they load unasked, and get nothing."""
     usage = Usage()
-    meters[id(usage)] = usage
+    _meters[id(usage)] = usage
     was_dry_run = is_dry_run.set(dry_run or is_dry_run.get())
     try:
         yield usage
     finally:
-        del meters[id(usage)]
+        del _meters[id(usage)]
         is_dry_run.reset(was_dry_run)
+
+
+def record(usage: Usage) -> None:
+    """Count this in each open `metered` block."""
+    for meter in list(_meters.values()):
+        meter.add(usage)
 
 
 @dataclass(frozen=True)
@@ -88,17 +89,17 @@ class Endpoint:
     url: str = ""
     key_variable: str = ""
     allow_http: bool = False
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    headers: dict[str, Any] = field(default_factory=dict, repr=False)
     body: dict[str, Any] = field(default_factory=dict)
     reply_key: str = ""
-    concurrency: int = 4
-    timeout: float = 30.0
-    retries: int = 5
-    max_wait: float = 600.0
-    max_total_queries: int = 10_000
+    concurrency: Count = 4
+    timeout: Seconds = 30.0
+    retries: Annotated[int, msgspec.Meta(ge=0)] = 5
+    max_wait: Seconds = 600.0
+    max_total_queries: Count = 10_000
     # These describe an endpoint that takes its inputs as JSON.
     request: str = ""
-    batch_size: int = 32
+    batch_size: Count = 32
     batch_shape: str = "flat"
     request_key: str = "inputs"
     response_key: str = ""
@@ -106,7 +107,7 @@ class Endpoint:
     prompt: str = ""
     system: str = ""
     model: str = ""
-    max_tokens: int = 32
+    max_tokens: Count = 32
     omit: list[str] = field(default_factory=list)
     no_answer: str = "unanswerable"
 
@@ -116,7 +117,7 @@ class Endpoint:
         if self.request:
             return json.loads(_STRING_OR_SLOT.sub(lambda found: found[1] or f'"{found[0]}"', self.request))
         if not self.prompt:
-            return {self.request_key: f"{{{BATCH_SLOT}}}"}
+            return {self.request_key: "{texts}"}
         roles = {"system": self.system, "user": self.prompt}
         messages = [{"role": role, "content": content} for role, content in roles.items() if content]
         fields = {"model": self.model, "messages": messages, "temperature": 0, "max_tokens": self.max_tokens}
@@ -129,7 +130,7 @@ class Endpoint:
 
     @property
     def takes_batches(self) -> bool:
-        return not self.prompt and BATCH_SLOT in self.slots
+        return not self.prompt and "texts" in self.slots
 
     @property
     def steady(self) -> bool:
@@ -141,13 +142,12 @@ class Endpoint:
     @property
     def identity(self) -> dict[str, Any]:
         """What decides the replies. Limits and keys are left out, so that a run can resume under new ones."""
-        public_headers = {
+        public = {
             name.lower(): value
             for name, value in self.headers.items()
             if not Template(value).get_identifiers() and not CREDENTIAL_NAME.search(name)
         }
-        settings = {name: value for name, value in asdict(self).items() if name not in (*LIMITS, "batch_size")}
-        return {**settings, "headers": public_headers}
+        return {name: value for name, value in asdict(self).items() if name not in LIMITS} | {"headers": public}
 
     def filled(self, values: dict[str, Any]) -> Any:
         """A request's body. Its slots are filled in one pass, so that braces and quotes in a user's text stay text."""
@@ -170,116 +170,72 @@ class Endpoint:
 
 
 def read_endpoint(path: Path) -> Endpoint:
-    """The settings in a TOML file. An unknown or ill-formed one is refused by name."""
+    """The settings in a TOML file. A wrong one is refused by name, and never quoted, since it might be a key."""
     text = read_text(path)
     try:
         settings = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise FeintError(f"{path}: broken TOML: {error}") from error
+    known = vars(Endpoint())
+    if unknown := settings.keys() - known:
+        raise FeintError(
+            f"{path}: unknown setting {min(unknown)!r}; the settings are {', '.join(known)}. "
+            "Any other field of the request goes under [body]"
+        )
     try:
-        for name, value in settings.items():
-            _check_setting(name, value)
-        endpoint = Endpoint(**settings)
-        _check_placement(endpoint)
-        _check_kind(endpoint)
-        _check_request(endpoint)
-        _check_body(endpoint)
-        _check_headers(endpoint.headers)
-    except FeintError as error:
-        raise FeintError(f"{path}: {error}") from None
+        endpoint = msgspec.convert(settings, Endpoint)
+        json.dumps(endpoint.template, allow_nan=False)
+    except msgspec.ValidationError as error:
+        problem, _, name = str(error).partition(" - at `$.")
+        raise FeintError(f"{path}: {name.strip('`')} has a wrong value. {problem}") from None
+    except (ValueError, RecursionError):
+        raise FeintError(f"""{path}: request must be JSON with slots, as in request = '{{"a": {{text}}}}'""") from None
+    if mistake := next(chain(_mistakes_in_settings(endpoint), _mistakes_in_tables(endpoint)), None):
+        raise FeintError(f"{path}: {mistake}")
     return endpoint
 
 
-def _check_setting(name: str, value: Any) -> None:
-    """Check one setting's name, type and range. A text is never quoted, since it might be a key."""
-    defaults = asdict(Endpoint())
-    if name not in defaults:
-        raise FeintError(
-            f"unknown setting {name!r}; the settings are {', '.join(defaults)}. "
-            "Any other field of the request goes under [body]"
-        )
-    expected = type(defaults[name])
-    if type(value) not in ((int, float) if expected is float else (expected,)):
-        raise FeintError(f"{name} must be {TYPE_NAMES[expected]}")
-    if expected in (int, float):
-        # NaN fails every comparison, so this refuses it too.
-        if not abs(value) <= sys.float_info.max:
-            raise FeintError(f"{name} must be a finite number")
-        if value < 0 or (value == 0 and name != "retries"):
-            raise FeintError(f"{name} must be {'0 or more' if name == 'retries' else 'above 0'}, not {value}")
+def _mistakes_in_settings(endpoint: Endpoint) -> Iterator[str]:
+    """The settings must describe either a chat endpoint or a JSON endpoint."""
+    prompt, request, inputs = endpoint.prompt, endpoint.request, endpoint.slots - {"labels"}
+    slots = "{text}, or {question} and {context}, or a pair's columns"
+    # TOML puts every line after [body] or [headers] into that table, even one meant as a setting.
+    for table, names in (("headers", endpoint.headers.keys()), ("body", endpoint.body.keys() - ALSO_BODY_FIELDS)):
+        for name in sorted(names & asdict(Endpoint()).keys()):
+            yield f"the setting {name} stands under [{table}]; move it above the first table"
+    applies = {
+        "needs a url that starts with http:// or https://": not endpoint.url.startswith(("http://", "https://")),
+        'batch_shape must be "flat" or "nested"': endpoint.batch_shape not in ("flat", "nested"),
+        "batch_shape is for a JSON endpoint, which has no prompt": prompt and endpoint.batch_shape != "flat",
+        "system and omit are for a chat, which needs a prompt": not prompt and (endpoint.system or endpoint.omit),
+        f"omit may list only the fields that Feint adds: {', '.join(CHAT_FIELDS)}": {*endpoint.omit} - {*CHAT_FIELDS},
+        "request and prompt each describe the whole request; keep one": prompt and request,
+        "request and request_key each say where the inputs go; keep one": request and endpoint.request_key != "inputs",
+        f"the prompt needs {slots}": prompt and not inputs,
+        f"request needs either {{texts}}, or {slots}": not inputs or (endpoint.takes_batches and len(inputs) > 1),
+        "[body] adds fields, so request must be a JSON object": endpoint.body and type(endpoint.template) is not dict,
+        "stream cannot be true under [body], because Feint reads whole replies": endpoint.body.get("stream"),
+    }
+    yield from filter(applies.get, applies)
 
 
-def _check_placement(endpoint: Endpoint) -> None:
-    """TOML puts every line after [body] or [headers] into that table, even one meant as a setting."""
-    settings = asdict(Endpoint())
-    in_body = [name for name in endpoint.body if name not in ALSO_BODY_FIELDS]
-    for table, names in (("headers", list(endpoint.headers)), ("body", in_body)):
-        if misplaced := [name for name in names if name in settings]:
-            raise FeintError(f"the setting {misplaced[0]} stands under [{table}]; move it above the first table")
-
-
-def _check_kind(endpoint: Endpoint) -> None:
-    """Check that the settings describe either a chat endpoint or a JSON endpoint."""
-    if not endpoint.url.startswith(("http://", "https://")):
-        raise FeintError("needs a url that starts with http:// or https://")
-    if endpoint.batch_shape not in ("flat", "nested"):
-        raise FeintError('batch_shape must be "flat" or "nested"')
-    if not endpoint.prompt:
-        if endpoint.system or endpoint.omit:
-            raise FeintError('system and omit are for a chat endpoint, which needs a prompt such as prompt = "{text}"')
-    elif endpoint.request:
-        raise FeintError("request and prompt each describe the whole request; keep one")
-    elif not endpoint.slots - {"labels"}:
-        raise FeintError("the prompt needs {text}, or {question} and {context}, or a pair's columns")
-    elif endpoint.batch_shape != "flat":
-        raise FeintError("batch_shape is for a JSON endpoint; a file with a prompt sends one text at a time")
-
-
-def _check_request(endpoint: Endpoint) -> None:
-    """Check the template that `request` holds."""
-    if not endpoint.request:
-        return
-    try:
-        json.dumps(endpoint.template, allow_nan=False)
-    except (ValueError, RecursionError):
-        raise FeintError("""request must be JSON with slots, as in request = '{"text": {text}}'""") from None
-    inputs = endpoint.slots - {"labels"}
-    if not inputs or (endpoint.takes_batches and len(inputs) > 1):
-        raise FeintError("request needs either {texts}, or {text}, or {question} and {context}, or a pair's columns")
-    if endpoint.request_key != Endpoint.request_key:
-        raise FeintError("request and request_key each say where the inputs go; keep one")
-    if endpoint.body and not isinstance(endpoint.template, dict):
-        raise FeintError("[body] adds fields, so request must be a JSON object")
-
-
-def _check_body(endpoint: Endpoint) -> None:
-    """Check [body] and `omit`, which change the fields of each request."""
+def _mistakes_in_tables(endpoint: Endpoint) -> Iterator[str]:
     for name, value in endpoint.body.items():
         try:
             json.dumps(value, allow_nan=False)
         except (TypeError, ValueError, RecursionError):
-            raise FeintError(f"{name!r} under [body] must hold only finite numbers, and dates only in quotes") from None
+            yield f"{name!r} under [body] must hold only finite numbers, and dates only in quotes"
         if SLOT.search(json.dumps(endpoint.template.get(name))):
-            raise FeintError(f"{name!r} cannot be set under [body], because Feint puts the inputs there")
-    if endpoint.body.get("stream"):
-        raise FeintError("stream cannot be true under [body], because Feint reads whole replies")
-    for name in endpoint.omit:
-        if name not in CHAT_FIELDS:
-            raise FeintError(f"omit may list only the fields that Feint adds: {', '.join(CHAT_FIELDS)}")
-        if name in endpoint.body:
-            raise FeintError(f"{name} is both in omit and under [body]; keep one")
-
-
-def _check_headers(templates: dict[str, Any]) -> None:
-    """Check the [headers] table as it is written. A value is never quoted, since it might be a key."""
-    names = [name.lower() for name in templates]
-    for name, template in templates.items():
-        if not HEADER_NAME.fullmatch(name) or name.lower() in SET_BY_THE_LIBRARY:
-            raise FeintError(f"name {names.index(name.lower()) + 1} under [headers] is no header that can be set")
+            yield f"{name!r} cannot be set under [body], because Feint puts the inputs there"
+        if name in endpoint.omit:
+            yield f"{name} is both in omit and under [body]; keep one"
+    names = [name.lower() for name in endpoint.headers]
+    for number, (name, value) in enumerate(endpoint.headers.items(), start=1):
+        if not HEADER_NAME.fullmatch(name):
+            yield f"name {number} under [headers] is no header that can be set"
         if names.count(name.lower()) > 1:
-            raise FeintError(f"the header {name} is set twice")
-        if not isinstance(template, str) or not Template(template).is_valid():
-            raise FeintError(
-                f'the header {name} must be a text in quotes, with "${{NAME}}" for an environment variable '
-                'and "$$" for a dollar sign'
-            )
+            yield f"the header {name} is set twice"
+        if not isinstance(value, str) or not Template(value).is_valid():
+            yield f'the header {name} must be a text, with "${{NAME}}" for an environment variable and "$$" for a "$"'
+    if endpoint.key_variable and "authorization" in names:
+        yield "key_variable and the header Authorization set the same header; keep one"
