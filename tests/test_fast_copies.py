@@ -13,8 +13,7 @@ from feint.attacks.engine.goals import Goal
 from feint.attacks.engine.referee import Case, Referee
 from feint.attacks.engine.scheduler import drive
 from feint.models.huggingface import fast_copies
-from feint.models.huggingface.fast_copies import FastCopy
-from feint.models.huggingface.linear_layers import Int8Linear
+from feint.models.huggingface.fast_copies import FastCopy, Int8Linear
 from feint.models.huggingface.packed import SharedPrefixes
 from feint.models.nets import NETS
 from feint.models.torch_modules import bucket, lower_precision
@@ -140,15 +139,19 @@ def give_the_processor(monkeypatch, capability, bf16):
 )
 def test_auto_goes_by_the_processor_s_features(trained, monkeypatch, capability, bf16, backend):
     give_the_processor(monkeypatch, capability, bf16)
-    assert feint.load(trained("transformer")).on_backend("auto", TEXTS)[0] == backend
+    monkeypatch.setattr("feint.models.huggingface.classifier.AUTO_WEIGHTS", 0)
+    assert feint.load(trained("transformer")).on_backend("auto", TEXTS * 4)[0] == backend
 
 
 def test_a_copy_that_disagrees_is_neither_chosen_nor_believed(trained, monkeypatch):
     give_the_processor(monkeypatch, "AVX2", False)
     model = feint.load(trained("transformer"))
-    monkeypatch.setitem(
-        fast_copies.RUNNERS, "int8", lambda _: lambda batch: [[9, -9]] * np.ones((len(batch["input_ids"]), 1))
-    )
+    runner = fast_copies._runner
+
+    def broken(batch):
+        return [[9, -9]] * np.ones((len(batch["input_ids"]), 1))
+
+    monkeypatch.setattr(fast_copies, "_runner", lambda model, name: broken if name == "int8" else runner(model, name))
     assert fast_copies.fastest_copy(model, [text for text, _ in ROWS]).backend == "packed"
     with pytest.raises(feint.FeintError, match="choose another"):
         feint.attack(model, ROWS, attack="synonym", backend="int8")

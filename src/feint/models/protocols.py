@@ -185,14 +185,13 @@ class Classifier(Model):
         return self
 
     def choose_backend(self, wanted: str, rows: int) -> str:
-        """Check the `--backend` option for a run on this many rows. It stays "auto" if a faster copy pays."""
-        if wanted not in ("auto", "torch"):
-            raise FeintError(f"--backend {wanted}: is for Hugging Face classifiers, which {self.name} is not")
-        return "torch"
+        return wanted
 
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
-        """The back end that searches run on, and the faster copy of this model there, if it has one."""
-        return None, None
+        """The back end that searches on these texts run on under `--backend`, and the faster copy there, if any."""
+        if backend not in ("auto", "torch"):
+            raise FeintError(f"--backend {backend}: is for Hugging Face classifiers, which {self.name} is not")
+        return "torch" if isinstance(self, Trainable) else None, None
 
     def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
         """A faster copy that agrees with the model on these texts, if there is one that needs no export."""
@@ -243,9 +242,6 @@ class Wrapper(Classifier):
 
     def with_fallback(self, fallback: Fallback | None) -> Classifier:
         return self.around(self.model.with_fallback(fallback)) if fallback else self
-
-    def choose_backend(self, wanted: str, rows: int) -> str:
-        return self.model.choose_backend(wanted, rows)
 
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         name, fast_copy = self.model.on_backend(backend, texts)
@@ -356,9 +352,6 @@ class Trainable(Classifier):
     learning_rate: float
     batch_size: int
     epochs: int
-
-    def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
-        return "torch", None
 
     @property
     @abstractmethod

@@ -15,7 +15,7 @@ from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.folders import CONFIG
 from feint.models.huggingface import fast_copies, hub
-from feint.models.huggingface.packed import PackedEncoder, can_be_packed
+from feint.models.huggingface.packed import PackedEncoder, can_be_packed, has_prefixes_to_share
 from feint.models.onnx_graphs import Session
 from feint.models.protocols import Batch, Classifier, FasterCopy, Features, Floats, Rewrites, Runner, Text, Trainable
 from feint.models.torch_modules import (
@@ -38,7 +38,6 @@ AUTO_CLASS = "AutoModelForSequenceClassification"
 # Below these sizes, making a faster copy takes longer than it saves.
 AUTO_ROWS = 20
 AUTO_WEIGHTS = 5_000_000
-EXPORT_ROWS = 100  # An export to ONNX takes longer still.
 
 
 class TokenClassifier(Classifier):
@@ -238,16 +237,11 @@ class TransformerClassifier(TokenClassifier, Trainable):
     def _gains_by_packing(self) -> bool:
         return self.is_packable_encoder and self.module.num_parameters() >= AUTO_WEIGHTS
 
-    def choose_backend(self, wanted: str, rows: int) -> str:
-        too_small = rows < AUTO_ROWS or self.module.num_parameters() < AUTO_WEIGHTS
-        return "torch" if wanted == "auto" and too_small else wanted
-
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
-        if backend == "torch":
-            return "torch", None
-        if backend != "auto":
+        if backend not in ("auto", "torch"):
             return backend, fast_copies.checked_copy(self, backend, texts)
-        fast = fast_copies.fastest_copy(self, texts, may_export=len(texts) >= EXPORT_ROWS)
+        may_pay = backend == "auto" and len(texts) >= AUTO_ROWS and self.module.num_parameters() >= AUTO_WEIGHTS
+        fast = fast_copies.fastest_copy(self, texts, may_export=True) if may_pay else None
         return fast.backend if fast else "torch", fast
 
     def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
@@ -264,9 +258,17 @@ class TransformerClassifier(TokenClassifier, Trainable):
         return lambda rewrites: self.encode(rewrites.texts())
 
     @property
+    def on_cpu(self) -> bool:
+        return device_of(self.module).type == "cpu"
+
+    @property
     def is_packable_encoder(self) -> bool:
         """On an accelerator, one padded batch is faster than many small steps."""
-        return device_of(self.module).type == "cpu" and self.padding_side == "right" and can_be_packed(self.module)
+        return self.on_cpu and self.padding_side == "right" and can_be_packed(self.module)
+
+    @property
+    def is_packable_decoder(self) -> bool:
+        return self.on_cpu and self.padding_side == "right" and has_prefixes_to_share(self.module)
 
     def forward(self, batch: Batch) -> torch.Tensor:
         if self.is_packable_encoder:

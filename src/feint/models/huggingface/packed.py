@@ -1,130 +1,101 @@
 """Forward passes that do less work on a CPU than a transformer's own: no padding, and shared prefixes."""
 
-from itertools import groupby
+from collections.abc import Callable, Iterator
 from operator import attrgetter
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from feint.models.huggingface.linear_layers import Linear, MakeLinear
 from feint.models.protocols import Batch, Features
 from feint.models.torch_modules import padded_size
 
+Linear = Callable[[Tensor], Tensor]
+MakeLinear = Callable[[Tensor, Tensor], Linear]  # It makes a layer from its weight and its bias.
+
+ENCODERS = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert")
 # These decoders take a token's position from its `position_ids` alone, and what it may see from the mask alone.
 DECODERS = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
-
-
-class Design(NamedTuple):
-    """Where one architecture keeps its parts. The first is a path in the base model, and the others in one layer."""
-
-    layers: str
-    query: str
-    key: str
-    value: str
-    attention_output: str
-    attention_norm: str
-    widening: str
-    activation: str
-    narrowing: str
-    output_norm: str
-    attention_dropout: str
-    attention_output_dropout: str | None
-    output_dropout: str
-
-
-BERT = Design(
-    "encoder.layer",
-    *("attention.self.query", "attention.self.key", "attention.self.value"),
-    *("attention.output.dense", "attention.output.LayerNorm"),
-    *("intermediate.dense", "intermediate.intermediate_act_fn", "output.dense", "output.LayerNorm"),
-    *("attention.self.dropout", "attention.output.dropout", "output.dropout"),
-)
-DISTILBERT = Design(
-    "transformer.layer",
-    *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin", "sa_layer_norm"),
-    *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
-    *("attention.dropout", None, "ffn.dropout"),
-)
-DESIGNS = dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert", "electra"), BERT) | {"distilbert": DISTILBERT}
+# Where each part of an encoder's layer lies: in DistilBERT, and in the others.
+PARTS = {
+    "query": ("attention.q_lin", "attention.self.query"),
+    "key": ("attention.k_lin", "attention.self.key"),
+    "value": ("attention.v_lin", "attention.self.value"),
+    "attention_dropout": ("attention.dropout", "attention.self.dropout"),
+    "mixing": ("attention.out_lin", "attention.output.dense"),
+    "mixing_dropout": (None, "attention.output.dropout"),
+    "attention_norm": ("sa_layer_norm", "attention.output.LayerNorm"),
+    "widening": ("ffn.lin1", "intermediate.dense"),
+    "activation": ("ffn.activation", "intermediate.intermediate_act_fn"),
+    "narrowing": ("ffn.lin2", "output.dense"),
+    "output_dropout": ("ffn.dropout", "output.dropout"),
+    "output_norm": ("output_layer_norm", "output.LayerNorm"),
+}
 
 
 def can_be_packed(module: Any) -> bool:
     config = module.config
     has_plain_positions = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    is_encoder = config.model_type in DESIGNS and not getattr(config, "is_decoder", False)
+    is_encoder = config.model_type in ENCODERS and not getattr(config, "is_decoder", False)
     # A class from elsewhere may compute anything, whatever design its configuration names.
     return is_encoder and has_plain_positions and type(module).__module__.startswith("transformers.")
 
 
 class PackedLayer:
-    def __init__(
-        self, layer: nn.Module, design: Design, heads: int, make_linear: MakeLinear | None, is_last: bool
-    ) -> None:
-        def joined(*paths: str) -> Linear:
-            parts = [layer.get_submodule(path) for path in paths]
+    """One layer of a `PackedEncoder`."""
+
+    def __init__(self, layer: nn.Module, config: Any, make_linear: MakeLinear | None, is_last: bool) -> None:
+        def joined(*parts: Any) -> Linear:
             if make_linear is None:
                 return lambda states: torch.cat([part(states) for part in parts], 1) if parts[1:] else parts[0](states)
-            weight, bias = (torch.cat([part.get_parameter(name) for part in parts]) for name in ("weight", "bias"))
+            weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
             return make_linear(weight.detach(), bias.detach())
 
-        self.heads = heads
+        paths = {name: places[config.model_type != "distilbert"] for name, places in PARTS.items()}
+        found = {name: attrgetter(path)(layer) if path else nn.Identity() for name, path in paths.items()}
+        self.own = own = SimpleNamespace(**found)
+        self.heads = config.num_attention_heads
         # The last layer needs a query for each text's first token only, and the others for every token.
-        self.first_query = joined(design.query) if is_last else None
-        self.projection = joined(*([] if is_last else [design.query]), design.key, design.value)
-        self.attention_output = joined(design.attention_output)
-        self.widening = joined(design.widening)
-        self.narrowing = joined(design.narrowing)
-        self.attention_norm = layer.get_submodule(design.attention_norm)
-        self.activation = attrgetter(design.activation)(layer)
-        self.output_norm = layer.get_submodule(design.output_norm)
-        self.attention_dropout: Any = layer.get_submodule(design.attention_dropout)
-        path = design.attention_output_dropout
-        self.attention_output_dropout = layer.get_submodule(path) if path else nn.Identity()
-        self.output_dropout = layer.get_submodule(design.output_dropout)
+        self.first_query = joined(own.query) if is_last else None
+        self.projection = joined(own.key, own.value) if is_last else joined(own.query, own.key, own.value)
+        self.mixing, self.widening, self.narrowing = map(joined, (own.mixing, own.widening, own.narrowing))
 
     def __call__(self, states: Tensor, lengths: Tensor) -> Tensor:
         """`states` has a row for each token of each text. The last layer returns one for each text."""
+        own, query_lengths = self.own, lengths
         *queries, keys, values = self.projection(states).to(states.dtype).split(states.shape[1], dim=1)
-        query_lengths = lengths
         if self.first_query:
-            states = states[lengths.cumsum(0) - lengths]
+            states, query_lengths = states[lengths.cumsum(0) - lengths], torch.ones_like(lengths)
             queries = [self.first_query(states).to(states.dtype)]
-            query_lengths = torch.ones_like(lengths)
-        by_length = (
-            self._by_length(queries[0], query_lengths, lengths),
-            self._by_length(keys, lengths, lengths),
-            self._by_length(values, lengths, lengths),
-        )
-        dropout = self.attention_dropout.p if self.attention_dropout.training else 0.0
-        groups = zip(*by_length, strict=True)
+        attended = self._attend(queries[0], keys, values, query_lengths, lengths)
+        states = own.attention_norm(_added(states, own.mixing_dropout(self.mixing(attended))))
+        change = self.narrowing(own.activation(self.widening(states)))
+        return own.output_norm(_added(states, own.output_dropout(change)))
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, query_lengths: Tensor, lengths: Tensor) -> Tensor:
+        """Neighbouring texts of one length attend together, with no mask."""
+        counts = lengths.unique_consecutive(return_counts=True)[1]
+
+        def by_length(rows: Tensor, rows_per_text: Tensor) -> Iterator[Tensor]:
+            """The axes are text, head, token and width."""
+            parts = rows.split((counts * rows_per_text[counts.cumsum(0) - 1]).tolist())
+            for part, texts in zip(parts, counts.tolist(), strict=True):
+                yield part.unflatten(0, (texts, -1)).unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+        groups = by_length(queries, query_lengths), by_length(keys, lengths), by_length(values, lengths)
+        dropout = self.own.attention_dropout.p if self.own.attention_dropout.training else 0.0
         # Attention meets a new shape with nearly every text, and in bf16 a CPU would keep a kernel for each.
         with torch.autocast("cpu", enabled=False):
-            attended = torch.cat([_rows(scaled_dot_product_attention(*group, dropout_p=dropout)) for group in groups])
-        states = self.attention_norm(_added(states, self.attention_output_dropout(self.attention_output(attended))))
-        change = self.narrowing(self.activation(self.widening(states)))
-        return self.output_norm(_added(states, self.output_dropout(change)))
-
-    def _by_length(self, rows: Tensor, rows_per_text: Tensor, lengths: Tensor) -> list[Tensor]:
-        """Neighbouring texts of one length attend together, with no mask. The axes are text, head, token and width."""
-        runs = groupby(zip(lengths.tolist(), rows_per_text.tolist(), strict=True))
-        shapes = [(len(list(run)), count) for (_, count), run in runs]
-        parts = rows.split([texts * count for texts, count in shapes])
-        return [
-            part.unflatten(0, shape).unflatten(2, (self.heads, -1)).transpose(1, 2)
-            for part, shape in zip(parts, shapes, strict=True)
-        ]
+            by_head = [scaled_dot_product_attention(*group, dropout_p=dropout) for group in zip(*groups, strict=True)]
+            return torch.cat([part.transpose(1, 2).flatten(2).flatten(0, 1) for part in by_head])
 
 
 def _added(states: Tensor, change: Tensor) -> Tensor:
     """The sum, in the type of the states. It overwrites the change, so that a search allocates nothing for it."""
     return change.to(states.dtype).add_(states)
-
-
-def _rows(by_head: Tensor) -> Tensor:
-    return by_head.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class PackedEncoder:
@@ -137,9 +108,9 @@ class PackedEncoder:
     def __init__(self, module: Any, make_linear: MakeLinear | None = None) -> None:
         """Without `make_linear`, it calls the module's own layers, which gradients then reach."""
         self.module = module
-        design, heads = DESIGNS[module.config.model_type], module.config.num_attention_heads
-        layers = module.base_model.get_submodule(design.layers)
-        self.layers = [PackedLayer(layer, design, heads, make_linear, layer is layers[-1]) for layer in layers]
+        base = module.base_model
+        layers = (base.transformer if module.config.model_type == "distilbert" else base.encoder).layer
+        self.layers = [PackedLayer(layer, module.config, make_linear, layer is layers[-1]) for layer in layers]
 
     def __call__(self, features: Features) -> Any:
         return self.forward({name: torch.from_numpy(values) for name, values in features.items()}).numpy()
