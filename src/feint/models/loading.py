@@ -49,6 +49,14 @@ class Source(NamedTuple):
     file: Path | None = None  # The file of an estimator or an ONNX graph, which may lie in the folder that was named.
 
 
+# The first of these files that a folder holds tells its kind.
+MARKERS = {
+    folders.NET: Source("net", CLASSIFICATION),
+    folders.BIDAF: Source("bidaf", READING),
+    **dict.fromkeys((folders.HEAD, folders.PICKLED_HEAD, folders.SETFIT), Source("headed encoder", CLASSIFICATION)),
+}
+
+
 def is_name(model: object) -> bool:
     """Whether the model is given as a string or path, and not as an object."""
     return isinstance(model, str | os.PathLike)
@@ -68,51 +76,32 @@ def identify(model: Any, revision: str | None = None) -> Source:
         return Source("function", CLASSIFICATION if functions.is_transformers_pipeline(model) else None)
     if not is_name(model):
         raise FeintError(f"a model is a name, a folder, a function or a fitted estimator, not a {type(model).__name__}")
-    path = Path(model)
-    if source := _identify_folder(path) if path.is_dir() else _identify_file(path):
-        return source
-    if model in (*NEW_NETS, "bidaf"):
-        return Source("untrained", READING if model == "bidaf" else CLASSIFICATION)
-    _require_hub_name(str(model))
-    return _identify_by_design(str(model), revision)
+    return _identify_name(str(model), revision)
 
 
-def _identify_by_design(name: str, revision: str | None = None) -> Source:
+def _identify_name(name: str, revision: str | None) -> Source:
+    path = Path(name)
+    if marker := next((marker for marker in MARKERS if (path / marker).exists()), None):
+        return MARKERS[marker]
+    graphs = ("model.onnx", "onnx/model.onnx") if path.is_dir() and not any(path.glob("*.safetensors")) else ()
+    file = next((path / part for part in (folders.ESTIMATOR, *graphs) if (path / part).is_file()), path)
+    if file.suffix.lower() in (".onnx", *scikit_learn.SUFFIXES) and not file.is_dir():
+        if not file.exists():
+            raise FeintError(f"{file}: no such file")
+        return Source("onnx" if file.suffix.lower() == ".onnx" else "estimator", CLASSIFICATION, file)
+    if not (path / folders.CONFIG).exists() and not (path / folders.ADAPTER).exists():
+        # A fixed folder that holds only a shield says how to put a function or an endpoint behind it.
+        _behind_fix(name, None, ModelOptions())
+        if name in (*NEW_NETS, "bidaf"):
+            return Source("untrained", READING if name == "bidaf" else CLASSIFICATION)
+        _require_hub_name(name)
     with needs_extra("torch", name):
         from feint.models.huggingface import hub
     design = hub.design_of(name, revision)
-    if design == "headed encoder":
-        return Source(design, CLASSIFICATION)
     if design.endswith("decoder"):
         return Source("generative", READING)
-    return Source("transformer", READING if design == "extractive" else CLASSIFICATION)
-
-
-def _identify_file(path: Path) -> Source | None:
-    suffix = path.suffix.lower()
-    if suffix not in (".onnx", *scikit_learn.SUFFIXES):
-        return None
-    if not path.exists():
-        raise FeintError(f"{path}: no such file")
-    return Source("onnx" if suffix == ".onnx" else "estimator", CLASSIFICATION, path)
-
-
-def _identify_folder(folder: Path) -> Source | None:
-    if (folder / folders.NET).exists():
-        return Source("net", CLASSIFICATION)
-    if (folder / folders.BIDAF).exists():
-        return Source("bidaf", READING)
-    if any((folder / name).exists() for name in (folders.HEAD, folders.PICKLED_HEAD, folders.SETFIT)):
-        return Source("headed encoder", CLASSIFICATION)
-    graphs = () if any(folder.glob("*.safetensors")) else ("model.onnx", "onnx/model.onnx")
-    for name in (folders.ESTIMATOR, *graphs):
-        if (folder / name).is_file():
-            return _identify_file(folder / name)
-    if (folder / folders.CONFIG).exists() or (folder / folders.ADAPTER).exists():
-        return _identify_by_design(str(folder))
-    if _is_fixed(folder):  # It holds only a shield, and this says how to put a function or an endpoint behind it.
-        MODELS.find("fixed")(folder, None, ModelOptions())
-    return None
+    kind: Kind = design if design == "headed encoder" else "transformer"
+    return Source(kind, READING if design == "extractive" else CLASSIFICATION)
 
 
 def _require_hub_name(name: str) -> None:
@@ -196,9 +185,7 @@ def load_classifier(model: Any, options: ModelOptions, data: Dataset | None = No
     if loaded.fresh:
         raise FeintError(f"{loaded.name}: has no trained classification head; `feint train` gives it one")
     loaded = _fitted_to(loaded, names, pairs, _fallback(options, model))
-    if _is_fixed(model):
-        return MODELS.find("fixed")(Path(model), loaded, options)
-    return loaded.deployed
+    return _behind_fix(model, loaded, options) or loaded.deployed
 
 
 def load_trainable(
@@ -244,15 +231,6 @@ def single_label(model: Loaded) -> Loaded:
 
 def load_reader(model: Any, options: ModelOptions) -> Reader:
     """A reader, or an ensemble of readers."""
-    reader = _load_plain_reader(model, options)
-    return MODELS.find("fixed")(Path(model), reader, options) if _is_fixed(model) else reader
-
-
-def _is_fixed(model: Any) -> bool:
-    return is_name(model) and Path(model, folders.FIX).is_file()
-
-
-def _load_plain_reader(model: Any, options: ModelOptions) -> Reader:
     if (members := _members(model)) is not None:
         if not members or not all(members):
             raise FeintError(f"{model!r}: an ensemble needs readers, as in first+second")
@@ -262,18 +240,14 @@ def _load_plain_reader(model: Any, options: ModelOptions) -> Reader:
         return model
     if function := functions.as_function(model):
         return FunctionReader(function)
-    with needs_extra("torch", str(model)):
-        from feint.models.torch_modules import pick_device, seeded
-    device = pick_device(options.device)
-    # Building a net draws random numbers, and the caller's random state must stay as it is.
-    with seeded(0):
-        if source.kind == "bidaf":
-            return MODELS.find("bidaf").load(Path(model), device)
-        from feint.models.huggingface.readers import GenerativeReader, TransformerReader
+    reader = _load_torch_reader(str(model), source, options)
+    return _behind_fix(model, reader, options) or reader
 
-        if source.kind == "generative":
-            return GenerativeReader(str(model), device, options.revision, _prompt(options))
-        return TransformerReader(str(model), device, options.revision)
+
+def _behind_fix(name: Any, plain: Model | None, options: ModelOptions) -> Any:
+    """The model behind all that `feint fix` put around it, or None if that did not write the folder."""
+    is_fixed = is_name(name) and Path(name, folders.FIX).is_file()
+    return MODELS.find("fixed")(Path(name), plain, options) if is_fixed else None
 
 
 def _identified(model: Any, options: ModelOptions, task: str | None = None) -> Source:
@@ -323,14 +297,6 @@ def _fallback(options: ModelOptions, model: object) -> Fallback | None:
     )
 
 
-def _prompt(options: ModelOptions) -> str | None:
-    """A prompt has slots in braces, and anything else names a file that holds one."""
-    prompt = options.prompt
-    if prompt is None or (isinstance(prompt, str) and "{" in prompt):
-        return prompt
-    return read_text(Path(prompt)).replace("\r\n", "\n").strip()
-
-
 def _load_onnx(path: Path, labels: Sequence[str], data_labels: Sequence[str], output: str | None) -> Classifier:
     """A transformer, or a graph that takes the texts themselves."""
     session = onnx_graphs.Session(path)
@@ -374,6 +340,24 @@ def _load_torch_classifier(
     if not loaded.fresh:
         folders.restore_decisions(loaded, hub.find_file(name, loaded.commit, folders.CARD))
     return loaded
+
+
+def _load_torch_reader(name: str, source: Source, options: ModelOptions) -> Reader:
+    with needs_extra("torch", name):
+        from feint.models.torch_modules import pick_device, seeded
+    device = pick_device(options.device)
+    # Building a net draws random numbers, and the caller's random state must stay as it is.
+    with seeded(0):
+        if source.kind == "bidaf":
+            return MODELS.find("bidaf").load(Path(name), device)
+        from feint.models.huggingface.readers import GenerativeReader, TransformerReader
+
+        if source.kind != "generative":
+            return TransformerReader(name, device, options.revision)
+        prompt = options.prompt  # A prompt has slots in braces, and anything else names a file that holds one.
+        if prompt is not None and not (isinstance(prompt, str) and "{" in prompt):
+            prompt = read_text(Path(prompt)).replace("\r\n", "\n").strip()
+        return GenerativeReader(name, device, options.revision, prompt)
 
 
 def _fitted_to(model: Loaded, names: list[str], pairs: bool, fallback: Fallback | None) -> Loaded:

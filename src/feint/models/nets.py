@@ -279,26 +279,17 @@ class WordClassifier(Trainable):
     @classmethod
     def new(cls, kind: str, texts: Sequence[Text], labels: Sequence[str], source: Any, device: str) -> "WordClassifier":
         """An untrained net that knows the words of these texts, and any that have a pretrained vector in `source`."""
-        words = Vocabulary.from_texts(map(_joined, texts))
-        if source is None:
-            model = cls(kind, words, labels, SIZE, SIZE)
-        else:
-            model = cls._with_vectors(kind, words, labels, read_vectors(source, words.words[UNKNOWN + 1 :]))
+        words = Vocabulary.from_texts(map(_joined, texts)).words
+        vectors = {} if source is None else read_vectors(source, words[UNKNOWN + 1 :])
+        vocabulary = Vocabulary(list(dict.fromkeys([*words, *vectors])))
+        model = cls(kind, vocabulary, labels, SIZE, next(map(len, vectors.values()), SIZE))
+        if vectors:
+            table, weight = torch.stack([*vectors.values()]), model.embedding.weight.data
+            table -= table.mean(0)
+            weight[[*map(vocabulary.index, vectors)]] = table * VECTOR_SPREAD / table.std().clamp(min=1e-9)
+            weight[: UNKNOWN + 1] = 0
         model.reads_pairs = not all(isinstance(text, str) for text in texts)
         model.module.to(pick_device(device))
-        return model
-
-    @classmethod
-    def _with_vectors(
-        cls, kind: str, words: Vocabulary, labels: Sequence[str], vectors: Mapping[str, torch.Tensor]
-    ) -> "WordClassifier":
-        vocabulary = Vocabulary(list(dict.fromkeys([*words.words, *vectors])))
-        table = torch.stack([*vectors.values()])
-        model = cls(kind, vocabulary, labels, SIZE, table.shape[1])
-        table -= table.mean(0)
-        weight = model.embedding.weight.data
-        weight[[*map(vocabulary.index, vectors)]] = table * VECTOR_SPREAD / table.std().clamp(min=1e-9)
-        weight[: UNKNOWN + 1] = 0
         return model
 
     def learn_words(self, sources: Mapping[str, Sequence[str]]) -> None:

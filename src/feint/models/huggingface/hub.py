@@ -34,14 +34,7 @@ OFFSET_POSITIONS = "camembert data2vec-text esm ibert layoutlmv3 lilt longformer
 GENERATIVE_DESIGNS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 GENERATIVE_TASKS = ("CAUSAL_LM", "SEQ_2_SEQ_LM")  # These are PEFT's names.
 # These say where and how a model was saved, and change none of its outputs.
-INCIDENTAL_SETTINGS = {
-    "_name_or_path",
-    "_from_model_config",
-    "architectures",
-    "transformers_version",
-    "dtype",
-    "label2id",
-}
+INCIDENTAL_SETTINGS = "_name_or_path _from_model_config architectures transformers_version dtype label2id".split()
 TOKENIZER_SETTINGS = "chat_template model_input_names model_max_length truncation_side eos_token pad_token".split()
 
 # The hub's client reads this as it loads, and a user may have imported it before Feint.
@@ -74,6 +67,33 @@ class Repository(NamedTuple):
         found = cached_file(self.name, filename, revision=self.commit, _raise_exceptions_for_missing_entries=False)
         return Path(found) if found else None
 
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """Options for `from_pretrained`. Given "main", transformers may ask the hub to convert pickled weights."""
+        return {"revision": self.commit, "trust_remote_code": False}
+
+    def config(self, **changes: Any) -> Any:
+        return transformers.AutoConfig.from_pretrained(self.name, **self.pinned, **changes)
+
+    def tokenizer(self) -> Any:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **self.pinned)
+        if len(tokenizer) <= len(tokenizer.all_special_tokens):
+            raise FeintError(f"{self.name}: has no tokenizer files; save the tokenizer beside the model")
+        if tokenizer.pad_token is None:
+            tokenizer.pad_token = tokenizer.eos_token
+        # This keeps a "[SEP]" that a user typed as text. `save_pretrained` puts the user's setting back.
+        tokenizer.split_special_tokens = True
+        return tokenizer
+
+    def adapter(self) -> "Adapter | None":
+        """None if there is none, or if a whole model lies beside it, which transformers loads."""
+        if (settings_file := self.file(ADAPTER)) is None:
+            return None
+        if (weights_file := self.file(ADAPTER_WEIGHTS)) is None:
+            raise FeintError(f"{self.name}: is an adapter without {ADAPTER_WEIGHTS}, and only safetensors are loaded")
+        is_whole = self.file("model.safetensors") or self.file("model.safetensors.index.json")
+        return None if is_whole else Adapter(self.name, settings_file, weights_file)
+
 
 class Adapter:
     """A PEFT adapter, such as LoRA: a few weights that change a base model, which the adapter names."""
@@ -85,21 +105,6 @@ class Adapter:
         with safe_open(weights_file, "pt") as weights:
             keys = weights.keys()
             self.shapes = {key.removeprefix(ADAPTER_PREFIX): weights.get_slice(key).get_shape() for key in keys}
-
-    @classmethod
-    def find(cls, repository: Repository) -> "Adapter | None":
-        """The adapter there. None if there is none, or if a whole model lies beside it, which transformers loads."""
-        settings_file = repository.file(ADAPTER)
-        if settings_file is None:
-            return None
-        weights_file = repository.file(ADAPTER_WEIGHTS)
-        if weights_file is None:
-            raise FeintError(
-                f"{repository.name}: is a PEFT adapter without {ADAPTER_WEIGHTS}, and only safetensors are loaded"
-            )
-        if repository.file("model.safetensors") or repository.file("model.safetensors.index.json"):
-            return None
-        return cls(repository.name, settings_file, weights_file)
 
     def base(self) -> Repository:
         """The model that the adapter changes."""
@@ -124,14 +129,10 @@ class Adapter:
 
         settings = PeftConfig.from_pretrained(str(self.folder))
         if settings.is_prompt_learning:
-            raise FeintError(
-                f"{self.name}: is a {self.settings['peft_type']} adapter, which cannot be merged into its base model; "
-                "load it yourself and pass a function"
-            )
-        if settings.task_type in GENERATIVE_TASKS:
-            settings.task_type = (
-                None  # The module may be the same model with a classifier's head, which cannot generate.
-            )
+            kind = self.settings["peft_type"]
+            raise FeintError(f"{self.name}: a {kind} adapter cannot be merged; load it yourself and pass a function")
+        if settings.task_type in GENERATIVE_TASKS:  # The module may have a classifier's head, which cannot generate.
+            settings.task_type = None
         self._make_room_for_tokens(module)
         with warnings.catch_warnings():
             # PEFT only warns when the file lacks some of the adapter's weights.
@@ -142,9 +143,7 @@ class Adapter:
                     module, str(self.folder), config=settings, ignore_mismatched_sizes=new_head, torch_device="cpu"
                 )
             except (KeyError, UserWarning) as error:
-                raise FeintError(
-                    f"{self.name}: {ADAPTER_WEIGHTS} does not fit its base model: {error!s:.300}"
-                ) from error
+                raise FeintError(f"{self.name}: its weights do not fit its base model: {error!s:.300}") from error
         merged = adapted.merge_and_unload()
         vars(merged).pop("peft_config", None)
         return merged.requires_grad_()
@@ -198,11 +197,11 @@ def design_of(name: str, revision: str | None = None) -> Design:
     """What the model's configuration says that it does. The two that write text are "decoder" and "encoder-decoder"."""
     with _loading(name):
         repository = Repository.open(name, revision)
-        adapter = Adapter.find(repository)
+        adapter = repository.adapter()
         task = adapter.settings.get("task_type") if adapter else None
         if task not in (None, *GENERATIVE_TASKS):
             return "extractive" if task == "QUESTION_ANS" else "classifier"
-        config = _config(adapter.base() if adapter else repository)
+        config = (adapter.base() if adapter else repository).config()
         classes = config.architectures or ()
         if not any("For" in design for design in classes) and any(map(repository.file, (HEAD, PICKLED_HEAD))):
             return "headed encoder"
@@ -220,7 +219,7 @@ def find_file(name: str, commit: str | None, filename: str) -> Path | None:
 def load_config_and_tokenizer(name: str) -> tuple[Any, Any]:
     with _loading(name):
         repository = Repository.open(name)
-        return _config(repository), _tokenizer(repository)
+        return repository.config(), repository.tokenizer()
 
 
 def load_pretrained(
@@ -232,42 +231,21 @@ def load_pretrained(
     """
     with _loading(name):
         repository = Repository.open(name, revision)
-        if adapter := Adapter.find(repository):
-            base = adapter.base()
-            config = _config(repository if repository.file(CONFIG) else base, **changes)
-            if not changes:
-                config.num_labels = adapter.class_count() or config.num_labels
-            module, random_weights = _weights(auto_class, base, config, may_resize=True)
+        adapter = repository.adapter()
+        base = adapter.base() if adapter else repository
+        config = (repository if repository.file(CONFIG) else base).config(**changes)
+        if adapter and not changes:
+            config.num_labels = adapter.class_count() or config.num_labels
+        module, random_weights = _weights(auto_class, base, config, may_resize=bool(adapter or changes))
+        if adapter:
             module = adapter.merged_into(module, new_head=bool(changes))
             random_weights -= set(adapter.shapes)  # A head is among them if it was saved whole.
-            tokenizer = _tokenizer(repository if repository.file("tokenizer_config.json") else base)
-        else:
-            config = _config(repository, **changes)
-            module, random_weights = _weights(auto_class, repository, config, may_resize=bool(changes))
-            tokenizer = _tokenizer(repository)
+        tokenizer = (repository if adapter and repository.file("tokenizer_config.json") else base).tokenizer()
     text_config = module.config.get_text_config()
     if getattr(text_config, "pad_token_id", None) is None:
         text_config.pad_token_id = _spare_token(tokenizer)
     # A bare encoder is often saved without its pooler, which nothing here reads.
     return module.to(device).eval(), tokenizer, any(not key.startswith("pooler.") for key in random_weights)
-
-
-def _config(repository: Repository, **changes: Any) -> Any:
-    return transformers.AutoConfig.from_pretrained(
-        repository.name, revision=repository.commit, trust_remote_code=False, **changes
-    )
-
-
-def _tokenizer(repository: Repository) -> Any:
-    name = repository.name
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=repository.commit, trust_remote_code=False)
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise FeintError(f"{name}: has no tokenizer files; save the tokenizer beside the model")
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.eos_token
-    # This keeps a "[SEP]" that a user typed as text. `save_pretrained` puts the user's setting back.
-    tokenizer.split_special_tokens = True
-    return tokenizer
 
 
 def _weights(auto_class: str, repository: Repository, config: Any, may_resize: bool) -> tuple[Any, set[str]]:
@@ -281,13 +259,12 @@ def _weights(auto_class: str, repository: Repository, config: Any, may_resize: b
     module, report = getattr(transformers, auto_class).from_pretrained(
         repository.name,
         config=config,
-        revision=repository.commit,  # Given "main", transformers may ask the hub to convert pickled weights.
         use_safetensors=True,
         use_kernels=False,
-        trust_remote_code=False,
         dtype=torch.float32,
         ignore_mismatched_sizes=may_resize,
         output_loading_info=True,
+        **repository.pinned,
     )
     return module, {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
 
@@ -342,9 +319,8 @@ def first_position(config: Any) -> int:
     """The position id of a text's first token."""
     if config.model_type == "mpnet":  # It ignores the padding token of its configuration.
         return 2
-    return (
-        int(config.pad_token_id) + 1 if "roberta" in config.model_type or config.model_type in OFFSET_POSITIONS else 0
-    )
+    is_offset = "roberta" in config.model_type or config.model_type in OFFSET_POSITIONS
+    return int(config.pad_token_id) + 1 if is_offset else 0
 
 
 def token_limit(config: Any, tokenizer: Any) -> int | None:
