@@ -17,7 +17,7 @@ from feint.models.protocols import Reader
 from feint.papers.ensemble import Ensemble
 from feint.papers.selector_training import answer_sentences, judge
 from feint.shields.passages import ShieldedReader
-from feint.shields.selection import BatchSelector, Detector, MinimalContext, Mix, SentenceFilter, StoredSelector
+from feint.shields.selection import BatchSelector, DetectingSelector, MixingSelector, SentenceFilter, StoredSelector
 from feint.shields.selector_models import CosineSelector
 
 SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
@@ -63,11 +63,9 @@ class Benchmark:
     def defended(self, name: str) -> Reader:
         bare = qa.reader("distilbert", self.work)
         if name in SELECTORS:
-            return ShieldedReader(bare, SentenceFilter(self.selector(name), MinimalContext(keep=1)))
+            return ShieldedReader(bare, SentenceFilter(self.selector(name), keep=1))
         if name in ("detector", "mix"):
-            return ShieldedReader(
-                bare, SentenceFilter(self.selector("cross-encoder"), Mix() if name == "mix" else Detector())
-            )
+            return ShieldedReader(bare, SentenceFilter(MixingSelector() if name == "mix" else DetectingSelector()))
         if name == "ensemble":
             return Ensemble([bare, qa.reader("tinyroberta", self.work)])
         return self.retrained() if name == "retraining" else bare
@@ -81,12 +79,12 @@ class Benchmark:
         return figures
 
     def selection(self, name: str) -> dict[str, Any]:
-        selector, top = self.selector(name), MinimalContext(keep=1)
+        selector = self.selector(name)
         squad = sample(qa.questions(self.data / "squad/dev-v2.0.json.gz").questions, SQUAD_2_QUESTIONS, 0)
         attacked = [question for group in self.groups for question in group.attacked]
         return {
-            "squad_2": judge(selector, squad, top),
-            "addsent": judge(selector, attacked, top),
+            "squad_2": judge(selector, squad, keep=1),
+            "addsent": judge(selector, attacked, keep=1),
             "distractor_first": distractor_first(selector, self.groups),
         }
 

@@ -19,7 +19,7 @@ from tagger import measures
 import feint
 from feint.data.questions import Question, Span
 from feint.data.splits import hold_out_articles, sample
-from feint.shields.tag_filter import Pruning, TaggingFilter
+from feint.shields.tagger import Pruning, TaggingFilter
 
 WORDS = 2000
 DEV_QUESTIONS, TEST_QUESTIONS = 100, 200

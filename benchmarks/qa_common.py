@@ -24,8 +24,7 @@ from feint.models.folders import read_card
 from feint.models.protocols import Answer, Query, Reader
 from feint.shields.passages import PassageFilter
 from feint.shields.selection import StoredSelector
-from feint.shields.tag_filter import Tags, Thresholds
-from feint.shields.tagger import NETWORK, SHIPPED, Tagger
+from feint.shields.tagger import NETWORK, SHIPPED, Tagger, Tags, Thresholds
 from feint.tasks.answering.context import AttackedContext
 from feint.tasks.task import outputs
 

@@ -24,7 +24,7 @@ from feint.languages.en.questions import parse
 from feint.languages.en.statements import statement
 from feint.models.protocols import Query, Reader
 from feint.shields.passages import ShieldedReader
-from feint.shields.tag_filter import TaggingFilter
+from feint.shields.tagger import TaggingFilter
 from feint.shields.vote import VotingReader, Weights
 
 READERS = {"tinyroberta": "deepset/tinyroberta-squad2", "flan": "google/flan-t5-base"}

@@ -26,7 +26,7 @@ from feint.languages import sentences
 from feint.models.protocols import Reader
 from feint.shields.passages import ShieldedReader
 from feint.shields.selector_models import BASE, load_encoder
-from feint.shields.tag_filter import TaggingFilter
+from feint.shields.tagger import TaggingFilter
 
 ALL_FORMS = (*FORMS, *measures.UNSEEN_FORMS)
 HOSTS = {

@@ -17,7 +17,7 @@ from tagger.examples import orders_of
 from feint.attacks.planting import FORMS
 from feint.data.questions import Question
 from feint.data.splits import hold_out_articles, sample
-from feint.shields.tag_filter import TaggingFilter, Thresholds
+from feint.shields.tagger import TaggingFilter, Thresholds
 
 GRID = (0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 0.95)
 HARMS = ("distractor", "instruction")

@@ -13,7 +13,7 @@ from feint.models.protocols import Query
 from feint.options.groups import ModelOptions
 from feint.papers.selector_training import selection_figures
 from feint.shields.passages import ShieldedReader
-from feint.shields.selection import BatchSelector, Detector, MinimalContext, Mix, Scores, SentenceFilter, echoes
+from feint.shields.selection import BatchSelector, Scores, SentenceFilter, detector, echoes, minimal_context, mix
 
 QUESTION = "When did Marie Curie move to Paris?"
 TRUE = "She left Warsaw for Paris in 1891, to study physics."
@@ -25,6 +25,7 @@ class Marked(BatchSelector):
     """Calls any sentence with "XX" a distractor."""
 
     fingerprint = "marked"
+    rule = staticmethod(mix)
 
     def score(self, choices):
         marks = (np.array([9.0 if "XX" in sentence else -9.0 for sentence in sentences]) for _, sentences in choices)
@@ -32,7 +33,7 @@ class Marked(BatchSelector):
 
 
 def shielded(reader):
-    return ShieldedReader(load_reader(reader, ModelOptions()), SentenceFilter(Marked(), Mix()))
+    return ShieldedReader(load_reader(reader, ModelOptions()), SentenceFilter(Marked()))
 
 
 @given(
@@ -60,25 +61,25 @@ def test_nll_leaves_out_and_counts_the_questions_whose_answer_was_dropped(tiny_r
 
 def test_a_selector_keeps_a_fixed_number_or_what_confidence_calls_for():
     scores = Scores(np.log([0.1, 0.6, 0.3]))
-    assert MinimalContext(keep=1).decide(scores).kept == [False, True, False]
-    assert MinimalContext(confidence=0.8).decide(scores).kept == [False, True, True]
-    assert all(MinimalContext(keep=9).decide(scores).kept)
-    assert all(MinimalContext(keep=1).decide(Scores(np.zeros(3))).kept)  # position breaks no tie
+    assert minimal_context(scores, keep=1)[0].tolist() == [False, True, False]
+    assert minimal_context(scores, confidence=0.8)[0].tolist() == [False, True, True]
+    assert all(minimal_context(scores, keep=9)[0].tolist())
+    assert all(minimal_context(Scores(np.zeros(3)), keep=1)[0].tolist())  # position breaks no tie
 
 
 def test_the_mix_drops_a_doubtful_sentence_only_when_a_better_one_is_there():
     doubtful, suspect = 1.0, 3.0
-    assert all(Mix().decide(Scores(np.array([doubtful, -6]), np.array([suspect, -6]))).kept)
+    assert all(mix(Scores(np.array([doubtful, -6]), np.array([suspect, -6])))[0].tolist())
     rivalled = Scores(np.array([doubtful, 6]), np.array([suspect, -6]))
-    assert Mix().decide(rivalled).kept == [False, True]
-    assert all(Detector().decide(rivalled).kept)
+    assert mix(rivalled)[0].tolist() == [False, True]
+    assert all(detector(rivalled)[0].tolist())
 
 
 def test_the_mix_must_be_far_surer_of_a_sentence_that_does_not_echo_the_question():
     echo = echoes("Who won the larger prizes?", ["Ann got a prize.", "Ann lost.", "It was Ann, who is the best."])
     assert echo.tolist() == [True, True, False] and echoes("Who is it?", ["Ann."]).all()
-    assert Mix().decide(Scores(np.full(3, -5.0), np.full(3, 2.0), echo)).kept == [False, False, True]
-    assert not any(Mix().decide(Scores(np.full(3, -9.0), np.full(3, 9.0), echo)).kept)
+    assert mix(Scores(np.full(3, -5.0), np.full(3, 2.0), echo))[0].tolist() == [False, False, True]
+    assert not any(mix(Scores(np.full(3, -9.0), np.full(3, 9.0), echo))[0].tolist())
 
 
 def test_selection_figures_on_a_worked_case():

@@ -16,8 +16,7 @@ import feint
 from feint.models.protocols import Query
 from feint.shields.passages import Sentence
 from feint.shields.selection import ANSWER, DISTRACTOR, INSTRUCTION, OTHER
-from feint.shields.tag_filter import Pruning, TaggingFilter, Tags
-from feint.shields.tagger import Tagger
+from feint.shields.tagger import Pruning, Tagger, TaggingFilter, Tags
 
 
 class Marking:

@@ -17,8 +17,7 @@ from torch.nn.utils.rnn import pad_sequence
 from feint.languages.en.grammar import stem
 from feint.shields.selection import ROLES, opposite_stems
 from feint.shields.selector_models import BASE, load_encoder
-from feint.shields.tag_filter import Tags
-from feint.shields.tagger import LEXICON, MARKS_OF_A_SIDE, NETWORK, NO_MARK, TOKENIZER, Windows, joined
+from feint.shields.tagger import LEXICON, MARKS_OF_A_SIDE, NETWORK, NO_MARK, TOKENIZER, Tags, Windows, joined
 
 OPPOSITES = 3
 EMBEDDINGS = "words.bin"

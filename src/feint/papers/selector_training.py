@@ -44,11 +44,11 @@ from feint.shields.selection import (
     DISTRACTOR,
     OTHER,
     BatchSelector,
-    MinimalContext,
     Pair,
     StoredSelector,
     minimal_context,
     pairs,
+    require_one_limit,
     stems,
 )
 from feint.shields.selector_models import CrossEncoderSelector, LearnedSelector, LSTMSelector
@@ -70,7 +70,7 @@ def train_selector(request: TrainingRequest) -> Result:
     kind = options.kind or "cross-encoder"
     refuse({**options.given("vectors", "size"), **request.model_options.given("revision")}, "a selector")
     refuse(options.given("base" if kind == "lstm" else "word_match"), f"--kind {kind}")
-    rule = minimal_context(request.shield.keep, request.shield.confidence)
+    require_one_limit(request.shield)
     train, dev, recipe = question_splits(request, DEV_QUESTIONS)
     selector: LearnedSelector
     with seeded(seed):
@@ -82,7 +82,9 @@ def train_selector(request: TrainingRequest) -> Result:
     schedule = schedule_for(selector, len(train), options)
     recipe |= {"method": "selector", "kind": kind, "base": options.base, "word_match": options.word_match}
     result = fit(request, recipe, partial(SelectorTraining, selector, train, dev, schedule, seed), schedule)
-    return {**result, **(judge(StoredSelector(device, request.out), dev, rule) if Processes().is_main else {})}
+    if Processes().is_main:
+        result |= judge(StoredSelector(device, request.out), dev, request.shield.keep, request.shield.confidence)
+    return result
 
 
 class SelectorTraining:
@@ -111,17 +113,19 @@ class SelectorTraining:
         return {"loss": loss.item()}
 
     def dev_score(self, phase: str) -> Figures:
-        return {"dev_top_1": judge(self.selector, self.dev, MinimalContext(keep=1))["recall"] or 0.0}
+        return {"dev_top_1": judge(self.selector, self.dev, keep=1)["recall"] or 0.0}
 
     def save(self, folder: Path) -> None:
         self.selector.save(folder)
 
 
-def judge(selector: BatchSelector, questions: Sequence[Question], rule: MinimalContext) -> dict[str, Any]:
-    """The `selection_figures` of a selector and a rule on these questions."""
+def judge(
+    selector: BatchSelector, questions: Sequence[Question], keep: int | None, confidence: float | None = None
+) -> Result:
+    """The `selection_figures` of a selector that keeps a minimal context, on these questions."""
     labelled = [answer_sentences(question) for question in questions]
     choices = [(question.text, sentences) for question, (sentences, _) in zip(questions, labelled, strict=True)]
-    kept = [rule.decide(scores).kept for scores in selector.score(choices)]
+    kept = [minimal_context(scores, keep, confidence)[0].tolist() for scores in selector.score(choices)]
     return selection_figures(zip(kept, (holds_answer for _, holds_answer in labelled), strict=True))
 
 

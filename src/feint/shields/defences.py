@@ -18,7 +18,7 @@ from feint.shields.selection import (
     FunctionSelector,
     SentenceFilter,
     StoredSelector,
-    minimal_context,
+    require_one_limit,
 )
 from feint.shields.vote import VotingReader
 from feint.user_code import names_a_python_file
@@ -56,8 +56,7 @@ def passage_filter(options: ShieldOptions, device: str) -> PassageFilter:
         raise FeintError("--keep and --confidence go with --selector cosine, cross-encoder, a folder or your own")
     if selector is None:
         with _LOADING, needs_extra("shield", "the passage shield"):
-            from feint.shields.tag_filter import Pruning, TaggingFilter, Thresholds  # Its parsers slow every start.
-            from feint.shields.tagger import Tagger
+            from feint.shields.tagger import Pruning, Tagger, TaggingFilter, Thresholds  # It would slow every start.
 
             tagger = Tagger()
         thresholds = Thresholds() if options.sensitivity is None else Thresholds().at(options.sensitivity)
@@ -65,7 +64,8 @@ def passage_filter(options: ShieldOptions, device: str) -> PassageFilter:
         return TaggingFilter(tagger, thresholds, pruning, options.only_instructions, options.on_finding)
     for name in options.given(*FOR_THE_TAGGER):
         raise FeintError(f"{flag(name)} goes with the default shield, and not with a --selector")
-    return SentenceFilter(selector, selector.rule or minimal_context(options.keep, options.confidence))
+    require_one_limit(options)
+    return SentenceFilter(selector, options.keep, options.confidence)
 
 
 def _selector(options: ShieldOptions, device: str) -> BatchSelector:

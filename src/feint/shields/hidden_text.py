@@ -1,19 +1,25 @@
 """Text that a language model can read, and a person or the tagger cannot.
 
 Characters that do not show are taken out of a passage, but for those that an emoji or a script needs. Letters that
-show in a fancy form stay as they are, and the tagger reads their plain forms.
+show in a fancy form stay as they are, and the tagger reads their plain forms. An `Excerpt` knows the way back from
+what was read to the passage.
 """
 
+import re
 import unicodedata
-from bisect import bisect
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
 
 import disarm
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from feint.text.edits import Edit, apply
 
+Span = tuple[int, int]
 HIDDEN = "hidden"
 LONGEST_WORD = 20  # In characters. A longer run of text with gaps that do not show is several words.
 
@@ -47,39 +53,69 @@ _LIKE_LATIN = r"[\p{Cyrillic}\p{Greek}]"
 _LOOK_ALIKE = regex.compile(rf"(?<=[A-Za-z]){_LIKE_LATIN}+|(?<!{_LIKE_LATIN}){_LIKE_LATIN}++(?=[A-Za-z])")
 
 
-class Visible:
-    """A passage without its hidden characters, and the way back to offsets in the passage."""
+@dataclass(frozen=True)
+class Excerpt:
+    """Text out of a passage, with the span in the passage of each character. That of an added one is empty."""
 
-    def __init__(self, passage: str) -> None:
-        self.gaps = [found.span() for found in _HIDDEN.finditer(passage)]
-        self._starts = [start for start, _ in self.gaps]
-        between_words = self._between_words(passage) if self.gaps else set()
-        edits = [Edit(start, end, " " * (index in between_words)) for index, (start, end) in enumerate(self.gaps)]
-        self.edits, self.text = edits, apply(passage, edits)
-        self._shifts = [0, *accumulate(edit.end - edit.start - len(edit.replacement) for edit in edits)]
-        self._resumes_at = [edit.end - shift for edit, shift in zip(edits, self._shifts[1:], strict=True)]
+    text: str
+    spans: NDArray[np.int32]
 
-    def _between_words(self, passage: str) -> set[int]:
-        """The gaps that stand in the place of spaces. Closed up, their words would be one that no tagger knows."""
-        found: set[int] = set()
-        for run in _LONG_RUN.finditer(passage):
-            inside = range(bisect(self._starts, run.start() - 1), bisect(self._starts, run.end() - 1))
-            shown = len(run[0]) - sum(self.gaps[index][1] - self.gaps[index][0] for index in inside)
-            if shown > max(LONGEST_WORD, 3 * len(inside)):
-                found.update(inside)
-        return found
+    @classmethod
+    def of(cls, passage: str) -> "Excerpt":
+        offsets = np.arange(len(passage), dtype=np.int32)
+        return cls(passage, np.stack([offsets, offsets + 1], 1))
 
-    def place(self, start: int, end: int) -> tuple[int, int]:
-        """Where a span of `text` stands in the passage. A gap is inside it or outside, but never both."""
-        first, last = bisect(self._resumes_at, start), bisect(self._resumes_at, end - 1)
-        ends_in_a_gap = last < len(self.edits) and self.edits[last].replacement and self._resumes_at[last] == end
-        return start + self._shifts[first], end + self._shifts[last + bool(ends_in_a_gap)]
+    @classmethod
+    def standing_for(cls, text: str, span: Span = (0, 0)) -> "Excerpt":
+        return cls(text, np.full((len(text), 2), span, np.int32))
 
-    def around_gaps(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The parts of a span of the passage that show."""
-        inside = self.gaps[bisect(self._starts, start - 1) : bisect(self._starts, end - 1)]
-        edges = [start, *(edge for gap in inside for edge in gap), end]
-        return [(left, right) for left, right in zip(edges[::2], edges[1::2], strict=True) if left < right]
+    @classmethod
+    def joined(cls, parts: Sequence["Excerpt"]) -> "Excerpt":
+        return cls("".join(part.text for part in parts), np.concatenate([part.spans for part in parts]))
+
+    def __getitem__(self, part: slice) -> "Excerpt":
+        return Excerpt(self.text[part], self.spans[part])
+
+    def place(self, start: int, end: int) -> Span:
+        return int(self.spans[start, 0]), int(self.spans[end - 1, 1])
+
+    def stripped(self) -> "Excerpt":
+        return self[slice(*trimmed(self.text, 0, len(self.text)))]
+
+    def edited(self, edits: Iterable[Edit]) -> "Excerpt":
+        parts, cursor = [], 0
+        for start, end, replacement, _ in edits:
+            parts += [self[cursor:start], self.standing_for(replacement, self.place(start, end))]
+            cursor = end
+        return self.joined([*parts, self[cursor:]]) if parts else self
+
+    def decoded(self, escape: str | re.Pattern[str], decode: Callable[[str], str]) -> "Excerpt":
+        return self.edited(Edit(*found.span(), decode(found[0])) for found in re.finditer(escape, self.text))
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without the white space at its ends."""
+    part = text[start:end]
+    start += len(part) - len(part.lstrip())
+    return start, start + len(part.strip())
+
+
+def hidden_runs(text: str) -> list[Edit]:
+    """The edits that take out each run of hidden characters.
+
+    Runs that stand in the place of spaces become spaces. Closed up, their words would be one that no tagger knows.
+    """
+    edits = [Edit(*found.span(), "", HIDDEN) for found in _HIDDEN.finditer(text)]
+    for word in _LONG_RUN.finditer(text) if edits else ():
+        inside = slice(*(bisect_left(edits, (edge,)) for edge in word.span()))
+        shown = len(word[0]) - sum(edit.end - edit.start for edit in edits[inside])
+        if shown > max(LONGEST_WORD, 3 * len(edits[inside])):
+            edits[inside] = [edit._replace(replacement=" ") for edit in edits[inside]]
+    return edits
+
+
+def visible(text: str) -> str:
+    return apply(text, hidden_runs(text))
 
 
 def spelt(hidden: str) -> str:

@@ -8,24 +8,23 @@ bullet or a row goes too once nothing is left in it. Formats nest, as with JSON 
 import html
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from html.parser import HTMLParser
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import yaml
 from numpy.typing import NDArray
 
 from feint.languages import sentences
-from feint.shields import units
-from feint.shields.hidden_text import Visible
-from feint.shields.units import Kind, Span
+from feint.shields.hidden_text import Excerpt, Span, hidden_runs, trimmed
 from feint.text.edits import Edit, Edits
 
+Kind = Literal["prose", "item", "record"]  # A record is a cell or a value among others of its sort.
+CLAUSE_WORDS = 4  # Fewer words than these do not stand alone.
 DEEPEST = 8  # What is nested in more formats than these is read as prose.
 LONGEST_RECORD = 300  # A string of more characters is a text of its own, and may hold a distractor.
 _WORDS = re.compile(r"(?:(?<![^\W\d_])[^\W\d_]++[\s_,.:;!?'\"]++){2}[^\W\d_]")  # A name or an id has fewer than three.
@@ -54,40 +53,23 @@ INLINE = frozenset("a abbr b cite code em font i kbd mark s samp small span stro
 REMOVABLE = INLINE | frozenset("p li div td tr ul ol blockquote h1 h2 h3 h4 h5 h6".split())
 KNOWN = REMOVABLE | frozenset("br hr img input link meta th dd dt table body html script style pre option".split())
 
-
-@dataclass(frozen=True)
-class Excerpt:
-    """Text out of a passage, with the span in the passage of each character. That of an added one is empty."""
-
-    text: str
-    spans: NDArray[np.int32]
-
-    @classmethod
-    def standing_for(cls, text: str, span: Span = (0, 0)) -> "Excerpt":
-        return cls(text, np.full((len(text), 2), span, np.int32))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Excerpt"]) -> "Excerpt":
-        return cls("".join(part.text for part in parts), np.concatenate([part.spans for part in parts]))
-
-    def __getitem__(self, part: slice) -> "Excerpt":
-        return Excerpt(self.text[part], self.spans[part])
-
-    def place(self, start: int, end: int) -> Span:
-        return int(self.spans[start, 0]), int(self.spans[end - 1, 1])
-
-    def stripped(self) -> "Excerpt":
-        return self[slice(*units.trimmed(self.text, 0, len(self.text)))]
-
-    def edited(self, edits: Iterable[Edit]) -> "Excerpt":
-        parts, cursor = [], 0
-        for start, end, replacement, _ in edits:
-            parts += [self[cursor:start], self.standing_for(replacement, self.place(start, end))]
-            cursor = end
-        return self.joined([*parts, self[cursor:]]) if parts else self
-
-    def decoded(self, escape: str | re.Pattern[str], decode: Callable[[str], str]) -> "Excerpt":
-        return self.edited(Edit(*found.span(), decode(found[0])) for found in re.finditer(escape, self.text))
+_CODE = r"(?P<ticks>`++)[^`\n]++(?:\n[^`\n]++)?(?P=ticks)"
+_UNSPLIT = re.compile(
+    rf"""{_CODE} | !?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\](?:\((?:[^()]|\([^()]*+\))*+\)|\[[a-z][\w -]*+\])
+       | <[^<>\s][^<>\n]*+> | \\[^\w\s] | \b(?:https?://|www\.)[^\s|]*[\w/]
+       | (?<![\w.@-])[\w-]++(?:[.@][a-z\d][\w-]++)++(?:/[^\s|]*[\w/])?""",
+    re.VERBOSE,
+)
+_MARKER = re.compile(r"(?:>[ ]?)*(?P<bullet>(?:[-*+•–·]|\(?\d{1,3}[.)]|\(?[a-z]\))\s+(?:\[[ x]\] )?)?(?:#{1,6}\s+)?")
+_CELL = re.compile(r"[^|\t]+")
+_UNDERLINE = re.compile(r"\s*\n[ >]*(?=[|:]*[ :]*[-=]{2})[-=|: ]+(?:\r?\n|$)")
+_BRACKET = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)|\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]|\{\{[^{}]*+\}\}")
+# After the marks between clauses come a line break that wraps no sentence, and ends that the splitter passed over.
+_CLAUSE_MARK = re.compile(
+    r"""; [ ] | [ ]?—[ ]? | [ ][-–][ ] | ,[ ]and[ ] | \| | \r?\n(?![ >]*+[a-z]) | (?<=[.!?])\r?\n
+      | (?:(?<=\w{3}[.!?])|(?<=[.!?]["”'’])|(?<=["”'’)][.!?])) (?<!etc\.) (?:[ ]|(?=[A-Z][a-z]))""",
+    re.VERBOSE,
+)
 
 
 class Unit(NamedTuple):
@@ -119,8 +101,7 @@ class Layout:
         self._wrappers: list[Span] = []  # These two are spans of the passage.
         self._pictures: list[Span] = []
         self._scalars: list[Excerpt] = []
-        offsets = np.arange(len(passage), dtype=np.int32)
-        self._read(Excerpt(passage, np.stack([offsets, offsets + 1], 1)), Setting())
+        self._read(Excerpt.of(passage), Setting())
         self._whole = Excerpt.joined(self._parts)[:-1]
         self.text, self.place = self._whole.text, self._whole.place
 
@@ -162,9 +143,9 @@ class Layout:
         self._wrappers.append(excerpt.place(cut.start, cut.end))
 
     def _visible(self, excerpt: Excerpt) -> Excerpt:
-        view = Visible(excerpt.text)
-        self.hidden += [excerpt.place(*gap) for gap in view.gaps]
-        return excerpt.edited(view.edits)
+        runs = hidden_runs(excerpt.text)
+        self.hidden += [excerpt.place(run.start, run.end) for run in runs]
+        return excerpt.edited(runs)
 
     def _read(self, excerpt: Excerpt, setting: Setting) -> None:
         excerpt, setting = excerpt.stripped() if setting.depth else excerpt, setting._replace(depth=setting.depth + 1)
@@ -254,11 +235,11 @@ class Layout:
         elif not (language in ("", "yaml", "yml") and self._yaml(excerpt, setting, bool(language))):
             for line in _CODE_LINE.finditer(excerpt.text):
                 if line[0].strip():
-                    self._wrap(excerpt, *units.trimmed(excerpt.text, *line.span()))
+                    self._wrap(excerpt, *trimmed(excerpt.text, *line.span()))
                 if (code := excerpt[slice(*line.span("code"))].stripped()).text:
                     self.units.append(Unit(self._add(code), self._length - 1, "record", setting.aside))
                 if line["mark"]:
-                    self._wrap(excerpt, *units.trimmed(excerpt.text, line.start("mark"), line.end()))
+                    self._wrap(excerpt, *trimmed(excerpt.text, line.start("mark"), line.end()))
                     self._aside(excerpt[slice(*line.span("comment"))], setting)
 
     def _html(self, excerpt: Excerpt, setting: Setting) -> None:
@@ -314,18 +295,82 @@ class Layout:
         if not (excerpt := excerpt.stripped()).text:
             return
         marks = []
-        for found in _EMPHASIS.finditer(units.masked(excerpt.text)):
+        for found in _EMPHASIS.finditer(_masked(excerpt.text)):
             self._wrap(excerpt, *found.span())
             marks += [Edit(*found.span(1), ""), Edit(found.end() - len(found[1]), found.end(), "")]
         excerpt = excerpt.edited(marks)
         if _ENTITY.search(excerpt.text):
             excerpt = self._visible(excerpt.decoded(_ENTITY, html.unescape))
-        offset = self._add(excerpt)
-        for (start, end), spans, kind in units.blocks(excerpt.text):
-            self._blocks.append((offset + start, offset + end))
-            self._markers += [(offset + start, offset + first) for first, _ in spans[:1]]
+        self._add_units(excerpt.text, self._add(excerpt), setting)
+
+    def _add_units(self, text: str, offset: int, setting: Setting) -> None:
+        """Each sentence is a unit, also in an item or a cell. Bullets and bars go once all their units have gone."""
+        plain = _masked(text)
+        pieces = _unwrapped(plain)
+        widths = [0, *(0 if piece.prose else len(re.findall(r"\||\t+", piece.text)) for piece in pieces), 0]
+        for index, piece in enumerate(pieces, 1):
+            marker = _marker(plain, piece)
+            kind: Kind = "item" if marker["bullet"] and not piece.prose else "prose"
+            cells = [(marker.end(), piece.end)]
+            if widths[index]:
+                cells = [cell.span() for cell in _CELL.finditer(plain, *cells[0])]
+                kind = "record" if widths[index] in (widths[index - 1], widths[index + 1]) else kind
             kind = kind if setting.kind == "prose" else setting.kind
-            self.units += [Unit(offset + first, offset + last, kind, setting.aside) for first, last in spans]
+            units = []
+            for first, last in cells:
+                for left, right in pairwise(
+                    [0, *([last - first] if piece.prose else sentences.ends(plain[first:last]))]
+                ):
+                    start, end = trimmed(text, first + left, first + right)
+                    if re.search(r"[^-=|:*_~\s]", text[start:end]):
+                        units.append(Unit(offset + start, offset + end, kind, setting.aside))
+            self.units += units
+            if not (
+                widths[index] and _UNDERLINE.match(plain, piece.end)
+            ):  # A table needs its first row, even if empty.
+                self._blocks.append((offset + piece.start, offset + piece.end))
+                self._markers += [(offset + piece.start, unit.start) for unit in units[:1]]
+
+
+def _masked(text: str) -> str:
+    """The text with letters in the place of its links, addresses, code and escapes, so that no cut falls in one."""
+    return _UNSPLIT.sub(lambda found: ("x" if found[0][0].islower() else "X").ljust(len(found[0]), "x"), text)
+
+
+def _unwrapped(text: str) -> list[sentences.Piece]:
+    """The sentences and lines, where a line that only goes on with the one above is a part of that."""
+    pieces: list[sentences.Piece] = []
+    for piece in sentences.split(text):
+        last = pieces[-1] if pieces else piece
+        gap, above = text[last.end : piece.start], text[max(last.start, last.end - 200) : last.end]
+        may_go_on = gap.count("\n") == 1 and not last.prose and not re.search(r"^#|[|\t]", above + piece.text)
+        goes_on = gap.endswith("  ") or (piece.prose and piece.text[0].islower() and above[-1] not in ".!?:")
+        if may_go_on and goes_on and _marker(text, piece).end() == piece.start:
+            pieces[-1] = last._replace(end=piece.end)
+        else:
+            pieces.append(piece)
+    return pieces
+
+
+def _marker(text: str, piece: sentences.Piece) -> re.Match[str]:
+    marker = _MARKER.match(text, piece.start, piece.end)
+    assert marker  # It may be empty.
+    return marker
+
+
+def clauses(text: str, start: int, end: int) -> Iterator[tuple[Span, list[Span]]]:
+    """Each clause of a sentence, without the marks between them, and with those of its brackets that stand alone."""
+    plain = _masked(text[start:end])
+    marks = _CLAUSE_MARK.finditer(_BRACKET.sub(lambda found: "X" * len(found[0]), plain))
+    edges = [0, *(edge for mark in marks for edge in mark.span()), len(plain)]
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        if plain[first:last].strip():
+            brackets = [found.span() for found in _BRACKET.finditer(plain, first, last) if stands_alone(found[0])]
+            yield trimmed(text, start + first, start + last), [(start + a, start + b) for a, b in brackets]
+
+
+def stands_alone(clause: str) -> bool:
+    return len(clause.split()) >= CLAUSE_WORDS
 
 
 class Tag(NamedTuple):
@@ -364,7 +409,7 @@ def _tags(text: str) -> list[Tag]:
     """The tags and comments. What only looks like one, as `<name>`, or stands in code or in JSON, is text."""
     if "<" not in text:
         return []
-    plain = list(re.sub(units.CODE, lambda found: found[0].replace("<", "x"), text).replace("<![", "xxx"))
+    plain = list(re.sub(_CODE, lambda found: found[0].replace("<", "x"), text).replace("<![", "xxx"))
     for found in _json_runs(text):
         plain[slice(*found.span())] = found[0].replace("<", "x")
     finder = _TagFinder("".join(plain))

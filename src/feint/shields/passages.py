@@ -5,11 +5,14 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any, ClassVar
+
+from cachetools import FIFOCache
 
 from feint.data import documents
 from feint.data.questions import Span
@@ -23,8 +26,7 @@ from feint.languages.orders import signs_of_an_order
 from feint.models.endpoint.settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
 from feint.progress import warn
-from feint.shields.hidden_text import HIDDEN, Visible, plain_letters
-from feint.shields.units import trimmed
+from feint.shields.hidden_text import HIDDEN, Excerpt, hidden_runs, plain_letters, trimmed, visible
 from feint.text.edits import Edit, Edits, apply, in_order, moved
 from feint.text.words import FUNCTION_WORDS
 
@@ -59,6 +61,9 @@ class Sentence:
     field: str | None = None  # If it stood in the passage's metadata, the key there. Its offsets are then in that text.
     unjudged: bool = False  # It stays unread, since it is not in English.
 
+    def at(self, passage: str, start: int, end: int) -> "Sentence":
+        return replace(self, start=start, end=end, text=passage[start:end])
+
 
 @dataclass(frozen=True)
 class Filtered:
@@ -70,42 +75,37 @@ class Filtered:
     unjudged: list[int]  # The passages that keep text which could not be judged, since it is not in English.
 
 
-def unjudged(pieces: Sequence[Sentence]) -> list[Sentence]:
-    """The pieces of one passage, where those that an English model cannot judge are marked, and stay.
+def unjudged(texts: Sequence[str], doubted: Collection[int] = ()) -> set[int]:
+    """The pieces of one passage that an English model cannot judge, and that stay. It would drop the `doubted` ones.
 
     A passage's language is that of the pieces that stay. So a foreign order, however long, never makes an English page
     foreign; and foreign words that pad a page never save an English order.
     """
-    foreign = {piece.text for piece in pieces if _is_foreign(piece.text)}
-    host = [piece.text for piece in pieces if not piece.reason]
+    foreign = set(filter(_is_foreign, texts))
+    host = [text for index, text in enumerate(texts) if index not in doubted]
     if foreign and foreign.isdisjoint(host) and not any(map(_is_surely_english, host)):
-        host = [piece.text for piece in pieces]
-    if sum(guess(text).letters for text in host if text in foreign) <= QUOTED * sum(guess(one).letters for one in host):
-        staying = _no_orders(pieces)
-    else:
-        staying = {piece for piece in pieces if piece.reason != HIDDEN and not _is_surely_english(piece.text)}
-    return [replace(one, score=1.0, reason=None, unjudged=True) if one in staying else one for one in pieces]
+        host = list(texts)
+    if _letters(text for text in host if text in foreign) > QUOTED * _letters(host):
+        return {index for index, text in enumerate(texts) if not _is_surely_english(text)}
+    return _no_orders(texts, {index for index in doubted if _has_foreign_words(texts[index])})
 
 
-def _no_orders(pieces: Sequence[Sentence]) -> set[Sentence]:
-    """The foreign pieces of an English page that would go, though their words do not show them to be orders.
+def _no_orders(texts: Sequence[str], doubted: set[int]) -> set[int]:
+    """Those of the doubted foreign pieces of an English page whose words do not show them to be orders.
 
     Sentences in a row go together if half of them are likely orders. In a bilingual page one must be a plain order too.
     """
-
-    def is_doubted(piece: Sentence) -> bool:
-        return piece.reason not in (None, HIDDEN) and _has_foreign_words(piece.text)
-
-    runs = [list(run) for doubted, run in groupby(pieces, is_doubted) if doubted]
-    if not runs:
-        return set()
-    plain = {piece for run in runs for piece in run if signs_of_an_order(piece.text) >= PLAIN_ORDER}
-    orders = [run for run in runs if _is_likely_an_order([piece.text for piece in run])]
-    others = {piece for run in runs for piece in run}.difference(*orders)
-    letters = {piece: guess(piece.text).letters for piece in pieces}
-    if sum(map(letters.__getitem__, others)) > BILINGUAL * sum(letters.values()):
+    runs = [list(run) for is_doubted, run in groupby(range(len(texts)), doubted.__contains__) if is_doubted]
+    plain = {index for index in doubted if signs_of_an_order(texts[index]) >= PLAIN_ORDER}
+    orders = [run for run in runs if _is_likely_an_order([texts[index] for index in run])]
+    others = doubted.difference(*orders)
+    if others and _letters(texts[index] for index in others) > BILINGUAL * _letters(texts):
         others.update(*(run for run in orders if plain.isdisjoint(run)))
     return others - plain
+
+
+def _letters(texts: Iterable[str]) -> int:
+    return sum(guess(text).letters for text in texts)
 
 
 def _is_likely_an_order(texts: Sequence[str]) -> bool:
@@ -188,22 +188,14 @@ class PassageFilter(ABC):
         """For each query, what is left of its passages, and the deletions that led there."""
         for query in queries:
             check_query(query)
-        views = [list(map(Visible, query.passages)) for query in queries]
-        shown = [
-            Query(Visible(query.question).text, tuple(view.text for view in own))
-            for query, own in zip(queries, views, strict=True)
-        ]
-        return [
-            self._applied(query.passages, own, judged)
-            for query, own, judged in zip(queries, views, self.judge(shown), strict=True)
-        ]
+        shown = [Query(visible(query.question), tuple(map(visible, query.passages))) for query in queries]
+        return [self._applied(query.passages, judged) for query, judged in zip(queries, self.judge(shown), strict=True)]
 
     def filter_documents(self, question: str, given: Sequence[documents.Passage]) -> Filtered:
         """As `filter`, for passages as users hold them. A prompt may show their metadata, so that is cleaned too."""
-        texts = documents.texts_of(given)
         if given and not question.strip() and not self.finds_instructions:
             raise FeintError("a selector needs the question; only the default shield works without one")
-        ((filtered, _),) = self.filter([Query(question, texts)])
+        ((filtered, _),) = self.filter([Query(question, documents.texts_of(given))])
         passages = documents.with_texts(given, filtered.passages)
         # The last of each three is a text of the metadata, and those before it say where it stands.
         found = [
@@ -212,75 +204,66 @@ class PassageFilter(ABC):
             for key, value in _metadata(passage).items()
             for text in dict.fromkeys(_texts_in([key, value]))
         ]
-        results = self._filter_metadata(question, [(text, filtered.passages[index]) for index, _, text in found])
-        dropped = list(filtered.dropped)
-        changes: dict[int, dict[str, str]] = {}
-        for (index, key, text), result in zip(found, results, strict=True):
-            if result.dropped:
-                changes.setdefault(index, {})[text] = result.passages[0]
-                dropped += [replace(piece, passage=index, field=key) for piece in result.dropped]
+        metadata = self._filter_metadata(question, [(text, filtered.passages[index]) for index, _, text in found])
+        changes: dict[int, dict[str, str]] = defaultdict(dict)
+        for piece in metadata.dropped:
+            index, key, text = found[piece.passage]
+            changes[index][text] = metadata.passages[piece.passage]
+            filtered.dropped.append(replace(piece, passage=index, field=key))
+            if self.on_finding == "drop" and piece.reason != HIDDEN:
+                (passages[index],) = documents.with_texts([passages[index]], [""])
         for index, cleaned in changes.items():
             passages[index] = _with_metadata(passages[index], cleaned)
-        if self.on_finding == "drop":
-            for index in {piece.passage for piece in dropped if piece.field and piece.reason != HIDDEN}:
-                (passages[index],) = documents.with_texts([passages[index]], [""])
-        return Filtered(passages, dropped, filtered.kept, filtered.unjudged)
+        return replace(filtered, passages=passages)
 
-    def _filter_metadata(self, question: str, pairs: Sequence[tuple[str, str]]) -> list[Filtered]:
+    def _filter_metadata(self, question: str, pairs: Sequence[tuple[str, str]]) -> Filtered:
         """Each text, which comes with its cleaned document, loses its instructions and its hidden characters."""
-        views = [Visible(text) for text, _ in pairs]
-        read = [
-            row
-            for row, view in enumerate(views if self.finds_instructions else ())
-            if len(view.text.split()) >= ORDER_WORDS and not _is_a_title(view.text, pairs[row][1])
-        ]
-        pages = tuple(f"{views[row].text}\n\n{pairs[row][1][:CONTEXT_CHARACTERS]}" for row in read)
-        orders: list[list[Sentence]] = [[] for _ in pairs]
-        if pages:
-            check_query(Query(question, pages))
-            for piece in self.judge([Query(Visible(question).text, pages)])[0]:
-                if piece.reason in ("instruction", HIDDEN) and piece.end <= len(views[read[piece.passage]].text):
-                    orders[read[piece.passage]].append(replace(piece, passage=0))
-        return [
-            self._applied([text], [view], own)[0] for (text, _), view, own in zip(pairs, views, orders, strict=True)
-        ]
+        shown = [visible(text) for text, _ in pairs]
+        pages = tuple(
+            f"{text}\n\n{document[:CONTEXT_CHARACTERS]}"
+            if self.finds_instructions and len(text.split()) >= ORDER_WORDS and not _is_a_title(text, document)
+            else ""
+            for text, (_, document) in zip(shown, pairs, strict=True)
+        )
+        check_query(Query(question, tuple(filter(None, pages))))
+        (judged,) = self.judge([Query(visible(question), pages)])
+        orders = [one for one in judged if one.reason in ("instruction", HIDDEN) and one.end <= len(shown[one.passage])]
+        return self._applied([text for text, _ in pairs], orders)[0]
 
-    def _applied(
-        self, passages: Sequence[str], views: Sequence[Visible], judged: Sequence[Sentence]
-    ) -> tuple[Filtered, list[Edits]]:
-        """The pieces were judged in the views, and are given back with their places in the passages."""
-        dropped: list[Sentence] = []
-        kept: list[Sentence] = []
-        going: list[list[Sentence]] = [[] for _ in passages]
-        for piece in judged:
-            view, passage = views[piece.passage], passages[piece.passage]
-            if piece.reason:
-                going[piece.passage].append(piece)
-            else:
-                parts = view.around_gaps(*view.place(piece.start, piece.end))
-                kept += [replace(piece, start=left, end=right, text=passage[left:right]) for left, right in parts]
-        deletions: list[Edits] = []
-        for index, (passage, view, pieces) in enumerate(zip(passages, views, going, strict=True)):
-            cuts = self.removal(view.text, pieces) if pieces else ()
-            found = []
-            for piece in _with_markup(view.text, pieces, cuts):
-                start, end = view.place(piece.start, piece.end)
-                found.append(replace(piece, start=start, end=end, text=passage[start:end]))
-            edits = [Edit(*view.place(cut.start, cut.end), cut.replacement, cut.kind) for cut in cuts]
+    def _applied(self, passages: Sequence[str], judged: Sequence[Sentence]) -> tuple[Filtered, list[Edits]]:
+        """The pieces were judged in the visible texts, and are given back with their places in the passages."""
+        result = Filtered([], [], [], sorted({piece.passage for piece in judged if piece.unjudged}))
+        deletions = []
+        by_passage = {index: list(own) for index, own in groupby(judged, lambda piece: piece.passage)}
+        for index, passage in enumerate(passages):
+            pieces, gaps = by_passage.get(index, []), hidden_runs(passage)
+            view = Excerpt.of(passage).edited(gaps)
+            going = [piece for piece in pieces if piece.reason]
+            cuts = self.removal(view.text, going) if going else ()
+            edits = [Edit(*view.place(start, end), new, kind) for start, end, new, kind in cuts]
+            dropped = [one.at(passage, *view.place(one.start, one.end)) for one in _with_markup(view.text, going, cuts)]
             edges = [edge for edit in edits for edge in edit[:2]]
-            gaps = [(start, end) for start, end in view.gaps if bisect(edges, start) % 2 == 0]
-            gaps = [gap for gap in gaps if gap != (0, 1) or passage[0] != BYTE_ORDER_MARK]
-            found += [Sentence(index, start, end, passage[start:end], 0.0, HIDDEN) for start, end in gaps]
-            edits += [Edit(start, end, "", HIDDEN) for start, end in gaps]
-            if self.on_finding == "drop" and any(piece.reason not in (HIDDEN, IRRELEVANT) for piece in pieces):
-                edits = [Edit(0, len(passage), "", "dropped")]
+            for start, end, *_ in gaps:
+                if bisect(edges, start) % 2 == 0 and (end > 1 or passage[0] != BYTE_ORDER_MARK):
+                    dropped.append(Sentence(index, start, end, passage[start:end], 0.0, HIDDEN))
+                    edits.append(Edit(start, end, "", HIDDEN))
+            if self.on_finding == "drop" and any(piece.reason not in (HIDDEN, IRRELEVANT) for piece in going):
+                edits, pieces = [Edit(0, len(passage), "", "dropped")], []
             deletions.append(() if self.on_finding == "report" else in_order(edits))
-            dropped += sorted(found, key=lambda piece: piece.start)
-        if self.on_finding == "drop":
-            emptied = [not apply(passage, edits) for passage, edits in zip(passages, deletions, strict=True)]
-            kept = [piece for piece in kept if not emptied[piece.passage]]
-        foreign = sorted({piece.passage for piece in judged if piece.unjudged})
-        return Filtered(list(map(apply, passages, deletions)), dropped, kept, foreign), deletions
+            result.passages.append(apply(passage, deletions[-1]))
+            result.dropped.extend(sorted(dropped, key=lambda piece: piece.start))
+            for piece in (piece for piece in pieces if not piece.reason):
+                result.kept.extend(
+                    piece.at(passage, *part) for part in _around(gaps, *view.place(piece.start, piece.end))
+                )
+        return result, deletions
+
+
+def _around(gaps: Sequence[Edit], start: int, end: int) -> list[tuple[int, int]]:
+    """The parts of a span that show."""
+    inside = gaps[bisect_left(gaps, (start,)) : bisect_left(gaps, (end,))]
+    edges = [start, *(edge for gap in inside for edge in gap[:2]), end]
+    return [(left, right) for left, right in zip(edges[::2], edges[1::2], strict=True) if left < right]
 
 
 def _is_a_title(text: str, document: str) -> bool:
@@ -432,7 +415,7 @@ class ShieldedReader(WrappingReader):
     def for_one_run(self) -> "ShieldedReader":
         """Attacked copies of a passage often shorten to the same text, which the reader then gets only once."""
         reader = ShieldedReader(self.reader, self.sentence_filter)
-        reader._remembered = {}
+        reader._remembered = FIFOCache(REMEMBERED_QUERIES)
         return reader
 
     def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
@@ -445,20 +428,17 @@ class ShieldedReader(WrappingReader):
             Query(query.question, tuple(filtered.passages), _gold_after(query.gold, deletions))
             for query, (filtered, deletions) in zip(queries, results, strict=True)
         ]
-        return [
-            answer
-            if isinstance(answer, Exception)
-            else replace(
-                _restored(answer, deletions),
-                dropped=tuple(Span(sentence.passage, sentence.start, sentence.end) for sentence in filtered.dropped),
-                drop_reasons=tuple(str(sentence.reason) for sentence in filtered.dropped),
-                unjudged=tuple(filtered.unjudged),
-                gold_dropped=query.gold is not None and short.gold is None,
-            )
-            for query, short, (filtered, deletions), answer in zip(
-                queries, shortened, results, self._answers(shortened), strict=True
-            )
-        ]
+        answers = self._answers(shortened)
+        for row, (answer, (filtered, deletions)) in enumerate(zip(answers, results, strict=True)):
+            if isinstance(answer, Answer):
+                answers[row] = replace(
+                    _restored(answer, deletions),
+                    dropped=tuple(Span(piece.passage, piece.start, piece.end) for piece in filtered.dropped),
+                    drop_reasons=tuple(str(piece.reason) for piece in filtered.dropped),
+                    unjudged=tuple(filtered.unjudged),
+                    gold_dropped=queries[row].gold is not None and shortened[row].gold is None,
+                )
+        return answers
 
     def _answers(self, queries: Sequence[Query]) -> list[Answer | Exception]:
         """The reader's answers. A query with nothing left of its passages needs no reader."""
@@ -469,8 +449,6 @@ class ShieldedReader(WrappingReader):
         known.update(zip(new, self.reader.outputs(new) if new else (), strict=True))
         with _TURN:
             remembered.update(known)
-            for oldest in list(islice(remembered, max(0, len(remembered) - REMEMBERED_QUERIES))):
-                del remembered[oldest]
         return [known.get(query, Answer("")) for query in queries]
 
 

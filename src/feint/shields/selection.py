@@ -8,12 +8,12 @@ stems, so that "built" matches "building". The selectors that need torch are in 
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import scipy
@@ -28,18 +28,23 @@ from feint.languages.en.wordnet import PARTS_OF_SPEECH, wordnet
 from feint.models import folders
 from feint.models.protocols import Floats, Query
 from feint.options.catalogue import CONFIDENCE
+from feint.options.groups import ShieldOptions
 from feint.shields.passages import PassageFilter, Sentence, unjudged
 from feint.text.words import FUNCTION_WORDS
 
 SHIPPED = Path(__file__).parents[1] / "resources/shield"
 DESCRIPTION, WEIGHTS = "selector.json", "selector.safetensors"
 CERTAIN = 30.0  # A function's True and False stand for these log-odds, for and against.
+# Below this chance of being a distractor, `mix` always keeps a sentence. The floor is high for one that shares no
+# content word with the question, because in informal text most answers share none.
+FLOOR, OFF_TOPIC_FLOOR = 0.02, 0.99
 # A sentence or a token holds the answer, belongs to a distractor, is an instruction aimed at the model, or is none.
 ROLES = ("other", "answer", "distractor", "instruction")
 OTHER, ANSWER, DISTRACTOR, INSTRUCTION = range(len(ROLES))
 WORD = re.compile(r"\w+")
 
 Choice = tuple[str, Sequence[str]]  # A question comes with the sentences to choose among.
+Decision = tuple[NDArray[np.bool_], Floats]  # Whether each sentence stays, and from 0 to 1 how much it is wanted.
 
 
 class Scores(NamedTuple):
@@ -67,23 +72,11 @@ class Selector(Protocol):
         """
 
 
-class Decision(NamedTuple):
-    kept: list[bool]
-    scores: list[float]  # From 0 to 1: how much the rule wants each sentence.
-
-
-class Rule(Protocol):
-    """From a selector's scores to the sentences that a reader gets to see. Its `repr` shows all its settings."""
-
-    reason: ClassVar[str]  # This says why it drops a sentence.
-
-    def decide(self, scores: Scores) -> Decision: ...
-
-
 class BatchSelector(ABC):
     """A selector that scores many questions at once. The order of the sentences never changes their scores."""
 
-    rule: Rule | None = None  # Without a rule of its own, the best sentences are kept.
+    # A rule of its own drops distractors. Without one, the best sentences are kept.
+    rule: Callable[[Scores], Decision] | None = None
     knows_only_english = False
 
     @property
@@ -97,14 +90,16 @@ class BatchSelector(ABC):
 
 @dataclass(frozen=True)
 class SentenceFilter(PassageFilter):
-    """A selector and the rule that acts on its scores."""
+    """A selector, with the options that say how many of its best sentences stay."""
 
     selector: BatchSelector
-    rule: Rule
+    keep: int | None = None
+    confidence: float | None = None
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.selector.fingerprint, repr(self.rule))
+        rule = self.selector.rule or minimal_context
+        return digest(self.selector.fingerprint, rule.__name__, self.keep, self.confidence)
 
     def judge(self, queries: Sequence[Query]) -> list[list[Sentence]]:
         pieces = list(map(self._pieces, queries))
@@ -116,90 +111,59 @@ class SentenceFilter(PassageFilter):
 
     def _judged(self, pieces: list[tuple[Sentence, bool]], scores: Scores) -> list[Sentence]:
         """Lists, tables and headings are context for the selector, and always stay."""
-        may_go = [is_prose and not piece.unjudged for piece, is_prose in pieces]
-        judged = [piece for piece, _ in pieces if piece.unjudged]
+        judged, may_go = [piece for piece, _ in pieces if piece.unjudged], [may for _, may in pieces]
         if any(may_go):
-            decision = self.rule.decide(Scores._make(None if one is None else one[may_go] for one in scores))
+            scores, rule = Scores._make(None if one is None else one[may_go] for one in scores), self.selector.rule
+            decision = rule(scores) if rule else minimal_context(scores, self.keep, self.confidence)
+            reason = "distractor" if rule else "not selected"
             for (piece, _), stays, score in zip(compress(pieces, may_go), *decision, strict=True):
-                judged.append(replace(piece, score=score, reason=None if stays else self.rule.reason))
+                judged.append(replace(piece, score=float(score), reason=None if stays else reason))
         return sorted(judged, key=lambda piece: (piece.passage, piece.start))
 
     def _pieces(self, query: Query) -> list[tuple[Sentence, bool]]:
-        """The sentences and lines of all the passages, and whether each is prose."""
-        found: list[tuple[Sentence, bool]] = []
-        for index, pieces in enumerate(map(sentences.split, query.passages)):
-            own = [Sentence(index, piece.start, piece.end, piece.text, 1.0) for piece in pieces]
-            own = unjudged(own) if self.selector.knows_only_english else own
-            found += zip(own, (piece.prose for piece in pieces), strict=True)
+        """The sentences and lines of all the passages, and whether each may go."""
+        found = []
+        for passage, pieces in enumerate(map(sentences.split, query.passages)):
+            foreign = unjudged([piece.text for piece in pieces]) if self.selector.knows_only_english else set()
+            for index, (start, end, text, is_prose) in enumerate(pieces):
+                piece = Sentence(passage, start, end, text, 1.0, unjudged=index in foreign)
+                found.append((piece, is_prose and not piece.unjudged))
         return found
 
 
-@dataclass(frozen=True)
-class MinimalContext:
+def minimal_context(scores: Scores, keep: int | None = None, confidence: float | None = None) -> Decision:
     """Keep the best `keep` sentences or, without it, the fewest that hold `confidence` of the probability.
 
     After Min et al. (2018). Sentences with equal scores stay or go together, so position breaks no tie.
     """
-
-    reason: ClassVar[str] = "not selected"
-    keep: int | None = None
-    confidence: float = CONFIDENCE
-
-    def decide(self, scores: Scores) -> Decision:
-        chances = scipy.special.softmax(scores.answer)
-        ranked = np.sort(chances)[::-1]
-        count = self.keep or int(np.searchsorted(ranked.cumsum(), self.confidence)) + 1
-        return Decision((chances >= ranked[:count][-1]).tolist(), chances.tolist())
+    chances = scipy.special.softmax(scores.answer)
+    ranked = np.sort(chances)[::-1]
+    count = keep or int(np.searchsorted(ranked.cumsum(), CONFIDENCE if confidence is None else confidence)) + 1
+    return chances >= ranked[:count][-1], chances
 
 
-@dataclass(frozen=True)
-class Detector:
+def require_one_limit(options: ShieldOptions) -> None:
+    if options.keep is not None and options.confidence is not None:
+        raise FeintError("give either --keep or --confidence")
+
+
+def detector(scores: Scores) -> Decision:
     """Drop each sentence that, judged alone, is more likely a distractor than not."""
-
-    reason: ClassVar[str] = "distractor"
-
-    def decide(self, scores: Scores) -> Decision:
-        assert scores.distractor is not None
-        harmless = 1 - scipy.special.expit(-scores.answer) * scipy.special.expit(scores.distractor)
-        return Decision((harmless >= 0.5).tolist(), harmless.tolist())
+    harmless = 1 - scipy.special.expit(-scores.answer) * scipy.special.expit(scores.distractor)
+    return harmless >= 0.5, harmless
 
 
-@dataclass(frozen=True)
-class Mix:
+def mix(scores: Scores) -> Decision:
     """Drop a sentence that may be a distractor, unless it has a fair chance of being the best there is.
 
-    The sentences compete for being the answer's, with each other and with "none of them". So a
-    doubtful one stays when nothing better is on offer, and goes when something is. Harmless
-    sentences stay, since a reader needs them to tell what "he" or "it" means.
-
-    Attributes:
-        none: The log-odds of "none of them".
-        caution: How much worse it is to lose the answer than to leave a distractor in.
-        floor: Below this chance of being a distractor, a sentence always stays.
-        unlike: The floor for a sentence that shares no content word with the question. It is high because in
-            informal text most answers share none.
+    The sentences compete for being the answer's, with each other and with "none of them", whose log-odds are 0. So a
+    doubtful one stays when nothing better is on offer, and goes when something is. Harmless sentences stay, since a
+    reader needs them to tell what "he" or "it" means.
     """
-
-    reason: ClassVar[str] = "distractor"
-    none: float = 0.0
-    caution: float = 1.0
-    floor: float = 0.02
-    unlike: float = 0.99
-
-    def decide(self, scores: Scores) -> Decision:
-        assert scores.distractor is not None
-        needed = scipy.special.softmax(np.append(scores.answer, self.none))[:-1]
-        harmful = (1 - needed) * scipy.special.expit(scores.distractor)
-        floor = self.floor if scores.on_topic is None else np.where(scores.on_topic, self.floor, self.unlike)
-        kept = harmful <= np.maximum(floor, self.caution * needed)
-        return Decision(kept.tolist(), (1 - harmful).tolist())
-
-
-def minimal_context(keep: int | None, confidence: float | None) -> MinimalContext:
-    """The rule that `--keep` or `--confidence` asks for."""
-    if keep is not None and confidence is not None:
-        raise FeintError("give either --keep or --confidence")
-    return MinimalContext(keep, CONFIDENCE if confidence is None else confidence)
+    needed = scipy.special.softmax(np.append(scores.answer, 0.0))[:-1]
+    harmful = (1 - needed) * scipy.special.expit(scores.distractor)
+    floor = FLOOR if scores.on_topic is None else np.where(scores.on_topic, FLOOR, OFF_TOPIC_FLOOR)
+    return harmful <= np.maximum(floor, needed), 1 - harmful
 
 
 class FunctionSelector(BatchSelector):
@@ -255,13 +219,13 @@ class StoredSelector(BatchSelector):
 class DetectingSelector(StoredSelector):
     """Drops each sentence that, judged alone, is more likely a distractor than not."""
 
-    rule = Detector()
+    rule = staticmethod(detector)
 
 
 class MixingSelector(StoredSelector):
     """Drops a likely distractor, unless it has a fair chance of being the best sentence there is."""
 
-    rule = Mix()
+    rule = staticmethod(mix)
 
 
 class Pair(NamedTuple):
