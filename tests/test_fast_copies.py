@@ -13,8 +13,7 @@ from feint.attacks.engine.goals import Goal
 from feint.attacks.engine.referee import Case, Referee
 from feint.attacks.engine.scheduler import drive
 from feint.models.huggingface import fast_copies
-from feint.models.huggingface.fast_copies import FastCopy, Int8Linear
-from feint.models.huggingface.packed import SharedPrefixes
+from feint.models.huggingface.fast_copies import FastCopy, Int8Linear, SharedPrefixes
 from feint.models.nets import NETS
 from feint.models.torch_modules import bucket, lower_precision
 from feint.text.edits import Edit

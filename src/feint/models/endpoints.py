@@ -50,9 +50,8 @@ DECLINED = (*INVALID_REQUEST, 403, 406, 451)  # Firewalls and moderation give th
 CRASHED = (200, 424, 500)  # Gateways give error pages 200 too, and Text Embeddings Inference says 424.
 BUSY = (408, 429, 502, 503, 504, *range(520, 525), 529)
 SAMPLE = ("Where does the mill stand?", "The mill stands by a river.")  # No server objects to what these say.
-EARLY_REFUSALS = (
-    20  # A JSON endpoint may refuse the sample and take the user's texts, as one for another language does.
-)
+# A JSON endpoint may refuse the sample and still take the user's texts, as one for another language does.
+EARLY_REFUSALS = 20
 LONGEST_TIMEOUT = 1_000_000  # A socket cannot wait for ever, so a longer `timeout` is cut to this many seconds.
 UNMISTAKABLE_LENGTH = 16  # A secret of this length cannot stand in an answer by chance, as the dummy key "none" can.
 NOTED_PAUSE = 10  # The user is told of a pause from this many seconds.

@@ -15,7 +15,6 @@ from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.folders import CONFIG
 from feint.models.huggingface import fast_copies, hub
-from feint.models.huggingface.packed import PackedEncoder, can_be_packed, has_prefixes_to_share
 from feint.models.onnx_graphs import Session
 from feint.models.protocols import Batch, Classifier, FasterCopy, Features, Floats, Rewrites, Runner, Text, Trainable
 from feint.models.torch_modules import (
@@ -230,7 +229,7 @@ class TransformerClassifier(TokenClassifier, Trainable):
     def logits(self, texts: Sequence[Text]) -> Floats:
         with scoring(self.module):
             if self._gains_by_packing:  # These are its own layers in fp32, without the work that no logit needs.
-                return self.run_all(texts, PackedEncoder(self.module), max_padding=1.0)
+                return self.run_all(texts, fast_copies.PackedEncoder(self.module), max_padding=1.0)
             return self.run_all(texts, partial(run_module, self.module), token_budget(self.module))
 
     @property
@@ -264,15 +263,15 @@ class TransformerClassifier(TokenClassifier, Trainable):
     @property
     def is_packable_encoder(self) -> bool:
         """On an accelerator, one padded batch is faster than many small steps."""
-        return self.on_cpu and self.padding_side == "right" and can_be_packed(self.module)
+        return self.on_cpu and self.padding_side == "right" and fast_copies.can_be_packed(self.module)
 
     @property
     def is_packable_decoder(self) -> bool:
-        return self.on_cpu and self.padding_side == "right" and has_prefixes_to_share(self.module)
+        return self.on_cpu and self.padding_side == "right" and fast_copies.has_prefixes_to_share(self.module)
 
     def forward(self, batch: Batch) -> torch.Tensor:
         if self.is_packable_encoder:
-            return PackedEncoder(self.module).forward(batch)
+            return fast_copies.PackedEncoder(self.module).forward(batch)
         return self.module(**{key: value.to(device_of(self.module)) for key, value in batch.items()}).logits
 
     def pieces(self, word: str) -> list[int]:
