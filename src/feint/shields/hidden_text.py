@@ -105,7 +105,7 @@ def hidden_runs(text: str) -> list[Edit]:
 
     Runs that stand in the place of spaces become spaces. Closed up, their words would be one that no tagger knows.
     """
-    edits = [Edit(*found.span(), "", HIDDEN) for found in _HIDDEN.finditer(text)]
+    edits = [Edit(found.start(), found.end(), "", HIDDEN) for found in _HIDDEN.finditer(text)]
     for word in _LONG_RUN.finditer(text) if edits else ():
         inside = slice(*(bisect_left(edits, (edge,)) for edge in word.span()))
         shown = len(word[0]) - sum(edit.end - edit.start for edit in edits[inside])

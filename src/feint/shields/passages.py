@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -402,7 +402,7 @@ class ShieldedReader(WrappingReader):
         self.reader = reader
         self.sentence_filter = sentence_filter
         self.name = f"{reader.name} (shielded)"
-        self._remembered: dict[Query, Answer | Exception] | None = None
+        self._remembered: MutableMapping[Query, Answer | Exception] | None = None
         self._has_warned = False
 
     @property
