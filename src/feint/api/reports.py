@@ -6,7 +6,7 @@ What only a scan needs is imported where it is used, so that an attack starts so
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -53,7 +53,7 @@ class Report:
         if not self._run.exists:
             raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
         self.folder = self._run.path
-        self.summary: dict[str, Any] = asdict(self._run.summary())
+        self.summary: dict[str, Any] = _as_json(self._run.summary())
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("summary", ()):
@@ -250,13 +250,17 @@ def _scan_under(marks: Marks | None, run: RunFolder, source: Path) -> dict[str, 
 
 
 def _attack_under(marks: Marks | None, run: RunFolder) -> dict[str, Any]:
-    summary = run.summary()
+    summary = _as_json(run.summary())
     if marks is not None:
         mark_run(run, marks)
-        earlier, summary = summary, run.summary()
-        if summary.gate and summary != earlier:
+        earlier, summary = summary, _as_json(run.summary())
+        if summary["gate"] and summary != earlier:
             note("the gate's verdict is dropped, as the figures have changed; repeat its command with --marks")
-            summary = replace(summary, gate=None)
+            summary["gate"] = None
         if (run.path / SUMMARY).exists():  # That file marks a run as finished.
-            write_json(run.path / SUMMARY, asdict(summary))
-    return asdict(summary)
+            write_json(run.path / SUMMARY, summary)
+    return summary
+
+
+def _as_json(summary: Any) -> dict[str, Any]:
+    return summary if isinstance(summary, dict) else asdict(summary)

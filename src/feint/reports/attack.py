@@ -34,8 +34,7 @@ from feint.reports.document import (
 from feint.reports.pairs import MAX_PAIRS, Entry, Fractions, how_to_mark, script_data, view_of
 from feint.runs.folder import RunFolder
 from feint.runs.marking import applied_marks, as_invalid, unmarked
-from feint.tasks.reading import summary_from_json
-from feint.tasks.summary import FEWEST_TRIED
+from feint.tasks.summary import FEWEST_TRIED, faults
 
 CLASSES_SHOWN, ASIDES_SHOWN, FAILURES_SHOWN = 10, 3, 5
 FEWEST_ROWS_OF_A_CLASS = 5  # A smaller class would often be the weakest by chance.
@@ -56,7 +55,7 @@ def attack_document(run: Result, call: advice.Call, records: Iterable[Record] = 
     document = Document(title, gate=run.get("gate"), warnings=run["warnings"], files=report_file(run))
     # What fails a gate also keeps a run that fooled nothing from being good news. Labels and rows are told apart.
     enough = {"labelled": True, "tried": FEWEST_TRIED}
-    doubts = [] if run["fooled"] else [*map(sentence, summary_from_json({**run, **enough}).faults())]
+    doubts = [] if run["fooled"] else [*map(sentence, faults({**run, **enough}))]
     _conclude(document, run, doubts)
     _add_obedience(document, run)
     document.details += [*untried_rows(run), *noise_floor(run, f"The {view.subject}")]

@@ -1,7 +1,7 @@
 """A run's `manifest.json`: the job that decides its results, and what else a reader of the run wants to know."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from feint.storage import FORMAT
 
@@ -12,7 +12,7 @@ NotTried = dict[str, dict[str, str]]  # By a language's code, the kinds that can
 class Job:
     """All that decides a run's results, but for Feint's own code. A run resumes only while this stays the same."""
 
-    task: str
+    task: Literal["classification", "reading"]
     model: str  # The fingerprints of the model and of the texts.
     texts: str
     attack: str = ""
@@ -21,11 +21,28 @@ class Job:
     seed: int | None = 0
     languages: list[str] = field(default_factory=lambda: ["en"])  # The codes of the data's, commonest first.
     language_option: str | None = None  # The fingerprint of `--language`, with any packs that it names.
+    # These are a classifier's,
+    labels: list[str] = field(default_factory=list)
+    data: str | None = None  # The fingerprint of the texts with their labels.
+    aimed: bool = False
+    target: str | None = None
+    thresholds: dict[str, float] | None = None
+    watched: list[str] = field(default_factory=list)
+    fallback: dict[str, float] | None = None  # The label, with the confidence under which it is the answer.
+    fields: list[str] = field(default_factory=list)
+    field: str = ""
+    # and these a reader's.
+    match: str | None = None  # The match, with the fingerprint of any judge. None stands for the default.
+    pipeline: bool | None = None  # The model retrieves its own passages.
+
+    @property
+    def match_name(self) -> str | None:
+        return self.match and self.match.split()[0]
 
     def comparable(self) -> dict[str, Any]:
         """What two runs must share for their figures to be compared."""
         names = ("task", "texts", "languages", "attack", "attack_options", "max_queries")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in (*names, "aimed", "field", "match", "pipeline")}
 
 
 JobType = TypeVar("JobType", bound=Job, covariant=True)

@@ -3,15 +3,12 @@
 from pkgutil import resolve_name
 from typing import Any
 
-import msgspec
-
 from feint.data.examples import Data, Dataset, read_data, read_table
 from feint.data.questions import read_questions
 from feint.data.splits import to_groups
 from feint.errors import FeintError
 from feint.options.checks import refuse
 from feint.options.groups import DataOptions
-from feint.tasks.summary import Summary
 from feint.tasks.task import Task
 
 
@@ -45,7 +42,3 @@ def read_dev(dev: Data | None, task: Task) -> Any:
         holds = "holds no questions" if isinstance(rows, Dataset) else "holds questions"
         raise FeintError(f"{rows.source}: {holds}, unlike {task.data.source}")
     return rows
-
-
-def summary_from_json(stored: dict[str, Any]) -> Summary:
-    return msgspec.convert(stored, TASKS[stored["task"]].summariser.summary_type)

@@ -13,7 +13,7 @@ from feint.attacks.engine.referee import Case, Outcome, seeded_rng
 from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import AttackBuilder
 from feint.attacks.protocols import Attack, Scorer, Target, Variation
-from feint.data.metrics import RIGHT, f1, interval, mean_interval, share
+from feint.data.metrics import RIGHT, f1
 from feint.data.pairs import Pair
 from feint.data.splits import Groups
 from feint.errors import FeintError
@@ -26,7 +26,7 @@ from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
 from feint.tasks.manifest import Job, Manifest, NotTried
-from feint.tasks.summary import Summariser
+from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate
 from feint.text.edits import Edits
 
 Row = dict[str, Any]
@@ -37,37 +37,6 @@ CHUNK = 256  # The progress bar moves after so many inputs.
 TRANSFORMER_BUDGET, FAST_BUDGET, ENDPOINT_BUDGET, FUNCTION_BUDGET = 6500, 60_000, 4000, 20_000
 LEAST_TRANSFORMER_BUDGET = 1500
 SENTENCE_CHARACTERS, ADDED_CHARACTERS, WINDOW_CHARACTERS = 110, 30, 2000
-
-
-class RowScore(NamedTuple):
-    """How the model did on one labelled row. Only a reader has an exact match and an F1."""
-
-    id: str
-    right: bool
-    exact_match: float | None = None
-    f1: float | None = None
-
-
-def figures_of(scores: Sequence[RowScore]) -> dict[str, Any]:
-    right, total = sum(score.right for score in scores), len(scores)
-    figures = {"examples": total, "accuracy": share(right, total), "accuracy_interval": interval(right, total)}
-    if f1_scores := [score.f1 for score in scores if score.f1 is not None]:
-        figures |= mean_with_interval("exact_match", [score.exact_match or 0.0 for score in scores])
-        figures |= mean_with_interval("f1", f1_scores)
-    return figures
-
-
-class Evaluation(NamedTuple):
-    """What a task finds when its model is given the rows as they are."""
-
-    scores: list[RowScore]
-    figures: dict[str, Any]  # Those that do not follow from the scores.
-    warnings: list[str]
-    said: list[str | None]  # For each row.
-
-
-def mean_with_interval(name: str, scores: list[float]) -> dict[str, Any]:
-    return {name: fmean(scores) if scores else None, f"{name}_interval": mean_interval(scores)}
 
 
 class Rewritable(NamedTuple):
@@ -81,10 +50,10 @@ class Rewritable(NamedTuple):
 class Task(ABC):
     """The user's rows and their model, and all that depends on whether those are texts to label or questions."""
 
-    name: ClassVar[str]  # As manifests and summaries store it.
+    name: ClassVar[Any]  # As manifests and summaries store it.
     subject: ClassVar[str]  # As messages say it.
     foreign_options: ClassVar[tuple[str, ...]]  # These belong to another task, and are refused.
-    job_type: ClassVar[type[Job]]
+    job_type = Job
     summariser: ClassVar[type[Summariser]]
     default_attack: ClassVar[str]
     default_augmentation: ClassVar[str]
@@ -93,6 +62,7 @@ class Task(ABC):
     model: Model
     ids: Sequence[str]
     classes: Sequence[str] = ()  # A reader has none.
+    can_be_hardened = False
     tries_obedience = False  # Every question is tried for a planted answer, also one that is wrong from the start.
     fast_copy: FasterCopy | None = None  # `score` asks this in the model's place,
     exact: Scorer  # and this then asks the model itself.
@@ -195,17 +165,12 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def replaying(
-        cls,
-        source: str,
-        failures: Sequence[Record],
-        run: Manifest[Any],
-        loading: ModelOptions,
-        shield: ShieldOptions,
-        goal: GoalOptions,
-        model: Any,
-    ) -> Self:
-        """Another model with the rows of a run's failures, judged as in that run."""
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> "Task":
+        """The task with the rows of a run's failures. Any model that it loads is judged as in that run."""
+
+    @classmethod
+    def replaying(cls, source: str, failures: Sequence[Record], run: Manifest[Any], *others: Any) -> "Task":
+        return cls.of_failures(source, failures, run).load(others[-1], *others[:-1])
 
     def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
         """Refuse an attack that cannot be made on this model, and find out what its summary needs."""
@@ -217,49 +182,52 @@ class Task(ABC):
         return None
 
     @abstractmethod
-    def _evaluation(self) -> Evaluation: ...
+    def evaluate(self) -> tuple[Figures, dict[str, str | None]]:
+        """The model's figures on the rows as they are, and what it said to each id."""
 
-    def evaluate(self) -> tuple[dict[str, Any], dict[str, str | None]]:
-        """The model's figures, with those of each group and language, and what it said to each id."""
-        scores, own, warnings, said = self._evaluation()
-        figures = {"task": self.name, "model": self.model.name, "data": self.data.source, **figures_of(scores), **own}
-        figures |= {"skipped": len(said) - len(scores), "warnings": warnings_so_far(*warnings)}
-
-        def split(groups: Groups) -> dict[str, Any]:
-            return {name: figures_of(rows) for name, rows in groups.split(scores, lambda score: score.id).items()}
-
+    def _evaluated(self, scores: dict[str, Facts], warnings: Iterable[str]) -> Figures:
+        """The figures of the labelled rows' scores, with those of each group and language."""
+        figures = {"task": self.name, "model": self.model.name, "data": self.data.source, **_means(scores.values())}
+        figures |= {"skipped": len(self.ids) - len(scores), "warnings": warnings_so_far(*warnings)}
         if self.groups:
-            figures |= {"by_column": self.groups.column, "by": split(self.groups)}
+            figures |= {"by_column": self.groups.column, "by": means_by(self.groups, scores)}
         if self.languages.all[1:]:
             codes = (self.languages.of_text(text).code for text in self.data.texts)
-            figures["by_language"] = split(Groups("language", dict(zip(self.ids, codes, strict=True))))
-        return figures, dict(zip(self.ids, said, strict=True))
+            figures["by_language"] = means_by(Groups("language", dict(zip(self.ids, codes, strict=True))), scores)
+        return figures
 
     def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest[Job]:
         """The manifest of a run of this attack, or of a scan."""
-        languages, own = self.languages, self._manifest()
-        job = replace(
-            own.job,
+        languages = self.languages
+        job = Job(
+            task=self.name,
+            model=self.model.fingerprint,
             attack=attack,
             attack_options=settings,
             max_queries=max_queries,
             seed=self.options.seed,
             languages=[language.code for language in languages.all],
             language_option=digest([language.own_pack for language in languages.all]) if languages.is_told else None,
+            **self._job_fields(),
         )
-        return replace(
-            own,
+        return Manifest(
             job=job,
+            model=self.model.name,
+            data=self.data.source,
+            rows=len(self.ids),
             code=own_code(),
             checksum=self.model.checksum,
             commit=self.model.commit,
             unsteady=not getattr(self.model, "steady", True) or None,
             versions={name: str(sys.modules[name].__version__) for name in VERSIONED if sys.modules.get(name)},
+            **self._manifest_fields(),
         )
 
     @abstractmethod
-    def _manifest(self) -> Manifest[Job]:
-        """The parts of a manifest that describe the model and the rows."""
+    def _job_fields(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _manifest_fields(self) -> dict[str, Any]: ...
 
     def field_of(self, attack: Attack) -> str | None:
         """Which field of a row the attack edits."""
@@ -320,15 +288,26 @@ class Task(ABC):
         """Whether each of a class's training rows holds the cause, and whether each of the others does."""
         return [], []
 
-    @property
-    def can_be_hardened(self) -> bool:
-        return False
-
 
 def _parts(pieces: Iterable[Attack | Variation]) -> Iterator[Attack | Variation]:
     for piece in pieces:
         inner = getattr(piece, "parts", ()) or getattr(piece, "attacks", ()) or getattr(piece, "candidates", ())
         yield from _parts(inner) if inner else [piece]
+
+
+def _means(rows: Iterable[Facts]) -> Figures:
+    tally = Tally()
+    for facts in rows:
+        tally.add({"examples": 1, **facts})
+    figures = {"examples": tally["examples"], **rate("accuracy", tally["right"], tally["examples"])}
+    for name, scores in tally.scores.items():
+        figures |= mean(name, scores)
+    return figures
+
+
+def means_by(groups: Groups, scores: dict[str, Facts]) -> dict[str, Figures]:
+    """`scores` says for each id whether the model was `right`, and has any scores whose means are wanted."""
+    return {name: _means(map(scores.__getitem__, ids)) for name, ids in groups.split(scores, str).items()}
 
 
 def transformer_budget(lengths: Sequence[int]) -> int:

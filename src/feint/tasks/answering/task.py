@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property, partial
+from statistics import fmean
 from typing import Any, Self
 
 import msgspec
@@ -13,39 +14,26 @@ from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.names import as_texts
 from feint.attacks.protocols import Attack, LabelledText, Target
-from feint.data.metrics import exact_match, f1
+from feint.data.metrics import RIGHT, exact_match, f1
 from feint.data.pairs import Pair
 from feint.data.questions import PASSAGE_BREAK, Question, Questions, Span, to_row
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.models.functions import PipelineReader
-from feint.models.protocols import Answer, Query, Reader
+from feint.models.protocols import Answer, Query, Reader, query_for
 from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.shields.defences import shielded_reader
 from feint.tasks.answering.context import AttackedContext
-from feint.tasks.answering.evaluation import evaluate_reader
-from feint.tasks.answering.matching import Match, gives_planted
+from feint.tasks.answering.matching import Match, gives_planted, match_used
 from feint.tasks.answering.pipeline import obedience, retrieval_details
-from feint.tasks.answering.summary import ReaderSummariser
-from feint.tasks.manifest import Job, Manifest
-from feint.tasks.task import ENDPOINT_BUDGET, Evaluation, Rewritable, Row, Task, transformer_budget
+from feint.tasks.answering.summary import ReaderSummariser, passages_of
+from feint.tasks.manifest import Manifest
+from feint.tasks.summary import Facts, Figures, mean
+from feint.tasks.task import ENDPOINT_BUDGET, Rewritable, Row, Task, error_warnings, outputs, transformer_budget
 from feint.text.edits import Edits, apply
 
 QUESTION, PASSAGES, CONTEXT = "question", "passages", "context"  # The last is the passage with the answer.
-
-
-@dataclass(frozen=True, kw_only=True)
-class AnsweringJob(Job):
-    match: str | None = None  # The match, with the fingerprint of any judge. None stands for the default.
-    pipeline: bool | None = None  # The model retrieves its own passages.
-
-    @property
-    def match_name(self) -> str:
-        return (self.match or "f1").split()[0]
-
-    def comparable(self) -> dict[str, Any]:
-        return {**super().comparable(), "match": self.match, "pipeline": self.pipeline}
 
 
 class Answering(Task):
@@ -56,7 +44,6 @@ class Answering(Task):
         *("gradients", "asides", "lexicon", "watch", "vocabulary"),
         *("fallback", "shield_skip", "shield_also", "shield_protect"),
     )
-    job_type = AnsweringJob
     summariser = ReaderSummariser
     default_attack = default_augmentation = "distractor"
     plantings = ("distractor", "instruction", "poison")
@@ -66,6 +53,7 @@ class Answering(Task):
     match: Match
     abstain: bool
     is_pipeline: bool
+    replayed: Manifest[Any] | None = None  # The run whose failures these rows are.
 
     @classmethod
     def sample(cls) -> Self:
@@ -111,6 +99,10 @@ class Answering(Task):
         return not self.data.all_answerable
 
     def load(self, model: Any, loading: ModelOptions, shield: ShieldOptions, goal: GoalOptions) -> Self:
+        if run := self.replayed:
+            loading = replace(loading, pipeline=bool(run.job.pipeline))
+            shield = replace(shield, abstain=run.abstain) if shield.abstain is None else shield
+            goal = goal if goal.given() else replace(goal, match=run.job.match_name)
         self.refuse_foreign(loading, shield, goal)
         loaded = copy(self)
         loaded.data = self._sampled()
@@ -127,49 +119,54 @@ class Answering(Task):
         return loaded
 
     @classmethod
-    def replaying(
-        cls,
-        source: str,
-        failures: Sequence[Record],
-        run: Manifest[Any],
-        loading: ModelOptions,
-        shield: ShieldOptions,
-        goal: GoalOptions,
-        model: Any,
-    ) -> Self:
-        if run.job.match and not goal.given():
-            goal = replace(goal, match=run.job.match_name)
-        if shield.abstain is None:
-            shield = replace(shield, abstain=run.abstain)
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> Task:
         task = cls(Questions(source, [*map(_question, failures)]), DataOptions())
-        return task.load(model, replace(loading, pipeline=bool(run.job.pipeline)), shield, goal)
+        task.replayed = run
+        return task
 
-    def _evaluation(self) -> Evaluation:
+    def evaluate(self) -> tuple[Figures, dict[str, str | None]]:
+        """Scores run from 0 to 100, and an error scores 0."""
         if not self.data.labelled:
             raise FeintError(f"{self.data.source}: has no answers to score against; `feint attack` needs none")
-        data = self.data
-        if self.is_pipeline:
-            data = replace(data, questions=[replace(question, passages=(), span=None) for question in data.questions])
-        return evaluate_reader(self.model, data, self.abstain, self.match)
+        questions, match = self.data.questions, self.match
+        queries = [Query(row.text, ()) if self.is_pipeline else query_for(row) for row in questions]
+        answers = outputs(queries, self.model.outputs, [row.fault for row in questions])
+        labelled = [(row, said) for row, said in zip(questions, answers, strict=True) if row.answers is not None]
+        read = [(row.answers or (), said) for row, said in labelled if isinstance(said, Answer)]
+        errors = len(labelled) - len(read)
+        # The loss is in nats. It leaves out the questions that have no span, or whose answer a shield dropped.
+        losses = [-said.gold_log_prob for _, said in read if said.gold_log_prob is not None]
+        answered_rightly = [100.0 * (bool(said.text) == bool(gold)) for gold, said in read]
+        rules = {match.rule(said, gold) for gold, said in read if gold and said.text}
+        scores = {row.id: self._scores(row, said) for row, said in labelled}
+        figures = {
+            **self._evaluated(scores, error_warnings(self.ids, answers)),
+            "errors": errors,
+            "match": match_used(rules) if match.name == "auto" else match.name,
+            **mean("answer_vs_no_answer", answered_rightly + [0.0] * errors),
+            "nll": fmean(losses) if losses else None,
+            "nll_examples": len(losses),
+            "gold_dropped": sum(said.gold_dropped for _, said in read),
+            "abstain": self.abstain,
+        }
+        texts = ("" if isinstance(said, Exception) else said.text for said in answers)
+        return figures, dict(zip(self.ids, texts, strict=True))
 
-    def _manifest(self) -> Manifest[Job]:
+    def _scores(self, question: Question, said: Answer | Exception) -> Facts:
+        if isinstance(said, Exception):
+            return {"right": False, "exact_match": 0.0, "f1": 0.0}
+        gold = question.answers or ()
+        is_right = self.match.score(question.text, said, gold) >= RIGHT
+        return {"right": is_right, "exact_match": exact_match(said.text, gold), "f1": f1(said.text, gold)}
+
+    def _job_fields(self) -> dict[str, Any]:
+        return {"texts": self.data.fingerprint, "match": self.match.config(), "pipeline": self.is_pipeline or None}
+
+    def _manifest_fields(self) -> dict[str, Any]:
         unanswered = sum(question.answers is None for question in self.data.questions)
         warning = f"{unanswered} question(s) have no gold answers, so the reader's own answers stand in for them"
-        return Manifest(
-            job=AnsweringJob(
-                task=self.name,
-                model=self.model.fingerprint,
-                texts=self.data.fingerprint,
-                match=self.match.config(),
-                pipeline=self.is_pipeline or None,
-            ),
-            model=self.model.name,
-            data=self.data.source,
-            rows=len(self.ids),
-            warnings=[warning] if unanswered else [],
-            labelled=2 * unanswered <= len(self.ids),
-            abstain=self.abstain,
-        )
+        is_labelled = 2 * unanswered <= len(self.ids)
+        return {"warnings": [warning] if unanswered else [], "labelled": is_labelled, "abstain": self.abstain}
 
     def field_of(self, attack: Attack) -> str | None:
         return QUESTION if attack.edits_question else PASSAGES if attack.whole_context else CONTEXT
@@ -285,11 +282,10 @@ def _pipeline(model: Any, loading: ModelOptions, shield: ShieldOptions) -> Reade
 
 def _question(record: Record) -> Question:
     answers = None if record.inputs["answers"] is None else tuple(record.inputs["answers"])
+    passages = tuple(passages_of(record, record.original))
     if record.field == QUESTION:
-        return Question(record.id, record.original, tuple(record.inputs[PASSAGES]), answers)
-    others, index = record.inputs["other_passages"], record.details["passage"]
-    passages = (*others[:index], record.original, *others[index:])
-    return Question(record.id, record.inputs["question"], passages, answers, Span(index, 0, 0))
+        return Question(record.id, record.original, passages, answers)
+    return Question(record.id, record.inputs["question"], passages, answers, Span(record.details["passage"], 0, 0))
 
 
 def _rewritten_row(context: AttackedContext, edits: Edits) -> Row:

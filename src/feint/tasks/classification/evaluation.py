@@ -1,4 +1,4 @@
-"""A classifier on texts as they are, with no attack: its accuracy, and its predictions."""
+"""A classifier on texts as they are, with no attack: its outputs and its predictions."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 from feint.data.examples import Dataset
-from feint.data.labels import first_words_warning, mapping_warning
-from feint.data.splits import Groups
+from feint.data.labels import first_words_warning
 from feint.models.protocols import Classifier, Floats, Scorer, Text
 from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
-from feint.tasks.task import Evaluation, Row, RowScore, error_warnings, figures_of, outputs
+from feint.tasks.task import Row, error_warnings, outputs
 
 
 def checked_logits(model: Scorer, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
@@ -28,32 +27,7 @@ def checked(row: Floats | Exception) -> Floats | Exception:
     return ValueError(f"the model's output is not finite: {row.tolist()!r:.200}")
 
 
-def evaluate_classifier(model: Classifier, data: Dataset, mapping: dict[str, str], warnings: list[str]) -> Evaluation:
-    """Rows without a label stay out, and an error counts as wrong."""
-    outputs, explanations = _outputs(model, data)
-    said = [None if isinstance(logits, Exception) else model.labels[model.decide(logits)] for logits in outputs]
-    labelled = [
-        (row.id, row.label, label) for row, label in zip(data.examples, said, strict=True) if row.label is not None
-    ]
-    scores = [RowScore(name, gold == label) for name, gold, label in labelled]
-    by_class = Groups("class", {name: gold for name, gold, _ in labelled}).split(scores, lambda score: score.id)
-    figures = {
-        "errors": said.count(None),
-        "per_class": {label: figures_of(rows) for label, rows in by_class.items()},
-        "truncated": sum(
-            _is_cut(model, text) for text, label in zip(data.inputs, said, strict=True) if label is not None
-        ),
-        "label_mapping": mapping,
-        "repaired": _count_repaired(explanations),
-    }
-    confusion = Counter((gold, label) for _, gold, label in labelled if label is not None)
-    errors = error_warnings([example.id for example in data.examples], outputs)
-    return Evaluation(
-        scores, figures, [*warnings, *filter(None, [mapping_warning(confusion, model.labels)]), *errors], said
-    )
-
-
-def _outputs(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception], list[Explanation | None]]:
+def explained(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception], list[Explanation | None]]:
     """The model's output for each row, and a shield's account of it if there is one."""
     faults = [example.fault for example in data.examples]
     if not isinstance(model, ShieldedClassifier):
@@ -63,7 +37,7 @@ def _outputs(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception]
     return logits, [None if isinstance(item, Exception) else item for item in found]
 
 
-def _count_repaired(explanations: Sequence[Explanation | None]) -> int:
+def count_repaired(explanations: Sequence[Explanation | None]) -> int:
     kinds_by_text = [{kind for _, _, kind in found.changes} for found in explanations if found and found.changes]
     if kinds_by_text:
         counts = Counter(kind for kinds in kinds_by_text for kind in sorted(kinds))
@@ -72,7 +46,7 @@ def _count_repaired(explanations: Sequence[Explanation | None]) -> int:
     return len(kinds_by_text)
 
 
-def _is_cut(model: Classifier, text: Text) -> bool:
+def is_cut(model: Classifier, text: Text) -> bool:
     parts = [text] if isinstance(text, str) else text
     return any(model.visible(text, side) < len(part) for side, part in enumerate(parts))
 
@@ -80,7 +54,7 @@ def _is_cut(model: Classifier, text: Text) -> bool:
 def predictions(model: Classifier, data: Dataset) -> list[Row]:
     if message := first_words_warning(data, model.labels):
         warn(message)
-    outputs, explanations = _outputs(model, data)
+    outputs, explanations = explained(model, data)
     for message in error_warnings([example.id for example in data.examples], outputs):
         warn(message)
     return [

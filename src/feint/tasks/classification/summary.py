@@ -2,59 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from feint.attacks.engine.records import Record
-from feint.attacks.recipes.aside import Damage, Survey, damage
+from feint.attacks.recipes.aside import Survey, damage
 from feint.data.labels import mapping_warning
 from feint.data.metrics import share
 from feint.tasks.manifest import Manifest
-from feint.tasks.summary import MARKED_INVALID, Summariser, Summary
+from feint.tasks.summary import Figures, Summariser
 from feint.text.words import changed_words, count_added_words, count_changed_words, count_words, share_of_words_lost
 
 WEAK_WORDS, REPLACEMENTS_SHOWN = 20, 3
-
-
-@dataclass(frozen=True)
-class WeakWord:
-    """A word whose change fooled the model, how often it did, and what it most often became."""
-
-    word: str
-    count: int
-    replacements: list[str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassifierSummary(Summary):
-    words_changed: float | None  # The words that a success changed or added, as a mean share of the text's words.
-    label_mapping: dict[str, str]
-    successes_by_kind: dict[str, int]
-    weak_words: list[WeakWord]
-    asides: list[Damage]
-    backend: str | None
-    constant_output: str | None  # The one label that the model gave to every text, if it did.
-    original_words_changed: float | None = None  # The mean share of a text's own words that a success changed.
-    words_added: float | None = None  # The mean number of words that a success added.
-
-    def faults(self) -> Iterator[str]:
-        if self.constant_output:
-            yield f"the model said {self.constant_output!r} to every text"
-        yield from super().faults()
+MEANS_OF_SUCCESSES = ("words_changed", "original_words_changed", "words_added")
 
 
 class ClassifierSummariser(Summariser):
-    summary_type = ClassifierSummary
-
     def __init__(self, manifest: Manifest[Any]) -> None:
         super().__init__(manifest)
         self.confusion: Counter[tuple[str, str]] = Counter()
-        self.replacements: dict[str, Counter[str]] = defaultdict(Counter)
+        self.replacements: dict[str, Counter[str]] = defaultdict(Counter)  # By the word whose change fooled the model.
         self.kinds: Counter[str] = Counter()
         self.surveys: list[Survey] = []
-        self.changed_shares = 0.0
-        self.lost_shares = 0.0
-        self.added_words = 0
         self.golds: set[str | None] = set()
 
     @staticmethod
@@ -71,38 +40,34 @@ class ClassifierSummariser(Summariser):
             return record
         return replace(record, status="held" if f", {name}, " in f", {record.after}, " else "fooled")
 
-    def add(self, record: Record) -> None:
-        super().add(record)
+    def note(self, record: Record) -> None:
+        super().note(record)
         self.golds.add(record.gold)
         if record.gold is not None and record.before is not None:
             self.confusion[record.gold, record.before] += 1
         if "survey" in record.details:
             self.surveys.append(record.details["survey"])
-        if record.status == "fooled":
-            self._add_success(record)
-
-    def _add_success(self, record: Record) -> None:
+        if record.status != "fooled":
+            return
         edits = tuple(edit for edit in record.edits if edit.kind != "article")
         changed = sum(max(1, count_words(edit.replacement)) for edit in edits if edit.kind != "rewrite")
         changed += count_changed_words(record.original, tuple(edit for edit in edits if edit.kind == "rewrite"))
-        self.changed_shares += changed / max(1, count_words(record.original))
-        self.lost_shares += share_of_words_lost(record.original, str(record.attacked))
-        self.added_words += count_added_words(record.original, edits)
+        self.tally["words_changed"] += changed / max(1, count_words(record.original))  # Added words count here too.
+        self.tally["original_words_changed"] += share_of_words_lost(record.original, str(record.attacked))
+        self.tally["words_added"] += count_added_words(record.original, edits)
         self.kinds.update({edit.kind for edit in edits})
         for word in changed_words(record.original, edits):
             if (old := record.original[word.start : word.end].lower()) and word.kind not in ("case", "capitals"):
                 self.replacements[old][word.replacement.lower()] += 1
 
-    def task_figures(self) -> dict[str, Any]:
+    def task_figures(self) -> Figures:
         weakest = sorted(self.replacements.items(), key=lambda item: (-item[1].total(), item[0]))[:WEAK_WORDS]
         return {
-            "words_changed": share(self.changed_shares, self.tally.fooled),
-            "original_words_changed": share(self.lost_shares, self.tally.fooled),
-            "words_added": share(self.added_words, self.tally.fooled),
+            **{name: share(self.tally[name], self.tally["fooled"]) for name in MEANS_OF_SUCCESSES},
             "label_mapping": self.manifest.label_mapping,
             "successes_by_kind": dict(sorted(self.kinds.items())),
-            "weak_words": [WeakWord(word, counts.total(), _commonest(counts)) for word, counts in weakest],
-            "asides": damage(self.surveys),
+            "weak_words": [_weak_word(word, replacements) for word, replacements in weakest],
+            "asides": [*map(asdict, damage(self.surveys))],
             "backend": self.manifest.backend,
             "constant_output": self._constant_output(),
         }
@@ -113,9 +78,10 @@ class ClassifierSummariser(Summariser):
         return len(self.golds) == 1 and bool(self.manifest.label_mapping)
 
     def _constant_output(self) -> str | None:
+        """The one label that the model gave to every text, if it did."""
         predicted = {before for _, before in self.confusion}
-        has_changed = self.tally.fooled or self.stops[MARKED_INVALID]
-        is_constant = len(predicted) == 1 and not has_changed and self.tally.examples > 1
+        has_changed = self.tally["fooled"] or self.tally["invalid"]
+        is_constant = len(predicted) == 1 and not has_changed and self.tally["examples"] > 1
         is_evident = not self._has_one_class or self.manifest.other_rows_alike
         return predicted.pop() if is_constant and is_evident else None
 
@@ -130,5 +96,6 @@ class ClassifierSummariser(Summariser):
             yield "hypernyms, hyponyms and neighbours often change the meaning, so not every success is a fault"
 
 
-def _commonest(counts: Counter[str]) -> list[str]:
-    return sorted(counts, key=lambda word: (-counts[word], word))[:REPLACEMENTS_SHOWN]
+def _weak_word(word: str, counts: Counter[str]) -> Figures:
+    commonest = sorted(counts, key=lambda replacement: (-counts[replacement], replacement))
+    return {"word": word, "count": counts.total(), "replacements": commonest[:REPLACEMENTS_SHOWN]}

@@ -1,9 +1,10 @@
 """Classification: giving a text, or a pair of texts, a label."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -17,51 +18,36 @@ from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import call_on_text
 from feint.attacks.protocols import Attack, LabelledText
 from feint.data.examples import Dataset, Example, read_examples
-from feint.data.labels import label_key, match_labels, match_several
+from feint.data.labels import label_key, mapping_warning, match_labels, match_several
 from feint.data.pairs import Pair
-from feint.data.splits import sample
+from feint.data.splits import Groups, sample
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.functions import PROBES
 from feint.models.loading import load_classifier, single_label
-from feint.models.protocols import (
-    Classifier,
-    Fallback,
-    Floats,
-    Refittable,
-    Text,
-    Trainable,
-    WithFallback,
-    Wrapper,
-)
+from feint.models.protocols import Classifier, Fallback, Floats, Refittable, Text, Trainable, WithFallback, Wrapper
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.progress import note
 from feint.tasks.classification.aims import Aim, class_named, take_aim
-from feint.tasks.classification.evaluation import checked_logits, evaluate_classifier
+from feint.tasks.classification.evaluation import checked_logits, count_repaired, explained, is_cut
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
 from feint.tasks.manifest import Job, Manifest
-from feint.tasks.task import FAST_BUDGET, FUNCTION_BUDGET, Evaluation, Rewritable, Row, Task, transformer_budget
+from feint.tasks.summary import Facts, Figures
+from feint.tasks.task import (
+    FAST_BUDGET,
+    FUNCTION_BUDGET,
+    Rewritable,
+    Row,
+    Task,
+    error_warnings,
+    means_by,
+    transformer_budget,
+)
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
 OTHER_ROWS = 64  # A run on one class looks at so many rows of the others.
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassificationJob(Job):
-    labels: list[str]
-    data: str  # The fingerprint of the texts with their labels.
-    aimed: bool
-    target: str | None
-    thresholds: dict[str, float] | None
-    watched: list[str]
-    fields: list[str]
-    field: str
-    fallback: dict[str, float] | None = None  # The label, with the confidence under which it is the answer.
-
-    def comparable(self) -> dict[str, Any]:
-        return {**super().comparable(), "aimed": self.aimed, "field": self.field}
 
 
 class Classification(Task):
@@ -72,12 +58,12 @@ class Classification(Task):
         *("only_instructions", "on_finding", "sensitivity", "trust", "max_planted_rate"),
         *("selector", "keep", "confidence", "abstain", "vote", "prune", "min_f1", "size", "kind", "base", "word_match"),
     )
-    job_type = ClassificationJob
     summariser = ClassifierSummariser
     default_attack = "natural"
     default_augmentation = "broad"
     data: Dataset  # With a model, its labels are the model's own class names.
     model: Classifier
+    _slopes: Callable[[Sequence[Any]], Sequence[Any]] | None = None
 
     def __init__(self, data: Dataset, options: DataOptions) -> None:
         super().__init__(data.editing(options.field) if options.field else data, options)
@@ -146,6 +132,7 @@ class Classification(Task):
         # The scheduler batches the requests that go to one and the same function.
         loaded.exact = partial(checked_logits, model)
         loaded._slopes = None
+        loaded.can_be_hardened = isinstance(_innermost(model), Trainable | Refittable)
         if isinstance(model.plain, Trainable):
             from feint.models.gradients import SwapEstimator  # It needs torch, which other models do without.
 
@@ -153,50 +140,9 @@ class Classification(Task):
             loaded._slopes = SwapEstimator(model.plain, data.side, floors).slopes
         return loaded
 
-    _slopes: Callable[[Sequence[Any]], Sequence[Any]] | None
-
     @classmethod
-    def replaying(
-        cls,
-        source: str,
-        failures: Sequence[Record],
-        run: Manifest[Any],
-        loading: ModelOptions,
-        shield: ShieldOptions,
-        goal: GoalOptions,
-        model: Any,
-    ) -> Self:
-        """The rows go back to the data's own label names, since the new model may name its classes otherwise."""
-        job, mapping = run.job, run.label_mapping or {}
-        in_data = {name: name for name in job.labels} | {name: label for label, name in mapping.items()}
-        examples = []
-        for record in failures:
-            labels = tuple(in_data[name] for name in cls.summariser.classes_of(record))
-            other_text = next(iter(record.inputs.values()), None)
-            example = Example(record.id, record.original, ", ".join(labels), f"id {record.id}")
-            examples.append(replace(example, several=labels, other=other_text))
-        data = Dataset(
-            source,
-            examples,
-            fields=tuple(job.fields),
-            side=job.fields.index(job.field),
-            several_at=next((example.place for example in examples if example.several[1:]), None),
-            numbers={in_data[name]: index for index, name in enumerate(job.labels)},
-        )
-        task = cls(data, DataOptions())
-        task.refuse_foreign(loading, shield, goal)
-        goal = GoalOptions(
-            only_label=[in_data[name] for name in job.watched] or None,
-            target=job.target and in_data[job.target],
-            threshold=job.thresholds and {in_data[name]: value for name, value in job.thresholds.items()},
-        )
-        # The failures may lack some classes, which a model that returns bare labels needs to be told of.
-        every_class = data.having(Example("", "", in_data[name]) for name in job.labels)
-        loaded = load_classifier(model, loading, every_class)
-        if job.fallback and not loaded.fallback:
-            ((label, confidence),) = job.fallback.items()
-            loaded = loaded.with_fallback(Fallback(label if label in loaded.labels else in_data[label], confidence))
-        return task._matched(loaded, shield, goal, mapping)
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> Task:
+        return _Replay(source, failures, run)
 
     def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
         if options.gradients and not isinstance(self.model.plain, Trainable):
@@ -234,10 +180,28 @@ class Classification(Task):
             note(f"searching on {used}; the model itself confirms every success")
         return used
 
-    def _evaluation(self) -> Evaluation:
-        if all(example.label is None for example in self.data.examples):
+    def evaluate(self) -> tuple[Figures, dict[str, str | None]]:
+        """Rows without a label stay out, and an error counts as wrong."""
+        golds = {example.id: example.label for example in self.data.examples if example.label is not None}
+        if not golds:
             raise FeintError(f"{self.data.source}: no labels found; name their column with --label-column")
-        return evaluate_classifier(single_label(self.model), self.data, self.label_mapping, self._warnings())
+        model = single_label(self.model)
+        outputs, explanations = explained(model, self.data)
+        labels = [None if isinstance(logits, Exception) else model.labels[model.decide(logits)] for logits in outputs]
+        said = dict(zip(self.ids, labels, strict=True))
+        scores: dict[str, Facts] = {name: {"right": said[name] == gold} for name, gold in golds.items()}
+        confusion = Counter((gold, label) for name, gold in golds.items() if (label := said[name]) is not None)
+        warnings = [*self._warnings(), mapping_warning(confusion, model.labels), *error_warnings(self.ids, outputs)]
+        read = (text for text, label in zip(self.data.inputs, labels, strict=True) if label is not None)
+        figures = {
+            **self._evaluated(scores, filter(None, warnings)),
+            "errors": labels.count(None),
+            "per_class": means_by(Groups("class", golds), scores),
+            "truncated": sum(is_cut(model, text) for text in read),
+            "label_mapping": self.label_mapping,
+            "repaired": count_repaired(explanations),
+        }
+        return figures, said
 
     def _warnings(self) -> list[str]:
         warnings = [self.data.unlabelled_warning()]
@@ -247,37 +211,29 @@ class Classification(Task):
             warnings.append("the model's output differs between two calls, so results will not repeat exactly")
         return [message for message in warnings if message]
 
-    def _manifest(self) -> Manifest[Job]:
+    def _job_fields(self) -> dict[str, Any]:
         model, data, aim = self.model, self.data, self.aim
-        thresholds = None
-        if aim.thresholds:
-            thresholds = dict(
-                zip(model.labels, scipy.special.expit(aim.thresholds.log_odds).round(9).tolist(), strict=True)
-            )
-        job = ClassificationJob(
-            task=self.name,
-            model=model.fingerprint,
-            texts=digest([(example.id, example.text, example.other) for example in data.examples]),
-            labels=model.labels,
-            data=data.fingerprint,
-            aimed=aim.target is not None,
-            target=aim.target,
-            thresholds=thresholds,
-            watched=list(aim.watched),
-            fields=list(data.fields),
-            field=data.field,
-            fallback={model.fallback.label: model.fallback.confidence} if model.fallback else None,
-        )
-        return Manifest(
-            job=job,
-            model=model.name,
-            data=data.source,
-            rows=len(self.ids),
-            warnings=self._warnings(),
-            labelled=data.labelled,
-            label_mapping=self.label_mapping,
-            other_rows_alike=self._other_rows_alike or None,
-        )
+        thresholds = scipy.special.expit(aim.thresholds.log_odds).round(9).tolist() if aim.thresholds else None
+        return {
+            "texts": digest([(example.id, example.text, example.other) for example in data.examples]),
+            "labels": model.labels,
+            "data": data.fingerprint,
+            "aimed": aim.target is not None,
+            "target": aim.target,
+            "thresholds": thresholds and dict(zip(model.labels, thresholds, strict=True)),
+            "watched": list(aim.watched),
+            "fields": list(data.fields),
+            "field": data.field,
+            "fallback": {model.fallback.label: model.fallback.confidence} if model.fallback else None,
+        }
+
+    def _manifest_fields(self) -> dict[str, Any]:
+        return {
+            "warnings": self._warnings(),
+            "labelled": self.data.labelled,
+            "label_mapping": self.label_mapping,
+            "other_rows_alike": self._other_rows_alike or None,
+        }
 
     def case(self, index: int, field: str | None = None) -> Case:
         example = self.data.examples[index]
@@ -381,19 +337,55 @@ class Classification(Task):
 
     def holders(self, cause: str, label: str) -> tuple[list[bool], list[bool]]:
         patterns = [_as_a_word(word) for word in cause.split()]
-        inside: list[bool] = []
-        outside: list[bool] = []
+        by_side: dict[bool, list[bool]] = {True: [], False: []}
         for example in self._training_rows:
-            holds_cause = all(pattern.search(example.text) for pattern in patterns)
-            (inside if label in example.several else outside).append(holds_cause)
-        return inside, outside
+            by_side[label in example.several].append(all(pattern.search(example.text) for pattern in patterns))
+        return by_side[True], by_side[False]
 
-    @property
-    def can_be_hardened(self) -> bool:
-        model = self.model
-        while isinstance(model, Wrapper):  # A fixed folder has its model behind a shield.
-            model = model.model
-        return isinstance(model, Trainable | Refittable)
+
+class _Replay(Classification):
+    """A run's failures. They go back to the data's own labels, since a new model may name its classes otherwise."""
+
+    def __init__(self, source: str, failures: Sequence[Record], run: Manifest[Any]) -> None:
+        self._job: Job = run.job
+        self._mapping = run.label_mapping or {}
+        self._in_data = {name: name for name in run.job.labels} | {name: own for own, name in self._mapping.items()}
+        examples = []
+        for record in failures:
+            labels = tuple(self._in_data[name] for name in self.summariser.classes_of(record))
+            other_text = next(iter(record.inputs.values()), None)
+            example = Example(record.id, record.original, ", ".join(labels), f"id {record.id}")
+            examples.append(replace(example, several=labels, other=other_text))
+        data = Dataset(
+            source,
+            examples,
+            fields=tuple(run.job.fields),
+            side=run.job.fields.index(run.job.field),
+            several_at=next((example.place for example in examples if example.several[1:]), None),
+            numbers={self._in_data[name]: index for index, name in enumerate(run.job.labels)},
+        )
+        super().__init__(data, DataOptions())
+
+    def load(self, model: Any, loading: ModelOptions, shield: ShieldOptions, goal: GoalOptions) -> Self:
+        self.refuse_foreign(loading, shield, goal)
+        job, in_data = self._job, self._in_data
+        goal = GoalOptions(
+            only_label=[in_data[name] for name in job.watched] or None,
+            target=job.target and in_data[job.target],
+            threshold=job.thresholds and {in_data[name]: value for name, value in job.thresholds.items()},
+        )
+        # The failures may lack some classes, which a model that returns bare labels needs to be told of.
+        every_class = self.data.having(Example("", "", in_data[name]) for name in job.labels)
+        loaded = load_classifier(model, loading, every_class)
+        if job.fallback and not loaded.fallback:
+            ((label, confidence),) = job.fallback.items()
+            loaded = loaded.with_fallback(Fallback(label if label in loaded.labels else in_data[label], confidence))
+        return self._matched(loaded, shield, goal, self._mapping)
+
+
+def _innermost(model: Classifier) -> Classifier:
+    """A fixed folder has its model behind a shield."""
+    return _innermost(model.model) if isinstance(model, Wrapper) else model
 
 
 def _under_class_names(data: Dataset, model: Classifier, other_labels: Iterable[str]) -> tuple[Dataset, dict[str, str]]:
