@@ -187,6 +187,22 @@ def test_kinds_tries_just_those_and_the_users_own(cli, command):
     assert [(finding["kind"], finding["cause"]) for finding in result["findings"]] == [("sign", "my phone")]
 
 
+def test_the_users_kind_may_not_take_the_name_of_another():
+    def pairs(text):
+        return text.upper()
+
+    with pytest.raises(feint.FeintError, match="two kinds are named pairs"):
+        scan_of(str.isupper, None, kinds=pairs, pairs=[("a", "b")])
+
+
+@pytest.mark.parametrize("key", ["findings", "kinds", "model"])
+def test_a_damaged_summary_is_named(tmp_path, key):
+    summary = scan_of(str.isupper, only("capitals"), budget=50, out=tmp_path).summary
+    (tmp_path / "summary.json").write_text(json.dumps({name: summary[name] for name in summary.keys() - {key}}))
+    with pytest.raises(feint.FeintError, match=f"summary.json: damaged.*{key}"):
+        feint.report(tmp_path)
+
+
 def test_workers_find_what_one_process_finds(cli, command):
     cli(*command, "--out", "alone")
     assert cli(*command, "--out", "spread", "--workers", 2)[0] == 0

@@ -32,12 +32,11 @@ from feint.registry import ATTACKS
 from feint.reports import COMPARISON, COMPARISON_FILES, publish, publish_comparison, publish_scans
 from feint.reports.comparison import Change, changes_between
 from feint.reports.document import estimate_document
-from feint.runs.comparison import compare_runs
+from feint.runs.comparison import compare_runs, compare_scans, with_findings
 from feint.runs.estimate import added_up
 from feint.runs.folder import RunFolder
 from feint.runs.marking import MarkedRun
-from feint.runs.scan.comparison import compare_scans, with_findings
-from feint.runs.scan.summary import read_scan, under_marks
+from feint.runs.scan.summary import read_scan
 from feint.storage import PathLike, require_unused
 
 First = Annotated[Any, Option("A run's folder or report, or a model to attack on the data.", positional=True)]
@@ -120,7 +119,7 @@ def compare(
         estimates = [one.summary for one in made.values() if isinstance(one, DryRun)]
         return ComparisonResult.of(total := added_up(estimates), estimate_document(total), estimates)
     first, second = (runs[name] if marks is None else MarkedRun(runs[name], invalid) for name in sides)
-    comparison, changes = compare_runs(first, second, limits).to_json(), changes_between(first, second)
+    comparison, changes = compare_runs(first, second, limits), changes_between(first, second)
     if scans := [one for one in made.values() if isinstance(one, RunFolder) and one.is_scan]:
         for one in scans:
             publish(one)
@@ -130,7 +129,7 @@ def compare(
 
 
 def _compared_scans(runs: list[RunFolder], marks: Any, limits: GateOptions) -> dict[str, Any]:
-    a, b = (read_scan(run.path) if marks is None else under_marks(run, read_marks(marks)) for run in runs)
+    a, b = (read_scan(run.path, None if marks is None else read_marks(marks)) for run in runs)
     return compare_scans(a, b, limits.max_drop)
 
 

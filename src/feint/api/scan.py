@@ -20,7 +20,7 @@ from feint.options.groups import (
 from feint.reports import publish
 from feint.runs.estimate import estimate
 from feint.runs.folder import RunFolder
-from feint.runs.scan.run import plan_scan, run_scan
+from feint.runs.scan.run import Scan, run_scan
 from feint.tasks.reading import read_task
 
 
@@ -79,6 +79,6 @@ def scanned(
         task.meter, task.rows_in_file = meter, table.rows_in_file
         defence.require_all_taken("a scan")
         if running.dry_run:
-            budget = plan_scan(task, scanning, attacking).budget
+            budget = Scan(task, scanning, attacking).budget
             return DryRun(estimate(task, budget, budget))
         return run_scan(task, scanning, attacking, running)

@@ -1,31 +1,24 @@
-"""Two finished runs on the same examples, side by side."""
+"""Two finished runs side by side: two attacks on the same examples, or two scans.
+
+The scans may be of two models, or of one model on two weeks' messages. They need not share their rows, so each figure
+is compared as a share of its own rows. Many are compared, so each is tested more strictly (Bonferroni's correction).
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from math import hypot
+from statistics import NormalDist
+from typing import NamedTuple
 
-from feint.data.metrics import PairedTest, paired_test
+from feint.data.metrics import SIGNIFICANT, PairedTest, interval, paired_test
 from feint.errors import FeintError
 from feint.options.groups import GateOptions
 from feint.runs.folder import RunFolder
-from feint.runs.gate import Drop, DropVerdict, judge_drops
+from feint.runs.gate import Drop, judge_drops
+from feint.runs.scan.summary import Figures, is_gated
+from feint.runs.scan.templates import key_of
 from feint.storage import differences
-from feint.tasks.summary import Accuracies, Summary
-
-
-@dataclass(frozen=True)
-class Comparison:
-    a: Summary
-    b: Summary
-    clean: PairedTest
-    robust: PairedTest
-    per_class: list[tuple[str, Accuracies, Accuracies]]  # A's name for each class, and its figures in A and in B.
-    warnings: list[str]
-    gate: DropVerdict | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "per_class": [[name, asdict(a), asdict(b)] for name, a, b in self.per_class]}
 
 
 class _Outcome(NamedTuple):
@@ -38,7 +31,7 @@ class _Outcome(NamedTuple):
 _Pair = tuple[_Outcome, _Outcome]  # What became of one example under A, and under B.
 
 
-def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Comparison:
+def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Figures:
     if scan := next((run for run in (first, second) if run.is_scan), None):
         raise FeintError(
             f"{scan.path}: holds a scan, which can be compared only with another scan. "
@@ -95,7 +88,15 @@ def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Comp
     if b.gate and gate.given("min_robust_accuracy", "min_recall", "min_f1"):
         faults = list(dict.fromkeys([*faults, *(f"B: {failure}" for failure in b.gate.failures)]))
     verdict = judge_drops(drops, robust_drop, faults) if gate.given() else None
-    return Comparison(a, b, clean, robust, per_class, warnings, verdict)
+    return {
+        "a": asdict(a),
+        "b": asdict(b),
+        "clean": asdict(clean),
+        "robust": asdict(robust),
+        "per_class": [[name, asdict(old), asdict(new)] for name, old, new in per_class],
+        "warnings": warnings,
+        "gate": verdict and asdict(verdict),
+    }
 
 
 def _tests(pairs: Sequence[_Pair]) -> tuple[PairedTest, PairedTest]:
@@ -127,3 +128,103 @@ def _outcomes(run: RunFolder) -> dict[str, _Outcome]:
         for record in run.records()
         if record.status != "skipped"
     }
+
+
+class _Share(NamedTuple):
+    value: float
+    rows: float
+
+
+class _Growth(NamedTuple):
+    """One figure in two scans."""
+
+    name: str
+    figure: str  # A "rate" of a finding, or the observed share that is "affected", "changed" or "seen".
+    a: _Share
+    b: _Share
+    is_gated: bool
+
+    def to_json(self, z: float) -> Figures:
+        """It surely grew by the `least`, which is the lower bound of Newcombe (1998) for a difference of shares."""
+        old, new = self.a.value, self.b.value
+        _, old_high = interval(old * self.a.rows, self.a.rows, z) or (0, 1)
+        new_low, _ = interval(new * self.b.rows, self.b.rows, z) or (0, 1)
+        return {**self._asdict(), "a": old, "b": new, "least": new - old - hypot(new - new_low, old_high - old)}
+
+
+def compare_scans(a: Figures, b: Figures, max_drop: float | None) -> Figures:
+    """What grew from A to B, and what is new in B's rows. The gate fails if a failure surely grew."""
+    if a["task"] != b["task"]:
+        raise FeintError(f"the scans of {a['model']} and {b['model']} are of different tasks")
+    both_observe = a["observed"] and b["observed"]  # A scan by an earlier version does not.
+    growths = [*(_observed(a["observed"], b["observed"]) if both_observe else ()), *_rates(a, b)]
+    z = NormalDist().inv_cdf(1 - SIGNIFICANT / max(1, len(growths)))
+    figures = sorted((one.to_json(z) for one in growths), key=lambda one: (one["least"] <= 0, one["a"] - one["b"]))
+    grown = [one for one in figures if one["is_gated"] and one["least"] > (max_drop or 0)]
+    tried = {kind["kind"] for kind in b["kinds"] if kind["changed"]}
+    untried = [kind["kind"] for kind in a["kinds"] if kind["failures"] and kind["kind"] not in tried]
+    failures = [
+        *(f"{side}: {fault}" for side, scan in (("A", a), ("B", b)) for fault in scan["faults"]),
+        *(f"B did not try {kind}, which broke A" for kind in untried),
+        *["the scans have no kind in common"] * (not figures),
+        *(f"{one['name']} grew from {one['a']:.1%} to {one['b']:.1%}" for one in grown),
+    ]
+    return {
+        "a": a,
+        "b": b,
+        "figures": figures,
+        "grew": [one["name"] for one in grown],
+        "new_kinds": [one["name"] for one in figures if one["figure"] == "seen" and one["least"] > 0],
+        "new_lines": _new_lines(a["observed"], b["observed"]) if both_observe else [],
+        "gate": {"passed": not failures, "failures": failures},
+    }
+
+
+def with_findings(attacks: Figures, scans: Figures) -> Figures:
+    """A comparison of two attacks, with the figures and the verdict of the same models' scans."""
+    gate = attacks["gate"] or {"failures": [], "verdict": "passed"}
+    failures = [*gate["failures"], *scans["gate"]["failures"]]
+    verdict = {"verdict": "failed", "rows_needed": None} if failures else {}
+    gate = {**gate, "passed": not failures, "failures": failures, **verdict}
+    return {**attacks, "figures": scans["figures"], "grew": scans["grew"], "gate": gate}
+
+
+def _observed(a: Figures, b: Figures) -> Iterator[_Growth]:
+    def share(observed: Figures, figure: str, name: str) -> _Share:
+        value = next((kind[figure] for kind in observed["kinds"] if kind["kind"] == name), 0.0)
+        return _Share(value, observed["rows" if figure == "seen" else "measured_rows"])
+
+    old, new = (_Share(one["affected"] or 0.0, one["measured_rows"]) for one in (a, b))
+    if a["looked_for"] and a["looked_for"] == b["looked_for"] and old.rows and new.rows:
+        yield _Growth("the share of rows affected", "affected", old, new, True)
+    for kind in (kind for kind in b["looked_for"] if kind in a["looked_for"]):
+        for figure, name in (("seen", kind), ("changed", f"the share of answers that hang on {kind}")):
+            old, new = share(a, figure, kind), share(b, figure, kind)
+            if (old.value or new.value) and old.rows and new.rows:
+                yield _Growth(name, figure, old, new, figure == "changed")
+
+
+def _rates(a: Figures, b: Figures) -> Iterator[_Growth]:
+    """Each kind's typical rate, and that of each variant that stands out in B."""
+
+    def share(one: Figures) -> _Share:
+        return _Share(one["rate"] or 0.0, one["rows"])
+
+    before = {kind["kind"]: share(kind) for kind in a["kinds"] if kind["rows"]}
+    gated = {finding["kind"] for finding in b["findings"] if is_gated(b, finding)}
+    for kind in b["kinds"]:
+        if (name := kind["kind"]) in before and kind["rate"] is not None:
+            yield _Growth(name, "rate", before[name], share(kind), name in gated)
+    for finding in b["findings"]:
+        if (name := finding["kind"]) in before and finding["variant"]:
+            # A scan lists only a kind's worst variants, so one that it does not list may have been as bad as those.
+            listed = {one["id"]: share(one) for one in a["findings"] if one["kind"] == name and one["rows"]}
+            old = listed.get(finding["id"]) or max([before[name], *listed.values()])
+            yield _Growth(finding["title"], "rate", old, share(finding), name in gated)
+
+
+def _new_lines(a: Figures, b: Figures) -> list[Figures]:
+    """The template lines that B's rows hold, and that were not found in A's."""
+    old = {key_of(line["text"]) for kind in a["kinds"] for line in kind["lines"]}
+    lines = (line for kind in b["kinds"] for line in kind["lines"] if key_of(line["text"]) not in old)
+    return [{"text": line["text"], "seen": line["seen"]} for line in lines]

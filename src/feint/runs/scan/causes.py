@@ -8,14 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple
 
+from feint.attacks.engine.goals import NO_LABEL
 from feint.attacks.protocols import Steps
 from feint.data.metrics import paired_test
 from feint.languages.language import Language
-from feint.runs.scan.experiment import Arm, Experiment
-from feint.runs.scan.kinds import Change
-from feint.runs.scan.summary import Evidence
+from feint.runs.scan.experiment import Experiment, InvarianceTest, Trial
+from feint.tasks.task import Task
 from feint.text.edits import Edit, Edits
 from feint.text.words import Token, changed_words, is_unspaced, tokenize
 
@@ -39,12 +40,19 @@ class Piece(NamedTuple):
     ingredients: tuple[Ingredient, ...]
 
 
-def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
-    """Give the arm its `cause` and `evidence`, if so many queries can confirm one."""
+def find_causes(experiment: Experiment, queries: int) -> None:
+    """The commonest findings come first, and each may use what the earlier ones leave of the queries."""
+    end = min(experiment.budget, experiment.spent + queries)
+    tests = [test for test in experiment.all_tests if test.failures and test.cause is None]
+    for test in sorted(filter(experiment.exceeds_floor, tests), key=lambda test: -len(test.failures) / len(test.draws)):
+        _find_cause(experiment, test, end - experiment.spent)
+
+
+def _find_cause(experiment: Experiment, test: InvarianceTest, queries: int) -> None:
+    """Give the test its `cause` and `evidence`, if so many queries can confirm one."""
     end = experiment.spent + queries
-    failures = [trial for trial in arm.draws if trial.failed]
-    count = min(len(failures) // 3, MOST_SHRUNK, max(FEWEST_SHRUNK, queries // 60))
-    suggesting = {trial.row: pieces_of(trial.change) for trial in failures[:count]}
+    count = min(len(test.failures) // 3, MOST_SHRUNK, max(FEWEST_SHRUNK, queries // 60))
+    suggesting = {trial.row: _pieces(trial) for trial in test.failures[:count]}
     cost = sum(map(len, suggesting.values()))
     # Where the failures share nothing to begin with, shrinking them would be a waste.
     if not _shared(list(suggesting.values())) or cost > min(queries, MOST_PIECES * len(suggesting)):
@@ -54,23 +62,52 @@ def find_cause(experiment: Experiment, arm: Arm, queries: int) -> None:
     # Where a failure needs many pieces, as when a whole text is in capitals, no one word is its cause.
     if sum(_explains(suspect, pieces) for pieces in shrunk) <= COMMON * len(shrunk):
         return
-    fresh = [trial for trial in arm.changed if trial.row not in suggesting]
-    controls = (_without(suspect, trial.change) for trial in fresh)
-    wanted = min(MOST_CONTROLS, max(FEWEST_CONTROLS, queries // 6))
-    results = experiment.trials(controls, min(wanted, max(0, end - experiment.spent)))
+    fresh = [trial for trial in test.changed if trial.row not in suggesting]
+    wanted = min(MOST_CONTROLS, max(FEWEST_CONTROLS, queries // 6), max(0, end - experiment.spent))
+    results = experiment.ask((Trial(trial.row, _without(suspect, trial)) for trial in fresh), wanted)
     experiment.confirm(results)
     whole = [trial.failed for trial in fresh[: len(results)]]
-    control = [trial.failed or trial.error is not None for trial in results]
+    control = [trial.failed or "error" in trial.reply for trial in results]
     if any(whole) and 2 * sum(control) <= sum(whole) and (p_value := paired_test(whole, control).p_value) < CONFIRMED_P:
         words = [item.text for item in suspect if any(map(str.isalnum, item.text))]
-        arm.cause = " ".join(words or [item.text for item in suspect])
-        arm.evidence = Evidence(
-            added=suspect[0].added,
-            rows=len(results),
-            failures=sum(whole),
-            control_failures=sum(control),
-            p_value=p_value,
-        )
+        test.cause = " ".join(words or [item.text for item in suspect])
+        test.evidence = {
+            "added": suspect[0].added,
+            "rows": len(results),
+            "failures": sum(whole),  # So many of the rows fail with the whole edit,
+            "control_failures": sum(control),  # and so many with the cause left out of it.
+            "p_value": p_value,
+            "origin": _origin(experiment.task, test.cause, suspect[0].added, test.failures),
+        }
+
+
+def _origin(task: Task, cause: str, is_added: bool, failures: Sequence[Trial]) -> dict[str, Any] | None:
+    """How a cause is spread over the rows of `--train`, which is where the model learned it.
+
+    An added word pulls rows towards the class that it came with. A changed word had held them in their own.
+    """
+    gained, lost = Counter[str](), Counter[str]()
+    for trial in failures:
+        before, after = (_classes_in(task, answer) for answer in (trial.row.answer, trial.reply["answer"] or NO_LABEL))
+        gained.update(label for label in after if label not in before)
+        lost.update(label for label in before if label not in after)
+    labels = (gained or lost) if is_added else (lost or gained)
+    label = max(labels, key=labels.__getitem__, default="")
+    inside, outside = task.holders(cause, label)
+    if not inside or not outside:
+        return None
+    return {
+        "label": label,
+        "class_share": fmean(inside),  # The share of that class's rows that hold the cause,
+        "other_share": fmean(outside),  # and that of all other rows.
+        "class_rows": len(inside),
+        "other_rows": len(outside),
+    }
+
+
+def _classes_in(task: Task, answer: str) -> list[str]:
+    """The classes that an answer names. That of a multi-label model may name several."""
+    return [name for name in ([answer] if answer in task.classes else answer.split(", ")) if name in task.classes]
 
 
 def _neutral(language: Language) -> str:
@@ -78,9 +115,9 @@ def _neutral(language: Language) -> str:
     return "etc" if language.is_english else next(iter(language.lists.get("hesitations") or language.frequencies), "…")
 
 
-def pieces_of(change: Change) -> list[Piece]:
-    text, language, pieces = change.row.text, change.row.case.language, []
-    for edit, word in zip(change.edits, changed_words(text, change.edits, _tokens(text, language)), strict=True):
+def _pieces(trial: Trial) -> list[Piece]:
+    text, language, pieces = trial.row.case.text, trial.row.case.language, []
+    for edit, word in zip(trial.edits, changed_words(text, trial.edits, _tokens(text, language)), strict=True):
         if edit.start == edit.end == word.start == word.end and (tokens := _tokens(edit.replacement, language)):
             pieces += _addition_pieces(edit, [token.start for token in tokens])
             continue
@@ -159,16 +196,16 @@ def _apart_from(suspect: Sequence[Ingredient], pieces: Sequence[Piece]) -> list[
     return [piece for piece in pieces if not set(piece.ingredients) & set(suspect)]
 
 
-def _without(suspect: Sequence[Ingredient], change: Change) -> Change:
+def _without(suspect: Sequence[Ingredient], trial: Trial) -> Edits:
     """The control for one draw. A model may fail on any addition at all, so one is never left out altogether."""
-    pieces = pieces_of(change)
+    pieces = _pieces(trial)
     rest = _apart_from(suspect, pieces)
     if len(rest) == len(pieces):
-        return change
+        return trial.edits
     first = next(piece.edit for piece in pieces if piece not in rest)
-    added = "".join(edit.replacement for edit in change.edits)
+    added = "".join(edit.replacement for edit in trial.edits)
     is_addition = first.start == first.end and (any(map(str.isspace, added)) or is_unspaced(added))
     if is_addition and not _edits(rest):
-        neutral = first._replace(replacement=re.sub(r"\S+", _neutral(change.row.case.language), first.replacement))
-        return Change(change.row, (*(piece.edit for piece in rest), neutral))
-    return Change(change.row, _edits(rest))
+        neutral = first._replace(replacement=re.sub(r"\S+", _neutral(trial.row.case.language), first.replacement))
+        return (*(piece.edit for piece in rest), neutral)
+    return _edits(rest)

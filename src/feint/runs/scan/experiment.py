@@ -1,76 +1,136 @@
-"""How a scan asks the model. An experiment keeps the budget and every failure, and pays for no text twice.
+"""How a scan asks the model. An experiment keeps the rows, the tests, the budget and every failure.
 
-Every reply is stored in the run's folder. A scan's choices follow from the replies alone, so a scan resumes by starting
-over: it makes the same choices, and finds their replies there.
+It pays for no text twice, and stores every reply in the run's folder. A scan's choices follow from the replies alone,
+so a scan resumes by starting over: it makes the same choices, and finds their replies there.
 
 Where the model has a faster copy, the choices go by that. The model itself scores the rows as they are, and whatever
 is to be reported is put to it by `confirm`. That counts as no query, or the budget would depend on the copy.
 """
 
 import random
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
+from feint.attacks.engine.goals import Goal
 from feint.attacks.engine.referee import Case, Outcome
 from feint.attacks.engine.scheduler import score_all
-from feint.attacks.protocols import Steps
-from feint.data.metrics import interval
+from feint.attacks.protocols import Attack, Steps, Target
+from feint.data.metrics import interval, paired_test
 from feint.data.splits import in_turn
+from feint.languages.language import Language
 from feint.runs.folder import Replies, key_of
-from feint.runs.scan.kinds import Change, Kind, Row
-from feint.runs.scan.summary import Evidence
 from feint.runs.workers import Workers
 from feint.tasks.task import Task
+from feint.text.edits import Edits, apply
+from feint.text.words import is_unspaced
 
 T = TypeVar("T")
 CHARACTERS_AT_ONCE = 16_000  # The replies to about so much text are stored together, and a kill loses no more.
 CHARACTERS_AT_ONCE_IF_FAST = 500_000  # Such a model spends more on being called than on a hundred texts.
 FLOOR_P = 0.01  # A model that only errs at random gets a finding in about this share of its scans.
+TESTS_AT_ONCE, LEAST_ROWS_AT_ONCE = 4, 16
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Row:
+    """A row that the model has answered as it is, with the field that is edited."""
+
+    id: str
+    case: Case
+    output: Any
+    goal: Goal
+    is_right: bool = True
+
+    @property
+    def answer(self) -> str:
+        return self.goal.read(self.output)
+
+    @property
+    def visible(self) -> int:
+        return len(self.case.text) if self.case.visible is None else self.case.visible
+
+    @cached_property
+    def margin(self) -> float:
+        return self.goal.margin(self.output)
+
+    def target(self, rng: random.Random, budget: int = 0) -> Target:
+        case = self.case
+        known = (self.goal.gold, self.margin, budget, case.inputs)
+        return Target(case.text, self.visible, rng, *known, window=case.window, language=case.language)
 
 
 @dataclass(eq=False, slots=True)
 class Trial:
-    """What the model made of a changed row. Its margin is negative if the model is now wrong."""
+    """Some edits to a row and, once it has been asked, what the model made of them."""
 
-    change: Change
-    margin: float
-    is_confirmed: bool = True  # Otherwise it is only the word of a faster copy.
-    answer: str | None = None
-    details: dict[str, Any] | None = None  # What the task adds to the record of a failure.
-    error: str | None = None
-
-    def take(self, reply: dict[str, Any], is_confirmed: bool) -> None:
-        self.margin, self.answer, self.details = reply.get("margin", inf), reply.get("answer"), reply.get("details")
-        self.error, self.is_confirmed = reply.get("error"), is_confirmed
+    row: Row
+    edits: Edits
+    kind: str = ""
+    variant: str | None = None  # A search does not say which variants its edits belong to.
+    details: Mapping[str, Any] | None = None  # What an attack adds to the record of a failure.
+    queries: int = 1  # So many texts were tried to find it.
+    again: bool = False  # The model is asked even if it has seen this text, to show whether it says the same.
+    margin: float = inf  # It is negative if the model is now wrong.
+    reply: Mapping[str, Any] = field(default_factory=dict)  # A failure's has an `answer` and `details`.
+    is_confirmed: bool = True  # Otherwise the reply is only the word of a faster copy.
 
     @property
-    def row(self) -> Row:
-        return self.change.row
+    def text(self) -> str:
+        return apply(self.row.case.text, self.edits)
 
     @property
     def failed(self) -> bool:
         return self.margin < 0
 
 
+class Kind(ABC):
+    """What a scan tries on a row, as one draw and as a search."""
+
+    name: str
+    description: str
+    settings: object  # A scan resumes only while the description of this stays the same.
+    variants: tuple[str, ...] = ()
+    adds_sentence = False
+    may_change_label = False
+    # A habit with nothing to change in a row does no harm there, so that row counts as tried.
+    is_habit = True
+
+    @abstractmethod
+    def draw(self, row: Row, variants: tuple[str, ...], rng: random.Random) -> Trial:
+        """One typical change by one of these variants. It has no edits if there is nothing to change."""
+
+    @abstractmethod
+    def attack(self, language: Language, variants: tuple[str, ...]) -> Attack | None:
+        """The attack with those of the variants that a language has. None if it has none of them."""
+
+    def edited_field(self, row: Row) -> Row:
+        """The row with the field that this kind edits."""
+        return row
+
+    def seen(self, test: "InvarianceTest") -> float | None:
+        """The share of the real rows that are written as in one of its tests, where Feint can tell."""
+        return None
+
+
 @dataclass(eq=False)
-class Arm:
-    """What one rate is measured for, as in a trial: a kind, or some of its variants, on some rows."""
+class InvarianceTest:
+    """What one rate is measured for: a kind, or some of its variants, on some rows."""
 
     kind: Kind
     variants: tuple[str, ...]
     rows: list[Row]  # Those that it suits. They stand in a random order, so the first so many are a fair sample.
     seed: int
     variant: str | None = None  # The name of its one variant, if it stands for that and not for the kind.
-    whole: "Arm | None" = None  # The arm of the whole kind, if this is what remains when variants are taken out.
+    whole: "InvarianceTest | None" = None  # That of the whole kind, if this remains when variants are taken out.
     draws: list[Trial] = field(default_factory=list)  # The typical draws on the first of its rows.
-    cause: str | None = None
-    evidence: Evidence | None = None
-    _drawn: dict[Row, Change] = field(default_factory=dict)
+    cause: str | None = None  # The words that matter,
+    evidence: dict[str, Any] | None = None  # and the control that has confirmed them.
 
     def __post_init__(self) -> None:
         self.rows = self.suited(self.rows)
@@ -82,42 +142,45 @@ class Arm:
         return [row for row in rows if row.case.language.code in codes]
 
     @property
-    def failures(self) -> int:
-        return len([trial for trial in self.draws if trial.margin < 0])
+    def id(self) -> str:
+        return self.kind.name if self.variant is None else f"{self.kind.name}: {self.variant}"
+
+    @property
+    def title(self) -> str:
+        """What is done to a text, in plain words. A variant that is the very text which it adds is quoted."""
+        if self.variant is None:
+            return self.id + " (its other variants)" * bool(self.whole)
+        text = self.variant.removeprefix("before: ").removeprefix("after: ")
+        for start, end, added, _ in (edit for trial in self.changed[:1] for edit in trial.edits):
+            if start == end and (text.casefold() == added.strip().casefold() or (is_unspaced(text) and text in added)):
+                return f'adding "{text}"' + " in front" * self.variant.startswith("before: ")
+        return self.id
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.draws if trial.margin < 0]
 
     @property
     def changed(self) -> list[Trial]:
-        return [trial for trial in self.draws if trial.change.edits]
+        return [trial for trial in self.draws if trial.edits]
 
     @property
     def uncertainty(self) -> float:
         """The width of its rate's interval."""
-        low, high = interval(self.failures, len(self.draws)) or (0.0, 1.0)
+        low, high = interval(len(self.failures), len(self.draws)) or (0.0, 1.0)
         return high - low
 
     def rng(self, *purpose: str) -> random.Random:
         return random.Random(ascii((self.seed, self.kind.name, self.variant, *purpose)))
 
-    def draw(self, row: Row) -> Change:
+    def draw(self, row: Row) -> Trial:
         """Each row has a seed of its own, so two models meet the same draws.
 
-        The whole kind's draw is kept wherever it fell on one of this arm's variants, as that costs no query.
+        The whole kind's draw is kept wherever it fell on one of this test's variants, as that costs no query.
         """
-        change = self._drawn.get(row) or (self.whole.draw(row) if self.whole else None)
-        if change is None or (self.whole and change.edits and change.variant not in self.variants):
-            change = self.kind.draw(row, self.variants, self.rng(row.id, "redraw" if self.whole else "draw"))
-        self._drawn[row] = change
-        return change
-
-    def next_draws(self, count: int) -> list[Change]:
-        return [self.draw(row) for row in self.rows[len(self.draws) : len(self.draws) + count]]
-
-    def of_variant(self, variant: str, rows: Sequence[Row]) -> "Arm":
-        return Arm(self.kind, (variant,), list(rows), self.seed, variant)
-
-    def without(self, variants: Sequence[str | None]) -> "Arm":
-        rest = tuple(variant for variant in self.variants if variant not in variants)
-        return Arm(self.kind, rest, list(self.rows), self.seed, rest[0] if len(rest) == 1 else None, whole=self)
+        if self.whole and (not (trial := self.whole.draw(row)).edits or trial.variant in self.variants):
+            return trial
+        return self.kind.draw(row, self.variants, self.rng(row.id, "redraw" if self.whole else "draw"))
 
 
 class _Question(NamedTuple):
@@ -128,10 +191,9 @@ class _Question(NamedTuple):
     row: Row | None = None
 
     @classmethod
-    def about(cls, change: Change) -> "_Question":
-        row = change.row
-        model_input = row.case.model_input(change.text)
-        return cls(key_of(row.id, model_input, change.again), model_input, row)
+    def about(cls, trial: Trial) -> "_Question":
+        model_input = trial.row.case.model_input(trial.text)
+        return cls(key_of(trial.row.id, model_input, trial.again), model_input, trial.row)
 
 
 class Experiment:
@@ -144,23 +206,20 @@ class Experiment:
         self.budget = budget
         self.workers = workers
         self.advance = advance
-        self.seed = task.options.seed
-        self.asked: set[str] = set()
+        self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
+        self._asked: set[str] = set()
         self._asked_exactly: set[str] = set()
         self._score = partial(_scored, task)
-        characters = CHARACTERS_AT_ONCE_IF_FAST if getattr(task.model, "fast", False) else CHARACTERS_AT_ONCE
-        self._characters_at_once = characters * (workers.count if workers else task.model.concurrency)
-        self.doubt = task.fast_copy.doubt if task.fast_copy else 0.0  # Below this margin, a text may be a failure.
-        self.possible_failures: list[tuple[Kind, Trial]] = []
-        self.lowest_margins: dict[Kind, dict[str, float]] = defaultdict(dict)  # For each kind, by the row's id.
-        # How many kinds have broken each row: of those that add a sentence, and of those that do not.
-        self.breakers: dict[bool, dict[str, int]] = {True: defaultdict(int), False: defaultdict(int)}
+
+        self.sampled: dict[str, Row | None] = {}  # The data's rows that were scored. An error leaves None.
+        self.rows: list[Row] = []  # Every kind is tried on these right ones. Further rows only make rates surer.
+        self.kind_tests: list[InvarianceTest] = []  # One for each kind.
+        self.tests: list[InvarianceTest] = []  # One for each finding that they may have. A kind's remainder comes last.
+        self.pair_tests: list[InvarianceTest] = []  # One for each test of the user's pairs.
+        self.possible_failures: list[Trial] = []
         self.scored: Counter[str] = Counter()  # The changed texts of each kind,
         self.errors: dict[str, list[str]] = defaultdict(list)  # and the errors that the model raised on them.
-        self.was_right: dict[str, bool] = {}  # For each row that was scored as it is.
-        self.languages: dict[str, str] = {}  # The code of each of those that the model could read.
         self.row_errors: dict[str, str] = {}
-        self.answers: list[tuple[str, str]] = []  # The true answer and the model's, for each row that it could read.
         # For a model that may answer at random: whether each row turned wrong when it was asked again, unchanged,
         self.controls: dict[str, bool] = {}
         self.is_noisy = False  # and whether any answer has not repeated.
@@ -168,109 +227,123 @@ class Experiment:
     @property
     def spent(self) -> int:
         """Stored replies count too, or a resumed scan would make other choices."""
-        return len(self.asked)
+        return len(self._asked)
 
     @property
     def left(self) -> int:
         return self.budget - self.spent
 
     @property
-    def failures(self) -> list[tuple[Kind, Trial]]:
-        return [(kind, trial) for kind, trial in self.possible_failures if trial.failed]
+    def all_tests(self) -> list[InvarianceTest]:
+        return self.tests + self.pair_tests
+
+    def by_test(self, trials: Iterable[Trial]) -> Iterator[tuple[InvarianceTest, Trial]]:
+        """Each trial with its test: that of its variant, or else the one for the rest of its kind."""
+        rest = {test.kind.name: test for test in self.all_tests}
+        own = {(test.kind.name, variant): test for test in self.all_tests for variant in test.variants}
+        return ((own.get((trial.kind, trial.variant or ""), rest[trial.kind]), trial) for trial in trials)
+
+    def chance_failures(self, test: InvarianceTest) -> list[bool]:
+        """Whether each row that a test has changed also failed when nothing was."""
+        return [self.controls.get(trial.row.id, False) for trial in test.changed]
+
+    def exceeds_floor(self, test: InvarianceTest, p_value: float | None = None) -> bool:
+        """Whether a test surely fails more often than the same rows do when nothing is changed.
+
+        There are many tests, so by default each is judged more strictly (Bonferroni's correction).
+        """
+        if not self.is_noisy or not test.changed:
+            return not self.is_noisy
+        paired = paired_test(self.chance_failures(test), [trial.failed for trial in test.changed])
+        return paired.change > 0 and paired.p_value / 2 < (p_value or FLOOR_P / len(self.all_tests))
 
     def outputs(self, texts: Sequence[tuple[Case, str]], again: bool = False, exact: bool = False) -> list[Any]:
         """The whole output for each case with that text in it, or None where the model failed."""
         inputs = [(case.model_input(text), case) for case, text in texts]
-        replies = self._ask([_Question(key_of(item, *[case.id] * again), item) for item, case in inputs], exact)
+        replies = self._replies([_Question(key_of(item, *[case.id] * again), item) for item, case in inputs], exact)
         return [self.task.restored(reply["output"]) if "output" in reply else None for reply in replies]
 
-    def right_rows(self, cases: Sequence[tuple[str, Case]], of_data: bool = True) -> list[Row]:
-        """Score the rows as they are, each given with its id, and keep those that the model has right."""
-        readable = [(name, case, case.goal) for name, case in cases if case.goal and not case.fault]
-        errors = {name: case.fault for name, case in cases if case.fault}
+    def score_rows(self, cases: Mapping[str, Case]) -> list[Row]:
+        """Score the rows as they are, each given by its id. Returns those that did not end in an error."""
+        self.row_errors |= {name: case.fault for name, case in cases.items() if case.fault}
+        readable = [(name, case, case.goal) for name, case in cases.items() if case.goal and not case.fault]
         inputs = [case.model_input(case.text) for _, case, _ in readable]
-        replies = self._ask([_Question(key_of(item), item) for item in inputs], exact=True)
+        replies = self._replies([_Question(key_of(item), item) for item in inputs], exact=True)
         rows = []
         for (name, case, make_goal), reply in zip(readable, replies, strict=True):
             if "error" in reply:
-                errors[name] = reply["error"]
-                continue
-            goal = make_goal(output := self.task.restored(reply["output"]))
-            if is_right := goal.is_right(output):
-                rows.append(Row(name, case, output, goal))
-            if of_data:
-                self.was_right[name], self.languages[name] = is_right, case.language.code
-                self.answers.append((goal.gold, goal.read(output)))
-        self.row_errors |= errors
-        if of_data:
-            self.was_right |= dict.fromkeys(errors, False)
+                self.row_errors[name] = reply["error"]
+            else:
+                goal = make_goal(output := self.task.restored(reply["output"]))
+                rows.append(Row(name, case, output, goal, bool(goal.is_right(output))))
         # The first rows show whether the model answers at random. If it does, every row needs its control.
         if self.is_noisy or not self.controls:
-            for trial in self.trials([Change(row, (), again=True) for row in rows if row.case.may_vary]):
+            for trial in self.ask(Trial(row, (), again=True) for row in rows if row.is_right and row.case.may_vary):
                 self.controls[trial.row.id] = trial.failed
                 self.is_noisy |= trial.failed
         return rows
 
-    def repeating(self, trials: Sequence[Trial]) -> list[Trial]:
-        """The trials, but for failures that the model does not make again, as far as the budget reaches."""
-        doubted = [trial for trial in trials if trial.failed and trial.row.case.may_vary]
-        again = self.trials([trial.change._replace(again=True) for trial in doubted])
-        flukes = {trial for trial, repeat in zip(doubted, again, strict=False) if 0 <= repeat.margin < inf}
-        self.is_noisy |= bool(flukes)
-        return [trial for trial in trials if trial not in flukes]
+    def sample(self, cases: Iterable[Case]) -> list[Row]:
+        """Score more of the data's rows. Returns those that the model has right."""
+        by_id = {case.id: case for case in cases}
+        rows = self.score_rows(by_id)
+        self.sampled |= dict.fromkeys(by_id) | {row.id: row for row in rows}
+        return [row for row in rows if row.is_right]
 
-    def trials(self, changes: Iterable[Change], limit: int | None = None) -> list[Trial]:
-        """What comes of the changes, up to the first that the budget, or a `limit` on new queries, cannot pay for."""
+    def ask(self, trials: Iterable[Trial], limit: int | None = None) -> list[Trial]:
+        """The trials with their replies, up to the first that the budget, or a `limit` on new queries, cannot pay."""
         affordable = self.left if limit is None else min(limit, self.left)
-        trials: list[Trial] = []
+        asked: list[Trial] = []
         questions: dict[Trial, _Question] = {}
-        for change in changes:
-            trial = Trial(change, change.row.margin)
-            if change.edits or change.again:
-                question = _Question.about(change)
-                affordable -= question.key not in self.asked
+        for trial in trials:
+            if trial.edits or trial.again:
+                question = _Question.about(trial)
+                affordable -= question.key not in self._asked
                 if affordable < 0:
                     break
                 questions[trial] = question
-            trials.append(trial)
+            else:
+                trial.margin = trial.row.margin
+            asked.append(trial)
         self._answer(questions, exact=False)
+        return asked
+
+    def keep(self, trials: list[Trial]) -> list[Trial]:
+        """Count trials that have been asked under their kinds, and hold on to those that may be failures."""
+        for trial in (trial for trial in trials if trial.edits):
+            self.scored[trial.kind] += 1
+            if "error" in trial.reply:
+                self.errors[trial.kind].append(f"id {trial.row.id}: {trial.reply['error']}")
+            if trial.margin < self.doubt:
+                self.possible_failures.append(trial)
         return trials
+
+    def repeating(self, failures: Sequence[Trial]) -> list[Trial]:
+        """The failures, but for those that the model does not make again, as far as the budget reaches."""
+        doubted = [trial for trial in failures if trial.row.case.may_vary]
+        again = self.ask(Trial(trial.row, trial.edits, again=True) for trial in doubted)
+        flukes = {trial for trial, repeat in zip(doubted, again, strict=False) if 0 <= repeat.margin < inf}
+        self.is_noisy |= bool(flukes)
+        return [trial for trial in failures if trial not in flukes]
 
     def confirm(self, trials: Iterable[Trial]) -> None:
         """Let the model itself judge those of the trials that its copy fails, or nearly fails."""
         doubted = (trial for trial in trials if not trial.is_confirmed and trial.margin < self.doubt)
-        self._answer({trial: _Question.about(trial.change) for trial in doubted}, exact=True)
+        self._answer({trial: _Question.about(trial) for trial in doubted}, exact=True)
 
-    def _answer(self, questions: dict[Trial, _Question], exact: bool) -> None:
-        for (trial, question), reply in zip(questions.items(), self._ask([*questions.values()], exact), strict=True):
-            trial.take(reply, not self.task.fast_copy or question.key in self._asked_exactly)
+    def extend(self, tests: Sequence[InvarianceTest], rows: int, limit: int | None = None) -> None:
+        """Make each test's typical draw on so many more of its rows. A limit cuts all tests alike."""
+        turns = list(in_turn([(test, row) for row in test.rows[len(test.draws) :][:rows]] for test in tests))
+        trials = self.keep(self.ask((test.draw(row) for test, row in turns), limit))
+        for (test, _), trial in zip(turns, trials, strict=False):
+            test.draws.append(trial)
 
-    def run(self, changes: Sequence[tuple[Kind, Change]], limit: int | None = None) -> list[Trial]:
-        """As `trials`, and each is noted under its kind."""
-        trials = self.trials([change for _, change in changes], limit)
-        for (kind, _), trial in zip(changes, trials, strict=False):
-            self.note(kind, trial)
-        return trials
-
-    def note(self, kind: Kind, trial: Trial) -> None:
-        if not trial.change.edits:
-            return
-        lowest, name = self.lowest_margins[kind], trial.row.id
-        if trial.margin < (earlier := lowest.get(name, inf)):
-            lowest[name] = trial.margin
-            self.breakers[kind.adds_sentence][name] += trial.margin < 0 <= earlier
-        self.scored[kind.name] += 1
-        if trial.error:
-            self.errors[kind.name].append(f"id {name}: {trial.error}")
-        if trial.margin < self.doubt:
-            self.possible_failures.append((kind, trial))
-
-    def extend(self, arms: Sequence[Arm], rows: int, limit: int | None = None) -> None:
-        """Make each arm's typical draw on so many more of its rows. A limit cuts all arms alike."""
-        draws = list(in_turn([(arm, change) for change in arm.next_draws(rows)] for arm in arms))
-        trials = self.run([(arm.kind, change) for arm, change in draws], limit)
-        for (arm, _), trial in zip(draws, trials, strict=False):
-            arm.draws.append(trial)
+    def measure(self, tests: Sequence[InvarianceTest], queries: int) -> None:
+        """Spend up to so many queries on typical draws. The next go to the tests whose rates are least sure."""
+        end = min(self.budget, self.spent + queries)
+        while (unfinished := [test for test in tests if len(test.draws) < len(test.rows)]) and self.spent < end:
+            least_sure = sorted(unfinished, key=lambda test: -test.uncertainty)[:TESTS_AT_ONCE]
+            self.extend(least_sure, max(LEAST_ROWS_AT_ONCE, len(least_sure[0].draws) // 8), end - self.spent)
 
     def drive(self, searches: Iterable[tuple[Row, Steps[T]]]) -> list[T]:
         """Run the searches side by side, so that their texts are scored together. Returns each one's result.
@@ -281,7 +354,7 @@ class Experiment:
         replies: dict[int, Any] = dict.fromkeys(range(len(started)))
         results: dict[int, T] = {}
         while replies:
-            requests: dict[int, list[Change]] = {}
+            requests: dict[int, list[Trial]] = {}
             for number, reply in replies.items():
                 row, search = started[number]
                 try:
@@ -290,28 +363,48 @@ class Experiment:
                     results[number] = finished.value
                 else:
                     assert isinstance(request, list)  # No search of a scan asks for a gradient or for another model.
-                    requests[number] = [Change(row, edits) for edits in request]
-            trials = iter(self.trials(chain.from_iterable(requests.values())))
+                    requests[number] = [Trial(row, edits) for edits in request]
+            trials = iter(self.ask(chain.from_iterable(requests.values())))
             replies = {number: [one.margin for one in islice(trials, len(asked))] for number, asked in requests.items()}
         return [results[number] for number in range(len(started))]
 
-    def _ask(self, questions: Sequence[_Question], exact: bool) -> list[dict[str, Any]]:
+    def _answer(self, questions: dict[Trial, _Question], exact: bool) -> None:
+        replies = self._replies([*questions.values()], exact)
+        for (trial, question), reply in zip(questions.items(), replies, strict=True):
+            trial.reply, trial.margin = reply, reply.get("margin", inf)
+            trial.is_confirmed = not self.task.fast_copy or question.key in self._asked_exactly
+
+    def _replies(self, questions: Sequence[_Question], exact: bool) -> list[dict[str, Any]]:
         """The stored reply to each question: the model's own if `exact` asks for that, now or earlier."""
         keys = [question.key for question in questions]
-        unpaid = set(keys) - self.asked
-        self.asked |= unpaid
+        unpaid = set(keys) - self._asked
+        self._asked |= unpaid
         if self.task.fast_copy:
             self._asked_exactly.update(keys if exact else ())
             keys = [key if key in self._asked_exactly else f"copy {key}" for key in keys]
         known = self.replies.known
         new = {key: question for key, question in zip(keys, questions, strict=True) if key not in known}
-        for batch in _batches(new, self._characters_at_once):
+        for batch in self._batches(new):
             outputs = self._outputs([new[key].model_input for key in batch], exact)
-            self.replies.add({key: self._reply(new[key], outputs[new[key].model_input]) for key in batch})
+            self.replies.add({key: self._reply(new[key].row, outputs[new[key].model_input]) for key in batch})
             self.advance(len(paid := unpaid.intersection(new[key].key for key in batch)))
             unpaid -= paid
         self.advance(len(unpaid))
         return [known[key] for key in keys]
+
+    def _batches(self, questions: dict[str, _Question]) -> Iterator[list[str]]:
+        """The questions' keys in batches, with inputs of like lengths together."""
+        characters = CHARACTERS_AT_ONCE_IF_FAST if getattr(self.task.model, "fast", False) else CHARACTERS_AT_ONCE
+        characters *= self.workers.count if self.workers else self.task.model.concurrency
+        lengths = {key: len(str(question.model_input)) for key, question in questions.items()}
+        batch: list[str] = []
+        for key in sorted(lengths, key=lengths.__getitem__):
+            batch.append(key)
+            if len(batch) * lengths[key] >= characters:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
 
     def _outputs(self, inputs: Sequence[Hashable], exact: bool) -> dict[Hashable, Any]:
         if exact and self.task.fast_copy:
@@ -321,10 +414,10 @@ class Experiment:
             outputs |= score_all((item for item in inputs if isinstance(outputs[item], Exception)), self.task.exact)
         return outputs
 
-    def _reply(self, question: _Question, output: Any) -> dict[str, Any]:
+    def _reply(self, row: Row | None, output: Any) -> dict[str, Any]:
         if isinstance(output, Exception):
             return {"error": f"{type(output).__name__}: {output}"}
-        if (row := question.row) is None:
+        if row is None:
             return {"output": self.task.stored(output)}
         if (margin := float(row.goal.margin(output))) >= 0:
             return {"margin": margin}
@@ -334,16 +427,3 @@ class Experiment:
 
 def _scored(task: Task, inputs: Sequence[Hashable]) -> Iterable[tuple[Hashable, Any]]:
     return score_all(inputs, task.score).items()
-
-
-def _batches(questions: dict[str, _Question], characters: int) -> Iterable[list[str]]:
-    """The questions' keys in batches, with inputs of like lengths together."""
-    lengths = {key: len(str(question.model_input)) for key, question in questions.items()}
-    batch: list[str] = []
-    for key in sorted(lengths, key=lengths.__getitem__):
-        batch.append(key)
-        if len(batch) * lengths[key] >= characters:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

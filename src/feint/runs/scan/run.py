@@ -1,59 +1,183 @@
-"""A scan from start to end: its kinds, its budget and its folder."""
+"""A scan from start to end: its plan, the order of its steps with each one's share of the budget, and its folder."""
 
 import gc
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import islice
 
+from feint.attacks.engine.referee import Case
 from feint.data.outputs import write_rows
 from feint.data.pairs import read_pairs
 from feint.errors import FeintError
-from feint.fingerprints import digest
+from feint.fingerprints import described, digest
 from feint.options.groups import AttackOptions, RunOptions, ScanOptions
-from feint.progress import note, progress, stopwatch
+from feint.progress import note, progress, stopwatch, warnings_so_far
 from feint.runs import workers
 from feint.runs.folder import REPLIES, SCAN, SUMMARY, TO_LABEL, Replies, RunFolder
 from feint.runs.resuming import opened, settle
-from feint.runs.scan.experiment import Experiment
-from feint.runs.scan.findings import failure_records, uncounted_summary
-from feint.runs.scan.kinds import Choice, Pairs, choose_kinds, observed_kinds, settings_of
-from feint.runs.scan.observation import Observation
-from feint.runs.scan.schedule import Schedule
-from feint.runs.scan.summary import UNCOUNTED, ScanSummary, counted
+from feint.runs.scan.causes import find_causes
+from feint.runs.scan.experiment import Experiment, InvarianceTest
+from feint.runs.scan.kinds import Pairs, choose_kinds, observed_kinds
+from feint.runs.scan.search import search_worst_cases, split, suspects
+from feint.runs.scan.summary import UNCOUNTED, Figures, counted, failure_records, uncounted_summary
+from feint.runs.scan.traffic import Observation, shuffled_cases
 from feint.storage import checksum, write_json
+from feint.tasks.manifest import Job, Manifest
 from feint.tasks.task import ENDPOINT_BUDGET, Task
-from feint.tasks.traffic import known_words, on_traffic
 
+LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.
+QUERIES_A_ROW, QUERIES_A_ROW_IF_FEW, FEW_ROWS = 40, 16, 60
+FIRST_ROWS = 24  # Every kind gets so many rows before anything is shown.
+# These are shares of the budget. Observing and the user's pairs take theirs first, and the others are of the rest.
+# What a step leaves goes to the later ones.
+OBSERVING, PAIRS, FIRST_LOOK = 1 / 3, 0.5, 0.5
+KIND_RATES, SCREENING, SUSPECTS, RATES, CAUSES = 0.13, 0.15, 0.04, 0.13, 0.07
+SUSPECT_ROWS = 32  # A variant under suspicion gets at least so many fresh rows.
+# Where no more kinds than this fail, searches will need little, and the screening gets twice its share.
+QUIET_KINDS = 2
+SURE = 0.03  # Further rows are scored only for a rate whose interval is wider than this.
+FURTHER_ROWS_AT_ONCE = 64
 EARLY_FINDINGS = 3
 OBJECTS_A_COLLECTION = 100_000
-LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.
 
 
-class Plan(NamedTuple):
-    """All that a scan settles before it asks the model anything."""
+class Scan:
+    def __init__(self, task: Task, options: ScanOptions, attacking: AttackOptions) -> None:
+        """Settle what is tried, and on what budget. This asks the model nothing."""
+        task.refuse_foreign(attacking)
+        self.task, self.options = task, options
+        self.observation = Observation(task, options, observed_kinds(options))
+        self.choice = choose_kinds(task, options, attacking, self.observation.traffic)
+        self.pairs = None if options.pairs is None else Pairs(read_pairs(options.pairs), task)
+        only_observes = options.kinds is not None and self.observation.traffic.kinds
+        if not (self.choice.kinds or self.choice.not_tried or self.pairs or only_observes):
+            raise FeintError("--skip leaves no kind to try")
+        self.budget = self._budget(options.budget)
 
-    choice: Choice
-    pairs: Pairs | None
-    observation: Observation
-    budget: int
+    def _budget(self, wanted: int | None) -> int:
+        """Observing adds up to a half to the default budget, and the user's pairs at most double it."""
+        loading, cap = self.task.loading_queries, self.task.model.max_total_queries
+        least = loading + LEAST_QUERIES
+        if wanted is not None and wanted < least:
+            raise FeintError(
+                f"--budget {wanted}: is too small to load the model and try one change; that takes {least}"
+            )
+        usual = self.task.scan_budget() if cap is None else min(cap, ENDPOINT_BUDGET)
+        for_pairs = min(usual, self.pairs.cost + loading) if self.pairs else 0
+        total = usual + min(usual // 2, self.observation.cost) + for_pairs
+        return int(wanted or 0) or max(least, min(total, cap or total))
+
+    def manifest(self) -> Manifest[Job]:
+        kinds, traffic = [*self.choice.kinds, *filter(None, [self.pairs])], self.observation.traffic
+        settings = {
+            "kinds": [kind.name for kind in kinds],
+            "settings": {kind.name: digest(described(kind.settings)) for kind in kinds},
+            "traffic": digest([message.original for message in traffic.messages], traffic.kinds),
+        }
+        return self.task.manifest(SCAN, settings, self.budget)
+
+    def run(self, experiment: Experiment, show: Callable[[], None]) -> None:
+        """Take every step. `show` is called whenever there are new findings to show."""
+        observing = int(OBSERVING * experiment.budget)
+        budget = experiment.budget - min(self.observation.cost, observing)
+        pair_queries = min(self.pairs.cost, int(PAIRS * budget)) if self.pairs else 0
+        budget -= pair_queries
+        cases = (case for case in shuffled_cases(self.task) if case.goal or case.fault)
+        wanted = max(1, budget // QUERIES_A_ROW, min(FEW_ROWS, budget // QUERIES_A_ROW_IF_FEW))
+        rows = experiment.rows = experiment.sample(islice(cases, wanted))
+        if experiment.row_errors and not any(experiment.sampled.values()):
+            raise FeintError(f"the model failed on every example: {next(iter(experiment.row_errors.values()))}")
+
+        wholes = [InvarianceTest(kind, kind.variants, rows, self.task.options.seed) for kind in self.choice.kinds]
+        experiment.tests = experiment.kind_tests = wholes
+        experiment.extend(wholes, FIRST_ROWS, int(FIRST_LOOK * budget))
+        _check(experiment)
+        show()
+        self.observation.run(experiment, observing)
+        if self.pairs:
+            self.pairs.score(experiment, min(pair_queries, experiment.left))
+        if rows:
+            _measure_rates(experiment, budget)
+            _check(experiment)
+            show()
+        find_causes(experiment, int(CAUSES * budget))
+        if rows:
+            search_worst_cases(experiment)
+        if self.pairs:
+            self.pairs.score(experiment, experiment.left - int(CAUSES * budget))
+        _measure_further(experiment, cases)
+        _confirm_worst_cases(experiment)
+        find_causes(experiment, experiment.left)
+
+    def uncounted(self, experiment: Experiment, manifest: Manifest[Job]) -> Figures:
+        summary = uncounted_summary(experiment, manifest, self.options)
+        faults = [*summary["faults"], *self.choice.faults]
+        warnings = [*manifest.warnings, *faults, *summary["warnings"], *(self.pairs.warnings() if self.pairs else ())]
+        return {
+            **summary,
+            "observed": self.observation.summary(experiment),
+            "skipped_kinds": self.choice.skipped,
+            "not_tried": self.choice.not_tried,
+            "faults": faults,
+            "warnings": warnings_so_far(*warnings),
+        }
 
 
-def plan_scan(task: Task, scan: ScanOptions, attacking: AttackOptions) -> Plan:
-    task.refuse_foreign(attacking)
-    real = on_traffic(task, scan.traffic)
-    is_wanted = scan.traffic is not None or scan.max_affected is not None
-    observation = Observation(real, observed_kinds(scan), known_words(real, scan.train), is_wanted)
-    choice = choose_kinds(task, scan, attacking, observation.traffic)
-    pairs = None if scan.pairs is None else Pairs(read_pairs(scan.pairs), task)
-    if (
-        not choice.kinds
-        and not choice.not_tried
-        and not pairs
-        and not (scan.kinds is not None and observation.traffic.kinds)
-    ):
-        raise FeintError("--skip leaves no kind to try")
-    return Plan(choice, pairs, observation, _budget(task, pairs, observation, scan.budget))
+def _measure_rates(experiment: Experiment, budget: int) -> None:
+    """Measure each kind's rate, and then those of its variants that stand out."""
+    wholes = experiment.kind_tests
+    experiment.measure(wholes, int(KIND_RATES * budget))
+    is_quiet = sum(bool(whole.failures) for whole in wholes) <= QUIET_KINDS
+    affordable = max(1, int(SUSPECTS * budget) // SUSPECT_ROWS)
+    variants = list(islice(suspects(experiment, int(SCREENING * (1 + is_quiet) * budget)), affordable))
+    experiment.extend(variants, SUSPECT_ROWS)
+    experiment.measure([*variants, *wholes], int(RATES * budget))
+    experiment.tests = [test for whole in wholes for test in split(experiment, whole, variants)]
+
+
+def _measure_further(experiment: Experiment, cases: Iterator[Case]) -> None:
+    """Spend what is left on the tests that have failures: first on their own rows, and then on the data's others."""
+    tests = [test for test in experiment.tests if test.failures]
+    experiment.measure(tests, experiment.left)
+    while unsure := [test for test in tests if test.uncertainty > SURE]:
+        affordable = experiment.left // (1 + experiment.is_noisy + len(unsure))
+        # Scoring a row costs a query too, which is not worth it for a handful.
+        if affordable < FURTHER_ROWS_AT_ONCE or not (further := list(islice(cases, FURTHER_ROWS_AT_ONCE))):
+            return
+        rows = experiment.sample(further)
+        for test in unsure:
+            test.rows += test.suited(rows)
+        experiment.extend(unsure, len(rows))
+
+
+def _confirm_draws(experiment: Experiment) -> None:
+    experiment.confirm(trial for test in experiment.kind_tests + experiment.all_tests for trial in test.draws)
+
+
+def _check(experiment: Experiment) -> None:
+    """Ask again about a failure or two of each test. Slips too rare for the controls are among those."""
+    _confirm_draws(experiment)
+    if not experiment.is_noisy:
+        failures = (test.failures for test in experiment.tests)
+        experiment.repeating([trial for trials in failures for trial in (*trials[:1], *trials[1:][-1:])])
+
+
+def _confirm_worst_cases(experiment: Experiment) -> None:
+    """One failure puts a row into a test's worst case, so only a copy's surest is confirmed, until one holds."""
+    _confirm_draws(experiment)
+    by_row = defaultdict(list)
+    for test, trial in experiment.by_test(sorted(experiment.possible_failures, key=lambda trial: trial.margin)):
+        by_row[test, trial.row.id].append(trial)
+    waiting = list(by_row.values())
+    while waiting := [
+        doubted
+        for trials in waiting
+        if not any(one.is_confirmed and one.failed for one in trials)
+        and (doubted := [one for one in trials if not one.is_confirmed])
+    ]:
+        experiment.confirm(trials[0] for trials in waiting)
 
 
 @contextmanager
@@ -68,68 +192,41 @@ def _collecting_seldom() -> Iterator[None]:
 
 
 @_collecting_seldom()
-def run_scan(task: Task, scan: ScanOptions, attacking: AttackOptions, options: RunOptions) -> RunFolder:
+def run_scan(task: Task, options: ScanOptions, attacking: AttackOptions, running: RunOptions) -> RunFolder:
     """Scan a task's model, or resume doing so."""
-    if isinstance(scan.train, Iterator):  # These rows are read twice.
-        scan = replace(scan, train=list(scan.train))
-    task.ready_for_scan(scan.train)
-    choice, pairs, observation, budget = plan_scan(task, scan, attacking)
-    settings = settings_of([*choice.kinds, *filter(None, [pairs])])
-    settings["traffic"] = digest([row.case.text for row in observation.rows], observation.traffic.kinds)
-    manifest = task.manifest(SCAN, settings, budget)
-    is_gated = bool(scan.given("max_rate", "max_affected"))
+    if isinstance(options.train, Iterator):  # These rows are read twice.
+        options = replace(options, train=list(options.train))
+    task.ready_for_scan(options.train)
+    scan = Scan(task, options, attacking)
+    manifest, is_gated = scan.manifest(), bool(options.given("max_rate", "max_affected"))
 
-    with workers.started(options, task.model) as spread, opened(task, manifest, options, is_gated) as run:
-        is_finished = (run.path / SUMMARY).exists()
-        elapsed, queries = stopwatch(), budget - task.loading_queries
+    def show_so_far() -> None:
+        if not (run.path / SUMMARY).exists():
+            run.write_records(records := failure_records(experiment))
+            findings = counted(scan.uncounted(experiment, manifest), records)["findings"]
+            told = ["{title} breaks {failures} of {rows}".format(**one) for one in findings if one["failures"]]
+            first = "; ".join(told[:EARLY_FINDINGS]) or "no failure"
+            note(f"so far, after {experiment.spent} of {scan.budget} queries: {first}")
+
+    with workers.started(running, task.model) as spread, opened(task, manifest, running, is_gated) as run:
+        elapsed, queries = stopwatch(), scan.budget - task.loading_queries
         with run.appending(REPLIES) as append, progress("scan", queries) as advance:
             experiment = Experiment(task, Replies(run, append), queries, spread, advance)
-            schedule = Schedule(experiment, choice.kinds, pairs, observation)
-
-            def show_so_far() -> None:
-                if not is_finished:
-                    run.write_records(records := failure_records(schedule, task.groups))
-                    _note_findings(counted(uncounted_summary(schedule, manifest, choice, scan), records))
-
-            schedule.run(show_so_far)
+            scan.run(experiment, show_so_far)
         seconds = run.stored_seconds + elapsed()
         (run.path / SUMMARY).unlink(missing_ok=True)
-        run.write_records(failure_records(schedule, task.groups))
-        settle(run, task, manifest, options)
-        uncounted = replace(uncounted_summary(schedule, manifest, choice, scan), seconds=seconds, usage=task.usage)
-        _export(run, observation)
-        write_json(run.path / UNCOUNTED, uncounted.to_json())
-        write_json(run.path / SUMMARY, counted(uncounted, list(run.records())).to_json())
+        run.write_records(failure_records(experiment))
+        settle(run, task, manifest, running)
+        uncounted = {**scan.uncounted(experiment, manifest), "seconds": seconds}
+        _export(run, scan.observation.rows_to_label())
+        write_json(run.path / UNCOUNTED, uncounted)
+        write_json(run.path / SUMMARY, counted(uncounted, list(run.records())))
     return run
 
 
-def _budget(task: Task, pairs: Pairs | None, observation: Observation, wanted: int | None) -> int:
-    """Observing adds up to a half to the default budget, and the user's pairs at most double it."""
-    least = task.loading_queries + LEAST_QUERIES
-    if wanted is not None and wanted < least:
-        raise FeintError(f"--budget {wanted}: is too small to load the model and try one change; that takes {least}")
-    cap = task.model.max_total_queries
-    usual = task.scan_budget() if cap is None else min(cap, ENDPOINT_BUDGET)
-    total = usual + min(usual // 2, observation.cost) + min(usual, pairs.cost + task.loading_queries if pairs else 0)
-    return int(wanted or 0) or max(least, min(total, cap or total))
-
-
-def _export(run: RunFolder, observation: Observation) -> None:
-    """The rows whose answer changed, as a data file that lacks only labels. One that the user has begun on stays."""
+def _export(run: RunFolder, rows: list[Figures]) -> None:
+    """Write the rows to label. A file that the user has begun on stays."""
     path = run.path / TO_LABEL
-    rows = [
-        {
-            "id": record.id,
-            **{name: value for name, value in record.inputs.items() if name != "answers"},
-            record.field: record.original,
-            "label" if observation.task.classes else "answer": record.gold,
-            "tidied": record.attacked,
-            "model_said": record.before,
-            "model_said_if_tidied": record.after,
-            "kinds": record.attack,
-        }
-        for record in observation.changed_rows()
-    ]
     if path.exists() and checksum(path) != run.manifest.exported:
         note(f"{path}: has been edited, and stays as it is")
     elif rows:
@@ -137,9 +234,3 @@ def _export(run: RunFolder, observation: Observation) -> None:
         run.amend(exported=checksum(path))
     else:
         path.unlink(missing_ok=True)
-
-
-def _note_findings(summary: ScanSummary) -> None:
-    findings = [finding for finding in summary.findings if finding.failures][:EARLY_FINDINGS]
-    told = "; ".join(f"{one.title} breaks {one.failures} of {one.rows}" for one in findings)
-    note(f"so far, after {summary.queries} of {summary.budget} queries: {told or 'no failure'}")

@@ -1,348 +1,322 @@
-"""What a scan found, as its `summary.json` stores it, and how that is counted from its records.
+"""What a scan found: its records, and the summary that is counted from them.
 
 A row fails when the model had it right and an edit turns it wrong. Without labels, any changed answer is a failure.
+A reviewer may mark failures as invalid later, so the summary is made in two steps. The uncounted one says what was
+measured, and `counted` adds all that follows from the records.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median_low
-from typing import Any
+from typing import Any, TypeVar
 
-import msgspec
-
-from feint.attacks.engine.records import Record
+from feint.attacks.engine.records import Record, language_detail
+from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
 from feint.data.pairs import Marks
 from feint.errors import FeintError
-from feint.models.endpoint.settings import Usage
+from feint.options.groups import ScanOptions
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.marking import MarkedRun, mark_run
+from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
 from feint.storage import read_json, write_json
-from feint.tasks.manifest import NotTried
-from feint.tasks.summary import Floor, GateResult, Interval
+from feint.tasks.manifest import Job, Manifest
+from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Floor
+from feint.text.edits import in_order
 
-UNCOUNTED = "uncounted.json"  # The summary before any failure is counted, with a finding for all that was measured.
+T = TypeVar("T")
+Figures = dict[str, Any]  # A summary, or a part of one, as `summary.json` stores it.
+UNCOUNTED = "uncounted.json"
 EXAMPLES_SHOWN = 3
-FEWEST_ROWS = 10  # No gate passes on fewer right rows than this, or on fewer observed ones.
+FEWEST_ROWS = 10  # No gate passes on fewer right rows than this, or on fewer observed ones,
+LEAST_RIGHT = 0.2  # nor with a smaller share of right rows.
+FEWEST_DRAWS = 5  # A kind that the budget cuts off before so many rows has not been measured.
 LOUDEST_NOISE = 0.2  # Under more random answers than this, no observed share can be told.
+UNSETTLED_P = 0.02
 NAMED = 3  # A gate that fails names so many findings.
+NO_RATE = {"failures": 0, "rate": None, "rate_interval": None}  # That of a kind that changed no row.
+# Every version of Feint has stored these keys of a summary. The others get these values where it stored none.
+KEYS = {"task", "model", "data", "labelled", "examples", "right", "queries", "warnings", "faults", "max_rate", "gate"}
+LATER_KEYS: Figures = {"trainable": False, "languages": [], "by_language": {}, "not_tried": {}}
+LATER_KEYS |= dict.fromkeys(["observed", "coverage", "floor", "max_affected", "gated_kinds", "usage"])
+LATER_KEYS_OF_A_FINDING: Figures = {"tried": None, "floor_failures": 0, "seen": None, "by_language": {}}
 
 
-@dataclass(frozen=True)
-class Move:
-    """So many of a finding's failures went from one class to another."""
-
-    before: str
-    after: str
-    count: int
-
-
-@dataclass(frozen=True)
-class Origin:
-    """How a cause is spread over the training rows, which is where the model learned it."""
-
-    label: str
-    class_share: float  # The share of that class's rows that hold the cause.
-    other_share: float  # The share of all other rows that hold it.
-    class_rows: int
-    other_rows: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """The control that confirmed a cause, on rows that did not suggest it."""
-
-    added: bool  # The edit brings the cause into the text. Otherwise the cause is a word that the edit changes.
-    rows: int
-    failures: int  # So many of the rows fail with the whole edit,
-    control_failures: int  # and so many with the cause left out of it.
-    p_value: float
-    origin: Origin | None = None  # It needs `--train`.
+def failure_records(experiment: Experiment) -> list[Record]:
+    """One record for each failure, with the details by which it is counted. Those that chance explains get none."""
+    tests, wholes = experiment.all_tests, experiment.kind_tests + experiment.pair_tests
+    searched = {row.id for row in experiment.rows} | {row.id for test in experiment.pair_tests for row in test.rows}
+    typical = {(test, trial.row.id, trial.text) for test in tests for trial in test.failures}
+    drawn = {(trial.kind, trial.row.id, trial.text) for whole in wholes for trial in whole.failures}
+    above_floor = {*filter(experiment.exceeds_floor, tests)}
+    records: dict[tuple[InvarianceTest, str, str], Record] = {}
+    for test, trial in experiment.by_test(one for one in experiment.possible_failures if one.failed):
+        key = test, trial.row.id, trial.text
+        if key in records or not trial.is_confirmed or test not in above_floor or experiment.controls.get(trial.row.id):
+            continue
+        counting = {
+            "finding": test.id,
+            "variant": trial.variant,
+            "typical": key in typical,
+            "kind_draw": (trial.kind, *key[1:]) in drawn,
+            **({} if trial.row.id in searched else {"further": True}),
+            **({"group": group} if (group := _group(experiment, trial.row.case.id)) else {}),
+        }
+        records[key] = _record(trial, counting)
+    return list(records.values())
 
 
-@dataclass(frozen=True, kw_only=True)
-class GroupRate:
-    """A finding's rates among the rows of one language, or with one value in the `--by` column."""
-
-    rows: int
-    failures: int = 0
-    rate: float = 0.0
-    rate_interval: Interval = None
-    worst_rows: int = 0
-    worst_failures: int = 0
-    worst_rate: float = 0.0
+def _group(experiment: Experiment, row_id: str) -> str:
+    """A row's value in the `--by` column. One of the user's pairs has that of the row that it starts from, if any."""
+    return experiment.task.groups.value_by_id.get(row_id, "") if experiment.task.groups else ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Finding:
-    """One way in which the model breaks: a kind of variation, or one variant of it that behaves unlike the rest."""
-
-    id: str  # Each of its records has this as `details["finding"]`.
-    kind: str
-    variant: str | None  # None stands for all of the kind's variants that have no finding of their own.
-    title: str  # What is done to a text, in plain words. It may quote the user's own text.
-    rate: float = 0.0  # The typical rate: `failures` of `rows` right answers were turned wrong by one seeded draw.
-    rate_interval: Interval = None
-    failures: int = 0
-    rows: int
-    changed: int  # The draw changed so many of the rows. It had nothing to change in the others.
-    tried: int | None = None  # A planting found something to plant on so many of the rows. Any other kind tried all.
-    floor_failures: int = 0  # So many failures are put down to a model that answers at random, and do not count.
-    worst_rate: float = 0.0  # The share of right answers that any try turned wrong. A longer search may find more.
-    worst_failures: int = 0
-    worst_rows: int
-    seen: float | None = None  # The share of the real rows that are written so, where Feint can tell.
-    adds_sentence: bool
-    may_change_label: bool
-    moves: list[Move] = field(default_factory=list)  # The commonest come first. A reader has none.
-    cause: str | None  # The words that matter, if a control has confirmed them.
-    evidence: Evidence | None
-    examples: list[Record] = field(default_factory=list)
-    by: dict[str, GroupRate] = field(default_factory=dict)
-    by_language: dict[str, GroupRate] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TriedKind:
-    """A kind that was tried, whether or not it broke anything."""
-
-    kind: str
-    description: str
-    rows: int
-    changed: int
-    failures: int = 0
-    floor_failures: int = 0
-    rate: float | None = None  # A kind that changed no row has none.
-    rate_interval: Interval = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupAccuracy:
-    """The rows of one language, or with one value in the `--by` column."""
-
-    examples: int
-    clean_accuracy: float | None
-    clean_accuracy_interval: Interval
-
-
-@dataclass(frozen=True, kw_only=True)
-class Phrase:
-    """Some text that recurs across the real rows. A doubtful one is taken out of a few of them."""
-
-    text: str
-    seen: float
-    asked: int | None = None
-    changed_rows: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ObservedKind:
-    """One thing that real rows hold, and that is no part of their meaning."""
-
-    kind: str
-    seen: float  # The share of all rows that have it,
-    changed: float  # and the share of all rows whose answer hangs on it.
-    asked: int  # The model was asked about so many of the rows that have it, and so many of those changed.
-    changed_rows: int
-    mended: int | None  # Of the changed rows with labels, tidying made so many right, and so many wrong.
-    broken: int | None
-    lines: list[Phrase]  # Those of `template`.
-    examples: list[Record]  # Rows whose answer changed, if any did. `attacked` is the tidied text.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Observed:
-    """What happens to the real rows today."""
-
-    source: str
-    rows: int  # So many were read, of the `rows_in_data`,
-    rows_in_data: int
-    untidy: int  # so many of them hold something to undo,
-    asked: int  # and the model answered so many of those.
-    measured_rows: int  # Those are the untidy ones of so many rows, on which the shares of changes rest.
-    is_tidy: bool  # The rows show too little to lead the report, or to rank the findings.
-    affected: float | None  # The share of all rows whose answer changes when all is undone.
-    affected_interval: Interval
-    mended: int | None
-    broken: int | None
-    looked_for: list[str]
-    kinds: list[ObservedKind]  # Those that were seen. The one that changes most answers comes first.
-    doubtful: list[Phrase]  # These may be the message itself, and so count only where `--kinds` names `phrase`.
-    faults: list[str]  # With any of these, `--max-affected` does not pass.
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScanSummary:
-    task: str
-    model: str
-    data: str
-    labelled: bool
-    has_classes: bool = True  # A reader has none.
-    trainable: bool = False  # `feint harden` can train this model.
-    observed: Observed | None = None  # A scan by an earlier version has none.
-    findings: list[Finding]  # The likeliest harm comes first or, where the rows are tidy, the highest typical rate.
-    next_command: str = ""
-    next_reason: str = ""  # What that command is for, as one sentence.
-    examples: int  # The rows that were scored, of the `rows_in_data`.
-    rows_in_data: int
-    right: int  # The model had so many of them right, and only those are varied.
-    broken: int = 0  # So many of those have a failure.
-    errors: int
-    clean_accuracy: float | None  # It is None without labels.
-    clean_accuracy_interval: Interval
-    kinds: list[TriedKind]
-    skipped_kinds: dict[str, str]  # The kinds that were not tried, each with the reason.
-    marked_invalid: int = 0  # So many failures are left out of every figure, since `--marks` names them.
-    by_column: str | None
-    by: dict[str, GroupAccuracy]
-    languages: list[str] = field(default_factory=list)  # The codes of the data's, commonest first.
-    by_language: dict[str, GroupAccuracy] = field(default_factory=dict)  # Empty unless the rows have several.
-    not_tried: NotTried = field(default_factory=dict)
-    queries: int
-    budget: int
-    warnings: list[str]
-    faults: list[str] = field(default_factory=list)  # With any of these warnings, no gate passes.
-    coverage: float | None = None  # The share of the right rows in whose language any of the kinds can work.
-    floor: Floor | None = None  # A model has one if it answers at random.
-    max_rate: float | None = None
-    max_affected: float | None = None
-    gated_kinds: list[str] | None = None
-    seconds: float = 0.0
-    usage: Usage | None = None  # What the last command sent to endpoints.
-    gate: GateResult | None = None
-
-    def is_gated(self, finding: Finding) -> bool:
-        return not finding.may_change_label if self.gated_kinds is None else finding.kind in self.gated_kinds
-
-    def to_json(self) -> dict[str, Any]:
-        stored = asdict(self)
-        owners: list[Any] = [*self.findings, *(self.observed.kinds if self.observed else ())]
-        for stored_owner, owner in zip(_having_examples(stored), owners, strict=True):
-            stored_owner["examples"] = [record.to_json() for record in owner.examples]
-        return stored
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "ScanSummary":
-        stored = deepcopy(stored)
-        for owner in _having_examples(stored):
-            owner["examples"] = [*map(Record.from_json, owner["examples"])]
-        return msgspec.convert(stored, cls)
-
-
-def _having_examples(stored: dict[str, Any]) -> list[dict[str, Any]]:
-    return [*stored["findings"], *(stored.get("observed") or {}).get("kinds", ())]
-
-
-def read_scan(folder: Path) -> ScanSummary:
-    """The summary of the finished scan in a folder."""
-    run = RunFolder(folder)
-    if not run.is_scan:
-        raise FeintError(f"{folder}: holds no scan; make one with `feint scan MODEL DATA --out {folder}`")
-    if not (folder / SUMMARY).exists():
-        raise FeintError(f"{folder}: the scan is unfinished; run its command again to resume it")
-    try:
-        return ScanSummary.from_json(read_json(folder / SUMMARY))
-    except (KeyError, TypeError, msgspec.ValidationError) as error:
-        raise FeintError(f"{folder / SUMMARY}: damaged ({error}); run the scan's command again") from error
-
-
-def recount(run: RunFolder, marks: Marks) -> ScanSummary:
-    """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
-    summary = under_marks(run, marks)
-    mark_run(run, marks)
-    write_json(run.path / SUMMARY, summary.to_json())
-    return summary
-
-
-def under_marks(run: RunFolder, marks: Marks) -> ScanSummary:
-    stored, uncounted = read_scan(run.path), ScanSummary.from_json(read_json(run.path / UNCOUNTED))
-    summary = counted(uncounted, list(MarkedRun(run, marks).records()))
-    return replace(summary, next_command=stored.next_command, next_reason=stored.next_reason)
-
-
-def counted(summary: ScanSummary, records: Sequence[Record]) -> ScanSummary:
-    """The summary with the figures of these records. Whatever has no failure is no finding."""
-    failures = [record for record in records if record.status == "fooled"]
-    by_finding = _grouped(failures, lambda record: record.details["finding"])
-    findings = [
-        _counted(one, by_finding[one.id], summary.has_classes) for one in summary.findings if one.id in by_finding
-    ]
-    findings.sort(key=lambda finding: (-finding.rate, -finding.worst_rate))
-    if summary.observed and not summary.observed.is_tidy:
-        findings.sort(key=_likely_harm, reverse=True)
-    drawn = Counter(record.attack for record in failures if record.details["kind_draw"])
-    kinds = [
-        replace(
-            kind,
-            failures=drawn[kind.kind],
-            rate=share(max(0, drawn[kind.kind] - kind.floor_failures), kind.rows),
-            rate_interval=interval(max(0, drawn[kind.kind] - kind.floor_failures), kind.rows),
-        )
-        if kind.changed
-        else kind
-        for kind in summary.kinds
-    ]
-    return replace(
-        summary,
-        findings=findings,
-        kinds=kinds,
-        broken=len({record.id for record in failures if record.attack != "pairs"}),
-        marked_invalid=len(records) - len(failures),
-        gate=_gate(summary, findings),
+def _record(trial: Trial, counting: Figures) -> Record:
+    row, case = trial.row, trial.row.case
+    return Record(
+        id=row.id,
+        status="fooled",
+        gold=row.goal.gold,
+        before=row.answer,
+        after=trial.reply["answer"],
+        attack=trial.kind,
+        field=case.field_name,
+        original=case.text,
+        inputs=dict(case.inputs),
+        attacked=trial.text,
+        edits=in_order(trial.edits),
+        queries=1 + trial.queries,
+        stopped=None,
+        details={**trial.reply["details"], **(trial.details or {}), **counting, **language_detail(case.language)},
     )
 
 
-def _likely_harm(finding: Finding) -> tuple[float, bool]:
-    """What cannot be counted in the rows stands between what occurs in them and what does not."""
-    return finding.rate * (finding.seen or 0), finding.seen is None and finding.rate > 0
+def uncounted_summary(experiment: Experiment, manifest: Manifest[Job], options: ScanOptions) -> Figures:
+    """What was scored and measured, with a finding for every test, and what makes the figures doubtful."""
+    task, sampled = experiment.task, experiment.sampled
+    by_kind = _grouped(experiment.kind_tests + experiment.pair_tests, lambda test: test.kind.name)
+    # A model may be right to go by a sum of money, so such a kind is gated only when it is named.
+    gated = [name for name, tests in by_kind.items() if options.kinds is not None or not tests[0].kind.may_change_label]
+    by_group = _grouped(sampled, lambda name: _group(experiment, name))
+    by_language = _grouped(sampled, lambda name: row.case.language.code if (row := sampled[name]) else "")
+    by_language = by_language if len(by_language) > 1 else {}
+    right = {name for name, row in sampled.items() if row and row.is_right}
+    floor = Floor.of(experiment.controls.values()) if experiment.is_noisy or manifest.unsteady else None
+
+    def accuracy(ids: Sequence[str]) -> Figures:
+        counts = (len(right.intersection(ids)), len(ids)) if manifest.labelled else (0, 0)
+        return {"examples": len(ids), "clean_accuracy": share(*counts), "clean_accuracy_interval": interval(*counts)}
+
+    return {
+        "task": manifest.job.task,
+        "model": manifest.model,
+        "data": manifest.data,
+        "labelled": manifest.labelled,
+        "has_classes": bool(task.classes),
+        "trainable": task.can_be_hardened,
+        "findings": [_finding(experiment, test, bool(by_language)) for test in experiment.all_tests],
+        "next_command": "",  # The report's advice fills these in.
+        "next_reason": "",
+        **accuracy(list(sampled)),
+        "rows_in_data": task.rows_in_file or manifest.rows,
+        "right": len(right),
+        "errors": len(experiment.row_errors),
+        "kinds": [
+            {"kind": name, "description": tests[0].kind.description, **_draws(experiment, tests)}
+            for name, tests in by_kind.items()
+        ],
+        "by_column": task.groups.column if task.groups else None,
+        "by": {group: accuracy(by_group[group]) for group in sorted(by_group)},
+        "languages": manifest.job.languages,
+        "by_language": {code: accuracy(by_language[code]) for code in sorted(by_language)},
+        "queries": experiment.spent,
+        "budget": manifest.job.max_queries,
+        "warnings": list(_warnings(experiment, manifest)),
+        "faults": [*_faults(experiment, manifest), *_unsettled(experiment, gated, options.max_rate)],
+        "coverage": share(len(experiment.rows) - _count_untried(experiment), len(experiment.rows)),
+        "floor": floor and asdict(floor),
+        "max_rate": options.max_rate,
+        "max_affected": options.max_affected,
+        "gated_kinds": gated,
+        "usage": task.usage and asdict(task.usage),  # What the last command sent to endpoints.
+    }
 
 
-def _grouped(records: Iterable[Record], key: Callable[[Record], str]) -> dict[str, list[Record]]:
+def _grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    """The items by their keys. One whose key is empty is in no group."""
     members = defaultdict(list)
-    for record in records:
-        members[key(record)].append(record)
+    for item in items:
+        if name := key(item):
+            members[name].append(item)
     return members
 
 
-def _rates(rows: int, worst_rows: int, records: Sequence[Record], floor_failures: int = 0) -> GroupRate:
+def _draws(experiment: Experiment, tests: Sequence[InvarianceTest]) -> Figures:
+    changed = [trial for test in tests for trial in test.changed]
+    return {
+        "rows": sum(len(test.draws) for test in tests),
+        "changed": len(changed),  # The draw had nothing to change in the others.
+        # So many rows failed unchanged and not under their draw. About as many of the draws' failures are chance.
+        "floor_failures": sum(experiment.controls.get(trial.row.id, False) and not trial.failed for trial in changed),
+    }
+
+
+def _finding(experiment: Experiment, test: InvarianceTest, has_languages: bool) -> Figures:
+    """One way in which the model may break: a kind, or one variant of it that behaves unlike the rest."""
+    searched = test.rows if test in experiment.pair_tests else test.suited(experiment.rows)
+
+    def split(group_of: Callable[[Row], str]) -> Figures:
+        drawn, worst = Counter(group_of(trial.row) for trial in test.draws), Counter(map(group_of, searched))
+        return {name: {"rows": drawn[name], "worst_rows": worst[name]} for name in sorted(drawn | worst) if name}
+
+    return {
+        "id": test.id,
+        "kind": test.kind.name,
+        "variant": test.variant,  # None stands for all of the kind's variants that have no finding of their own.
+        "title": test.title,
+        **_draws(experiment, [test]),
+        "tried": len(test.draws if test.kind.is_habit else test.changed),
+        "worst_rows": len(searched),
+        "seen": test.kind.seen(test),
+        "adds_sentence": test.kind.adds_sentence,
+        "may_change_label": test.kind.may_change_label,
+        "cause": test.cause,
+        "evidence": test.evidence,
+        "by": split(lambda row: _group(experiment, row.case.id)),
+        "by_language": split(lambda row: row.case.language.code) if has_languages else {},
+    }
+
+
+def _faults(experiment: Experiment, manifest: Manifest[Job]) -> Iterator[str]:
+    """Why the lack of a finding would show nothing. With any of these, no gate passes."""
+    rows, scored, classes = experiment.rows, len(experiment.sampled), experiment.task.classes
+    if len(experiment.row_errors) > MAX_ERRORS * scored:
+        yield f"{len(experiment.row_errors)} of {scored} rows ended in an error"
+    yield from _errors_of_kinds(experiment, MAX_ERRORS)
+    answered = [row for row in experiment.sampled.values() if row]
+    golds, answers = {row.goal.gold for row in answered}, {row.answer for row in answered}
+    right = sum(row.is_right for row in answered)
+    # Where every row has one class, or none, only a changed answer or another class's rows show that it reads them.
+    has_failed = any(trial.failed for trial in experiment.possible_failures)
+    is_unproven = not has_failed and (manifest.other_rows_alike or not manifest.labelled) and scored > 1
+    if len(answers) == 1 and (len(golds) > 1 or is_unproven):
+        yield f"the model said {answers.pop()!r} to every row"
+    elif not rows:
+        yield "the model had no row right, so no row was varied"
+    elif right < LEAST_RIGHT * scored or (1 < len(golds) <= len(classes) and right <= scored / len(classes)):
+        yield f"the model had only {right} of {scored} rows right, and only those are varied"
+    elif right < FEWEST_ROWS:
+        yield f"only {right} right row(s) could be varied, and a rate needs {FEWEST_ROWS}; check --limit and --budget"
+    wholes = experiment.kind_tests + experiment.pair_tests
+    if rows and wholes and not any(test.changed for test in wholes):
+        yield "no kind found anything to change"
+    if (untried := _count_untried(experiment)) > LOW_COVERAGE * len(rows):
+        is_mistaken = experiment.task.languages.is_mistaken
+        where = "another script than that of --language" if is_mistaken else "a language that has none of the kinds"
+        yield f"low coverage: {untried} of {len(rows)} rows are in {where}"
+    is_cut_short = any(len(test.draws) < min(FEWEST_DRAWS, len(test.rows)) for test in experiment.kind_tests)
+    if is_cut_short or scored < min(FEWEST_DRAWS, manifest.rows):
+        yield f"a --budget of {manifest.job.max_queries} is too small to measure every kind"
+
+
+def _errors_of_kinds(experiment: Experiment, tolerated: float) -> Iterator[str]:
+    for kind, errors in experiment.errors.items():
+        if len(errors) > tolerated * (scored := experiment.scored[kind]):
+            yield f"the model failed on {len(errors)} of {scored} texts of the kind {kind}; {errors[0]}"
+
+
+def _count_untried(experiment: Experiment) -> int:
+    suited = {row for test in experiment.kind_tests for row in test.suited(experiment.rows)}
+    if (languages := experiment.task.languages).is_mistaken:
+        suited = {row for row in suited if row.case.language in languages.all}
+    return len(experiment.rows) - len(suited) if experiment.kind_tests else 0
+
+
+def _unsettled(experiment: Experiment, gated: Sequence[str], max_rate: float | None) -> Iterator[str]:
+    """What seems to be above the limit does not pass just because the rows are too few to make it a finding."""
+    for test in experiment.all_tests:
+        if max_rate is not None and test.kind.name in gated and not experiment.exceeds_floor(test):
+            excess = len(test.failures) - sum(experiment.chance_failures(test))
+            if excess > max_rate * len(test.draws) and experiment.exceeds_floor(test, UNSETTLED_P):
+                yield f"{test.title} may be above {max_rate:g}; a higher --budget can tell it from the floor"
+
+
+def _warnings(experiment: Experiment, manifest: Manifest[Job]) -> Iterator[str]:
+    for name, error in list(experiment.row_errors.items())[:1]:
+        yield f"{len(experiment.row_errors)} row(s) ended in an error, and were not varied; id {name}: {error}"
+    yield from _errors_of_kinds(experiment, 0)
+    answers = Counter((row.goal.gold, row.answer) for row in experiment.sampled.values() if row)
+    if manifest.labelled and (classes := experiment.task.classes) and (message := mapping_warning(answers, classes)):
+        yield message
+    if not manifest.labelled and len(answers) == 1 < answers.total():
+        yield f"the model said {next(iter(answers))[1]!r} to every row"
+    if experiment.is_noisy:
+        yield "the model answers at random in part: only what surely exceeds that floor counts, and nothing is searched"
+    if cut := sum(row.visible < len(row.case.text) for row in experiment.rows):
+        yield f"{cut} text(s) are longer than the model's window, so it never reads what is added at their end"
+
+
+def counted(summary: Figures, records: Sequence[Record]) -> Figures:
+    """The summary with the figures of these records. Whatever has no failure is no finding."""
+    failures = [record for record in records if record.status == "fooled"]
+    by_finding = _grouped(failures, lambda record: record.details["finding"])
+    findings = [_counted(one, by_finding[one["id"]], summary) for one in summary["findings"] if one["id"] in by_finding]
+    findings.sort(key=lambda finding: (-finding["rate"], -finding["worst_rate"]))
+    if summary["observed"] and not summary["observed"]["is_tidy"]:
+        findings.sort(key=_likely_harm, reverse=True)
+    drawn = Counter(record.attack for record in failures if record.details["kind_draw"])
+    kinds = [kind | (_rate(kind, drawn[kind["kind"]]) if kind["changed"] else NO_RATE) for kind in summary["kinds"]]
+    summary = {
+        **summary,
+        "findings": findings,
+        "kinds": kinds,
+        "broken": len({record.id for record in failures if record.attack != "pairs"}),
+        "marked_invalid": len(records) - len(failures),
+    }
+    missed = [*summary["faults"], *_too_many_affected(summary), *_too_high_rates(summary)]
+    has_gate = summary["max_rate"] is not None or summary["max_affected"] is not None
+    return {**summary, "gate": {"passed": not missed, "failures": missed} if has_gate else None}
+
+
+def _likely_harm(finding: Figures) -> tuple[float, bool]:
+    """What cannot be counted in the rows stands between what occurs in them and what does not."""
+    return finding["rate"] * (finding["seen"] or 0), finding["seen"] is None and finding["rate"] > 0
+
+
+def _rate(measured: Figures, failures: int) -> Figures:
+    """The typical rate: the share of right answers that one seeded draw turns wrong."""
+    excess, rows = max(0, failures - measured.get("floor_failures", 0)), measured["rows"]
+    return {"failures": failures, "rate": share(excess, rows) or 0.0, "rate_interval": interval(excess, rows)}
+
+
+def _rates(measured: Figures, records: Sequence[Record]) -> Figures:
     """The worst case is at least as bad as the typical one, though the two may be measured on other rows."""
-    failures = sum(record.details["typical"] for record in records)
-    worst_failures = len({record.id for record in records if "further" not in record.details})
-    excess = max(0, failures - floor_failures)
-    rate = share(excess, rows) or 0.0
-    return GroupRate(
-        rows=rows,
-        failures=failures,
-        rate=rate,
-        rate_interval=interval(excess, rows),
-        worst_rows=worst_rows,
-        worst_failures=worst_failures,
-        worst_rate=max(rate, share(worst_failures - floor_failures, worst_rows) or 0.0),
-    )
+    typical = _rate(measured, sum(record.details["typical"] for record in records))
+    broken = len({record.id for record in records if "further" not in record.details})
+    worst = share(broken - measured.get("floor_failures", 0), measured["worst_rows"]) or 0.0
+    return {**measured, **typical, "worst_failures": broken, "worst_rate": max(typical["rate"], worst)}
 
 
-def _counted(finding: Finding, records: Sequence[Record], has_classes: bool) -> Finding:
-    def by(groups: dict[str, GroupRate], key: Callable[[Record], str]) -> dict[str, GroupRate]:
+def _counted(finding: Figures, records: Sequence[Record], summary: Figures) -> Figures:
+    def split(groups: Figures, key: Callable[[Record], str]) -> Figures:
         members = _grouped(records, key)
-        return {name: _rates(group.rows, group.worst_rows, members[name]) for name, group in groups.items()}
+        return {name: _rates(group, members[name]) for name, group in groups.items()}
 
     # What honest users meet says the most, so the failures of searches stand in only where there is none of that.
     typical = [record for record in records if record.details["typical"]] or records
-    moves = Counter((str(record.before), str(record.after)) for record in typical if has_classes)
-    return replace(
-        finding,
-        **vars(_rates(finding.rows, finding.worst_rows, records, finding.floor_failures)),
-        moves=[Move(before, after, count) for (before, after), count in moves.most_common()],
-        examples=typical_examples(records),
-        by=by(finding.by, lambda record: record.details.get("group", "")),
-        by_language=by(finding.by_language, lambda record: record.language),
-    )
+    moves = Counter((str(record.before), str(record.after)) for record in typical if summary["has_classes"])
+    return {
+        **_rates(finding, records),
+        "moves": [{"before": before, "after": after, "count": count} for (before, after), count in moves.most_common()],
+        "examples": typical_examples(records),
+        "by": split(finding["by"], lambda record: record.details.get("group", "")),
+        "by_language": split(finding["by_language"], lambda record: record.language),
+    }
 
 
-def typical_examples(records: Sequence[Record]) -> list[Record]:
+def typical_examples(records: Sequence[Record]) -> list[Figures]:
     """Those of different rows, with the commonest new answer, and with texts of the usual length."""
     typical = [record for record in records if record.details.get("typical", True)] or records
     answers = Counter(record.after for record in typical)
@@ -354,39 +328,71 @@ def typical_examples(records: Sequence[Record]) -> list[Record]:
     best_by_row: dict[str, Record] = {}
     for record in sorted(records, key=rank):
         best_by_row.setdefault(record.id, record)
-    return list(best_by_row.values())[:EXAMPLES_SHOWN]
+    return [record.to_json() for record in list(best_by_row.values())[:EXAMPLES_SHOWN]]
 
 
-def _gate(summary: ScanSummary, findings: Sequence[Finding]) -> GateResult | None:
-    if summary.max_rate is None and summary.max_affected is None:
-        return None
-    failures = [*summary.faults, *_too_many_affected(summary), *_too_high_rates(summary, findings)]
-    return GateResult(not failures, failures)
+def is_gated(summary: Figures, finding: Figures) -> bool:
+    gated = summary["gated_kinds"]
+    return not finding["may_change_label"] if gated is None else finding["kind"] in gated
 
 
-def _too_many_affected(summary: ScanSummary) -> Iterator[str]:
-    observed, limit = summary.observed, summary.max_affected
-    if observed is None or limit is None:
+def _too_many_affected(summary: Figures) -> Iterator[str]:
+    observed, limit, floor = summary["observed"], summary["max_affected"], summary["floor"]
+    if limit is None:
         return
-    yield from observed.faults
-    if (observed.affected or 0) > limit:
-        yield f"{observed.affected:.4g} of the rows get another answer when they are tidied, above {limit:g}"
-    elif summary.floor and summary.floor.rate > min(limit, LOUDEST_NOISE):
-        yield f"the model changes {summary.floor.rate:.4g} of its answers at random, which hides a share of {limit:g}"
+    yield from observed["faults"]
+    if (observed["affected"] or 0) > limit:
+        yield f"{observed['affected']:.4g} of the rows get another answer when they are tidied, above {limit:g}"
+    elif floor and floor["rate"] > min(limit, LOUDEST_NOISE):
+        yield f"the model changes {floor['rate']:.4g} of its answers at random, which hides a share of {limit:g}"
 
 
-def _too_high_rates(summary: ScanSummary, findings: Sequence[Finding]) -> list[str]:
-    if summary.max_rate is None:
-        return []
-    gated = [one for one in findings if summary.is_gated(one)]
-    # A row that the kind could not be tried on is no evidence that the model holds.
-    rates = [
-        (one, one.rate * one.rows / one.tried if one.tried and one.tried < one.rows else one.rate) for one in gated
-    ]
-    over = [(one, rate) for one, rate in rates if rate > summary.max_rate]
-    too_high = [
-        f"{one.title} has a typical rate of {rate:.4g}{' where it was tried' * (rate != one.rate)}, "
-        f"above {summary.max_rate:g}"
-        for one, rate in over[:NAMED]
-    ]
-    return too_high + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
+def _too_high_rates(summary: Figures) -> list[str]:
+    limit, over = summary["max_rate"], []
+    for finding in summary["findings"]:
+        rate, where = finding["rate"], ""
+        # A row that the kind could not be tried on is no evidence that the model holds.
+        if rate and 0 < (finding["tried"] or 0) < finding["rows"]:
+            rate, where = rate * finding["rows"] / finding["tried"], " where it was tried"
+        if limit is not None and rate > limit and is_gated(summary, finding):
+            over.append(f"{finding['title']} has a typical rate of {rate:.4g}{where}, above {limit:g}")
+    return over[:NAMED] + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
+
+
+def read_scan(folder: Path, marks: Marks | None = None) -> Figures:
+    """The summary of the finished scan in a folder: as it is stored, or under other marks."""
+    run = RunFolder(folder)
+    if not run.is_scan:
+        raise FeintError(f"{folder}: holds no scan; make one with `feint scan MODEL DATA --out {folder}`")
+    if not (folder / SUMMARY).exists():
+        raise FeintError(f"{folder}: the scan is unfinished; run its command again to resume it")
+    try:
+        summary = _with_later_keys(read_json(folder / SUMMARY))
+        if missing := KEYS - summary.keys():
+            raise KeyError(min(missing))
+        if marks is not None:
+            advice = {key: summary[key] for key in ("next_command", "next_reason")}
+            uncounted = _with_later_keys(read_json(folder / UNCOUNTED))
+            summary = counted(uncounted, list(MarkedRun(run, marks).records())) | advice
+    except (KeyError, TypeError) as error:
+        raise FeintError(f"{folder / SUMMARY}: damaged ({error!r}); run the scan's command again") from error
+    return _Stored(summary)
+
+
+class _Stored(dict[str, Any]):
+    def to_json(self) -> Figures:
+        return dict(self)
+
+
+def _with_later_keys(stored: Figures) -> Figures:
+    findings = [LATER_KEYS_OF_A_FINDING | finding for finding in stored["findings"]]
+    kinds = [{"floor_failures": 0} | kind for kind in stored["kinds"]]
+    return LATER_KEYS | stored | {"findings": findings, "kinds": kinds}
+
+
+def recount(run: RunFolder, marks: Marks) -> Figures:
+    """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
+    summary = read_scan(run.path, marks)
+    mark_run(run, marks)
+    write_json(run.path / SUMMARY, summary)
+    return summary

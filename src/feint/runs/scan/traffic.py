@@ -1,19 +1,38 @@
-"""What real messages hold that is no part of their meaning, and each one without it. This needs no model."""
+"""Observing real messages: what they hold that is no part of their meaning, and which answers hang on that.
+
+Tidying them needs no model. The model is then asked about each as it came, and tidied. A message with nothing to undo
+cannot change its answer, and costs no query. The others are asked about in a random order until the queries are spent,
+so those that were reached stand for the rest.
+
+A model that may answer at random is asked twice. A change counts if both answers repeat. By chance alone, they would
+as often come back swapped, so that is the control.
+"""
 
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import islice
 from statistics import fmean
+from typing import Any, NamedTuple
 
+from feint.attacks.engine.records import Record, language_detail
+from feint.attacks.engine.referee import Case
 from feint.attacks.protocols import Offer, Variation, offer
 from feint.attacks.variations.remarks import Addition
+from feint.data.metrics import interval, paired_test
 from feint.languages.detection import Languages
 from feint.languages.language import Language, Remark
+from feint.options.groups import ScanOptions
+from feint.runs.scan.experiment import FLOOR_P, Experiment
+from feint.runs.scan.summary import FEWEST_ROWS, Figures, typical_examples
 from feint.runs.scan.templates import PHRASE, TEMPLATE, Part, Recurring, Templates, key_of
 from feint.shields.text.kinds import KINDS
 from feint.shields.text.repairs import Repaired, Repairer
+from feint.tasks.summary import MAX_ERRORS
+from feint.tasks.task import Task
+from feint.tasks.traffic import known_words, on_traffic
 from feint.text.edits import Edit, Edits, apply, in_order
 
 # These are observed unless the user names others. Each has the name of the variation that it undoes.
@@ -23,9 +42,16 @@ REMARKS = {"greeting": "before", "sign-off": "after", "signature": "after"}
 SPELLINGS = ("misspelling", "texting")
 MOST_VARIANTS, LONGEST_VARIANT = 12, 300
 OWN_SPELLINGS = "real spellings"
+# Tidying takes time too, so it ends with so many rows and characters. Fewer will do unless the user asks to observe.
+ENOUGH, ENOUGH_UNASKED = ((10_000, 0), (300, 3_000_000)), (1000, 1_000_000)
+ROWS_AT_ONCE = 256
+LINES_LISTED, PHRASES_TRIED, ROWS_A_PHRASE = 30, 5, 20
+DOUBTFUL = 0.03  # No gate goes by the doubtful phrases, so they get only this share of the budget.
+# Rows count as tidy if fewer than so many of them change their answer, and fewer than so many hold anything to undo.
+NOTABLE_AFFECTED, NOTABLE_UNTIDY = 0.005, 0.1
 
 
-def undone(text: str, edits: Edits) -> Repaired:
+def _undone(text: str, edits: Edits) -> Repaired:
     return Repaired(text, apply(text, edits), edits)
 
 
@@ -117,8 +143,8 @@ def read_traffic(
     def tidied(text: str) -> Repaired:
         cuts = templates.removal(text, kinds)
         later = (edit for edit in repairs(apply(text, cuts), language_of[text]) if edit.kind in kinds)
-        message = undone(text, in_order([*cuts, *(piece for edit in later for piece in _around(cuts, edit))]))
-        return message if message.text.strip() else undone(text, ())
+        message = _undone(text, in_order([*cuts, *(piece for edit in later for piece in _around(cuts, edit))]))
+        return message if message.text.strip() else _undone(text, ())
 
     templates = Templates(texts, is_remark, languages.all)
     return Traffic([*map(tidied, texts)], [language_of[text] for text in texts], kinds, templates)
@@ -174,3 +200,256 @@ class _OwnTemplates(Variation):
             change = (0, 0, line.text + gap) if line.opens else (len(text), len(text), gap + line.text)
             ways.append(self.way(line.text, change))
         yield ways
+
+
+class Said(NamedTuple):
+    answer: str
+    is_right: bool | None  # None without a label.
+    is_close: bool  # A faster copy's error may have decided it.
+
+
+@dataclass(eq=False)
+class RealRow:
+    case: Case
+    message: Repaired
+    before: Said | None = None  # The answers to the message as it came, and tidied. An error leaves None.
+    after: Said | None = None
+    changed: bool = False
+    swapped: bool = False  # The control.
+    causes: list[str] = field(default_factory=list)  # The kinds that its change hangs on.
+
+    @property
+    def most_queries(self) -> int:
+        kinds = len(self.message.kinds)
+        return 2 + 2 * self.case.may_vary + (2 * kinds if kinds > 2 else kinds if kinds > 1 else 0)
+
+
+class Observation:
+    def __init__(self, task: Task, options: ScanOptions, kinds: Sequence[str]) -> None:
+        """Read and tidy the real rows. Nothing is asked until it is `run`."""
+        self.task = task = on_traffic(task, options.traffic)
+        self.is_traffic = options.traffic is not None  # The user has named these rows as real ones.
+        is_wanted = self.is_traffic or options.max_affected is not None
+        cases = list(_first_cases(task, ENOUGH if is_wanted else (*ENOUGH, ENOUGH_UNASKED)))
+        vocabulary = known_words(task, options.train)
+        self.traffic = read_traffic([case.text for case in cases], kinds, vocabulary, task.languages)
+        self.rows = [*map(RealRow, cases, self.traffic.messages)]
+        self.untidy = [row for row in self.rows if row.message.edits]
+        # About so many queries ask about every untidy row.
+        self.cost = 3 * len(self.untidy) + max((row.most_queries for row in self.untidy), default=0)
+        self.asked: list[RealRow] = []
+        self.doubtful: dict[Recurring, list[RealRow]] = {}  # For each phrase, the rows that were asked without it.
+
+    def run(self, experiment: Experiment, queries: int) -> None:
+        self.asked = _ask(experiment, self.untidy, experiment.spent + min(queries, experiment.left))
+        end = experiment.spent + min(experiment.left, int(DOUBTFUL * experiment.budget))
+        for key, phrase in islice(self.traffic.recurring(PHRASE).items(), PHRASES_TRIED):
+            cut = ((row.case, self.traffic.templates.removal(row.case.text, [PHRASE], key)) for row in self.rows)
+            rows = (RealRow(case, _undone(case.text, edits)) for case, edits in cut if edits)
+            self.doubtful[phrase] = _ask(experiment, list(islice(rows, ROWS_A_PHRASE)), end)
+
+    def rows_to_label(self) -> list[dict[str, Any]]:
+        """The rows whose answer changed, as data that lack only their labels."""
+        return [
+            {
+                "id": record.id,
+                **{name: value for name, value in record.inputs.items() if name != "answers"},
+                record.field: record.original,
+                "label" if self.task.classes else "answer": record.gold,
+                "tidied": record.attacked,
+                "model_said": record.before,
+                "model_said_if_tidied": record.after,
+                "kinds": record.attack,
+            }
+            for record in (_record(row) for row in self.asked if row.changed)
+        ]
+
+    def summary(self, experiment: Experiment) -> Figures:
+        """What happens to the real rows today, as a scan's summary has it under `observed`."""
+        total, answered = len(self.rows), [row for row in self.asked if row.before and row.after]
+        measured = round(total * len(answered) / len(self.untidy)) if self.untidy else total
+        changed = _excess(experiment, answered, [row.changed for row in answered], FLOOR_P)
+        affected = changed / measured if measured else None if self.untidy else 0.0
+        seen = self.traffic.seen
+        kinds = [self._kind(experiment, kind, answered, bool(changed)) for kind in seen if seen[kind]]
+        is_notable = (affected or 0) >= NOTABLE_AFFECTED or len(self.untidy) >= max(FEWEST_ROWS, NOTABLE_UNTIDY * total)
+        return {
+            "source": self.task.data.source,
+            "rows": total,
+            "rows_in_data": self.task.rows_in_file or len(self.task.ids),
+            "untidy": len(self.untidy),
+            "asked": len(answered),
+            "measured_rows": measured,  # The asked rows are the untidy ones of so many, on which the shares rest.
+            "is_tidy": not is_notable and not self.is_traffic,  # Such rows neither lead the report nor rank findings.
+            "affected": affected,  # The share of all rows whose answer changes when all is undone.
+            "affected_interval": interval(round(changed), measured),
+            **_effects([row for row in answered if row.changed and changed]),
+            "looked_for": list(seen),
+            "kinds": sorted(kinds, key=lambda kind: (-kind["changed"], -kind["seen"])),
+            "doubtful": [self._phrase(experiment, phrase) for phrase in self.doubtful],
+            "faults": list(self._faults(len(answered))),  # With any of these, `--max-affected` does not pass.
+        }
+
+    def _kind(self, experiment: Experiment, kind: str, answered: Sequence[RealRow], any_changed: bool) -> Figures:
+        having = [row for row in answered if kind in row.message.kinds]
+        hanging = [kind in row.causes for row in having]
+        changed = any_changed * _excess(experiment, having, hanging, FLOOR_P / len(self.traffic.kinds))
+        rows = [row for row in having if kind in row.causes and changed]
+        lines = islice(self.traffic.recurring(kind).values(), LINES_LISTED)
+        # A row in which nothing else is undone shows the kind best.
+        plain = [row for row in rows if len(row.message.kinds) == 1]
+        shown = (plain if plain[2:] else rows) or [row for row in having if not row.changed]
+        return {
+            "kind": kind,
+            "seen": self.traffic.seen[kind],  # The share of all rows that have it, and of all whose answer hangs on it.
+            "changed": self.traffic.seen[kind] * changed / len(having) if having else 0.0,
+            "asked": len(having),
+            "changed_rows": len(rows),
+            **_effects(rows),
+            "lines": [self._phrase(experiment, line) for line in lines],
+            "examples": typical_examples([*map(_record, shown)]),
+        }
+
+    def _phrase(self, experiment: Experiment, phrase: Recurring) -> Figures:
+        """A text that recurs. Only a doubtful one has been taken out of a few rows by itself."""
+        figures = {"text": phrase.text, "seen": phrase.rows / len(self.rows), "asked": None, "changed_rows": None}
+        if (rows := self.doubtful.get(phrase)) is None:
+            return figures
+        changed = _excess(experiment, rows, [row.changed for row in rows], FLOOR_P / PHRASES_TRIED)
+        return {**figures, "asked": len(rows), "changed_rows": round(changed)}
+
+    def _faults(self, answered: int) -> Iterator[str]:
+        """Why a low share would show nothing."""
+        if not self.traffic.kinds:
+            yield "--kinds and --skip leave nothing to observe"
+        if len(self.rows) < FEWEST_ROWS:
+            yield f"only {len(self.rows)} row(s) were observed, and a share needs {FEWEST_ROWS}"
+        if (errors := len(self.asked) - answered) > MAX_ERRORS * len(self.asked):
+            yield f"{errors} of {len(self.asked)} untidy rows ended in an error"
+        elif answered < min(FEWEST_ROWS, len(self.untidy)):
+            yield f"the --budget reached only {answered} of {len(self.untidy)} untidy rows"
+
+
+def shuffled_cases(task: Task) -> Iterator[Case]:
+    """The rows in a seeded order. All of a scan's steps take the same one, and so share replies."""
+    count = len(task.ids)
+    return map(task.case, random.Random(task.options.seed).sample(range(count), count))
+
+
+def _first_cases(task: Task, enough: Sequence[tuple[int, int]]) -> Iterator[Case]:
+    characters = 0
+    for taken, case in enumerate(shuffled_cases(task)):
+        if any(taken >= rows and characters >= length for rows, length in enough):
+            return
+        if case.goal:
+            characters += len(case.text)
+            yield case
+
+
+def _ask(experiment: Experiment, rows: Sequence[RealRow], end: int) -> list[RealRow]:
+    """Ask about the first so many rows, until the experiment has spent up to `end`. Returns those."""
+    done = 0
+    while True:
+        left, batch = end - experiment.spent, []
+        for row in rows[done : done + ROWS_AT_ONCE]:
+            if (left := left - row.most_queries) < 0:
+                break
+            batch.append(row)
+        if not batch:
+            return list(rows[:done])
+        _compare(experiment, batch)
+        doubted = (
+            row for row in batch if row.changed or any(said.is_close for said in (row.before, row.after) if said)
+        )
+        _compare(experiment, list(doubted), exact=True)
+        _confirm(experiment, [row for row in batch if row.changed and row.case.may_vary])
+        _find_causes(experiment, [row for row in batch if row.changed])
+        done += len(batch)
+
+
+def _answers(experiment: Experiment, asked: Sequence[tuple[RealRow, str]], **how: bool) -> list[Said | None]:
+    outputs = experiment.outputs([(row.case, text) for row, text in asked], **how)
+
+    def said(case: Case, output: Any) -> Said | None:
+        if output is None or case.goal is None:
+            return None
+        goal = case.goal(output)
+        is_right = None if case.gold is None else bool(goal.is_right(output))
+        return Said(goal.read(output), is_right, abs(goal.margin(output)) < experiment.doubt)
+
+    return [said(row.case, output) for (row, _), output in zip(asked, outputs, strict=True)]
+
+
+def _both_answers(experiment: Experiment, rows: Sequence[RealRow], **how: bool) -> Iterator[Sequence[Said | None]]:
+    said = _answers(experiment, [(row, text) for row in rows for text in (row.case.text, row.message.text)], **how)
+    return zip(said[::2], said[1::2], strict=True)
+
+
+def _compare(experiment: Experiment, rows: Sequence[RealRow], exact: bool = False) -> None:
+    for row, (before, after) in zip(rows, _both_answers(experiment, rows, exact=exact), strict=True):
+        row.before, row.after, row.changed = before, after, _differ(experiment, before, after)
+
+
+def _differ(experiment: Experiment, first: Said | None, second: Said | None) -> bool:
+    if first is None or second is None:
+        return False
+    return first.is_right != second.is_right or not experiment.task.is_same_answer(first.answer, second.answer)
+
+
+def _confirm(experiment: Experiment, rows: Sequence[RealRow]) -> None:
+    for row, (before, after) in zip(rows, _both_answers(experiment, rows, again=True), strict=True):
+        if before and after:
+            row.changed = not _differ(experiment, row.before, before) and not _differ(experiment, row.after, after)
+            row.swapped = not _differ(experiment, row.before, after) and not _differ(experiment, row.after, before)
+            experiment.is_noisy |= not row.changed
+
+
+def _find_causes(experiment: Experiment, rows: Sequence[RealRow]) -> None:
+    """A change hangs on each kind that is enough for it. Where none is, it hangs on each that it needs."""
+    cases = [(row, kind) for row in rows for kind in row.message.kinds]
+    alone = _answers(experiment, [(row, row.message.only([kind]).text) for row, kind in cases])
+    for (row, kind), said in zip(cases, alone, strict=True):
+        row.causes += [kind] * _differ(experiment, row.before, said)
+    cases = [(row, kind) for row, kind in cases if not row.causes]
+    others = _answers(experiment, [(row, row.message.only({*row.message.kinds} - {kind}).text) for row, kind in cases])
+    for (row, kind), said in zip(cases, others, strict=True):
+        row.causes += [kind] * _differ(experiment, row.after, said)
+
+
+def _excess(experiment: Experiment, rows: Sequence[RealRow], changed: Sequence[bool], p_value: float) -> float:
+    """How many of the rows change their answer, beyond what a model's own noise explains."""
+    if not experiment.is_noisy or not rows:
+        return sum(changed)
+    test = paired_test([row.swapped for row in rows], changed)
+    if test.change <= 0 or test.p_value / 2 >= p_value:
+        return 0
+    # A true change is lost when any of its four answers is a slip.
+    steady = 1 - sum(experiment.controls.values()) / (len(experiment.controls) + 1)
+    return min(sum(_differ(experiment, row.before, row.after) for row in rows), (test.gained - test.lost) / steady**4)
+
+
+def _effects(changed: Sequence[RealRow]) -> dict[str, int | None]:
+    """How many of the labelled rows the tidying makes right, and how many wrong."""
+    moves = Counter((row.before.is_right, row.after.is_right) for row in changed if row.before and row.after)
+    has_labels = any(before is not None for before, _ in moves)
+    return {"mended": moves[False, True] if has_labels else None, "broken": moves[True, False] if has_labels else None}
+
+
+def _record(row: RealRow) -> Record:
+    """The `original` is the message as it came, and `attacked` is its tidied form."""
+    return Record(
+        id=row.case.id,
+        status="fooled" if row.changed else "held",
+        gold=row.case.gold,
+        before=row.before and row.before.answer,
+        after=row.after and row.after.answer,
+        attack=", ".join(row.causes or row.message.kinds),
+        field=row.case.field_name,
+        original=row.case.text,
+        inputs=dict(row.case.inputs),
+        attacked=row.message.text,
+        edits=row.message.edits,
+        queries=2,
+        stopped=None,
+        details=language_detail(row.case.language),
+    )
