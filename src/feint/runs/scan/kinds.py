@@ -206,7 +206,7 @@ def choose_kinds(task: Task, scan: ScanOptions, options: AttackOptions, traffic:
         for one in wanted
         if all(one.name in not_tried.get(language.code, ()) for language in languages)
     }
-    kinds = [
+    kinds: list[Kind] = [
         Planting(one, task) if isinstance(one, Attack) else Varying(one, languages, traffic)
         for one in wanted
         if one.name not in lacking

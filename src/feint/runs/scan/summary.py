@@ -359,7 +359,7 @@ def _too_high_rates(summary: Figures) -> list[str]:
     return over[:NAMED] + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
 
 
-def read_scan(folder: Path, marks: Marks | None = None) -> Figures:
+def read_scan(folder: Path, marks: Marks | None = None) -> "_Stored":
     """The summary of the finished scan in a folder: as it is stored, or under other marks."""
     run = RunFolder(folder)
     if not run.is_scan:
@@ -390,7 +390,7 @@ def _with_later_keys(stored: Figures) -> Figures:
     return LATER_KEYS | stored | {"findings": findings, "kinds": kinds}
 
 
-def recount(run: RunFolder, marks: Marks) -> Figures:
+def recount(run: RunFolder, marks: Marks) -> _Stored:
     """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
     summary = read_scan(run.path, marks)
     mark_run(run, marks)
