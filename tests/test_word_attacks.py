@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import feint
 from feint.attacks.variations.spelling import disguises, slips
 from feint.languages.language import ENGLISH
+from feint.models.protocols import Classifier
 from feint.text.edits import apply
 from feint.text.words import tokenize
 
@@ -62,8 +63,8 @@ def test_protected_words_are_left_alone(name):
 
 
 def test_disguise_falls_back_on_padding_past_the_window():
-    class Short:
-        name, labels, fingerprint, window = "short", ("neg", "pos"), "short", 10
+    class Short(Classifier):
+        name, labels, fingerprint, window = "short", ["neg", "pos"], "short", 10
 
         def visible(self, text, side):
             return len(text)
