@@ -11,8 +11,8 @@ from trained import Net
 
 import feint
 from feint.data.examples import read_examples
-from feint.models.nets import PAD
-from feint.papers.generator import KEEP, Generator
+from feint.papers.lexicalat import KEEP, Generator, draw
+from feint.text.edits import apply
 
 NETS = ("cnn", "lstm")
 METHODS = ("lexicalat", "search", "synda", "conda", "vat")
@@ -29,17 +29,20 @@ def random_actions(net: Net) -> Result:
     changed = tokens = 0
     for start in [*range(0, len(test.examples), 64)] * DRAWS:
         examples = test.examples[start : start + 64]
-        sources = generator.prepare([example.text for example in examples])
-        learned = generator.sample(sources)
-        words, allowed = generator.batch(sources)
-        actions = torch.zeros_like(words)
-        for row, count in enumerate((learned.actions != KEEP).sum(1).tolist()):
-            for place in rng.sample(allowed[row, :, 1:].any(-1).nonzero().flatten().tolist(), count):
-                actions[row, place] = 1 + rng.choice(allowed[row, place, 1:].nonzero().flatten().tolist())
+        texts = [example.text for example in examples]
+        sources = generator.prepare(texts)
+        with torch.no_grad():
+            learned = draw(generator(sources))
+        actions = torch.zeros_like(learned)
+        for row, count in enumerate((learned != KEEP).sum(1).tolist()):
+            replaces = sources[row].options != sources[row].options[:, :1]
+            for place in rng.sample(replaces.any(-1).nonzero().flatten().tolist(), count):
+                actions[row, place] = rng.choice(replaces[place].nonzero().flatten().tolist())
         changed += int((actions != KEEP).sum())
-        tokens += int((words != PAD).sum())
-        for name, rewrites in (("learned", learned), ("random", generator.rewrite(sources, words, actions))):
-            rows[name] += zip(rewrites.texts(), (example.label for example in examples), strict=True)
+        tokens += sum(len(source.tokens) for source in sources)
+        for name, taken in (("learned", learned), ("random", actions)):
+            rewrites = map(apply, texts, generator.edits(sources, taken))
+            rows[name] += zip(rewrites, (example.label for example in examples), strict=True)
     scores = {f"{m}_{kind}": feint.evaluate(models[m], rows[kind])["accuracy"] for m in models for kind in rows}
     return {**scores, "tokens_changed": changed / tokens}
 

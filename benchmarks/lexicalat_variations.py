@@ -4,7 +4,6 @@ It is asked twice: whether the learned choice fools the plain CNN more often, an
 net more than training on random choices does.
 """
 
-import random
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,8 @@ from trained import Net
 
 import feint
 from feint.data.examples import read_examples
-from feint.papers.lexicalat import LexicalATOnVariations
+from feint.papers.lexicalat import LexicalATMethod, LexicalATOnVariations
+from feint.text.edits import apply
 from feint.training.curriculum import Curriculum, Draws
 from feint.training.job import Schedule
 from feint.training.loop import run_loop
@@ -35,15 +35,24 @@ FIGURES = {
 }
 
 
+class OnRandomChoices(LexicalATOnVariations):
+    """The control: the classifier trains on random variations, and not on the generator's."""
+
+    def learn_rewrites(self, rewrites: Any, rewards: Any, rows: list[int], update: Any) -> dict[str, float]:
+        varied = self.model.encode(self.random_rewrites([self.texts[row] for row in rows]))
+        return {"rewritten_loss": self.learn(varied, rows, update)}
+
+
 def measure(given: Namespace, training: str, seed: int = 0) -> dict[str, Any]:
     plain = Net(given.data, given.work, "sst2", "cnn")
     model = feint.load(plain.model("plain"))
     train, dev, test = (read_examples(plain.split(name)) for name in ("train", "dev", "test"))
-    curriculum = Curriculum("broad")
+    settings = LexicalATMethod(against="broad", warm_up_epochs=EPOCHS)
+    curriculum = settings.curriculum
     curriculum.read_texts(train.texts)
     schedule = Schedule(0 if training == "plain" else EPOCHS, EPOCHS, model.batch_size, model.learning_rate)
-    LexicalATOnVariations.trains_on_own_choice = training == "learned"
-    build = partial(LexicalATOnVariations, model, train, dev, schedule, curriculum, EPOCHS)
+    method = LexicalATOnVariations if training == "learned" else OnRandomChoices
+    build = partial(method, model, train, dev, schedule, settings)
     with TemporaryDirectory() as scratch:
         learner, _ = run_loop(build, schedule, seed, Path(scratch) / "checkpoint")
 
@@ -54,11 +63,10 @@ def measure(given: Namespace, training: str, seed: int = 0) -> dict[str, Any]:
         return feint.attack(model, plain.split("test"), limit=ROWS, **options).robust_accuracy
 
     torch.manual_seed(seed)
-    rng = random.Random(seed)
     return {
         "clean": accuracy(test.texts),
-        "random_choice": accuracy(learner.random_rewrites(test.texts, rng)),
-        "learned_choice": accuracy(learner.own_rewrites(test.texts, rng)),
+        "random_choice": accuracy(learner.random_rewrites(test.texts)),
+        "learned_choice": accuracy([*map(apply, test.texts, learner.generator.sample(test.texts))]),
         "fresh_draws": robust(attack=Draws("draws", curriculum.trained[:-1])),
         "unseen_asides": robust(attack="aside", asides=Curriculum("asides").held_out[0].variants),
     }

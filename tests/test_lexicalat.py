@@ -11,7 +11,7 @@ import feint
 from feint.data.examples import read_examples
 from feint.models.nets import Vocabulary
 from feint.papers import lexicalat
-from feint.papers.generator import ACTIONS, KEEP, Generator, replacement_table
+from feint.papers.lexicalat import ACTIONS, KEEP, Generator, replacement_table
 from feint.training.job import Schedule
 
 TEXTS = ["sandwich hamburger", "film film movie picture", "fox wolf wolf dog dog dog", "fish salmon"]
@@ -73,7 +73,7 @@ def test_an_action_that_is_switched_off_is_never_taken(left_out):
     vocabulary, actions = Vocabulary.from_texts(TEXTS), [action for action in ACTIONS if action != left_out]
     generator = Generator(vocabulary, replacement_table(vocabulary, actions, lambda word: True), "keep" in actions, 8)
     torch.manual_seed(0)
-    taken = generator.sample(generator.prepare(["hamburger fish movie fox"]) * 200).actions
+    taken = lexicalat.draw(generator(generator.prepare(["hamburger fish movie fox"]) * 200))
     if left_out == "keep":
         assert (taken != KEEP).all()
     else:
@@ -85,11 +85,9 @@ def method_for(folder):
     return lexicalat.LexicalAT(feint.load(folder), data, data, Schedule(1, 1, 8, 1e-3), lexicalat.LexicalATMethod())
 
 
-def test_the_gather_gives_the_net_the_same_input_as_the_rewritten_text(trained):
-    method = method_for(trained("cnn"))
-    rewrites = method.generator.sample(method.sources[:20])
-    assert rewrites.texts() != method.texts[:20]
-    assert torch.equal(method.encode(rewrites)["words"], method.model.encode(rewrites.texts())["words"])
+def test_a_text_without_words_is_left_as_it_is(trained):
+    generator = method_for(trained("cnn")).generator
+    assert generator.sample(generator.prepare(["", " "])) == [(), ()]
 
 
 def test_a_step_updates_in_the_order_of_algorithm_1(trained):

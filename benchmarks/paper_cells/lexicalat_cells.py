@@ -13,7 +13,7 @@ from trained import Net
 
 import feint
 from feint.data.splits import sample
-from feint.papers.generator import ACTIONS
+from feint.papers.lexicalat import ACTIONS
 from paper_cells import Cells, Result
 
 NETS, CORPORA, SEEDS = ("lstm", "cnn"), ("sst2", "sst5", "rt"), (0, 1, 2)

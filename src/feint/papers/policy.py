@@ -21,7 +21,7 @@ class PolicyAttack(Attack):
 
     def __init__(self, folder: str) -> None:
         with needs_extra("torch", "--attack policy"):
-            from feint.papers.generator import Generator
+            from feint.papers.lexicalat import Generator
 
         self._generator = Generator.load(Path(folder).expanduser())
         self.generator = self._generator.fingerprint
@@ -33,4 +33,4 @@ class PolicyAttack(Attack):
     def rewrite(self, target: Target) -> Edits:
         if not self.works_in(target.language):
             return ()
-        return self._generator.rewrite_text(target.text, target.rng.getrandbits(60))
+        return self._generator.rewrite(target.text, target.rng.getrandbits(60))
