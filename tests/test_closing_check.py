@@ -2,7 +2,6 @@
 
 import json
 import random
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,9 +11,8 @@ from sklearn.base import clone
 import feint
 from feint.data.examples import read_examples
 from feint.data.labels import match_labels
-from feint.languages.language import ENGLISH
 from feint.options.groups import GoalOptions
-from feint.training.check import Change, Check, Outcomes, compared, judged, negated
+from feint.training.check import CLEAN, NEGATIONS, Change, Check, changed_rows, compared, judged, negated
 from feint.training.splits import TrainingAim
 
 SAME, GAIN, LOSS = Change(0.9, 0.9, 1, 200), Change(0.3, 0.6, 0.001, 200), Change(0.9, 0.7, 0.001, 200, 0, 40)
@@ -79,8 +77,8 @@ def test_a_model_that_stops_reading_negations_is_worse():
     )
     rows, before = match_labels(rows, ["neg", "pos"])[0], model(True)
     models = before, model(False)
-    aim = TrainingAim.of(GoalOptions(), before, {})
-    result = judged(compared(*(Outcomes().add(partial(aim.right, one), rows, lambda _: ENGLISH) for one in models)))
+    aim, forms = TrainingAim(GoalOptions(), before, {}), {CLEAN: rows, NEGATIONS: changed_rows(rows, negated)}
+    result = judged(compared(*({title: aim.right(one, form) for title, form in forms.items()} for one in models)))
     assert (result.contrast["negations noticed"].before, result.contrast["negations noticed"].after) == (1, 0)
     assert result.outcome == "worse"
 

@@ -23,9 +23,8 @@ from test_routers import bert, setfit  # noqa: F401
 
 import feint
 from feint.data.examples import read_examples
-from feint.fixing import folds
-from feint.fixing.calibration import recalibrated
-from feint.fixing.folder import Fix
+from feint.fixing.classifiers import held_out
+from feint.fixing.folder import Fix, recalibrated
 from feint.fixing.remarks import RemarkSelector
 from feint.fixing.trial import TRAFFIC, Trial
 
@@ -291,8 +290,8 @@ def test_a_time_limit_leaves_training_out_and_too_few_rows_are_refused(tmp_path)
 @pytest.mark.parametrize("once", [False, True])
 def test_no_row_both_trains_and_judges_or_both_chooses_and_proves(once):
     rows = read_examples([*TRAIN, *((text.upper(), label) for text, label in TRAIN[:40]), ("alone", "rare")]).examples
-    splits = list(folds.held_out(rows, 1000, 0, once))
-    judged = [row.text.lower() for split in splits for row in (*split.choice, *split.proof)]
+    splits = list(held_out(rows, 1000, 0, once))
+    judged = [row.text.lower() for _, choice, proof in splits for row in choice + proof]
     assert len(set(judged)) == len(judged) > 0
     for train, choice, proof in splits:
         assert {row.text.lower() for row in train}.isdisjoint(row.text.lower() for row in choice + proof)

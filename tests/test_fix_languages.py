@@ -18,8 +18,7 @@ from feint.languages.detection import Languages
 from feint.languages.language import language
 from feint.training.check import negated
 from feint.training.curriculum import Curriculum, remark_key
-from feint.training.estimators import came_from, refitted_to
-from feint.training.refit import neutral_examples, varied_rows
+from feint.training.refit import came_from, neutral_examples, refitted_to, varied_rows
 
 
 def rows_from(pattern, things, times, **verbs):

@@ -92,5 +92,5 @@ def harden(
     request = TrainingRequest(
         model, task.data, dev_rows, Path(out), training, loading, rows, goal, contrast=contrast_rows
     )
-    result = hardening.harden(request, task.name, {**how.given(), **how.others})
+    result = hardening.harden(request, {**how.given(), **how.others})
     return publish_training(request.out, result, arguments) if Processes().is_main else result

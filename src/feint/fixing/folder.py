@@ -13,6 +13,8 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import scipy
+from msgspec.structs import replace
 
 from feint.errors import FeintError
 from feint.fingerprints import digest
@@ -23,6 +25,9 @@ from feint.options.groups import ModelOptions, ShieldOptions
 from feint.shields.defences import shielded_reader
 from feint.storage import FORMAT, read_versioned, write_json
 from feint.tasks.classification.shielding import TextShield
+
+FEWEST_FLAGGED = 10  # A threshold is matched only where it has so many texts on each side.
+REACH = 3  # The log of the scale lies within this.
 
 
 class Fix(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -80,6 +85,46 @@ def adjusted(plain: Classifier, fix: Fix) -> Classifier:
     return model.with_fallback(fix.fallback)
 
 
+def recalibrated(fix: Fix, old: Floats, new: Floats) -> Fix:
+    """The fix under which a new model is as sure of the same texts as the old one, so a threshold keeps its meaning.
+
+    As many texts as before then fall back, or are flagged. Where no threshold is known, the mean confidence stays.
+    """
+
+    def confidence(logits: Floats) -> Floats:
+        if fix.multi_label:
+            return scipy.special.expit(abs(logits)).mean(axis=1)
+        return scipy.special.softmax(logits, axis=1).max(axis=1)
+
+    below = int((confidence(old) < fix.fallback.confidence).sum()) if fix.fallback else 0
+
+    def excess(log_scale: float) -> float:
+        sure = np.sort(confidence(np.exp(log_scale) * new))
+        if fix.fallback and FEWEST_FLAGGED <= below <= len(old) - FEWEST_FLAGGED:
+            return float(sure[below - 1 : below + 1].mean() - fix.fallback.confidence)
+        return float(sure.mean() - confidence(old).mean())
+
+    if excess(-REACH) * excess(REACH) < 0:  # Bare labels, say, have no confidence to match.
+        fix = replace(fix, scale=round(float(np.exp(scipy.optimize.brentq(excess, -REACH, REACH))), 4))
+    return replace(fix, offsets=_offsets(fix, fix.thresholds, old, fix.scale * new)) if fix.thresholds else fix
+
+
+def _offsets(fix: Fix, thresholds: list[float], old: Floats, new: Floats) -> list[float]:
+    """For each label, the least shift with which it is on for as many texts as before."""
+
+    def log_odds(logits: Floats, label: int) -> Floats:
+        return logits[:, label] - (0 if fix.multi_label else np.logaddexp.reduce(np.delete(logits, label, 1), axis=1))
+
+    offsets = [0.0] * len(thresholds)
+    first = int(len(thresholds) == 2 and not fix.multi_label)  # One threshold parts two classes.
+    for label, threshold in list(enumerate(thresholds))[first:]:
+        off = int((log_odds(old, label) < threshold).sum())
+        if FEWEST_FLAGGED <= off <= len(old) - FEWEST_FLAGGED:
+            highest_off, lowest_on = np.sort(log_odds(new, label))[off - 1 : off + 1]
+            offsets[label] = float(np.clip(0, threshold - lowest_on + 1e-6, threshold - highest_off - 1e-6))
+    return offsets
+
+
 def save(folder: Path, fix: Fix, model: Model, name: Any) -> bool:
     """Write `fix.json` and the model, which the user gave as `name`. Returns whether a folder can hold that model."""
     write_json(folder / folders.FIX, msgspec.to_builtins(fix), indent=None)
@@ -120,7 +165,8 @@ def load(folder: Path, plain: Any, options: ModelOptions) -> Model:
     if plain is None:
         raise FeintError(f"{folder}: cannot hold a function or an endpoint. {how_to_wrap(folder)}")
     if isinstance(plain, Reader):
-        return shielded_reader(plain, ModelOptions(device=options.device), defences(fix), True)
+        defences = ShieldOptions(shield=fix.shield, vote=fix.vote)
+        return shielded_reader(plain, ModelOptions(device=options.device), defences, True)
     if any(
         values is not None and len(values) != len(plain.labels) for values in (fix.labels, fix.offsets, fix.thresholds)
     ):
@@ -128,13 +174,8 @@ def load(folder: Path, plain: Any, options: ModelOptions) -> Model:
     if options.labels is None and fix.labels:
         plain.labels = fix.labels
     rule = fix.fallback if options.fallback is None else plain.intended_fallback
-    model = adjusted(plain, msgspec.structs.replace(fix, fallback=rule))
+    model = adjusted(plain, replace(fix, fallback=rule))
     return TextShield.load(folder).wrap(model) if fix.shield else model
-
-
-def defences(fix: Fix) -> ShieldOptions:
-    """A reader's shield and vote."""
-    return ShieldOptions(shield=fix.shield, vote=fix.vote)
 
 
 def how_to_wrap(folder: Path) -> str:

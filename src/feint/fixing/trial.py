@@ -7,21 +7,25 @@ most often gives a real message the same answer as its tidied form.
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
 from math import sqrt
 from pathlib import Path
 from statistics import median
 from typing import Any, Literal
 
+from feint.data.examples import Example
 from feint.data.metrics import paired_test
+from feint.errors import FeintError
 from feint.fingerprints import digest
+from feint.fixing.folder import copy_of
+from feint.options.groups import DataOptions, ModelOptions, TrainingOptions
 from feint.progress import note, warnings_so_far
 from feint.storage import naming_faults, read_json, write_json
-from feint.training.check import CLEAN, Change, Check, Outcomes, compared, listed, losses_in
-from feint.training.job import Result, TrainingRequest, run_job
+from feint.training.check import CLEAN, CONTRAST, NEGATIONS, Check, Outcomes, Right, compared, listed, losses_in
+from feint.training.job import Result, TrainingRequest
 
 Candidate = tuple[str, ...]
 Part = Literal["choice", "proof"]
@@ -33,26 +37,32 @@ TIMED_TEXTS, WEAK_CLASSES = 9, 3
 
 
 @dataclass
-class Scorecard(Outcomes):
-    steady: list[bool] = field(default_factory=list)  # Whether each real message has its tidied form's answer.
-    milliseconds: float = 0.0  # The time for one message.
+class Scorecard:
+    right: Outcomes
+    milliseconds: float  # The time for one message.
 
     @cached_property
-    def rows(self) -> list[tuple[bool, int]]:
-        """For each row, whether it is right, and if so how many of its variations are wrong."""
-        forms = zip(self.right[CLEAN], zip(*self.right.values(), strict=True), strict=True)
-        return [(bool(clean), varied.count(False) if clean else 0) for clean, varied in forms]
+    def variations(self) -> list[Right]:
+        return [own for title, own in self.right.items() if title not in (CLEAN, NEGATIONS, CONTRAST, TRAFFIC)]
+
+    @cached_property
+    def marks(self) -> list[tuple[bool, int]]:
+        """For each row, whether it is right, and if so minus its wrong variations. Real messages follow the rows."""
+        rows = [
+            (is_right, -sum(own.get(row) is False for own in self.variations) * is_right)
+            for row, is_right in self.right[CLEAN].items()
+        ]
+        return rows + [(True, -(not agrees)) for agrees in self.right[TRAFFIC].values()]
 
     @property
     def steadiness(self) -> float:
         """The share of checks that pass. A row's own answer counts twice, so that steadiness is not bought with it."""
-        failed = sum(flips if is_right else 2 for is_right, flips in self.rows) + self.steady.count(False)
-        return 1 - failed / (len(self.rows) * (len(self.right) + 1) + len(self.steady))
+        failed = sum(-mark if is_right else 2 for is_right, mark in self.marks)
+        return 1 - failed / (len(self.right[CLEAN]) * (len(self.variations) + 2) + len(self.right[TRAFFIC]))
 
     def beats(self, other: "Scorecard") -> bool:
         """Whether it is steadier beyond chance. A row's forms are not independent, so each row has one vote."""
-        own, theirs = ([(is_right, -flips) for is_right, flips in card.rows] for card in (self, other))
-        pairs: list[tuple[Any, Any]] = [*zip(own, theirs, strict=True), *zip(self.steady, other.steady, strict=True)]
+        pairs = list(zip(self.marks, other.marks, strict=True))
         test = paired_test([own < theirs for own, theirs in pairs], [own > theirs for own, theirs in pairs])
         return test.change > 0 and test.is_significant
 
@@ -61,21 +71,33 @@ class Trial(ABC):
     """A task says what can be tried, how it is scored, and how it is saved."""
 
     recipe: dict[str, Any]  # All that decides the result.
+    is_bare: bool  # The model that was given is the plain one, with no earlier fix around it.
     labelled = True  # Otherwise a row is right if it gets the answer that the old model gave.
     baseline = "given"  # The old model is "given", "refitted" without the rows, or may have "seen" them.
     refits = False  # Its remedies fit the model anew, and do not train it on.
     has_traffic = False
     work: Path  # This folder holds the checkpoints.
 
-    def __init__(self, request: TrainingRequest) -> None:
-        self.request, self.started = request, time.monotonic()
+    def __init__(self, request: TrainingRequest, given: Any, plain: Any) -> None:
+        self.request, self.given, self.plain, self.seed = request, given, plain, request.seed
+        self.loading, self.started = ModelOptions(device=request.model_options.device), time.monotonic()
+        self.rows: dict[Part, list[Example]] = {"choice": [], "proof": []}  # They give the classes, if there are any.
+        self.tried: dict[Candidate, Check] = {}
         self.not_tried: dict[str, str] = {}  # The reason for each remedy that was left out.
-        self._cards: dict[Path, Scorecard] = {}
+        self.scorecard = cache(self._scorecard)
         self._examples: list[dict[str, Any]] | None = None
 
+    def prepare(self) -> None:
+        """Do the work that a finished folder has no need of."""
+        return
+
     @abstractmethod
-    def candidates(self) -> Iterator[Candidate]:
-        """The cheapest come first. Each is scored before the next is asked for."""
+    def fronts(self) -> list[Candidate]:
+        """The candidates that only stand in front of the model."""
+
+    @abstractmethod
+    def trainings(self) -> Iterable[Candidate]:
+        """Those that make a new model, with the cheapest first. Each is also tried behind every harmless front."""
 
     @abstractmethod
     def score(self, candidate: Candidate, part: Part) -> Scorecard: ...
@@ -84,76 +106,92 @@ class Trial(ABC):
     def save(self, candidate: Candidate, folder: Path) -> bool:
         """Fill the folder, and say whether it holds the model itself."""
 
-    def examples(self, candidate: Candidate) -> list[dict[str, Any]]:
+    def examples(self, candidate: Candidate) -> Iterable[dict[str, Any]]:
         """Texts whose answer is another than before, each with its `text`, `before`, `after` and `outcome`."""
         return []
 
-    def scorecard(self, candidate: Candidate, part: Part = "choice") -> Scorecard:
+    def hardening_of(self, model: Any, train: Any, dev: Any, **options: Any) -> TrainingRequest:
+        """The request for a hardening inside this trial, which is left to judge it."""
+        minutes, out = self.request.options.max_minutes, self.work / "hardening"
+        training = TrainingOptions(max_minutes=minutes and TRIAL_SHARE * minutes, **options)
+        rows = DataOptions(seed=self.seed, language=self.request.data_options.language)
+        return TrainingRequest(model, train, dev, out, training, self.loading, rows, checks=False)
+
+    def _scorecard(self, candidate: Candidate, part: Part = "choice") -> Scorecard:
         """Each is saved, so that a restart goes on where the trial was."""
-        if (path := self.work / f"trial-{digest(candidate, part)}.json") not in self._cards:
-            if not path.exists():
-                write_json(path, vars(self.score(candidate, part)), indent=None)
-            self._cards[path] = Scorecard(**read_json(path))
-        return self._cards[path]
+        if not (path := self.work / f"trial-{digest(candidate, part)}.json").exists():
+            write_json(path, vars(self.score(candidate, part)), indent=None)
+        return Scorecard(**read_json(path))
 
-    def check(self, candidate: Candidate, part: Part = "choice") -> Check:
+    def _check(self, candidate: Candidate, part: Part) -> Check:
         """The candidate against the model as it was, with each harm that it does among the `failures`."""
-        old, new = self.scorecard((), part), self.scorecard(candidate, part)
-        check = replace(compared(old, new), labelled=self.labelled, baseline=self.baseline)
-        if old.steady:
-            check.accuracy[TRAFFIC] = Change.between(old.steady, new.steady)
-        clean, harms = check.accuracy[CLEAN], losses_in(check, CLEAN_DROP)
+        check = compared(self.scorecard((), part).right, self.scorecard(candidate, part).right, self.rows[part])
+        check.labelled, clean = self.labelled, check.accuracy[CLEAN]
+        check.failures = losses_in(check, CLEAN_DROP)
         allowed = CLEAN_DROP + sqrt(clean.gained + clean.lost) / clean.rows
-        if not harms and self.labelled and clean.rows >= MANY_ROWS and clean.gain < -allowed:
-            harms.append(f"clean accuracy fell by {-100 * clean.gain:.1f} points")
-        return replace(check, failures=harms)
+        if not check.failures and self.labelled and clean.rows >= MANY_ROWS and clean.gain < -allowed:
+            check.failures.append(f"clean accuracy fell by {-100 * clean.gain:.1f} points")
+        return check
 
-    def has_time_for(self, remedy: str) -> bool:
+    def try_out(self, candidate: Candidate) -> Check:
+        self.tried[candidate] = self._check(candidate, "choice")
+        return self.tried[candidate]
+
+    def _try_all(self) -> None:
+        self.try_out(())
+        harmless = [front for front in self.fronts() if not self.try_out(front).failures]
         minutes = self.request.options.max_minutes
-        if minutes and time.monotonic() - self.started > TRIAL_SHARE * 60 * minutes:
-            self.not_tried[remedy] = "--max-minutes left no time for it"
-        return remedy not in self.not_tried
+        for remedies in self.trainings():
+            if minutes and time.monotonic() - self.started > TRIAL_SHARE * 60 * minutes:
+                self.not_tried.setdefault(remedies[-1], "--max-minutes left no time for it")
+            if self.not_tried.keys().isdisjoint(remedies):
+                note(f"trying {title(remedies)}")
+                try:
+                    for front in [(), *harmless]:
+                        self.try_out((*front, *remedies))
+                except FeintError as error:
+                    self.not_tried[remedies[-1]] = str(error).removeprefix("--char-ngrams: ")
 
     def deliver(self) -> tuple[Result, list[dict[str, Any]] | None]:
         """Fill the folder, unless that is done already. Returns the result and, if the trial ran, its examples."""
-        request = self.request
-        recipe = {"method": "fix", **self.recipe, "seed": request.seed, "max_minutes": request.options.max_minutes}
-        result = run_job(request.out, recipe, self._run)["fix"]
-        return {"out": str(request.out), **result, "warnings": warnings_so_far()}, self._examples
+        recipe = {"method": "fix", **self.recipe, "max_minutes": self.request.options.max_minutes}
+        result = self.request.run(recipe, self._run)["fix"]
+        return {"out": str(self.request.out), **result, "warnings": warnings_so_far()}, self._examples
 
     def _run(self, work: Path, folder: Path) -> dict[str, Any]:
         self.work = work
-        tried = {candidate: self.check(candidate) for candidate in self.candidates()}
+        self.prepare()
+        self._try_all()
+        # A name with a colon is one part of a remedy, which was tried only to set that remedy up.
+        whole = {one: check for one, check in self.tried.items() if ":" not in "".join(one)}
         chosen: Candidate = ()
         proof, refused = None, []
-        for finalist in self._finalists(tried):
+        for finalist in self._finalists(whole):
             note(f"proving {title(finalist)} on other rows")
-            check = self.check(finalist, "proof")
+            check = self._check(finalist, "proof")
             if not check.failures and self.scorecard(finalist, "proof").beats(self.scorecard((), "proof")):
                 chosen, proof = finalist, check
                 break
             reason = "; ".join(check.failures) or f"its gain on these {check.rows} rows could be chance"
             refused.append(f"The candidate {title(finalist)} did not pass the proof: {reason}.")
         with naming_faults(folder):
-            holds_model = self.save(chosen, folder)
-        self._examples = self.examples(chosen) if chosen else []
+            holds_model = self.save(chosen, folder) if chosen or self.is_bare else copy_of(self.request.model, folder)
+        self._examples = list(self.examples(chosen)) if chosen else []
         result = {
             "outcome": "fixed" if chosen else "unchanged",
             "chosen": list(chosen),
-            "verdict": " ".join([*(_gains(chosen, proof) if proof else _no_gain(tried, refused)), *refused]),
+            "verdict": " ".join([*(_gains(chosen, proof) if proof else _no_gain(whole, refused)), *refused]),
             "proof": proof and self._figures(chosen, proof, "proof") | {"per_class": asdict(proof)["per_class"]},
-            "candidates": [self._figures(candidate, check, "choice") for candidate, check in tried.items()],
+            "candidates": [self._figures(candidate, check, "choice") for candidate, check in self.tried.items()],
             "not_tried": self.not_tried,
-            "advice": self._advice(proof or tried[()]),
+            "advice": self._advice(proof or whole[()]),
         }
         return {"fix": result | {"baseline": self.baseline, "labelled": self.labelled, "holds_model": holds_model}}
 
     def _finalists(self, tried: Mapping[Candidate, Check]) -> list[Candidate]:
         """The winner and, should that fail the proof, the shield alone. Both are named before the proof begins."""
-        # A name with a colon is one part of a remedy, which was tried only to set that remedy up.
-        cards = {one: self.scorecard(one) for one in tried if ":" not in "".join(one)}
-        steadiness = {one: card.steadiness for one, card in cards.items()}
-        harmless = [one for one in cards if not tried[one].failures and steadiness[one] > steadiness[()]]
+        steadiness = {one: self.scorecard(one).steadiness for one in tried}
+        harmless = [one for one in tried if not tried[one].failures and steadiness[one] > steadiness[()]]
         if not harmless:
             return []
         winner = max(harmless, key=lambda one: (steadiness[one], -len(one)))
@@ -161,11 +199,12 @@ class Trial(ABC):
             # Tidy rows cannot rank the best refits, and remedies that each help tend to add up on real messages.
             helpful = {
                 remedy
-                for one in cards
+                for one in tried
                 for remedy in one
                 if steadiness[one] > steadiness.get(tuple(other for other in one if other != remedy), 1)
             }
-            close = [one for one in harmless if helpful >= set(one) and not cards[winner].beats(cards[one])]
+            best = self.scorecard(winner)
+            close = [one for one in harmless if helpful >= set(one) and not best.beats(self.scorecard(one))]
             # Where there are many rows, even a small loss on them counts against that.
             clean = {one: tried[one].accuracy[CLEAN] for one in close}
             close = [one for one in close if one == winner or clean[one].rows < MANY_ROWS or clean[one].gain >= 0]
@@ -214,25 +253,21 @@ def milliseconds(answer: Callable[[list[Any]], object], inputs: Sequence[Any]) -
 
 
 def _gains(chosen: Candidate, proof: Check) -> list[str]:
-    def moved(change: Change) -> str:
-        return f"from {change.before:.1%} to {change.after:.1%}"
-
     clean = proof.accuracy[CLEAN]
     varied = {name: change for name, change in proof.accuracy.items() if name not in (CLEAN, TRAFFIC)}
-    better = [f"{name} ({moved(change)})" for name, change in varied.items() if change.rose]
+    better = [f"{name} ({change})" for name, change in varied.items() if change.rose]
     said = [f"Fixed with {listed(chosen)}.", f"On {proof.rows} rows that did not choose it, the model is steadier"]
     said[-1] += f" on {listed(better)}." if better else "."
     if not proof.labelled:
         return [*said, f"The rows have no labels, and {clean.after:.1%} of them keep their answers."]
     if clean.rose or clean.fell():
-        return [*said, f"Accuracy on the rows as they are {'rose' if clean.rose else 'fell'} {moved(clean)}."]
-    return [*said, f"Accuracy on the rows as they are went {moved(clean)}, which is within chance."]
+        return [*said, f"Accuracy on the rows as they are {'rose' if clean.rose else 'fell'} {clean}."]
+    return [*said, f"Accuracy on the rows as they are went {clean}, which is within chance."]
 
 
 def _no_gain(tried: Mapping[Candidate, Check], refused: Sequence[str]) -> list[str]:
     said = ["Nothing helped, so the model is as it was."]
-    whole = {one: check for one, check in tried.items() if ":" not in "".join(one)}  # A lone repair is no candidate.
-    harms = [f"With {title(one)}, {check.failures[0]}." for one, check in whole.items() if check.failures]
+    harms = [f"With {title(one)}, {check.failures[0]}." for one, check in tried.items() if check.failures]
     if not refused:
         said += [f"No {'harmless ' * bool(harms)}candidate was steadier on {tried[()].rows} held-out rows.", *harms[:1]]
     return said

@@ -1,12 +1,12 @@
 """Two models compared on the same rows, and each way in which the new one is worse. `harden` and `fix` end so."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from feint.attacks.engine.records import Record
-from feint.data.examples import Dataset
+from feint.data.examples import Dataset, Example
 from feint.data.metrics import SIGNIFICANT, PairedTest, paired_test
 from feint.languages.language import ENGLISH, Language
 from feint.runs.gate import Drop
@@ -28,6 +28,9 @@ _NEGATED = re.compile(rf"(?i)\b(?:(?:{_VERBS})|(?<=['’])(?:s|re|m))( not| ?n['
 _AFFIRMED = re.compile(rf"(?i)\S (?:{_VERBS})()(?= \w)|\b(?:it|that|he|she|i|you|they|we) ?['’](?:s|re|m)()(?= \w)")
 _OTHER_NEGATION = re.compile(r"(?i)\b(?:not|no|never|nothing|hardly)\b|n['’]t\b")
 
+Right = dict[str, bool]  # By each row's id, whether a model gives it its own label.
+Outcomes = dict[str, Right]  # Those of one model, by the title of each form of the rows, such as `CLEAN` or an attack.
+
 
 @dataclass(frozen=True)
 class Change:
@@ -41,10 +44,14 @@ class Change:
     lost: int = 0
 
     @classmethod
-    def between(cls, before: Sequence[bool], after: Sequence[bool]) -> "Change":
-        """From the outcomes of the same rows under both models."""
+    def between(cls, old: Right, new: Right) -> "Change":
+        """From the outcomes under both models, on the rows that the old one has."""
+        before, after = list(old.values()), [new[row] for row in old]
         test = paired_test(before, after)
         return cls(fmean(before), fmean(after), test.p_value, len(before), test.gained, test.lost)
+
+    def __str__(self) -> str:
+        return f"from {self.before or 0:.1%} to {self.after:.1%}"
 
     @property
     def alone(self) -> "Change":
@@ -74,7 +81,7 @@ class Change:
         return Drop("a class", test, self.rows, limit, among=max(2, classes)).is_too_large
 
 
-@dataclass(frozen=True)
+@dataclass
 class Check:
     rows: int  # So many rows were attacked.
     accuracy: dict[str, Change]  # Under "clean", and under the title of each attack.
@@ -91,66 +98,28 @@ class Check:
     failures: list[str] = field(default_factory=list)  # Each way in which the model got worse.
 
 
-@dataclass
-class Outcomes:
-    """What one model got right. Each list in `right` has an entry for every row, which is None where it has no text."""
-
-    classes: list[list[str]] = field(default_factory=list)
-    right: dict[str, list[bool | None]] = field(default_factory=dict)  # Under `CLEAN`, and each variation's title.
-    negated: list[bool | None] = field(default_factory=list)  # Whether the row kept its label when it was negated.
-    contrast: list[bool] = field(default_factory=list)
-
-    def add(
-        self,
-        is_right: Callable[[Dataset], list[bool]],
-        rows: Dataset,
-        language_of: Callable[[str], Language],
-        varied: Mapping[str, Sequence[str | None]] = {},
-    ) -> "Outcomes":
-        """Take in more rows: as they are, negated, and with each list of texts that is `varied` in their places."""
-
-        def with_texts(texts: Sequence[str | None]) -> list[bool | None]:
-            changed = [replace(row, text=text) for row, text in zip(rows.examples, texts, strict=True) if text]
-            found = iter(is_right(rows.having(changed)) if changed else ())
-            return [next(found) if text else None for text in texts]
-
-        self.classes += [list(row.several) for row in rows.examples]
-        self.right.setdefault(CLEAN, []).extend(is_right(rows))
-        self.negated += with_texts([negated(row.text, language_of(row.text)) for row in rows.examples])
-        for title, texts in varied.items():
-            self.right.setdefault(title, []).extend(with_texts(texts))
-        return self
+def compared(old: Outcomes, new: Outcomes, rows: Iterable[Example] = ()) -> Check:
+    """The figures of two models on the same forms. The clean `rows` give the classes, which questions lack."""
+    titles = [title for title in old if old[title] and title not in (NEGATIONS, CONTRAST)]
+    check = Check(len(old[CLEAN]), {title: Change.between(old[title], new[title]) for title in titles})
+    classes: dict[str, Right] = defaultdict(dict)
+    for row in rows:
+        for label in row.several:
+            classes[label][row.id] = old[CLEAN][row.id]
+    check.per_class = {label: Change.between(classes[label], new[CLEAN]) for label in sorted(classes)}
+    if old.get(CONTRAST):
+        check.contrast[CONTRAST] = Change.between(old[CONTRAST], new[CONTRAST])
+    elif both_right := [row for row in old.get(NEGATIONS, ()) if old[CLEAN][row] and new[CLEAN][row]]:
+        # Nobody has said what a negated row's label is, so this counts how often each model changes a right answer.
+        noticed = ({row: not own[NEGATIONS][row] for row in both_right} for own in (old, new))
+        check.contrast[NEGATIONS] = Change.between(*noticed)
+    return check
 
 
-def compared(old: Outcomes, new: Outcomes) -> Check:
-    """The figures of two models on the same rows."""
-
-    def changes(groups: Mapping[str, Iterable[tuple[bool | None, bool | None]]]) -> dict[str, Change]:
-        known = {title: [pair for pair in pairs if None not in pair] for title, pairs in groups.items()}
-        return {title: Change.between(*zip(*pairs, strict=True)) for title, pairs in known.items() if pairs}
-
-    accuracy = {title: list(zip(right, new.right[title], strict=True)) for title, right in old.right.items()}
-    per_class: dict[str, list[tuple[bool | None, bool | None]]] = {}
-    for labels, pair in zip(old.classes, accuracy[CLEAN], strict=False):  # Questions have no classes.
-        for label in labels:
-            per_class.setdefault(label, []).append(pair)
-    # Nobody has said what a negated row's label is, so this counts how often each model changes a right answer.
-    negations = zip(old.negated, new.negated, accuracy[CLEAN], strict=False)
-    noticed = [(not before, not after) for before, after, pair in negations if before is not None and all(pair)]
-    meaning = {CONTRAST: zip(old.contrast, new.contrast, strict=True)} if old.contrast else {NEGATIONS: noticed}
-    return Check(
-        len(accuracy[CLEAN]),
-        changes(accuracy),
-        per_class=changes(dict(sorted(per_class.items()))),
-        contrast=changes(meaning),
-    )
-
-
-def under_attack(before: Iterable[Record], after: Iterable[Record]) -> tuple[Change, Change]:
-    """The change in clean accuracy and in robust accuracy, from both models' records of one attack."""
-    both = [sorted(records, key=lambda record: record.id) for records in (before, after)]
-    clean = Change.between(*([record.was_right for record in records] for records in both))
-    return clean, Change.between(*([record.status == "held" for record in records] for records in both))
+def changed_rows(rows: Dataset, change: Callable[[str], str | None]) -> Dataset:
+    """Those of the rows for whose text this gives another, with that text."""
+    texts = zip(rows.examples, map(change, rows.texts), strict=True)
+    return rows.having(replace(row, text=text) for row, text in texts if text and text != row.text)
 
 
 def negated(text: str, language: Language = ENGLISH) -> str | None:
@@ -197,23 +166,19 @@ def losses_in(check: Check, clean_drop: float = CLEAN_DROP) -> list[str]:
     """Each way in which the model is worse than it was, as a clause."""
     clean, losses = check.accuracy[CLEAN], []
     if check.labelled and (clean.fell(clean_drop) or clean.gain < -LARGE_DROP):
-        losses.append(f"clean accuracy fell {_fall(clean)}")
+        losses.append(f"clean accuracy fell {clean}")
     if not check.labelled and clean.fell(DISAGREEMENT):
         losses.append(f"it changed its answer to {-clean.gain:.0%} of the clean texts")
     allowed = CLASS_DROP if check.labelled else CLASS_DISAGREEMENT
     for name, change in check.per_class.items():
         if change.is_lost or change.fails_class_gate(allowed, len(check.per_class)):
-            losses.append(f"the class {name} fell {_fall(change)}")
+            losses.append(f"the class {name} fell {change}")
     for title, change in check.contrast.items():
         if change.fell(CONTRAST_DROP) and (title != NEGATIONS or (change.before or 0) >= FEWEST_NEGATIONS):
-            losses.append(f"it misses real changes of meaning ({title} fell {_fall(change)})")
+            losses.append(f"it misses real changes of meaning ({title} fell {change})")
     if weaker := [title for title, change in check.accuracy.items() if title != CLEAN and change.fell()]:
         losses.append(f"it is now weaker against {listed(weaker)}")
     return losses
-
-
-def _fall(change: Change) -> str:
-    return f"from {change.before or 0:.1%} to {change.after:.1%}"
 
 
 def listed(titles: Sequence[str], conjunction: str = "and") -> str:

@@ -20,14 +20,15 @@ from feint.models.torch_modules import device_of, seeded
 from feint.text.words import count_words
 from feint.training.job import Figures, Result, Schedule, TrainingRequest, schedule_for
 from feint.training.loop import Phase, Update, adam, fit, step_rng
-from feint.training.splits import classifier_and_splits, gold_of, sound_logits
+from feint.training.splits import Splits, gold_of, sound_logits
 from feint.user_code import seeded_globally
 
 
 def train_classifier(request: TrainingRequest) -> Result:
-    model, train, dev, recipe, *_ = classifier_and_splits(partial(load_to_train, request, new_head=True), request)
-    schedule = schedule_for(model, len(train.examples), request.options)
-    return fit(request, {**recipe, "method": "plain"}, partial(PlainTraining, model, train, dev, schedule), schedule)
+    rows = Splits(request, partial(load_to_train, request, new_head=True), needs_labels=True)
+    schedule = schedule_for(rows.model, len(rows.train.examples), request.options)
+    build = partial(PlainTraining, rows.model, rows.train, rows.dev, schedule)
+    return fit(request, {**rows.recipe, "method": "plain"}, build, schedule)
 
 
 def load_to_train(request: TrainingRequest, train: Dataset, new_head: bool = False) -> Trainable:

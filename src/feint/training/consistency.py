@@ -30,7 +30,7 @@ from feint.options.checks import refuse
 from feint.options.groups import TrainingOptions
 from feint.training.curriculum import Curriculum, Draws
 from feint.training.hardening import DEV_SHARE, Hardening, VariationMethod
-from feint.training.job import CHECKPOINT, Figures, History, Processes, Schedule
+from feint.training.job import Figures, History, Processes, Schedule
 from feint.training.loop import Phase, Update, adam, run_loop, step_rng
 
 TEXTS = 16_000  # An epoch has at most so many, and by default the epochs together have about so many.
@@ -53,13 +53,13 @@ class ConsistencyMethod(VariationMethod):
         batch_size, rate = options.batch_size or BATCH_SIZE, options.learning_rate or LEARNING_RATE
         return Schedule(epochs, epochs, batch_size, rate, options.precision or "auto", options.max_minutes)
 
-    def train(self, job: Hardening, schedule: Schedule, checkpoints: Path) -> tuple[Any, History]:
+    def train(self, job: Hardening, schedule: Schedule, checkpoint: Path) -> tuple[Any, History]:
         """The rate falls to zero, so the last weights are the result, and the dev rows are scored only then."""
         if schedule.precision == "auto":
             schedule = replace(schedule, precision="bf16" if has_fast_bf16(device_of(job.model.module)) else "fp32")
         schedule = replace(schedule, max_minutes=schedule.max_minutes and (1 - DEV_SHARE) * schedule.max_minutes)
         build = partial(ConsistencyTraining, job.model, job.train, schedule, self.curriculum)
-        learner, history = run_loop(build, schedule, job.request.seed, checkpoints / CHECKPOINT)
+        learner, history = run_loop(build, schedule, job.seed, checkpoint)
         learner.merge()
         history[-1] |= {**(job.score(job.model) if Processes().is_main else {}), "kept": True}
         return job.model, history

@@ -36,7 +36,7 @@ from feint.registry import VARIATIONS
 from feint.storage import write_json, write_text
 from feint.text.edits import Edits, apply
 from feint.text.words import tokenize
-from feint.training.check import listed
+from feint.training.check import listed, negated
 
 SYNONYMS, SPELLING, REMARKS, STYLES = "synonyms", "misspellings", "added remarks", "other variations"
 OTHER_KINDS = "unseen kinds of variation"
@@ -173,6 +173,9 @@ class Curriculum:
         """One of the remarks that are trained on, as this text would get it, but without the text."""
         way = self.remarks.draw(text, rng)
         return " ".join(edit.replacement.strip() for edit in (way.edits if way else ()))
+
+    def negated(self, text: str) -> str | None:
+        return negated(text, self.language_of(text))
 
     def target(self, text: str, visible: int, seed: int = 0) -> Target:
         return Target(text, visible, seeded_rng(seed, text, {}), language=self.language_of(text))
@@ -342,4 +345,4 @@ def _is_searched(kind: Variation) -> bool:
 def _is_honest(variation: Variation) -> bool:
     """Whether it is one of the kinds that a scan tries."""
     is_built_in = variation.name in VARIATIONS.built_in and type(variation) is VARIATIONS.find(variation.name)
-    return is_built_in or isinstance(variation, TemplateLines)
+    return is_built_in or isinstance(variation, TemplateLines | Addition)

@@ -8,11 +8,9 @@ from __future__ import annotations
 import copy
 import math
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
@@ -33,17 +31,17 @@ from feint.progress import note
 from feint.registry import METHODS, construct
 from feint.runs.attack import Driver
 from feint.tasks.classification.task import Classification
-from feint.training.check import CLEAN, CLEAN_DROP, Change, Outcomes, compared, judged, listed, under_attack
+from feint.training.check import CLEAN, CONTRAST, NEGATIONS, Check, changed_rows, compared, judged, listed
 from feint.training.curriculum import BROAD, Curriculum
-from feint.training.estimators import came_from, refitted_to
-from feint.training.job import CHECKPOINT, Figures, History, Result, Schedule, TrainingRequest, schedule_for
-from feint.training.splits import TrainingAim, classifier_and_splits, learnable
+from feint.training.job import Figures, History, Result, Schedule, TrainingRequest, schedule_for
+from feint.training.splits import Splits, TrainingAim, learnable
 
 if TYPE_CHECKING:
     import torch
 
     from feint.training.loop import Learner
 
+RETRAIN = "retrain"  # It is the one method for readers.
 # Whatever the time limit, so many rows are attacked. With fewer, no gain could be told from chance.
 FEWEST_DEV_ROWS, FEWEST_CHECK_ROWS = 8, 64
 CLEAN_ROWS = 1000  # The closing check reads so many dev rows as they are, even under a time limit.
@@ -55,28 +53,28 @@ CHECK_QUERIES, TRANSFORMER_CHECK_QUERIES, FEWEST_QUERIES = 200, 120, 16
 QUICK_JOBS = 512  # A call to a pipeline costs as much as fifty texts, so many searches share each.
 
 
-def harden(request: TrainingRequest, task: str, given: Mapping[str, Any]) -> Result:
+def harden(request: TrainingRequest, given: Mapping[str, Any]) -> Result:
     """Run the method that the request names, or else the one that suits the model. `given` are the method's options."""
     given = {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
-    wanted = request.options.method
-    wanted = _default_method(request, task, given) if wanted is None else wanted
+    wanted, is_reader = request.options.method, not isinstance(request.data, Dataset)
+    if wanted is None:
+        wanted = RETRAIN if is_reader else _default_method(request, given)
     name, used = METHODS.name_of(wanted), set[str]()
+    if (wanted == RETRAIN) != is_reader:
+        suitable = [key for key in METHODS.built_in if (key == RETRAIN) == is_reader]
+        raise FeintError(f"--method {name}: choose from {', '.join(suitable)}")
     with needs_extra("torch", f"--method {name}"):
         found = METHODS.find(wanted)
-        if _task_of(found) != task:
-            suitable = [key for key in METHODS.built_in if _task_of(METHODS.find(key)) == task]
-            raise FeintError(f"--method {name}: choose from {', '.join(suitable)}")
-    found = construct(found, given, used)
-    method = found if isinstance(found, Method) else construct(LossMethod, {**given, "loss": found}, used)
+    method = construct(found, given, used)
+    if not (is_reader or isinstance(method, ClassifierMethod)):
+        method = construct(LossMethod, {**given, "loss": method}, used)
     method.name = name
     refuse([option for option in given if option not in used], f"--method {name}")
     return method.harden(request)
 
 
-def _default_method(request: TrainingRequest, task: str, given: Mapping[str, Any]) -> str:
+def _default_method(request: TrainingRequest, given: Mapping[str, Any]) -> str:
     model = request.model
-    if task != Method.task:
-        return "retrain"
     if is_refittable(model):
         return "refit"
     kind = model.kind if isinstance(model, Trainable) else identify(model, request.model_options.revision).kind
@@ -86,10 +84,6 @@ def _default_method(request: TrainingRequest, task: str, given: Mapping[str, Any
         if curriculum.is_honest and (curriculum.remarks.kinds or curriculum.styles.kinds):
             return "consistency"
     return "search"
-
-
-def _task_of(found: Any) -> str:
-    return found.task if isinstance(found, type) and issubclass(found, Method) else Method.task
 
 
 class HardeningMethod(Protocol):
@@ -110,19 +104,10 @@ class HardeningMethod(Protocol):
         """
 
 
-class Method(ABC):
-    """A method that carries out a whole hardening, as those with several models or phases must."""
-
-    name = ""
-    task = "classification"
-
-    @abstractmethod
-    def harden(self, request: TrainingRequest) -> Result: ...
-
-
-class ClassifierMethod(Method):
+class ClassifierMethod:
     """A method says what learns, in `learner`, and overrides the rest where it differs. Its fields are its options."""
 
+    name = ""
     scorings = 1  # How many times a time limit must pay for the dev score.
     dev_passes = 2  # How many passes over the clean dev rows one scoring costs.
     scores_itself = False  # The learner has a dev score of its own, in the place of a fresh search.
@@ -151,13 +136,17 @@ class ClassifierMethod(Method):
     def schedule(self, model: Any, train: Dataset, options: TrainingOptions) -> Schedule:
         return schedule_for(model, len(train.examples), options)
 
-    def train(self, job: Hardening, schedule: Schedule, checkpoints: Path) -> tuple[Any, History]:
+    def train(self, job: Hardening, schedule: Schedule, checkpoint: Path) -> tuple[Any, History]:
         """Train `job.model`. Returns what is to be saved, and the learning curves."""
         from feint.training.loop import run_loop
 
         build = partial(self.learner, job.model, job.train, learnable(job.scored, job.model), schedule)
         dev_score = None if self.scores_itself else lambda phase: job.score(job.model)
-        return run_loop(build, schedule, job.request.seed, checkpoints / CHECKPOINT, dev_score)
+        return run_loop(build, schedule, job.seed, checkpoint, dev_score)
+
+    def baseline(self, job: Hardening) -> tuple[Classifier, str | None]:
+        """An old model that may know the dev rows, in a form that they do not flatter, and the name of that, if any."""
+        return job.before, None
 
     def harden(self, request: TrainingRequest) -> Result:
         if foreign := [language.name for language in request.languages.all if not language.is_english]:
@@ -173,8 +162,8 @@ class ClassifierMethod(Method):
         }
         recipe |= {"method": self.name, "against": self.curriculum.recipe, "check_rows": request.options.check_rows}
         job = Hardening(self, request)
-        recipe |= {**job.splits.recipe, **asdict(job.schedule), **job.aim.recipe, "field": job.train.field}
-        return request.deliver(recipe | {"contrast": job.contrast and job.contrast.fingerprint}, job.learn, job.check)
+        recipe |= {**job.recipe, **asdict(job.schedule), "field": job.train.field}
+        return request.deliver(recipe, job.learn, job.check)
 
 
 @dataclass
@@ -211,79 +200,66 @@ class LossMethod(VariationMethod):
         return LossTraining(model, train, dev, schedule, self.loss, self.name)
 
 
-class Hardening:
+class Hardening(Splits):
     """One hardening of a classifier, from the model as it was to the table that compares it with the result."""
 
     def __init__(self, method: ClassifierMethod, request: TrainingRequest) -> None:
-        self.method, self.request, self.curriculum = method, request, method.curriculum
-        self.splits = splits = classifier_and_splits(partial(method.load, request), request, needs_labels=False)
-        self.model, self.train, self.dev = splits.model, splits.train, splits.dev
-        self.aim = method.aim = TrainingAim.of(request.goal, self.model, splits.mapping)
-        self._require_suitable_rows()
-        self.contrast = splits.matched_contrast(request.contrast)
+        super().__init__(request, partial(method.load, request))
+        self.method, self.curriculum, method.aim = method, method.curriculum, self.aim
+        if not method.takes_any_rows:
+            refuse(request.goal.given("only_label", "threshold"), f"--method {method.name}")
+            if self.model.multi_label or len(self.train.fields) == 2:
+                raise FeintError(
+                    f"--method {method.name} is for single texts with one label each; choose search or refit"
+                )
+        for data, role in ((self.train, "training"), (self.dev, "dev")):
+            if not any(map(self.aim.covers, data.examples)):
+                raise FeintError(f"{data.source}: no {role} row has a label of --only-label")
         self.schedule = method.schedule(self.model, self.train, request.options)
         self.curriculum.read_texts(self.train.texts, request.seen, request.languages).require_usable()
         self.queries = DEV_QUERIES if self.model.fast else TRANSFORMER_DEV_QUERIES
         # A checkpoint is scored on these dev rows as they are, and on so many of them under attack.
         self.scored, self.attacked_rows = self.dev, request.options.check_rows
+        titles = list(self.curriculum.attacks)
+        attacks = listed(titles) + (" (the mean)" if titles[1:] else "")
+        rows = f" on {', '.join(self.aim.only)} rows" if self.aim.only else ""
+        self.scored_against = f"{attacks}{rows}, as trained on, with {self.queries} queries a row"
 
-    def _require_suitable_rows(self) -> None:
-        if not self.method.takes_any_rows:
-            subject = f"--method {self.method.name}"
-            refuse(self.request.goal.given("only_label", "threshold"), subject)
-            if self.model.multi_label or len(self.train.fields) == 2:
-                raise FeintError(f"{subject} is for single texts with one label each; choose search or refit")
-        for data, role in ((self.train, "training"), (self.dev, "dev")):
-            if not self.aim.rows(data).examples:
-                raise FeintError(f"{data.source}: no {role} row has a label of --only-label")
-
-    def learn(self, checkpoints: Path) -> tuple[Callable[[Path], None], History]:
+    def learn(self, checkpoint: Path) -> tuple[Hardening, History]:
         started, minutes = time.monotonic(), self.request.options.max_minutes
         pretraining = []
         if self.model.fresh:
             options = replace(self.request.options, max_minutes=minutes and PRETRAINING_SHARE * minutes)
             schedule = schedule_for(self.model, len(self.train.examples), options)
-            pretraining = self.train_plainly(self.model, self.train, schedule, checkpoints / "plain.safetensors")
+            pretraining = self.train_plainly(self.model, self.train, schedule, checkpoint.with_stem("plain"))
             self.model.fresh = False
         self.before = copy.deepcopy(self.model)
         if minutes:
             self._score_fewer_rows(minutes)
         if not self.method.scores_itself:
-            note(f"dev robust accuracy is under {self.score_title}")
-        result, history = self.method.train(self, self.schedule.since(started), checkpoints)
+            note(f"dev robust accuracy is under {self.scored_against}")
+        self.result, history = self.method.train(self, self.schedule.since(started), checkpoint)
+        return self, pretraining + history
 
-        def save(folder: Path) -> None:
-            result.save(folder)
-            self.curriculum.save_held_out(folder)
-
-        return save, pretraining + history
+    def save(self, folder: Path) -> None:
+        self.result.save(folder)
+        self.curriculum.save_held_out(folder)
 
     def train_plainly(self, model: Trainable, rows: Dataset, schedule: Schedule, checkpoint: Path) -> History:
-        from feint.training.classifiers import PlainTraining
         from feint.training.loop import run_loop
 
-        build = partial(PlainTraining, model, rows, learnable(self.dev, model), schedule)
-        return run_loop(build, schedule, self.request.seed, checkpoint)[1]
+        build = partial(ClassifierMethod().learner, model, rows, learnable(self.dev, model), schedule)
+        return run_loop(build, schedule, self.seed, checkpoint)[1]
 
     def _score_fewer_rows(self, minutes: float) -> None:
         """Leave most of a time limit for training."""
-        seed, texts = self.request.seed, affordable_texts(self.model, self.dev, minutes / self.method.scorings)
+        texts = affordable_texts(self.model, self.dev, minutes / self.method.scorings)
         affordable_rows = texts // (self.queries * len(self.curriculum.attacks))
         self.attacked_rows = min(self.attacked_rows, max(FEWEST_DEV_ROWS, affordable_rows))
-        kept = sample(self.dev.examples, max(self.attacked_rows, texts // self.method.dev_passes), seed)
+        kept = sample(self.dev.examples, max(self.attacked_rows, texts // self.method.dev_passes), self.seed)
         # A sample of all the rows might hold few of a rare class that is aimed at.
-        aimed = sample(self.aim.rows(self.dev).examples, self.attacked_rows, seed) if self.aim.only else []
+        aimed = self.aim.rows(self.dev, self.attacked_rows, self.seed).examples if self.aim.only else []
         self.scored = self.dev.having(dict.fromkeys([*kept, *aimed]))
-
-    @property
-    def score_title(self) -> str:
-        """What the robust dev figure is for, in words."""
-        titles = list(self.curriculum.attacks)
-        mean, rows = (
-            " (the mean)" if titles[1:] else "",
-            f" on {', '.join(self.aim.only)} rows" if self.aim.only else "",
-        )
-        return f"{listed(titles)}{mean}{rows}, as trained on, with {self.queries} queries a row"
 
     def attacked(self, model: Classifier, rows: Dataset, attack: Attack, queries: int, seed: int) -> Iterator[Record]:
         """The records of a fresh attack on these rows, which have the model's own class names."""
@@ -295,62 +271,49 @@ class Hardening:
 
     def score(self, model: Classifier) -> Figures:
         """The dev score by which the best checkpoint is kept: accuracy as it is, and under a fresh search."""
-        seed, held = self.request.seed, []
-        rows = self.dev.having(sample(self.aim.rows(self.scored).examples, self.attacked_rows, seed))
+        rows, held = self.aim.rows(self.scored, self.attacked_rows, self.seed), []
         for title, attack in self.curriculum.attacks.items():
-            records = list(self.attacked(model, rows, attack, self.queries, seed))
+            records = list(self.attacked(model, rows, attack, self.queries, self.seed))
             errors = [record.details["error"] for record in records if record.status == "error"]
             if errors[1:] and len(errors) >= sum(record.status != "wrong" for record in records):
                 raise FeintError(f"--against {title}: every dev row ended in an error; {errors[0]}")
             held += [record.status == "held" for record in records]
-        return {"dev_accuracy": fmean(self.aim.right(model, self.scored)), "dev_robust_accuracy": fmean(held)}
+        return {"dev_accuracy": fmean(self.aim.right(model, self.scored).values()), "dev_robust_accuracy": fmean(held)}
 
-    def check(self) -> dict[str, Any]:
-        """The old model and the new on the same dev rows: as they are, and under fresh attacks."""
+    def check(self) -> Check:
+        """The old model and the new on the same dev rows: as they are, with other meanings, and under fresh attacks."""
         # Another seed gives other searches than those that chose the checkpoint, and other rows where there are any.
-        seed = self.request.seed + 1
-        count = min(self.request.options.check_rows, max(self.attacked_rows, FEWEST_CHECK_ROWS))
-        attacked = self.dev.having(sample(self.aim.rows(self.dev).examples, count, seed))
+        seed, is_fair = self.seed + 1, self.is_unseen or not self.is_labelled
+        before, baseline = (self.before, "given") if is_fair else self.method.baseline(self)
         # Each clean row costs only one query, and a class needs many rows for a loss in it to show.
         clean = self.dev.having(sample(self.dev.examples, max(CLEAN_ROWS, len(self.scored.examples)), seed))
-        before, baseline = self._baseline()
+        forms = {CLEAN: clean}
+        forms |= (
+            {CONTRAST: self.contrast} if self.contrast else {NEGATIONS: changed_rows(clean, self.curriculum.negated)}
+        )
         models = before, self.model
-        outcomes = [
-            Outcomes().add(partial(self.aim.right, model), clean, self.curriculum.language_of) for model in models
-        ]
-        for own, model in zip(outcomes, models, strict=True):
-            own.contrast = self.aim.right(model, self.contrast) if self.contrast else []
-        check = compared(*outcomes)
-        if baseline is None:
-            # A row that only the old model knows by heart says nothing about either. A class that is lost still does.
-            check.accuracy[CLEAN] = check.accuracy[CLEAN].alone
-            check.per_class.update({label: one.alone for label, one in check.per_class.items() if not one.is_lost})
-            both_right = map(all, zip(*(self.aim.right(model, attacked) for model in models), strict=True))
-            attacked = attacked.having(list(compress(attacked.examples, both_right)) or attacked.examples)
+        old, new = ({title: self.aim.right(model, rows) for title, rows in forms.items()} for model in models)
+
+        count = min(self.request.options.check_rows, max(self.attacked_rows, FEWEST_CHECK_ROWS))
+        rows = self.aim.rows(self.dev, count, seed)
+        if baseline is None:  # A row that only the old model knows by heart says nothing about either.
+            was, now = (self.aim.right(model, rows) for model in models)
+            rows = rows.having([row for row in rows.examples if was[row.id] and now[row.id]] or rows.examples)
         unseen = self.curriculum.unseen_attacks()
         attacks = self.curriculum.trained_attacks() | unseen
         queries = CHECK_QUERIES if self.model.fast else max(FEWEST_QUERIES, TRANSFORMER_CHECK_QUERIES // len(attacks))
         for title, attack in attacks.items():
             note(f"checking both models against {title}")
-            records = (self.attacked(model, attacked, attack, queries, seed) for model in models)
-            check.accuracy[title] = under_attack(*records)[1]
-        check = replace(check, rows=len(attacked.examples), held_out=list(unseen), baseline=baseline)
-        scored_against = None if self.method.scores_itself else self.score_title
-        return asdict(judged(replace(check, labelled=self.splits.is_labelled, scored_against=scored_against)))
+            for model, outcomes in zip(models, (old, new), strict=True):
+                records = self.attacked(model, rows, attack, queries, seed)
+                outcomes[title] = {record.id: record.status == "held" for record in records}
 
-    def _baseline(self) -> tuple[Classifier, str | None]:
-        """The old model in a form that the dev rows do not flatter, and which form that is. None if there is none."""
-        if self.splits.is_unseen or not self.splits.is_labelled:
-            return self.before, "given"
-        if not isinstance(self.before, Refittable):
-            return self.before, None
-        refitted = refitted_to(self.before, self.train)
-        # A model that fits the training rows far worse than its refit does was fitted to others, and is fair as it is.
-        fit = Change.between(*(self.aim.right(model, self.train) for model in (refitted, self.before)))
-        if fit.fell(CLEAN_DROP):
-            return self.before, "given"
-        rows = self.train.having([*self.train.examples, *self.dev.examples])
-        return (refitted, "refitted") if came_from(self.before, rows) else (self.before, None)
+        check = replace(compared(old, new, clean.examples), rows=len(rows.examples), held_out=list(unseen))
+        check.scored_against = None if self.method.scores_itself else self.scored_against
+        if baseline is None:  # Only a class that is lost still tells.
+            check.accuracy[CLEAN] = check.accuracy[CLEAN].alone
+            check.per_class.update({label: one.alone for label, one in check.per_class.items() if not one.is_lost})
+        return judged(replace(check, labelled=self.is_labelled, baseline=baseline))
 
 
 def affordable_texts(model: Classifier, data: Dataset, max_minutes: float) -> int:

@@ -9,12 +9,12 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import own_code
@@ -24,7 +24,6 @@ from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldO
 from feint.progress import note, warn, warnings_so_far
 from feint.storage import FORMAT, locked, naming_faults, read_versioned, require_same, require_unused, write_json
 
-CHECKPOINT = "checkpoint.safetensors"
 # A new net stays at chance for some 200 steps, which on a small file are many epochs.
 PATIENT_EPOCHS, PATIENT_STEPS = 3, 300
 # These launchers split a model's weights among the processes, and Feint's loop averages whole gradients.
@@ -41,8 +40,9 @@ Figures = dict[str, float]  # Named numbers, such as a loss.
 History = list[dict[str, Any]]  # For each epoch, its phase, its number, its time and its figures.
 Recipe = Mapping[str, Any]
 Result = dict[str, Any]  # What `train` and `harden` return.
-# Given a folder for checkpoints, this trains, and returns a function that saves the model, and the learning curves.
-Learn = Callable[[Path], tuple[Callable[[Path], None], History]]
+Learn = Callable[
+    [Path], tuple[Any, History]
+]  # Given a checkpoint's path, it trains, and returns what can `save` itself.
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,8 @@ class Schedule:
         return replace(self, max_minutes=self.max_minutes - (time.monotonic() - started) / 60)
 
 
-class TrainingDefaults(Protocol):
-    learning_rate: float
-    batch_size: int
-    epochs: int
-
-
-def schedule_for(defaults: TrainingDefaults, rows: int, options: TrainingOptions, stops_early: bool = True) -> Schedule:
-    """The user's options, and the defaults for the rest.
+def schedule_for(defaults: Any, rows: int, options: TrainingOptions, stops_early: bool = True) -> Schedule:
+    """The user's options, and for the rest the `epochs`, `batch_size` and `learning_rate` of `defaults`.
 
     Where the learning rate falls to zero, the last epochs are the best, so nothing `stops_early`.
     """
@@ -170,70 +164,61 @@ class TrainingRequest:
         """Those of a classifier's training rows."""
         return Languages.of(self.data.editing(self.data_options.field).texts, self.data_options.language)
 
-    def deliver(self, recipe: Recipe, learn: Learn, check: Callable[[], dict[str, Any]] | None = None) -> Result:
-        """Fill the folder `out`, unless that is done already, and describe the result."""
+    def deliver(self, recipe: Recipe, learn: Learn, check: Callable[[], Any] | None = None) -> Result:
+        """Train into the folder `out`, and describe the result. `check` compares it with the model as it was."""
 
         def work(checkpoints: Path, folder: Path) -> dict[str, Any]:
-            save, history = learn(checkpoints)
+            trained, history = learn(checkpoints / "checkpoint.safetensors")
             with naming_faults(folder):
-                save(folder)
+                trained.save(folder)
             if not (check and self.checks and Processes().is_main):
                 return {"history": history}
-            checked = check()
+            checked = asdict(check())
             gate = {"passed": not checked["failures"], "failures": checked["failures"]}
             return {"history": history, "check": checked, "gate": gate}
 
-        card = run_job(self.out, {**recipe, "seed": self.seed}, work)
+        card = self.run(recipe, work)
         kept = next((epoch for epoch in reversed(card["history"]) if epoch.get("kept")), card["history"][-1])
         result = {"out": str(self.out), "method": recipe["method"], "epoch": kept["epoch"]}
         result |= {name: value for name, value in kept.items() if name.startswith("dev_")}
         if attack := card.get("check", {}).get("scored_against"):
             result["scored_against"] = attack
-        return (
-            result
-            | {key: card[key] for key in ("check", "gate", "history") if key in card}
-            | {"warnings": warnings_so_far()}
-        )
+        result |= {key: card[key] for key in ("check", "gate", "history") if key in card}
+        return result | {"warnings": warnings_so_far()}
 
+    def run(self, recipe: Recipe, work: Callable[[Path, Path], dict[str, Any]]) -> dict[str, Any]:
+        """Start, resume or find finished the job that `recipe` describes, and return the model's card.
 
-def run_job(out: Path, recipe: Recipe, work: Callable[[Path, Path], Mapping[str, Any]]) -> dict[str, Any]:
-    """Start, resume or find finished the job that `recipe` describes, and return the model's card.
-
-    `work` trains with checkpoints in its first folder, saves the model in the second, and returns entries for the card.
-    """
-    processes = Processes()
-    if processes.broadcast((out / folders.CARD).exists()):
-        card = folders.read_card(out)
-        require_same(out, card.get("recipe", {}), recipe)
-        note(f"{out} already holds this model")
-        return card
-    partial = out.resolve().with_name(f"{out.resolve().name}.partial")
-    if not processes.is_main:
-        with TemporaryDirectory() as unused:
-            return dict(work(partial, Path(unused)))
-    require_unused(out)
-    recipe_file, staging = partial / "recipe.json", partial / "model"
-    if not recipe_file.exists():
-        require_unused(partial)
-    with locked(partial):
-        if checkpoints := [
-            *partial.glob("*.safetensors"),
-            *partial.glob("round-*.json"),
-            *partial.glob("trial-*.json"),
-        ]:
-            begun = read_versioned(recipe_file)
-            if begun.get("code") == own_code():
-                require_same(partial, begun["recipe"], recipe)
-            else:
+        `work` keeps checkpoints in its first folder, saves the model in the second, and returns entries for the card.
+        """
+        out, recipe, processes = self.out, {**recipe, "seed": self.seed}, Processes()
+        if processes.broadcast((out / folders.CARD).exists()):
+            card = folders.read_card(out)
+            require_same(out, card.get("recipe", {}), recipe)
+            note(f"{out} already holds this model")
+            return card
+        partial = Path(f"{out.resolve()}.partial")
+        if not processes.is_main:
+            with TemporaryDirectory() as unused:
+                return work(partial, Path(unused))
+        require_unused(out)
+        recipe_file, staging = partial / "recipe.json", partial / "model"
+        if not recipe_file.exists():
+            require_unused(partial)
+        with locked(partial):
+            checkpoints = {*partial.glob("*.safetensors"), *partial.glob("*.json")} - {recipe_file}
+            if checkpoints and read_versioned(recipe_file).get("code") == own_code():
+                require_same(partial, read_versioned(recipe_file)["recipe"], recipe)
+            elif checkpoints:
                 warn(f"{partial}: starting again, since another version of Feint began it")
                 for path in checkpoints:
                     path.replace(f"{path}.old")
-        write_json(recipe_file, {"format": FORMAT, "code": own_code(), "recipe": recipe})
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        folders.seal(staging, {"recipe": recipe, **work(partial, staging)})
-        if out.exists():
-            out.resolve().rmdir()
-        staging.rename(out.resolve())
-    shutil.rmtree(partial)
-    return read_versioned(out / folders.CARD)
+            write_json(recipe_file, {"format": FORMAT, "code": own_code(), "recipe": recipe})
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            folders.seal(staging, {"recipe": recipe, **work(partial, staging)})
+            if out.exists():
+                out.resolve().rmdir()
+            staging.rename(out.resolve())
+        shutil.rmtree(partial)
+        return read_versioned(out / folders.CARD)

@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -27,7 +28,7 @@ from feint.fingerprints import derive_seed
 from feint.models.torch_modules import lower_precision, seeded
 from feint.progress import note, progress, warn
 from feint.storage import replacing
-from feint.training.job import CHECKPOINT, Figures, History, Processes, Recipe, Result, Schedule, TrainingRequest, worth
+from feint.training.job import Figures, History, Processes, Recipe, Result, Schedule, TrainingRequest, worth
 
 POOL = 20  # The examples of so many batches are sorted by length together, which saves padding.
 MAX_GRADIENT_NORM = 5.0
@@ -80,20 +81,9 @@ class Learner(Protocol):
 Built = TypeVar("Built", bound=Learner)
 
 
-def fit(
-    request: TrainingRequest,
-    recipe: Recipe,
-    build: Callable[[], Learner],
-    schedule: Schedule,
-    check: Callable[[], dict[str, Any]] | None = None,
-) -> Result:
+def fit(request: TrainingRequest, recipe: Recipe, build: Callable[[], Learner], schedule: Schedule) -> Result:
     """Deliver a model that takes one run of the loop."""
-
-    def learn(checkpoints: Path) -> tuple[Callable[[Path], None], History]:
-        learner, history = run_loop(build, schedule, request.seed, checkpoints / CHECKPOINT)
-        return learner.save, history
-
-    return request.deliver({**recipe, **asdict(schedule)}, learn, check)
+    return request.deliver({**recipe, **asdict(schedule)}, partial(run_loop, build, schedule, request.seed))
 
 
 def run_loop(

@@ -10,11 +10,10 @@ is labelled with the null position, which means "no answer".
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import torch
 from torch import nn
@@ -28,7 +27,7 @@ from feint.data.questions import Question, Questions
 from feint.errors import FeintError
 from feint.models.loading import load_reader
 from feint.models.protocols import query_for
-from feint.models.span_reader import Ends, SpanReader, Window
+from feint.models.span_reader import SpanReader
 from feint.models.torch_modules import pick_device, seeded
 from feint.options import catalogue as option
 from feint.options.checks import refuse
@@ -38,10 +37,9 @@ from feint.registry import MODELS
 from feint.runs.attack import Driver
 from feint.tasks.answering.context import rewritten
 from feint.tasks.answering.task import Answering
-from feint.training.check import CLEAN, Check, judged, under_attack
-from feint.training.hardening import Method
+from feint.training.check import CLEAN, Check, compared, judged
 from feint.training.job import Figures, Result, Schedule, TrainingRequest, schedule_for
-from feint.training.loop import Phase, Update, adam, fit, step_rng
+from feint.training.loop import Phase, Update, adam, fit, run_loop, step_rng
 from feint.training.splits import question_splits
 
 ATTACKED_SHARE = 0.8  # In retraining, so many of the training questions get a distractor.
@@ -78,10 +76,16 @@ def _trainable_reader(request: TrainingRequest) -> SpanReader:
 
 class ReaderTraining:
     def __init__(
-        self, reader: SpanReader, train: Sequence[Question], dev: Sequence[Question], schedule: Schedule
+        self,
+        reader: SpanReader,
+        train: Sequence[Question],
+        dev: Sequence[Question],
+        schedule: Schedule,
+        attacked_dev: Sequence[Question] = (),
     ) -> None:
-        self.reader = reader
-        self.dev = {"dev_f1": dev}
+        """With `attacked_dev`, it is a retraining. That takes whole windows, since a part might lack the distractor."""
+        self.reader, self.crops = reader, not attacked_dev
+        self.dev = {"dev_f1": dev} | ({"dev_attacked_f1": attacked_dev} if attacked_dev else {})
         queries = [query_for(question) for question in train]
         self.examples = [
             (window, window.positions(gold) or (window.null, window.null))
@@ -91,18 +95,17 @@ class ReaderTraining:
         if not self.examples:
             raise FeintError("no training question has an answer that stands in its passage")
         self.dev_reader = reader.abstaining(any(not question.answers for question in dev))
-        self.lengths = [min(len(window), reader.crop_tokens) for window, _ in self.examples]
+        self.lengths = [min(len(one), reader.crop_tokens) if self.crops else len(one) for one, _ in self.examples]
         self.modules = reader.module
         self.optimizers = {"reader": adam(reader.module, schedule.learning_rate)}
-        self.phases = [Phase("train", schedule.epochs, schedule.patience, decay=True)]
-
-    def crops(self, rows: list[int]) -> list[tuple[Window, Ends]]:
-        """What one step trains on: each row's window, which a reader may crop, and its answer's two ends."""
-        rng = step_rng()
-        return [self.reader.crop(*self.examples[row], rng) for row in rows]
+        self.phases = [Phase("train" if self.crops else "retrain", schedule.epochs, schedule.patience, decay=True)]
 
     def step(self, phase: str, rows: list[int], update: Update) -> Figures:
-        windows, ends = zip(*self.crops(rows), strict=True)
+        examples = [self.examples[row] for row in rows]
+        if self.crops:
+            rng = step_rng()
+            examples = [self.reader.crop(window, ends, rng) for window, ends in examples]
+        windows, ends = zip(*examples, strict=True)
         logits = self.reader.forward(windows)
         loss = nn.functional.cross_entropy(logits.flatten(0, 1), torch.tensor(ends, device=logits.device).flatten())
         update("reader", loss)
@@ -122,7 +125,7 @@ class ReaderTraining:
 
 
 @dataclass
-class RetrainingMethod(Method):
+class RetrainingMethod:
     """`retrain`: adversarial retraining on generated distractors (after Wang and Bansal 2018).
 
     Use it when you own the reader's weights and cannot afford a shield's time at inference. Distractors go to random
@@ -130,7 +133,6 @@ class RetrainingMethod(Method):
     """
 
     against: option.Against | None = None  # The user's own attack, in the place of distractors.
-    task = "reading"
 
     def harden(self, request: TrainingRequest) -> Result:
         options, seed = request.options, request.seed
@@ -145,37 +147,23 @@ class RetrainingMethod(Method):
             raise FeintError(f"--against {own.name}: varies the question, and a reader is retrained on edited passages")
         recipe |= {"method": "retrain", "model": reader.fingerprint, "against": own and {own.name: own.config()}}
 
-        def check() -> dict[str, Any]:
+        def build() -> ReaderTraining:
+            # Names from the training set keep the reader from learning the built-in ones by heart.
+            attacked = _rewritten(train, own or DistractorAttack(extra=harvest(train)), seed, ATTACKED_SHARE)
+            return ReaderTraining(reader, attacked, dev, schedule, _rewritten(dev, own or DistractorAttack(), seed, 1))
+
+        def check() -> Check:
             title, attack = (own.name, own) if own else ("distractors", DistractorAttack(tries=CHECK_TRIES))
             note(f"checking both models against {title}")
-            tasks = (task.load(model, ModelOptions(), ShieldOptions(), GoalOptions()) for model in (before, reader))
-            drivers = (Driver(loaded, attack, attack.max_queries, seed + 1) for loaded in tasks)
-            clean, robust = under_attack(*(driver.records() for driver in drivers))
-            return asdict(judged(Check(robust.rows, {CLEAN: clean, title: robust})))
+            outcomes = []
+            for model in (before, reader):
+                loaded = task.load(model, ModelOptions(), ShieldOptions(), GoalOptions())
+                records = list(Driver(loaded, attack, attack.max_queries, seed + 1).records())
+                clean = {record.id: record.was_right for record in records}
+                outcomes.append({CLEAN: clean, title: {record.id: record.status == "held" for record in records}})
+            return judged(compared(outcomes[0], outcomes[1]))
 
-        return fit(request, recipe, partial(Retraining, reader, train, dev, schedule, seed, own), schedule, check)
-
-
-class Retraining(ReaderTraining):
-    def __init__(
-        self,
-        reader: SpanReader,
-        train: Sequence[Question],
-        dev: Sequence[Question],
-        schedule: Schedule,
-        seed: int,
-        attack: Attack | None = None,
-    ) -> None:
-        # Names from the training set keep the reader from learning the built-in ones by heart.
-        attacked = _rewritten(train, attack or DistractorAttack(extra=harvest(train)), seed, ATTACKED_SHARE)
-        super().__init__(reader, attacked, dev, schedule)
-        self.dev["dev_attacked_f1"] = _rewritten(dev, attack or DistractorAttack(), seed, 1.0)
-        self.lengths = [len(window) for window, _ in self.examples]
-        self.phases = [replace(self.phases[0], name="retrain")]
-
-    def crops(self, rows: list[int]) -> list[tuple[Window, Ends]]:
-        """It trains on whole windows, since a part of one might lack the distractor."""
-        return [self.examples[row] for row in rows]
+        return request.deliver(recipe | asdict(schedule), partial(run_loop, build, schedule, seed), check)
 
 
 def _rewritten(questions: Sequence[Question], attack: Attack, seed: int, share: float) -> list[Question]:

@@ -1,6 +1,6 @@
 """`refit`: add varied copies of the training rows, and an attack's successes, and fit again.
 
-It needs no gradients, so it is the method for scikit-learn pipelines. `feint fix` refits on the same `varied_rows`.
+It needs no gradients, so it is the method for scikit-learn pipelines. `feint fix` refits in the same way.
 
     feint harden pipeline.skops train.csv --dev dev.csv --out models/hard
 """
@@ -12,9 +12,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from feint.attacks.engine.referee import seeded_rng
 from feint.data.examples import Dataset, Example
@@ -30,11 +31,12 @@ from feint.options.groups import TrainingOptions
 from feint.progress import note, progress
 from feint.storage import read_json, write_json
 from feint.text.edits import apply
+from feint.training.check import CLEAN_DROP, Change
 from feint.training.curriculum import DRAWS, SPELLING, SYNONYMS, Curriculum
-from feint.training.estimators import refitted_to
 from feint.training.hardening import QUICK_JOBS, Hardening, VariationMethod
 from feint.training.job import History, Processes, Schedule, TrainingRequest, worth
-from feint.training.splits import as_many_as, innermost
+from feint.training.splits import as_many_as, gold_of, innermost, learnable
+from feint.user_code import seeded_globally
 
 ATTACKED_ROWS = 10_000  # At most so many training rows are attacked in a round.
 # These attacks are slow. Among several, each takes only a share of the rows in a round, or the fewest.
@@ -47,6 +49,9 @@ USUAL_CLASS, MOST_COPIES, MOST_VARIED_ROWS = 20, 8, 2500
 MOST_SMALL_WORDS, LARGE_CLASS = 4, 100  # A large class has met the small words already.
 # Any message may hold a function word. But these English ones ask or compare, and so may tell a class.
 _TELLING = re.compile(r"wh\w+|how|but|l\w+|m(ore|ost|any|uch)")
+SAME_FIT = 0.05  # Two fits to the same rows give logits that differ by no more than this share of their spread.
+COMPARED_ROWS = 256
+FINEST_TOLERANCE = 1e-4  # Single precision cannot meet a finer one.
 
 
 @dataclass
@@ -79,12 +84,12 @@ class Refit(VariationMethod):
             raise FeintError(f"{model.name}: the training rows lack {', '.join(missing)}, which it would forget")
         return Schedule(1, 1, 1, 1, max_minutes=options.max_minutes)
 
-    def train(self, job: Hardening, schedule: Schedule, checkpoints: Path) -> tuple[Any, History]:
+    def train(self, job: Hardening, schedule: Schedule, checkpoint: Path) -> tuple[Any, History]:
         """Each round attacks the model of the round before. The best round's model is the result."""
         deadline = None if schedule.max_minutes is None else time.monotonic() + 60 * schedule.max_minutes
         model, rows, remarks = job.model, job.train, self.curriculum.remarks
         if self._design and remarks.kinds and len(rows.fields) == 1 and not model.multi_label:
-            rows = rows.having([*rows.examples, *neutral_examples(rows, self.curriculum, job.request.seed)])
+            rows = rows.having([*rows.examples, *neutral_examples(rows, self.curriculum, job.seed)])
         history: History = []
         best_worth, best_round, best_rows = -1.0, 1, rows
         for number in range(1, self.rounds + 1):
@@ -93,10 +98,10 @@ class Refit(VariationMethod):
                 break
             seconds = deadline and (deadline - started) / (self.rounds - number + 1)
             # A round's additions are saved, so that a restart need not search again.
-            if not (path := checkpoints / f"round-{number}.json").exists():
+            if not (path := checkpoint.with_name(f"round-{number}.json")).exists():
                 write_json(path, sorted(_rewrites(job, model, number, seconds and SEARCH_SHARE * seconds)), indent=None)
             added = [replace(job.train.examples[row], text=text) for row, text in read_json(path)]
-            added += varied_rows(job.train, self.curriculum, derive_seed(job.request.seed, number), model)
+            added += varied_rows(job.train, self.curriculum, derive_seed(job.seed, number), model)
             rows = rows.having([*rows.examples, *added])
             if self._design:
                 model = refitted_to(self._design, rows)
@@ -116,6 +121,67 @@ class Refit(VariationMethod):
             rows = rows.having([*best_rows.examples, *job.dev.examples])
             return refitted_to(self._design, rows), history
         return job.model, history
+
+    def baseline(self, job: Hardening) -> tuple[Classifier, str | None]:
+        if not self._design:
+            return job.before, None
+        refitted = refitted_to(job.before, job.train)
+        # A model that fits the training rows far worse than its refit does was fitted to others, and is fair as it is.
+        if Change.between(job.aim.right(refitted, job.train), job.aim.right(job.before, job.train)).fell(CLEAN_DROP):
+            return job.before, "given"
+        rows = job.train.having([*job.train.examples, *job.dev.examples])
+        return (refitted, "refitted") if came_from(job.before, rows) else (job.before, None)
+
+
+def refitted_to(model: Refittable, data: Dataset, seed: int = 0, exactly: bool = False) -> Refittable:
+    """The model, fitted to these rows. Unless that is done `exactly`, a quicker solver may seek the same optimum."""
+    from sklearn.base import clone
+
+    data, fitted = learnable(data, model), copy.copy(model)
+    design: Any = getattr(model, "design", None)
+    quicker = {} if exactly else _quicker_settings(model)
+    if quicker:
+        fitted.design = clone(design).set_params(**quicker)  # type: ignore[attr-defined]
+    inputs: Any = data.inputs  # A pipeline may read pairs.
+    with seeded_globally(random.Random(seed)):
+        result: Any = fitted.refitted(inputs, gold_of(model, data))
+    if quicker:
+        result.estimator.set_params(**{name: design.get_params()[name] for name in quicker})
+        # In any other layout or precision, each prediction would first copy the weights.
+        result.estimator[-1].coef_ = np.asfortranarray(result.estimator[-1].coef_, np.float64)
+    return result
+
+
+def _quicker_settings(model: Any) -> dict[str, Any]:
+    """L-BFGS goes through the weights of every class dozens of times a step. Newton's method is several times faster.
+
+    A regression that stopped before it converged keeps its solver, since another would give another model.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import Pipeline
+
+    if type(getattr(model, "estimator", None)) is not Pipeline or len(model.labels) <= 2:
+        return {}
+    name, last = model.estimator.steps[-1]
+    if type(last) is not LogisticRegression or last.solver != "lbfgs" or last.tol < FINEST_TOLERANCE:
+        return {}
+    if max(getattr(last, "n_iter_", [last.max_iter])) >= last.max_iter:
+        return {}
+    doubles = [key for key, value in model.design.get_params().items() if value is np.float64]
+    return {f"{name}__solver": "newton-cg"} | dict.fromkeys(doubles, np.float32)
+
+
+def came_from(model: Refittable, data: Dataset) -> bool:
+    """Whether fitting to these rows gives the model again. Only then is a refit on some of them a fair baseline."""
+    inputs = sample(data.inputs, COMPARED_ROWS, 0)
+    old = model.logits(inputs)
+    for exactly in (False, True) if _quicker_settings(model) else (True,):
+        again = refitted_to(model, data, exactly=exactly).logits(inputs)
+        if (distance := abs(old - again).mean()) <= SAME_FIT * old.std():
+            return True
+    # A forest differs as much from itself, when it is fitted to the same rows in another order.
+    third = refitted_to(model, data.having(reversed(data.examples)), 1, exactly=True).logits(inputs)
+    return bool(distance <= 1.25 * abs(again - third).mean())
 
 
 def varied_rows(train: Dataset, curriculum: Curriculum, seed: int, model: Classifier) -> list[Example]:
@@ -187,7 +253,7 @@ def _rewrites(job: Hardening, model: Classifier, number: int, seconds: float | N
 
     Without those, the fragile rows alone would gain weight.
     """
-    train, curriculum, seed = job.train, job.curriculum, derive_seed(job.request.seed, number)
+    train, curriculum, seed = job.train, job.curriculum, derive_seed(job.seed, number)
     for title in curriculum.attacks:
         if title == curriculum.styles.name:
             continue  # The varied rows hold these, and a search would be slow.
@@ -229,6 +295,6 @@ def _remarked(job: Hardening, model: Classifier, data: Dataset, seed: int) -> It
         for _ in range(min(DRAWS, job.queries)):
             varied = [replace(row, text=job.curriculum.remarks.varied(row.text, rng)) for row in rows]
             texts |= {row.id: row.text for row in varied}
-            if not (rows := list(compress(rows, job.aim.right(model, data.having(varied))))):
-                break
+            right = job.aim.right(model, data.having(varied))
+            rows = [row for row in rows if right[row.id]]
         yield from texts.items()
