@@ -41,7 +41,7 @@ def test_a_learned_selector_scores_as_on_a_cpu():
     choices = [("Who won?", ["Ann won.", "It rained."])]
     selector = LSTMSelector(Vocabulary.from_texts(choices[0][1]), True, torch.device("cpu"))
     (on_cpu,) = selector.score(choices)
-    move_to_apple_gpu(selector.module.embedding)
+    move_to_apple_gpu(selector.embedding)
     assert selector.score(choices)[0].answer.tolist() == on_cpu.answer.tolist()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from haystack import Document, component, default_from_dict, default_to_dict
 
-from feint.integrations.filtering import SETTINGS, DocumentFilter, refuse_saved_code
+from feint.integrations import SETTINGS, DocumentFilter, refuse_saved_code
 
 
 @component

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 
-from feint.integrations.filtering import ShieldModel
+from feint.integrations import ShieldModel
 
 
 class ShieldCompressor(ShieldModel, BaseDocumentCompressor):

@@ -5,7 +5,7 @@ from typing import Any, Self
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
-from feint.integrations.filtering import ShieldModel, refuse_saved_code
+from feint.integrations import ShieldModel, refuse_saved_code
 
 
 class ShieldPostprocessor(ShieldModel, BaseNodePostprocessor):

@@ -21,7 +21,7 @@ from feint.text.words import match_case, swappable, tokenize
 from feint.training.classifiers import PlainTraining, divergence
 from feint.training.hardening import ClassifierMethod
 from feint.training.job import Figures, Schedule
-from feint.training.loop import Learner, Phase, Update, adam, step_rng
+from feint.training.loop import Phase, Update, adam, step_rng
 
 SYNONYM_CHANCE = 0.3  # In `synda`, each word that has a synonym is replaced with this chance.
 
@@ -38,15 +38,6 @@ DISTANCE = 0.1  # The vectors move this far in training.
 PROBE_DISTANCE = 0.01  # They move this far to find the worst direction.
 
 
-class SynDAMethod(ClassifierMethod):
-    """`synda`: each text is trained on as it is, and with random WordNet synonyms (Zhang et al. 2015)."""
-
-    needs_wordnet = True
-
-    def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
-        return SynDA(model, train, dev, schedule)
-
-
 class SynDA(PlainTraining):
     def __init__(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> None:
         super().__init__(model, train, dev, schedule)
@@ -59,15 +50,11 @@ class SynDA(PlainTraining):
         return {"loss": self.learn(self.model.encode(texts + rewritten), rows + rows, update)}
 
 
-class ConDAMethod(ClassifierMethod):
-    """`conda`: contextual augmentation (Kobayashi 2018).
+class SynDAMethod(ClassifierMethod):
+    """`synda`: each text is trained on as it is, and with random WordNet synonyms (Zhang et al. 2015)."""
 
-    A two-way language model learns to fill in each word of the training texts, given its context and the text's
-    label. The classifier then trains on each text as it is, and with some words drawn from that model.
-    """
-
-    def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
-        return ConDA(model, train, dev, schedule)
+    needs_wordnet = True
+    learner = SynDA
 
 
 class LabelledLanguageModel(nn.Module):
@@ -127,16 +114,14 @@ class ConDA(PlainTraining):
         return list(map(apply, texts, edits))
 
 
-class VATMethod(ClassifierMethod):
-    """`vat`: virtual adversarial training on the word vectors (Miyato et al. 2017).
+class ConDAMethod(ClassifierMethod):
+    """`conda`: contextual augmentation (Kobayashi 2018).
 
-    The model learns to give the same output when its word vectors move a little, in the direction that changes that
-    output most. Distances are shares of the vectors' own length, so one setting serves every kind of model. It needs no
-    lexicon, and so suits any language.
+    A two-way language model learns to fill in each word of the training texts, given its context and the text's
+    label. The classifier then trains on each text as it is, and with some words drawn from that model.
     """
 
-    def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
-        return VAT(model, train, dev, schedule)
+    learner = ConDA
 
 
 class VAT(PlainTraining):
@@ -162,6 +147,17 @@ class VAT(PlainTraining):
                 change = divergence(_precise(logits.detach()), _precise(model.forward(batch)))
                 (gradient,) = torch.autograd.grad(change, probe)
         return DISTANCE * length * _unit(gradient)
+
+
+class VATMethod(ClassifierMethod):
+    """`vat`: virtual adversarial training on the word vectors (Miyato et al. 2017).
+
+    The model learns to give the same output when its word vectors move a little, in the direction that changes that
+    output most. Distances are shares of the vectors' own length, so one setting serves every kind of model. It needs no
+    lexicon, and so suits any language.
+    """
+
+    learner = VAT
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

@@ -96,19 +96,18 @@ class SelectorTraining:
         schedule: Schedule,
         seed: int,
     ) -> None:
-        self.selector = selector
+        self.selector = self.modules = selector
         self.dev = dev
         self.examples = labelled_pairs(train, seed)
         if not self.examples:
             raise FeintError("no training question has an answer that stands in its passage")
         self.lengths = selector.lengths([pair for pair, _ in self.examples])
-        self.modules = selector.module
-        self.optimizers = {"selector": adam(selector.module, schedule.learning_rate)}
+        self.optimizers = {"selector": adam(selector, schedule.learning_rate)}
         self.phases = [Phase("train", schedule.epochs, schedule.patience, decay=True)]
 
     def step(self, phase: str, rows: list[int], update: Update) -> Figures:
         batch, roles = zip(*(self.examples[row] for row in rows), strict=True)
-        loss = self.selector.loss(self.selector.forward(batch), torch.tensor(roles))
+        loss = self.selector.loss(self.selector(batch), torch.tensor(roles))
         update("selector", loss)
         return {"loss": loss.item()}
 

@@ -6,9 +6,11 @@ feint train selector questions.json --out models/selector
 
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import peft
@@ -55,6 +57,7 @@ COMMITS = {BASE: "233902d25c440f23af6f7d6e94d2946bac0bee0a", EMBEDDER: "1110a243
 SCALE = 20.0  # The embedder was trained with this inverse temperature.
 LORA_RANK = 16
 MAX_TOKENS = 256
+LSTM_SIZE, LSTM_WORDS = 64, 200  # The width of the LSTMs, and the most words that they read of a text.
 MARKS = 1 + 2 * 3 * 2 * 2  # `_marks` says what these numbers stand for.
 # A tokenizer stores the padding that it was last asked for, so two threads must not use it at once.
 _TOKENIZING = threading.Lock()
@@ -68,18 +71,31 @@ def load_encoder(name: str, device: torch.device, commit: str | None = None) -> 
     return encoder, tokenizer
 
 
-def _outputs(
-    module: nn.Module, forward: Callable[[list[T]], torch.Tensor], lengths: Mapping[T, int]
-) -> dict[T, torch.Tensor]:
-    """The output for each of the items, which have these lengths. `forward` gets batches of like lengths."""
-    with scoring(module):
-        outputs = in_batches(
-            lambda batch: forward(batch).cpu(), list(lengths), token_budget(module), lengths.__getitem__
-        )
-    return dict(zip(lengths, outputs, strict=True))
+class NeuralSelector(BatchSelector, nn.Module, Generic[T]):
+    """A selector that is a net. It reads items, which are texts or pairs of them."""
+
+    @abstractmethod
+    def forward(self, batch: Sequence[T]) -> torch.Tensor:
+        """A row for each item."""
+
+    @abstractmethod
+    def lengths(self, batch: Sequence[T]) -> list[int]:
+        """The length of each item, by which items are put into batches."""
+
+    def outputs(self, items: Iterable[T]) -> dict[T, Floats]:
+        distinct = list(dict.fromkeys(items))
+        lengths = dict(zip(distinct, self.lengths(distinct), strict=True))
+        with scoring(self):
+            rows = in_batches(lambda batch: self(batch).cpu(), distinct, token_budget(self), lengths.__getitem__)
+        return {item: row.double().numpy() for item, row in zip(distinct, rows, strict=True)}
 
 
-class CosineSelector(BatchSelector):
+def _tokenized(tokenizer: Any, window: int, *texts: Sequence[str], **options: Any) -> Any:
+    with _TOKENIZING:
+        return tokenizer(*texts, truncation=True, max_length=window, **options)
+
+
+class CosineSelector(NeuralSelector[str]):
     """Keeps the sentences that are most like the question.
 
     It is the sentence-selection paper's naive baseline, and is easily misled, since a distractor is made to resemble
@@ -90,40 +106,31 @@ class CosineSelector(BatchSelector):
     fingerprint = f"cosine {EMBEDDER} {COMMITS[EMBEDDER]}"
 
     def __init__(self, device: str = "auto") -> None:
-        self.module, self.tokenizer = load_encoder(EMBEDDER, pick_device(device))
-        self.window = hub.window_of(self.module.config, self.tokenizer)
+        super().__init__()
+        self.encoder, tokenizer = load_encoder(EMBEDDER, pick_device(device))
+        self.tokenize = partial(_tokenized, tokenizer, hub.window_of(self.encoder.config, tokenizer))
+        self.eval()
 
     def score(self, choices: Sequence[Choice]) -> list[Scores]:
-        texts = list(dict.fromkeys(text for question, sentences in choices for text in (question, *sentences)))
-        lengths = dict(zip(texts, map(len, self._tokenize(texts)["input_ids"]), strict=True))
-        vectors = _outputs(self.module, self._embed, lengths)
-        return [
-            Scores(SCALE * np.array([float(vectors[question] @ vectors[sentence]) for sentence in sentences]))
-            for question, sentences in choices
-        ]
+        vectors = self.outputs(text for question, sentences in choices for text in (question, *sentences))
+        return [Scores(SCALE * np.array([vectors[asked] @ vectors[one] for one in own])) for asked, own in choices]
 
-    def _tokenize(self, texts: list[str], **options: Any) -> Any:
-        with _TOKENIZING:
-            return self.tokenizer(texts, truncation=True, max_length=self.window, **options)
+    def lengths(self, batch: Sequence[str]) -> list[int]:
+        return list(map(len, self.tokenize(batch)["input_ids"]))
 
-    def _embed(self, texts: list[str]) -> torch.Tensor:
+    def forward(self, batch: Sequence[str]) -> torch.Tensor:
         """For each text, the mean of its token states, scaled to length 1."""
-        batch = self._tokenize(texts, padding=True, return_tensors="pt").to(device_of(self.module))
-        states = self.module(**batch).last_hidden_state
-        return nn.functional.normalize((states * batch["attention_mask"].unsqueeze(-1)).sum(1))
+        encoded = self.tokenize(batch, padding=True, return_tensors="pt").to(device_of(self))
+        states = self.encoder(**encoded).last_hidden_state
+        return nn.functional.normalize((states * encoded["attention_mask"].unsqueeze(-1)).sum(1))
 
 
-class LearnedSelector(BatchSelector):
-    """Scores pairs of a question and a sentence in batches. A subclass gives the net, its loss and its scores."""
+class LearnedSelector(NeuralSelector[Pair]):
+    """Scores pairs of a question and a sentence. The names of its layers are the keys of saved weights."""
 
-    module: torch.nn.Module
     learning_rate: float
     batch_size: int
     epochs: int
-
-    @abstractmethod
-    def forward(self, batch: Sequence[Pair]) -> torch.Tensor:
-        """A row of logits for each pair."""
 
     @abstractmethod
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor: ...
@@ -134,29 +141,37 @@ class LearnedSelector(BatchSelector):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
-    def lengths(self, batch: Sequence[Pair]) -> list[int]:
-        """The length of each pair, by which pairs are put into batches."""
-        return [len(f"{pair.question} {pair.sentence}".split()) for pair in batch]
-
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.module)
+        return fingerprint(self)
 
     def score(self, choices: Sequence[Choice]) -> list[Scores]:
         groups = [pairs(*choice) for choice in choices]
-        distinct = list(dict.fromkeys(pair for group in groups for pair in group))
-        logits = _outputs(self.module, self.forward, dict(zip(distinct, self.lengths(distinct), strict=True)))
+        logits = self.outputs(chain(*groups))
         return [
-            self.interpret(np.array([logits[pair].double().numpy() for pair in group]), choice)
+            self.interpret(np.array([logits[pair] for pair in group]), choice)
             for group, choice in zip(groups, choices, strict=True)
         ]
 
 
-class CrossEncoder(nn.Module):
-    """A LoRA adapter (Hu et al. 2021) over an encoder, with a vector for each mark that a token can carry."""
+class CrossEncoderSelector(LearnedSelector):
+    """A small passage ranker that reads the question with a sentence, to tell answers and distractors from others.
 
-    def __init__(self, encoder: Any) -> None:
+    It is a LoRA adapter (Hu et al. 2021) over an encoder, with a vector for each mark that a token can carry. A
+    distractor swaps a word of the question for one that the passage never mentions. The marks say so, which lets a
+    small model see it after minutes of training.
+    """
+
+    learning_rate, batch_size, epochs = 8e-4, 24, 1
+
+    def __init__(self, device: torch.device, base: str | None = None, commit: str | None = None) -> None:
+        """An untrained selector over the encoder of that name."""
         super().__init__()
+        base = base or BASE
+        self.base = str(Path(base).resolve()) if Path(base).is_dir() else base
+        self.commit = hub.commit_of(base, commit or COMMITS.get(base))
+        encoder, tokenizer = load_encoder(base, device, self.commit)
+        self.tokenize = partial(_tokenized, tokenizer, min(MAX_TOKENS, hub.window_of(encoder.config, tokenizer)))
         adapter = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules="all-linear")
         self.encoder = peft.get_peft_model(encoder, adapter)
         self.marks = nn.Embedding(MARKS, encoder.get_input_embeddings().embedding_dim, padding_idx=0)
@@ -165,56 +180,28 @@ class CrossEncoder(nn.Module):
         for layer in self.modules():  # One pass over the data overfits nothing, and dropout is slow on a CPU.
             if isinstance(layer, nn.Dropout):
                 layer.p = 0.0
+        self.to(device).eval()
 
     def adapter(self) -> dict[str, torch.Tensor]:
         """The weights that the base model lacks."""
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
-    def forward(self, input_ids: torch.Tensor, marks: torch.Tensor, **others: torch.Tensor) -> torch.Tensor:
-        vectors = self.encoder.get_input_embeddings()(input_ids) + self.marks(marks)
-        states = self.encoder(inputs_embeds=vectors, **others).last_hidden_state
-        mask = others["attention_mask"].unsqueeze(-1)
-        return self.head(torch.cat([states[:, 0], (states * mask).sum(1) / mask.sum(1)], dim=-1))
-
-
-class CrossEncoderSelector(LearnedSelector):
-    """A small passage ranker that reads the question with a sentence, to tell answers and distractors from others.
-
-    A distractor swaps a word of the question for one that the passage never mentions. Each token carries a mark that
-    says so, which lets a small model see it after minutes of training.
-    """
-
-    learning_rate, batch_size, epochs = 8e-4, 24, 1
-
-    def __init__(self, device: torch.device, base: str | None = None, commit: str | None = None) -> None:
-        """An untrained selector over the encoder of that name."""
-        base = base or BASE
-        self.base = str(Path(base).resolve()) if Path(base).is_dir() else base
-        self.commit = hub.commit_of(base, commit or COMMITS.get(base))
-        encoder, self.tokenizer = load_encoder(base, device, self.commit)
-        self.window = min(MAX_TOKENS, hub.window_of(encoder.config, self.tokenizer))
-        self.module: CrossEncoder = CrossEncoder(encoder).to(device).eval()
-
     def save(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, {"kind": "cross-encoder", "base": self.base, "commit": self.commit})
-        save_file(
-            {name: value.detach().cpu().half() for name, value in self.module.adapter().items()}, folder / WEIGHTS
-        )
-
-    def _tokenize(self, batch: Sequence[Pair], **options: Any) -> Any:
-        questions, sentences = [pair.question for pair in batch], [pair.sentence for pair in batch]
-        with _TOKENIZING:
-            return self.tokenizer(questions, sentences, truncation=True, max_length=self.window, **options)
+        save_file({name: value.detach().cpu().half() for name, value in self.adapter().items()}, folder / WEIGHTS)
 
     def lengths(self, batch: Sequence[Pair]) -> list[int]:
-        return [len(ids) for ids in self._tokenize(batch)["input_ids"]] if batch else []
+        return list(map(len, self.tokenize(*_sides(batch))["input_ids"])) if batch else []
 
     def forward(self, batch: Sequence[Pair]) -> torch.Tensor:
-        encoded = self._tokenize(batch, padding=True, return_offsets_mapping=True)
+        encoded, device = self.tokenize(*_sides(batch), padding=True, return_offsets_mapping=True), device_of(self)
         offsets = encoded.pop("offset_mapping")
-        marks = [_marks(pair, encoded.sequence_ids(row), offsets[row]) for row, pair in enumerate(batch)]
-        features = {**encoded, "marks": marks}
-        return self.module(**{key: padded(rows).to(device_of(self.module)) for key, rows in features.items()})
+        marks = padded([_marks(pair, encoded.sequence_ids(row), offsets[row]) for row, pair in enumerate(batch)])
+        features = {key: padded(rows).to(device) for key, rows in encoded.items()}
+        vectors = self.encoder.get_input_embeddings()(features.pop("input_ids")) + self.marks(marks.to(device))
+        states = self.encoder(inputs_embeds=vectors, **features).last_hidden_state
+        mask = features["attention_mask"].unsqueeze(-1)
+        return self.head(torch.cat([states[:, 0], (states * mask).sum(1) / mask.sum(1)], dim=-1))
 
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
         return nn.functional.cross_entropy(logits.float(), roles.to(logits.device))
@@ -222,6 +209,10 @@ class CrossEncoderSelector(LearnedSelector):
     def interpret(self, logits: Floats, choice: Choice) -> Scores:
         not_answer = np.logaddexp(logits[:, OTHER], logits[:, DISTRACTOR])
         return Scores(logits[:, ANSWER] - not_answer, logits[:, DISTRACTOR] - logits[:, OTHER], echoes(*choice))
+
+
+def _sides(batch: Sequence[Pair]) -> tuple[list[str], list[str]]:
+    return [pair.question for pair in batch], [pair.sentence for pair in batch]
 
 
 def _marks(pair: Pair, sides: Sequence[int | None], offsets: Sequence[tuple[int, int]]) -> list[int]:
@@ -248,30 +239,6 @@ def _marks(pair: Pair, sides: Sequence[int | None], offsets: Sequence[tuple[int,
     return [0 if side is None else marks_by_side[side][start] for side, (start, _) in zip(sides, offsets, strict=True)]
 
 
-LSTM_SIZE, LSTM_WORDS = 64, 200  # The width of its layers, and the most words that it reads of a text.
-
-
-class TwoLSTM(nn.Module):
-    def __init__(self, vocabulary_size: int, word_match: bool) -> None:
-        super().__init__()
-        self.word_match = word_match
-        self.embedding = word_embedding(vocabulary_size, LSTM_SIZE)
-        self.dropout = nn.Dropout(0.3)
-        self.lstms = nn.ModuleList(nn.LSTM(LSTM_SIZE + word_match, LSTM_SIZE, batch_first=True) for _ in range(2))
-        self.dense = nn.Linear(2 * LSTM_SIZE, 1)
-
-    def forward(self, sides: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
-        """`sides` are the questions and the sentences, each as words and as marks of a match."""
-        states = []
-        for lstm, (words, matches) in zip(self.lstms, sides, strict=True):
-            vectors = self.dropout(self.embedding(words))
-            if self.word_match:
-                vectors = torch.cat([vectors, matches.unsqueeze(-1).to(vectors)], dim=-1)
-            last = ((words != PAD).sum(1) - 1).clamp(min=0)
-            states.append(lstm(vectors)[0][torch.arange(len(words), device=words.device), last])
-        return self.dense(torch.cat(states, dim=-1))
-
-
 class LSTMSelector(LearnedSelector):
     """The sentence-selection paper's selector (its Figure 4), for `--kind lstm`. Use it to reproduce the paper.
 
@@ -283,26 +250,37 @@ class LSTMSelector(LearnedSelector):
     learning_rate, batch_size, epochs = 5e-3, 128, 2
 
     def __init__(self, vocabulary: Vocabulary, word_match: bool, device: torch.device) -> None:
+        super().__init__()
         self.vocabulary = vocabulary
         self.word_match = word_match
-        self.module = TwoLSTM(len(vocabulary), word_match).to(device).eval()
+        self.embedding = word_embedding(len(vocabulary), LSTM_SIZE)
+        self.dropout = nn.Dropout(0.3)
+        self.lstms = nn.ModuleList(nn.LSTM(LSTM_SIZE + word_match, LSTM_SIZE, batch_first=True) for _ in range(2))
+        self.dense = nn.Linear(2 * LSTM_SIZE, 1)
+        self.to(device).eval()
 
     def save(self, folder: Path) -> None:
         description = {"kind": "lstm", "word_match": self.word_match, "words": self.vocabulary.words}
         write_json(folder / DESCRIPTION, description)
-        save_weights(self.module, folder / WEIGHTS)
+        save_weights(self, folder / WEIGHTS)
+
+    def lengths(self, batch: Sequence[Pair]) -> list[int]:
+        return [len(f"{pair.question} {pair.sentence}".split()) for pair in batch]
 
     def forward(self, batch: Sequence[Pair]) -> torch.Tensor:
-        questions, sentences = [pair.question for pair in batch], [pair.sentence for pair in batch]
-        return self.module([self._encode(questions, sentences), self._encode(sentences, questions)])
+        sides = _sides(batch)
+        return self.dense(torch.cat(list(map(self._last_states, self.lstms, sides, sides[::-1])), dim=-1))
 
-    def _encode(self, texts: Sequence[str], other_texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each text's word numbers, and for each word whether the other text of its pair has it too."""
+    def _last_states(self, lstm: nn.Module, texts: Sequence[str], other_texts: Sequence[str]) -> torch.Tensor:
         rows = [WORD.findall(text)[:LSTM_WORDS] for text in texts]
-        words = padded([[self.vocabulary.index(word) for word in row] for row in rows])
-        other_stems = map(stems, other_texts)
-        matches = padded([[stem(word) in other for word in row] for row, other in zip(rows, other_stems, strict=True)])
-        return words.to(device_of(self.module)), matches.to(device_of(self.module))
+        words = padded([[self.vocabulary.index(word) for word in row] for row in rows]).to(device_of(self))
+        vectors = self.dropout(self.embedding(words))
+        if self.word_match:
+            others = map(stems, other_texts)
+            matches = padded([[stem(word) in other for word in row] for row, other in zip(rows, others, strict=True)])
+            vectors = torch.cat([vectors, matches.unsqueeze(-1).to(vectors)], dim=-1)
+        last = ((words != PAD).sum(1) - 1).clamp(min=0)
+        return lstm(vectors)[0][torch.arange(len(words), device=words.device), last]
 
     def loss(self, logits: torch.Tensor, roles: torch.Tensor) -> torch.Tensor:
         return nn.functional.binary_cross_entropy_with_logits(logits[:, 0], (roles == ANSWER).to(logits))
@@ -316,14 +294,14 @@ def load_selector(folder: Path, device: torch.device) -> LearnedSelector:
     stored = read_json(folder / DESCRIPTION)
     if stored["kind"] == "lstm":
         lstm = LSTMSelector(Vocabulary(stored["words"]), stored["word_match"], device)
-        load_weights(lstm.module, folder / WEIGHTS)
+        load_weights(lstm, folder / WEIGHTS)
         return lstm
     if stored["kind"] != "cross-encoder":
         raise FeintError(f"{folder / DESCRIPTION}: is damaged (it names the kind {stored['kind']!r:.80})")
     selector = CrossEncoderSelector(device, stored["base"], stored.get("commit"))
-    net, adapter = selector.module, load_file(folder / WEIGHTS)
-    if adapter.keys() != net.adapter().keys():
+    adapter = load_file(folder / WEIGHTS)
+    if adapter.keys() != selector.adapter().keys():
         raise FeintError(f"{folder / WEIGHTS}: does not fit its base model, {selector.base}")
-    net.load_state_dict(adapter, strict=False)
-    net.encoder = net.encoder.merge_and_unload().eval()
+    selector.load_state_dict(adapter, strict=False)
+    selector.encoder = selector.encoder.merge_and_unload().eval()
     return selector
