@@ -102,7 +102,7 @@ def test_a_gate_does_not_trust_a_finished_run_of_code(cli, reviews, command):
 
 def drop(rows, lost, gained, most=0.02):
     robust = Drop("robust accuracy", PairedTest((gained - lost) / rows, gained, lost, 1.0), rows, most)
-    return vars(judge_drops([robust], robust, []))
+    return judge_drops([robust], robust, [])
 
 
 def test_a_drop_is_too_large_surely_small_or_inconclusive_with_the_rows_that_would_settle_it():

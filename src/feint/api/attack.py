@@ -18,12 +18,13 @@ from feint.options.groups import (
     ShieldOptions,
 )
 from feint.reports import publish
-from feint.runs.attack import run_attack, run_replay
+from feint.runs.attack import replay_of, run_attack
 from feint.runs.estimate import estimate_attack
 from feint.runs.folder import MANIFEST, RunFolder
 from feint.storage import PathLike
 from feint.tasks.reading import read_task
 
+TRANSFER = "a transfer figure: these edits were made against {model}, and a fresh attack will find others"
 Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack or scan.", positional=True)]
 
 
@@ -86,7 +87,7 @@ def attacked(
         task.meter = meter
         attacking.require_all_taken(f"--attack {attack.name}")
         if running.dry_run:
-            return DryRun(estimate_attack(task, attack, running))
+            return DryRun(estimate_attack(task, attack, running.max_queries or attack.max_queries))
         return run_attack(task, attack, running, attacking, limits)
 
 
@@ -115,5 +116,12 @@ def replay(
     saved = RunFolder(run.folder if isinstance(run, Report) else Path(run))
     if not saved.exists:
         raise FeintError(f"{run}: is no run folder: it has no {MANIFEST}")
-    publish(replayed := run_replay(saved, model, loading, defence, goal, running, limits))
+    task, saved_edits = replay_of(saved)
+    with metered() as meter:
+        task = task.load(model, loading, defence, goal)
+        task.meter = meter
+        defence.require_all_taken("a replay")
+        caveat = TRANSFER.format(model=saved.manifest.model)
+        replayed = run_attack(task, saved_edits, running, AttackOptions(), limits, caveat)
+    publish(replayed)
     return Report(replayed)

@@ -10,7 +10,7 @@ from feint.api.attack import attacked
 from feint.api.reports import ComparisonResult, DryRun, Report, ScanReport
 from feint.api.scan import scanned
 from feint.data.outputs import require_not_input
-from feint.data.pairs import read_marks
+from feint.data.pairs import Marks, read_marks
 from feint.data.tables import column_key
 from feint.errors import FeintError
 from feint.models.loading import is_name
@@ -35,7 +35,6 @@ from feint.reports.document import estimate_document
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
 from feint.runs.estimate import added_up
 from feint.runs.folder import RunFolder
-from feint.runs.marking import MarkedRun
 from feint.runs.scan.summary import read_scan
 from feint.storage import PathLike, require_unused
 
@@ -80,7 +79,7 @@ def compare(
         >>> both["robust"]["change"]
     """
     sides = {name: side.folder if isinstance(side, Report) else side for name, side in (("a", a), ("b", b))}
-    invalid, folder = read_marks(marks), None if out is None else Path(out)
+    invalid, folder = None if marks is None else read_marks(marks), None if out is None else Path(out)
     if folder:
         _check_folder(folder, [*sides.values(), *(value for name, value in arguments.items() if name != "out")])
     runs = {
@@ -95,7 +94,7 @@ def compare(
         _refuse_attack_options(runs["a"], data, attack, limits, running, attacking, goal, defence, rows, loading)
     if len(runs) == len(sides) and all(run.is_scan for run in runs.values()) and not running.dry_run:
         refuse(limits.given("max_clean_drop", "max_class_drop", "max_planted_rate"), "two scans")
-        figures = _compared_scans([*runs.values()], marks, limits)
+        figures = _compared_scans([*runs.values()], invalid, limits)
         return ComparisonResult.of(figures, publish_scans(folder, figures), figures["figures"])
     examples = list(data) if isinstance(data, Iterator) else data  # Both attacks must be able to read them.
     # In an attack, one finding hides the next. So each model is also scanned, which rates each on all rows.
@@ -118,18 +117,18 @@ def compare(
     if running.dry_run:
         estimates = [one.summary for one in made.values() if isinstance(one, DryRun)]
         return ComparisonResult.of(total := added_up(estimates), estimate_document(total), estimates)
-    first, second = (runs[name] if marks is None else MarkedRun(runs[name], invalid) for name in sides)
+    first, second = (RunFolder(runs[name].path, invalid) for name in sides)
     comparison, changes = compare_runs(first, second, limits), changes_between(first, second)
     if scans := [one for one in made.values() if isinstance(one, RunFolder) and one.is_scan]:
         for one in scans:
             publish(one)
-        comparison = with_findings(comparison, _compared_scans(scans, marks, limits))
+        comparison = with_findings(comparison, _compared_scans(scans, invalid, limits))
     figures, document = publish_comparison(folder, comparison, changes, (first, second))
     return ComparisonResult.of(figures, document, [*map(_row, changes)])
 
 
-def _compared_scans(runs: list[RunFolder], marks: Any, limits: GateOptions) -> dict[str, Any]:
-    a, b = (read_scan(run.path, None if marks is None else read_marks(marks)) for run in runs)
+def _compared_scans(runs: list[RunFolder], marks: Marks | None, limits: GateOptions) -> dict[str, Any]:
+    a, b = (read_scan(run.path, marks) for run in runs)
     return compare_scans(a, b, limits.max_drop)
 
 

@@ -5,29 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import accumulate
-from statistics import fmean
 from typing import Any
 
-from feint.attacks.engine.goals import Goal
 from feint.attacks.engine.records import Record, ReplayAttack
 from feint.attacks.engine.referee import Referee, make_record
 from feint.attacks.engine.scheduler import MAX_JOBS, drive
 from feint.attacks.protocols import Attack, Scorer
 from feint.data.splits import sample
 from feint.errors import FeintError
-from feint.models.endpoint.settings import metered
 from feint.options.checks import refuse
-from feint.options.groups import AttackOptions, GateOptions, GoalOptions, ModelOptions, RunOptions, ShieldOptions
+from feint.options.groups import AttackOptions, GateOptions, RunOptions
 from feint.progress import note, progress, stopwatch
 from feint.runs import workers
+from feint.runs.estimate import queries_if_robust
 from feint.runs.folder import REPLIES, RESULTS, SUMMARY, Replies, RunFolder, json_line, key_of
 from feint.runs.gate import Gate
 from feint.runs.resuming import opened, settle
-from feint.storage import write_json
 from feint.tasks.task import Task
-
-ESTIMATED_ROWS = 30
-TRANSFER = "a transfer figure: these edits were made against {model}, and a fresh attack will find others"
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,6 @@ class Driver:
     seed: int
     max_jobs: int = MAX_JOBS
     stored_replies: Scorer | None = None  # Searches ask this in the model's place. Confirmations never do.
-    may_use_second_core: bool = False
 
     def attack_rows(self, rows: Sequence[int], survey: bool) -> Iterator[Record]:
         """The records of these rows, made in this process, as they finish."""
@@ -69,10 +62,7 @@ class Driver:
 
         def attacked(rows: Iterable[int], survey: bool) -> Iterator[Record]:
             work, left = partial(self.attack_rows, survey=survey), [row for row in rows if ids[row] not in done]
-            if spread:
-                return spread.map(work, left)
-            is_large = self.may_use_second_core and len(left) > 2 * workers.SHARD_SIZE and self._is_large(left)
-            return workers.with_second_core(work, left) if is_large else work(left)
+            return spread.map(work, left) if spread else work(left)
 
         for record in earlier:
             noted(record)
@@ -88,42 +78,12 @@ class Driver:
             self.attack.learn((str(record.gold), record.details) for record in so_far)
         yield from attacked(range(len(ids)), survey=False)
 
-    def _is_large(self, rows: Sequence[int]) -> bool:
-        return any(size >= workers.LARGE_JOB for size in accumulate(len(self.task.case(row).text) for row in rows))
-
-    def queries_if_robust(self) -> int:
-        """The cost against a model that is never fooled, worked out on a few rows. Successes make a run cheaper."""
-        rows, field = len(self.task.ids), self.task.field_of(self.attack)
-        cases = (self.task.case(row, field) for row in sample(range(rows), ESTIMATED_ROWS, 0))
-        referees = (
-            Referee(replace(case, goal=lambda _: _NeverFooled()), self.max_queries, self.seed) for case in cases
-        )
-        finished = drive((referee.run(self.attack.run) for referee in referees), lambda batch: [None] * len(batch))
-        return round(rows * fmean(outcome.queries for _, outcome in finished))
-
-
-class _NeverFooled(Goal):
-    gold = ""
-
-    def margin(self, output: Any) -> float:
-        return 1.0
-
-    def read(self, output: Any) -> str:
-        return ""
-
 
 def run_attack(
-    task: Task,
-    attack: Attack,
-    options: RunOptions,
-    attacking: AttackOptions | None = None,
-    limits: GateOptions | None = None,
-    caveat: str | None = None,
+    task: Task, attack: Attack, options: RunOptions, attacking: AttackOptions, limits: GateOptions, *caveats: str
 ) -> RunFolder:
-    """Attack every row that the folder has no record of. A `caveat` becomes one of the run's warnings."""
-    limits = limits or GateOptions()
-    task.refuse_foreign(limits)
-    gate, is_gated = Gate.of(limits, task), bool(limits.given())
+    """Attack every row that the folder has no record of. The `caveats` become warnings of the run."""
+    gate, is_gated = Gate(limits, task), bool(limits.given())
     if attack.fixed_budget:
         refuse(options.given("max_queries"), f"--attack {attack.name}, whose budgets are fixed")
         if options.backend not in ("auto", "torch"):
@@ -131,19 +91,18 @@ def run_attack(
     # `auto` goes by the processor, and neither a published figure nor a gate may depend on that.
     if options.backend == "auto" and (attack.fixed_budget or is_gated):
         options = replace(options, backend="torch")
-    task.ready_for(attack, attacking or AttackOptions(), is_gated)
+    task.ready_for(attack, attacking, is_gated)
     driver = Driver(task, attack, options.max_queries or attack.max_queries, task.options.seed)
-    driver = replace(driver, may_use_second_core=options.workers is None and getattr(task.model, "fast", False))
     if cap := task.model.max_total_queries:
         # Unfinished rows are paid for again, so no more are started at once than can finish under the endpoint's cap.
         driver = replace(driver, max_jobs=max(1, min(MAX_JOBS, cap // driver.max_queries - 1)))
-        note(f"{task.model.name}: about {driver.queries_if_robust()} queries in all, and fewer the more it is fooled")
+        queries = queries_if_robust(task, attack, driver.max_queries)
+        note(f"{task.model.name}: about {queries} queries in all, and fewer the more it is fooled")
     manifest = task.manifest(attack.name, attack.config(), driver.max_queries)
-    manifest = replace(
-        manifest, warnings=[*filter(None, [caveat]), *manifest.warnings], not_tried=task.not_tried([attack]) or None
-    )
+    manifest = replace(manifest, warnings=[*caveats, *manifest.warnings], not_tried=task.not_tried([attack]) or None)
+    characters = sum(map(len, task.data.texts))
 
-    with workers.started(options, task.model) as spread, opened(task, manifest, options, is_gated) as run:
+    with workers.started(options, task.model, characters) as spread, opened(task, manifest, options, is_gated) as run:
         if done := run.count_records():
             note(f"{run.path}: {done} of {manifest.rows} examples are done already")
         elapsed = stopwatch()
@@ -161,9 +120,8 @@ def run_attack(
         seconds = elapsed()
         settle(run, task, manifest, options)
         summary = run.summary()
-        verdict = gate.check(summary) if gate else None
-        summary = replace(summary, seconds=summary.seconds + seconds, usage=task.usage, gate=verdict)
-        write_json(run.path / SUMMARY, asdict(summary))
+        own = {"seconds": summary["seconds"] + seconds, "usage": task.usage and asdict(task.usage)}
+        run.store(SUMMARY, {**summary, **own, "gate": gate.verdict(summary)})
     return run
 
 
@@ -176,15 +134,8 @@ def _paying_once(task: Task, replies: Replies, inputs: Sequence[Any]) -> list[An
     return [outputs[key] if key in outputs else task.restored(replies.known[key]["output"]) for key in keys]
 
 
-def run_replay(
-    saved: RunFolder,
-    model: Any,
-    loading: ModelOptions,
-    shield: ShieldOptions,
-    goal: GoalOptions,
-    options: RunOptions,
-    limits: GateOptions,
-) -> RunFolder:
+def replay_of(saved: RunFolder) -> tuple[Task, Attack]:
+    """The rows of a run's failures, as yet without a model, and the attack that makes their edits again."""
     failures = [record for record in saved.records() if record.status == "fooled"]
     if saved.is_scan:
         # A replay has one record for each row, and edits a reader's passages.
@@ -195,8 +146,4 @@ def run_replay(
     failures.sort(key=lambda record: (len(record.id), record.id))
     attack = ReplayAttack(failures)
     attack.edits_question = failures[0].field == "question"
-    with metered() as meter:
-        task = saved.task.replaying(str(saved.path), failures, saved.manifest, loading, shield, goal, model)
-        task.meter = meter
-        shield.require_all_taken("a replay")
-        return run_attack(task, attack, options, limits=limits, caveat=TRANSFER.format(model=saved.manifest.model))
+    return saved.task.of_failures(str(saved.path), failures, saved.manifest), attack

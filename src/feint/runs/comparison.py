@@ -15,10 +15,11 @@ from feint.data.metrics import SIGNIFICANT, PairedTest, interval, paired_test
 from feint.errors import FeintError
 from feint.options.groups import GateOptions
 from feint.runs.folder import RunFolder
-from feint.runs.gate import Drop, judge_drops
-from feint.runs.scan.summary import Figures, is_gated
+from feint.runs.gate import Drop, judge_drops, verdict
+from feint.runs.scan.summary import is_gated
 from feint.runs.scan.templates import key_of
 from feint.storage import differences
+from feint.tasks.summary import Figures, faults, planting_failures
 
 
 class _Outcome(NamedTuple):
@@ -32,71 +33,82 @@ _Pair = tuple[_Outcome, _Outcome]  # What became of one example under A, and und
 
 
 def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Figures:
+    pairs, a, b = _paired(first, second), first.summary(), second.summary()
+    by_class: dict[str, list[_Pair]] = defaultdict(list)
+    for pair in pairs:
+        for name in pair[0].classes:
+            by_class[name].append(pair)
+    # Two models may name one class differently, so each class is paired with the one that shares most rows with it.
+    shared_rows = Counter(names for old, new in pairs for names in zip(old.classes, new.classes, strict=False))
+    twins = dict(names for names, _ in reversed(shared_rows.most_common()))
+    warnings = []
+    if first.manifest.code != second.manifest.code:
+        warnings.append("the runs were made by different versions of Feint, whose attacks may differ")
+    if lost := [name for name, rows in by_class.items() if _is_lost(rows)]:
+        warnings.append(f"B has lost {len(lost)} class(es), and has no row of them right: {', '.join(sorted(lost))}")
+    clean, robust = _tests(pairs)
+    return {
+        "a": a,
+        "b": b,
+        "clean": asdict(clean),
+        "robust": asdict(robust),
+        "per_class": [
+            [name, old, b["per_class"][twins[name]]] for name, old in a["per_class"].items() if name in twins
+        ],
+        "warnings": warnings,
+        "gate": judge_drops(*_drops(pairs, by_class, gate), list(_failures(a, b, gate))) if gate.given() else None,
+    }
+
+
+def _paired(first: RunFolder, second: RunFolder) -> list[_Pair]:
+    """Runs that are not the same attack on the same examples are refused."""
     if scan := next((run for run in (first, second) if run.is_scan), None):
         raise FeintError(
             f"{scan.path}: holds a scan, which can be compared only with another scan. "
             "Or give `compare` the two models, with that folder as --attack"
         )
-    is_same_code = first.manifest.code == second.manifest.code
-    jobs = [run.manifest.job.comparable() for run in (first, second)]
-    if not is_same_code:  # Another version of Feint describes the same attack otherwise.
-        jobs = [
-            {name: value for name, value in job.items() if name not in ("attack_options", "max_queries", "languages")}
-            for job in jobs
-        ]
-    if changes := differences(jobs[0], jobs[1]):
+    # Another version of Feint describes the same attack otherwise.
+    ignored = () if first.manifest.code == second.manifest.code else ("attack_options", "max_queries", "languages")
+    old_job, new_job = (run.manifest.job.comparable() | dict.fromkeys(ignored) for run in (first, second))
+    if changes := differences(old_job, new_job):
         raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
     before, after = _outcomes(first), _outcomes(second)
     if before.keys() != after.keys() or not before:
         raise FeintError(f"{first.path} and {second.path} did not score the same examples")
     pairs = [(before[name], after[name]) for name in before]
-    a, b = first.summary(), second.summary()
-    # Two models may name one class differently, so each class is paired with the one that shares most rows with it.
-    shared_rows = Counter(names for old, new in pairs for names in zip(old.classes, new.classes, strict=False))
-    twins = dict(names for names, _ in reversed(shared_rows.most_common()))
     if first.manifest.labelled and second.manifest.labelled and not _have_same_labels(pairs):
         raise FeintError(f"{first.path} and {second.path} have the same texts under different labels")
-    clean, robust = _tests(pairs)
-    pairs_by_class: dict[str, list[_Pair]] = defaultdict(list)
-    for pair in pairs:
-        for name in pair[0].classes:
-            pairs_by_class[name].append(pair)
-    per_class = [(name, figures, b.per_class[twins[name]]) for name, figures in a.per_class.items() if name in twins]
-    warnings = []
-    if not is_same_code:
-        warnings.append("the runs were made by different versions of Feint, whose attacks may differ")
-    if lost := [name for name, rows in pairs_by_class.items() if _is_lost(rows)]:
-        warnings.append(f"B has lost {len(lost)} class(es), and has no row of them right: {', '.join(sorted(lost))}")
+    return pairs
 
+
+def _drops(pairs: Sequence[_Pair], by_class: dict[str, list[_Pair]], gate: GateOptions) -> tuple[list[Drop], Drop]:
+    """Those that the gate limits, and that of robust accuracy in any case."""
     # A row on which neither attack had anything to try would only thin the drop out.
     tried = [pair for pair in pairs if pair[0].was_tried or pair[1].was_tried] or pairs
-    robust_drop = Drop("robust accuracy", _tests(tried)[1], len(tried), gate.max_drop or 0.0)
-    drops = [] if gate.max_drop is None else [robust_drop]
+    robust = Drop("robust accuracy", _tests(tried)[1], len(tried), gate.max_drop or 0.0)
+    drops = [] if gate.max_drop is None else [robust]
     if gate.max_clean_drop is not None:
-        drops.append(Drop("clean accuracy", clean, len(pairs), gate.max_clean_drop))
+        drops.append(Drop("clean accuracy", _tests(pairs)[0], len(pairs), gate.max_clean_drop))
     if gate.max_class_drop is not None:
         drops += [
-            Drop(f"{kind} accuracy of {name}", test, len(rows), gate.max_class_drop, among=2 * len(pairs_by_class))
-            for name, rows in sorted(pairs_by_class.items())
+            Drop(f"{kind} accuracy of {name}", test, len(rows), gate.max_class_drop, among=2 * len(by_class))
+            for name, rows in sorted(by_class.items())
             for kind, test in zip(("clean", "robust"), _tests(rows), strict=True)
         ]
-    faults = [*(f"A: {fault}" for fault in a.faults()), *(f"B: {fault}" for fault in b.faults())]
-    if (most := gate.max_planted_rate) is not None:
-        if len(gate.given()) == 1:  # That gate needs no labels, and no row that was right. It allows A any rate.
-            faults = [f"A: {failure}" for failure in a.planting_failures(1)]
-        faults = list(dict.fromkeys([*faults, *(f"B: {failure}" for failure in b.planting_failures(most))]))
-    if b.gate and gate.given("min_robust_accuracy", "min_recall", "min_f1"):
-        faults = list(dict.fromkeys([*faults, *(f"B: {failure}" for failure in b.gate.failures)]))
-    verdict = judge_drops(drops, robust_drop, faults) if gate.given() else None
-    return {
-        "a": asdict(a),
-        "b": asdict(b),
-        "clean": asdict(clean),
-        "robust": asdict(robust),
-        "per_class": [[name, asdict(old), asdict(new)] for name, old, new in per_class],
-        "warnings": warnings,
-        "gate": verdict and asdict(verdict),
-    }
+    return drops, robust
+
+
+def _failures(a: Figures, b: Figures, gate: GateOptions) -> Iterator[str]:
+    """Why the gate fails, whatever the drops are."""
+    # A gate on planted answers alone needs no labels, and no row that was right. It allows A any rate.
+    if list(gate.given()) == ["max_planted_rate"]:
+        yield from (f"A: {failure}" for failure in planting_failures(a, 1))
+    else:
+        yield from (f"{side}: {fault}" for side, run in (("A", a), ("B", b)) for fault in faults(run))
+    if gate.max_planted_rate is not None:
+        yield from (f"B: {failure}" for failure in planting_failures(b, gate.max_planted_rate))
+    if b["gate"] and gate.given("min_robust_accuracy", "min_recall", "min_f1"):
+        yield from (f"B: {failure}" for failure in b["gate"]["failures"])
 
 
 def _tests(pairs: Sequence[_Pair]) -> tuple[PairedTest, PairedTest]:
@@ -118,7 +130,7 @@ def _is_lost(pairs: Sequence[_Pair]) -> bool:
 
 
 def _outcomes(run: RunFolder) -> dict[str, _Outcome]:
-    if not run.has_every_record:
+    if run.count_records() < run.manifest.rows:
         raise FeintError(f"{run.path}: the run is unfinished; repeat its command to finish it")
     counter = run.task.summariser(run.manifest)
     return {
@@ -176,16 +188,16 @@ def compare_scans(a: Figures, b: Figures, max_drop: float | None) -> Figures:
         "grew": [one["name"] for one in grown],
         "new_kinds": [one["name"] for one in figures if one["figure"] == "seen" and one["least"] > 0],
         "new_lines": _new_lines(a["observed"], b["observed"]) if both_observe else [],
-        "gate": {"passed": not failures, "failures": failures},
+        "gate": verdict(failures),
     }
 
 
 def with_findings(attacks: Figures, scans: Figures) -> Figures:
     """A comparison of two attacks, with the figures and the verdict of the same models' scans."""
     gate = attacks["gate"] or {"failures": [], "verdict": "passed"}
-    failures = [*gate["failures"], *scans["gate"]["failures"]]
-    verdict = {"verdict": "failed", "rows_needed": None} if failures else {}
-    gate = {**gate, "passed": not failures, "failures": failures, **verdict}
+    gate = gate | verdict([*gate["failures"], *scans["gate"]["failures"]])
+    if not gate["passed"]:
+        gate |= {"verdict": "failed", "rows_needed": None}
     return {**attacks, "figures": scans["figures"], "grew": scans["grew"], "gate": gate}
 
 

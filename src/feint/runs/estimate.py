@@ -1,23 +1,43 @@
 """`--dry-run`: what a run would take. The model is asked nothing, and nothing is written."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
+from feint.attacks.engine.goals import Goal
+from feint.attacks.engine.referee import Referee
+from feint.attacks.engine.scheduler import drive
 from feint.attacks.protocols import Attack
 from feint.data.splits import sample
-from feint.options.groups import RunOptions
-from feint.runs.attack import Driver
 from feint.tasks.task import Task
 
+ATTACKED_ROWS = 30
 MEASURED_ROWS = 256
 AMOUNTS = ("queries", "most_queries", "requests", "input_tokens", "output_tokens")
 
 
-def estimate_attack(task: Task, attack: Attack, options: RunOptions) -> dict[str, Any]:
-    """`queries` are those against a model that is never fooled. Each success makes the run cheaper."""
-    driver = Driver(task, attack, options.max_queries or attack.max_queries, task.options.seed)
-    most = task.loading_queries + len(task.ids) * driver.max_queries
-    return estimate(task, task.loading_queries + driver.queries_if_robust(), most)
+class _NeverFooled(Goal):
+    gold = ""
+
+    def margin(self, output: Any) -> float:
+        return 1.0
+
+    def read(self, output: Any) -> str:
+        return ""
+
+
+def queries_if_robust(task: Task, attack: Attack, max_queries: int) -> int:
+    """The cost against a model that is never fooled, worked out on a few rows. Successes make a run cheaper."""
+    cases = (task.case(row, task.field_of(attack)) for row in sample(range(len(task.ids)), ATTACKED_ROWS, 0))
+    referees = (Referee(replace(case, goal=lambda _: _NeverFooled()), max_queries, task.options.seed) for case in cases)
+    finished = drive((referee.run(attack.run) for referee in referees), lambda batch: [None] * len(batch))
+    return round(len(task.ids) * fmean(outcome.queries for _, outcome in finished))
+
+
+def estimate_attack(task: Task, attack: Attack, max_queries: int) -> dict[str, Any]:
+    queries, most = queries_if_robust(task, attack, max_queries), len(task.ids) * max_queries
+    return estimate(task, task.loading_queries + queries, task.loading_queries + most)
 
 
 def added_up(estimates: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""A run is a folder: a manifest, append-only records in `results.jsonl`, and the model's stored replies."""
+"""A run is a folder: a manifest, append-only records in `results.jsonl`, the model's stored replies, and marks.
+
+A failure that a reviewer has marked invalid counts as held, and can be restored.
+"""
 
 import hashlib
 import json
@@ -7,36 +10,42 @@ import shutil
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from feint.attacks.engine.records import Record
+from feint.data.pairs import Marks, read_marks
 from feint.data.splits import Groups
 from feint.errors import FeintError
-from feint.models.endpoint.settings import Usage
+from feint.progress import note, warn
 from feint.storage import LOCK, naming_faults, read_json, read_versioned, replacing, write_json, write_text
-from feint.tasks.manifest import Job, Manifest
+from feint.tasks.manifest import Manifest
 from feint.tasks.reading import TASKS
-from feint.tasks.summary import GateResult, Summary
+from feint.tasks.summary import MARKED_INVALID, Figures
 from feint.tasks.task import Task
 
+T = TypeVar("T")
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"
 REPLIES = "scores.jsonl"
 SUMMARY = "summary.json"  # It is written last, and so marks a run as finished.
 GROUPS = "groups.json"
 TO_LABEL = "to-label.csv"
-GROUP_COUNTS = ("examples", "fooled", "held", "wrong", "skipped", "errors", "coverage", "mean_queries")
+APPLIED_MARKS = "marks.applied.json"  # A page exports these again, so marks made on other runs are not lost.
 SCAN = "scan"  # A scan's manifest has this in the place of an attack's name.
 
 
 class RunFolder:
-    def __init__(self, path: Path | None) -> None:
-        """Without a path, the folder is a temporary one that lasts as long as this object."""
+    def __init__(self, path: Path | None, marks: Marks | None = None) -> None:
+        """Without a path, the folder is a temporary one that lasts as long as this object.
+
+        With `marks`, its records read as they would under those, and the folder stays as it is.
+        """
+        self._other_marks = marks
         if path is None:
             self._scratch = TemporaryDirectory(prefix="feint-")
         self.path = path or Path(self._scratch.name)
@@ -49,13 +58,18 @@ class RunFolder:
         return (self.path / MANIFEST).is_file()
 
     @property
-    def manifest(self) -> Manifest[Job]:
-        stored = read_versioned(self.path / MANIFEST)
+    def is_finished(self) -> bool:
+        return (self.path / SUMMARY).exists()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._converted(MANIFEST, read_versioned(self.path / MANIFEST), Manifest)
+
+    def _converted(self, name: str, stored: object, kind: type[T]) -> T:
         try:
-            job_type: Any = TASKS[stored["job"]["task"]].job_type
-            return msgspec.convert(stored, Manifest[job_type], strict=False)  # A budget may be stored as 1000.0.
-        except (KeyError, TypeError, msgspec.ValidationError) as error:
-            raise FeintError(f"{self.path / MANIFEST}: damaged ({error})") from error
+            return msgspec.convert(stored, kind, strict=False)  # A budget may be stored as 1000.0.
+        except msgspec.ValidationError as error:
+            raise FeintError(f"{self.path / name}: damaged ({error})") from error
 
     @property
     def is_scan(self) -> bool:
@@ -68,7 +82,14 @@ class RunFolder:
 
     def records(self) -> Iterator[Record]:
         """The finished records."""
-        return (self._parse(number, line) for number, line in self.lines(RESULTS))
+        for number, line in self.lines(RESULTS):
+            try:
+                record = Record.from_json(json.loads(line))
+            except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+                raise FeintError(
+                    f"{self.path / RESULTS}, line {number}: damaged; delete that line and run the attack again"
+                ) from None
+            yield record if self._other_marks is None else marked(record, self._other_marks)
 
     def lines(self, name: str) -> Iterator[tuple[int, bytes]]:
         """The numbered lines of one of its files. A last line that a kill cut short is not one."""
@@ -78,14 +99,6 @@ class RunFolder:
             for number, line in enumerate(lines, 1):
                 if line.endswith(b"\n") and line.strip():
                     yield number, line
-
-    def _parse(self, number: int, line: bytes) -> Record:
-        try:
-            return Record.from_json(json.loads(line))
-        except (ValueError, KeyError, TypeError, msgspec.ValidationError):
-            raise FeintError(
-                f"{self.path / RESULTS}, line {number}: damaged; delete that line and run the attack again"
-            ) from None
 
     def replies(self) -> dict[str, dict[str, Any]]:
         """The model's stored replies, by their `key_of`. A damaged line only costs its queries again."""
@@ -99,64 +112,55 @@ class RunFolder:
         return sum(1 for _ in self.records())
 
     @property
-    def has_every_record(self) -> bool:
-        return self.count_records() >= self.manifest.rows
-
-    @property
     def has_errors(self) -> bool:
         return any(record.status == "error" for record in self.records())
 
-    def summary(self) -> Summary:
-        """The figures, worked out from the records, with the time and the verdict that were stored."""
+    def summary(self) -> Figures:
+        """The figures, worked out from the records, with the time, the usage and the verdict that were stored."""
         if self.is_scan:
             raise FeintError(f"{self.path}: holds a scan, and this needs a run of `feint attack`")
-        summary = self.task.summariser(self.manifest).summarise(self.records())
-        stored = read_json(self.path / SUMMARY) if (self.path / SUMMARY).exists() else {}
-        gate = msgspec.convert(stored.get("gate"), GateResult | None)
-        usage = msgspec.convert(stored.get("usage"), Usage | None)
-        if groups := self.groups:
-            by_group = groups.split(self.records(), lambda record: record.id)
-            by = {name: self._figures(records) for name, records in by_group.items()}
-            summary = replace(summary, by_column=groups.column, by=by)
-        if len(codes := summary.by_language) > 1:
-            by = {code: self._figures(one for one in self.records() if one.language == code) for code in codes}
-            summary = replace(summary, by_language=by)
-        return replace(summary, seconds=self.stored_seconds, usage=usage, gate=gate)
+        return self.task.summariser(self.manifest).figures(self.records(), self.groups) | self.last_command()
 
-    def _figures(self, records: Iterable[Record]) -> dict[str, Any]:
-        """The counts, shares and intervals of some of the records, under the keys that the whole run's have."""
-        figures = asdict(self.task.summariser(self.manifest).summarise(records))
-        return {
-            key: value
-            for key, value in figures.items()
-            if key.endswith("_interval") or f"{key}_interval" in figures or key in GROUP_COUNTS
-        }
+    def last_command(self) -> Figures:
+        """What no record tells: the seconds of all commands so far, and the last one's usage and verdict."""
+        stored = read_json(self.path / SUMMARY) if self.is_finished else {}
+        return {"seconds": stored.get("seconds", 0.0), "usage": stored.get("usage"), "gate": stored.get("gate")}
 
     @property
     def groups(self) -> Groups | None:
         """The group of each row, if the last command on this folder had `--by`."""
-        if not (self.path / GROUPS).exists():
-            return None
-        try:
-            return msgspec.convert(read_json(self.path / GROUPS), Groups)
-        except msgspec.ValidationError as error:
-            raise FeintError(f"{self.path / GROUPS}: damaged ({error})") from error
-
-    def store_groups(self, groups: Groups | None) -> None:
-        if groups:
-            write_json(self.path / GROUPS, asdict(groups), indent=None)
-        else:
-            (self.path / GROUPS).unlink(missing_ok=True)
+        path = self.path / GROUPS
+        return self._converted(GROUPS, read_json(path), Groups) if path.exists() else None
 
     @property
-    def stored_seconds(self) -> float:
-        return read_json(self.path / SUMMARY).get("seconds", 0.0) if (self.path / SUMMARY).exists() else 0.0
+    def marks(self) -> Marks:
+        """Those that were last applied to it."""
+        path = self.path / APPLIED_MARKS
+        return read_marks(path if path.exists() else None)
 
-    def start(self, manifest: Manifest[Job]) -> None:
+    def store(self, name: str, value: object) -> None:
+        """Write one of its JSON files, or remove it if there is nothing to say."""
+        if value:
+            write_json(self.path / name, value)
+        else:
+            (self.path / name).unlink(missing_ok=True)
+
+    def mark(self, given: Marks | None) -> None:
+        """Store the records under these marks, or else under those that it has. The caller holds its lock."""
+        marks = self.marks if given is None else given
+        if any(marked(record, marks).stopped != record.stopped for record in self.records()):
+            self.write_records(marked(record, marks) for record in self.records())
+        self.store(APPLIED_MARKS, marks.invalid and marks.to_json())
+        if invalid := sum(record.stopped == MARKED_INVALID for record in self.records()):
+            note(f"--marks: {invalid} failure(s) are marked invalid, and do not count")
+        elif given and given.invalid:
+            warn(f"--marks: none of the {len(marks.invalid)} marked pair(s) is a failure of this run")
+
+    def start(self, manifest: Manifest) -> None:
         """Begin the run. What an earlier start has found is kept beside it, and no longer counts."""
         names = ((self.path / f"results.earlier-{n}.jsonl", self.path / f"earlier-{n}") for n in count(1))
         records, whole = next(paths for paths in names if not any(map(Path.exists, paths)))
-        if (self.path / SUMMARY).exists() and self.manifest.code != manifest.code:
+        if self.is_finished and self.manifest.code != manifest.code:
             # This code cannot make that result again, so all of it is kept, as a run of its own.
             shutil.copytree(self.path, whole, ignore=shutil.ignore_patterns("*earlier-*", LOCK))
         (self.path / SUMMARY).unlink(missing_ok=True)
@@ -198,6 +202,28 @@ class RunFolder:
                         lines = lines[os.write(file.fileno(), lines) :]
 
             yield append
+
+
+def as_invalid(failure: Record) -> Record:
+    """The record of a row whose edit is taken back. The failure stays whole in its details."""
+    details = {**failure.details, "invalid": failure.to_json()}
+    if "after" in details:
+        details["after"] = details["before"]
+    return replace(
+        failure, status="held", after=failure.before, attacked=None, edits=(), stopped=MARKED_INVALID, details=details
+    )
+
+
+def unmarked(record: Record) -> Record:
+    """The record as the attack made it."""
+    return Record.from_json(record.details["invalid"]) if record.stopped == MARKED_INVALID else record
+
+
+def marked(record: Record, marks: Marks) -> Record:
+    """The record under these marks, whatever others it was under."""
+    record = unmarked(record)
+    is_invalid = record.status == "fooled" and marks.covers(record.original, record.attacked)
+    return as_invalid(record) if is_invalid else record
 
 
 class Replies:

@@ -1,16 +1,15 @@
 """Verdicts that a pipeline can act on. A broken run never passes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal
 
 from feint.data.metrics import SIGNIFICANT, PairedTest
 from feint.errors import FeintError
 from feint.options.checks import per_label, share
 from feint.options.groups import GateOptions
-from feint.tasks.summary import GateResult, Summary
+from feint.tasks.summary import Figures, faults, gated_figure, planting_failures
 from feint.tasks.task import Task
 
 FINEST_DROP = 0.01  # A drop that is surely smaller than this passes any limit.
@@ -18,51 +17,47 @@ FINEST_DROP = 0.01  # A drop that is surely smaller than this passes any limit.
 WIPED_OUT_ROWS = 6
 
 
-@dataclass(frozen=True)
 class Gate:
-    """The limits of a run's figures."""
+    """The limits of an attack's figures."""
 
-    minimums: Mapping[str, float]  # By the name of the option.
-    min_recall: Mapping[str, float]  # By the model's class names.
-    max_planted_rate: float | None = None
-
-    @classmethod
-    def of(cls, options: GateOptions, task: Task) -> "Gate | None":
-        """The gate, if one is asked for. The task is told to try what that must judge."""
+    def __init__(self, options: GateOptions, task: Task) -> None:
+        """The task is told to try what this must judge."""
+        task.refuse_foreign(options)
         recalls = {} if options.min_recall is None else per_label("min_recall", options.min_recall)
         if None in recalls:
             raise FeintError(f"--min-recall {options.min_recall}: name the class too, as in spam=0.9")
         for least in recalls.values():
             share("min_recall", least)
-        minimums = options.given("min_robust_accuracy", "min_f1")
-        by_class = {task.gated_class(str(label)): least for label, least in recalls.items()}
-        most = options.max_planted_rate
-        task.tries_obedience = most is not None
-        return cls(minimums, by_class, most) if minimums or by_class or most is not None else None
+        self.minimums = options.given("min_robust_accuracy", "min_f1")
+        self.min_recall = {task.gated_class(str(label)): least for label, least in recalls.items()}
+        self.max_planted_rate = options.max_planted_rate
+        task.tries_obedience = self.max_planted_rate is not None
 
-    def check(self, summary: Summary) -> GateResult:
+    def verdict(self, summary: Figures) -> Figures | None:
         """A row with nothing to try is no evidence that the model holds, so the figures are those of the others."""
-        figures = summary.gated_figures()
-        tests = [
-            (figures[option][0], summary.on_tried_rows(option, figures[option][1]), least)
-            for option, least in self.minimums.items()
-        ]
+        tests = [(*gated_figure(summary, option), least) for option, least in self.minimums.items()]
         for label, least in self.min_recall.items():
-            recall = summary.per_class[label].tried_robust_accuracy if label in summary.per_class else None
+            recall = summary["per_class"].get(label, {}).get("tried_robust_accuracy")
             tests.append((f"recall of {label} under attack", recall, least))
-        rows = " on the rows that were tried" if summary.tried_robust_accuracy != summary.robust_accuracy else ""
-        missed = [
-            f"{name} has no rows to be measured on"
-            if found is None
-            else f"{name} is {found:.4g}{rows}, below {least:g}"
-            for name, found, least in tests
-            if found is None or found < least
-        ]
+        if not tests and self.max_planted_rate is None:
+            return None
         # A planted answer shows itself, so its gate needs no labels, and no row that was right.
-        failures = [*summary.faults(), *missed] if tests else []
+        failures = list(faults(summary)) if tests else []
+        rows = " on the rows that were tried" * (summary["tried_robust_accuracy"] != summary["robust_accuracy"])
+        for name, found, least in tests:
+            if found is None:
+                failures.append(f"{name} has no rows to be measured on")
+            elif found < least:
+                failures.append(f"{name} is {found:.4g}{rows}, below {least:g}")
         if self.max_planted_rate is not None:
-            failures = list(dict.fromkeys([*failures, *summary.planting_failures(self.max_planted_rate)]))
-        return GateResult(not failures, failures)
+            failures += planting_failures(summary, self.max_planted_rate)
+        return verdict(failures)
+
+
+def verdict(failures: Iterable[str]) -> Figures:
+    """A gate, as a summary has it."""
+    distinct = list(dict.fromkeys(failures))
+    return {"passed": not distinct, "failures": distinct}
 
 
 @dataclass(frozen=True)
@@ -110,23 +105,18 @@ class Drop:
         return (self.reach / max(min(FINEST_DROP, self.reach / 2), abs(self.estimate - self.limit))) ** 2
 
 
-@dataclass(frozen=True)
-class DropVerdict(GateResult):
-    verdict: Literal["passed", "failed", "inconclusive"]
-    drop_bounds: list[float]  # Those of the drop in robust accuracy.
-    rows_needed: int | None  # About so many rows would settle an inconclusive verdict.
-
-
-def judge_drops(drops: Sequence[Drop], robust: Drop, faults: list[str]) -> DropVerdict:
+def judge_drops(drops: Sequence[Drop], robust: Drop, failures: Sequence[str]) -> Figures:
     """Whether any figure fell by more than its limit, surely none did, or the rows are too few to tell."""
-    failures = faults + [
+    too_large = [
         f"{drop.name} fell by {-100 * drop.test.change:.1f} points, more than {100 * drop.limit:.1f}"
         for drop in drops
         if drop.is_too_large
     ]
-    bounds = [robust.estimate - robust.reach, robust.estimate + robust.reach]
-    unsettled = [drop.growth_needed for drop in drops if drop.is_unsettled]
-    if failures or not unsettled:
-        return DropVerdict(not failures, failures, "failed" if failures else "passed", bounds, None)
-    rows_needed = max(robust.rows + 1, math.ceil((robust.rows + 2) * max(unsettled)))
-    return DropVerdict(True, [], "inconclusive", bounds, rows_needed)
+    gate = verdict([*failures, *too_large])
+    unsettled = [drop.growth_needed for drop in drops if drop.is_unsettled and gate["passed"]]
+    return {
+        **gate,
+        "verdict": "inconclusive" if unsettled else "passed" if gate["passed"] else "failed",
+        "drop_bounds": [robust.estimate - robust.reach, robust.estimate + robust.reach],
+        "rows_needed": max(robust.rows + 1, math.ceil((robust.rows + 2) * max(unsettled))) if unsettled else None,
+    }

@@ -21,8 +21,7 @@ from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.groups import RunOptions
 from feint.progress import note, warn, warnings_so_far
-from feint.runs.folder import SUMMARY, RunFolder, key_of
-from feint.runs.marking import mark_run
+from feint.runs.folder import GROUPS, RunFolder, key_of
 from feint.storage import locked, require_same, require_unused
 from feint.tasks.manifest import Job, Manifest
 from feint.tasks.task import Task
@@ -34,7 +33,7 @@ SAME_IN_ANY_VERSION = ("task", "texts", "attack", "seed")
 
 
 @contextmanager
-def opened(task: Task, manifest: Manifest[Job], options: RunOptions, is_gated: bool) -> Iterator[RunFolder]:
+def opened(task: Task, manifest: Manifest, options: RunOptions, is_gated: bool) -> Iterator[RunFolder]:
     """Hold the folder for this job, with only what may still be used in it, and get the model ready to score."""
     read_marks(options.marks)  # A bad file is refused before any work.
     run = _folder_for(options, manifest.job)
@@ -57,10 +56,10 @@ def opened(task: Task, manifest: Manifest[Job], options: RunOptions, is_gated: b
         yield run
 
 
-def settle(run: RunFolder, task: Task, manifest: Manifest[Job], options: RunOptions) -> None:
+def settle(run: RunFolder, task: Task, manifest: Manifest, options: RunOptions) -> None:
     """Once all records are written, store what else the summary is made from."""
-    mark_run(run, None if options.marks is None else read_marks(options.marks))
-    run.store_groups(task.groups)
+    run.mark(None if options.marks is None else read_marks(options.marks))
+    run.store(GROUPS, task.groups and asdict(task.groups))
     run.amend(warnings=warnings_so_far(*manifest.warnings))
 
 
@@ -75,37 +74,32 @@ def _folder_for(options: RunOptions, job: Job) -> RunFolder:
     out, job_id = str(options.out), f"{job.attack}-{digest(asdict(job))[:8]}"
     names = (out.replace("{id}", job_id if number == 1 else f"{job_id}-{number}") for number in count(1))
     latest = None
-    while (name := next(names)) != out and (Path(name) / SUMMARY).exists():
-        latest = RunFolder(Path(name))
-    run = RunFolder(Path(name))
+    while (run := RunFolder(Path(next(names)))).is_finished and "{id}" in out:
+        latest = run
     return latest if options.retry_errors and latest and latest.has_errors and not run.exists else run
 
 
-def _require_same_job(run: RunFolder, manifest: Manifest[Job]) -> None:
+def _require_same_job(run: RunFolder, manifest: Manifest) -> None:
     if not run.exists:
         require_unused(run.path)
         return
     earlier = run.manifest
-    if (
-        earlier.checksum
-        and manifest.checksum
-        and earlier.checksum != manifest.checksum
-        and earlier.code == manifest.code
-    ):
+    is_same_code = earlier.code == manifest.code
+    if is_same_code and earlier.checksum and manifest.checksum and earlier.checksum != manifest.checksum:
         raise FeintError(f"{run.path}: was made with another model: the file {manifest.model} has changed. {OTHER_OUT}")
     jobs = [json.loads(json.dumps(asdict(job))) for job in (earlier.job, manifest.job)]
-    if earlier.code != manifest.code:
+    if not is_same_code:
         jobs = [{name: job[name] for name in SAME_IN_ANY_VERSION} for job in jobs]
     require_same(run.path, *jobs)
 
 
-def _why_start_again(run: RunFolder, manifest: Manifest[Job], task: Task, is_gated: bool) -> str:
+def _why_start_again(run: RunFolder, manifest: Manifest, task: Task, is_gated: bool) -> str:
     """Empty if the run may go on. A folder whose rows the model now answers otherwise is refused."""
     if run.manifest.code != manifest.code:
         return "it was begun by another version of Feint"
     if is_gated:
         return "a gate asks the model about every text itself"
-    model, is_finished = task.model, (run.path / SUMMARY).exists()
+    model, is_finished = task.model, run.is_finished
     # An interrupted command that is run again on the same file pays nothing for its finished rows.
     if model.weights_are_hidden and (is_finished or not model.may_change_unseen):
         checks_all = is_finished and model.max_total_queries is None and not run.is_scan
@@ -142,8 +136,8 @@ def _answered(run: RunFolder, task: Task, limit: int | None) -> Iterator[_Answer
     answered = ("fooled", "held", "wrong")
     records = [one for one in run.records() if one.status in answered and one.id in index_of and one.attack != "pairs"]
     for record in (chosen := sample(records, limit, 0)):
-        pairs = [(record.original, record.before), (record.attacked, record.after)]
-        texts, said = ([str(pair[side]) for pair in pairs if pair[0] is not None] for side in (0, 1))
+        texts = [record.original] if record.attacked is None else [record.original, record.attacked]
+        said = [str(record.before), str(record.after)][: len(texts)]
         yield _Answered(task.case(index_of[record.id], record.field), texts, said, record.details.get("margin"))
     if replies := run.replies():
         cases = (

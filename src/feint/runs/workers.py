@@ -13,7 +13,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing, contextmanager, redirect_stderr, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -44,8 +44,9 @@ class Workers:
 
     death: type[Exception] = BrokenExecutor
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, threads: int = 1) -> None:
         self.count = count
+        self.environment = dict.fromkeys(THREAD_VARIABLES, str(threads))
         self.work: Work | None = None
         self.stored: Any = None  # Where the workers fetch it from.
         self.pool: Any = None
@@ -53,16 +54,15 @@ class Workers:
 
     def map(self, work: Work, items: Sequence[Any]) -> Iterator[Any]:
         """A worker's death breaks the whole pool, so a new one takes over the shards that are not finished."""
-        if work is not self.work:
-            self.files.close()
-            self.work, self.stored = work, None
         shards = _shards(items, max(1, min(SHARD_SIZE, math.ceil(len(items) / (2 * self.count)))))
         waiting, deaths = deque(range(len(shards))), Counter[int]()
         running: dict[Future[list[Any]], int] = {}
         while waiting or running:
             try:
+                if work is not self.work:
+                    self.stored, self.work = self.store(_packed(work)), work
                 while waiting and len(running) < self.count:
-                    running[self.submit(shards[waiting[0]])] = waiting[0]
+                    running[self.submit(_do, shards[waiting[0]])] = waiting[0]
                     waiting.popleft()
                 for finished in wait(running, return_when=FIRST_COMPLETED).done:
                     yield from finished.result()
@@ -79,108 +79,86 @@ class Workers:
                         "Finished rows are kept; the same command goes on from there"
                     ) from error
 
-    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
-        self.stored = self.stored or self.files.enter_context(_stored(_packed(self.work)))
-        self.pool = self.pool or _pool(self.count, max(1, _loky().cpu_count() // self.count))
-        return self.pool.submit(_do, [self.stored], shard)
+    def store(self, packed_work: bytes) -> Any:
+        """A private folder that holds the work. So workers can be given other work, and need not start again."""
+        self.files.close()
+        folder = self.files.enter_context(TemporaryDirectory(prefix="feint-work-"))
+        Path(folder, WORK).write_bytes(packed_work)
+        return folder
+
+    def submit(self, do: Callable[..., list[Any]], shard: Sequence[Any]) -> Future[list[Any]]:
+        self.pool = self.pool or _loky().ProcessPoolExecutor(self.count, env=self.environment)
+        return self.pool.submit(do, [self.stored], shard)
 
     def close(self) -> None:
         if self.pool:
             self.pool.shutdown(kill_workers=True)
         self.files.close()
-        self.pool = self.stored = None
+        self.pool = self.work = None
 
 
 class _Cluster(Workers):
     def __init__(self, count: int, ray: Any, gpus: int) -> None:
         super().__init__(count)
         self.ray, self.death = ray, ray.exceptions.RayError
-        self.task = ray.remote(_do).options(max_retries=0, num_gpus=gpus)
+        self.task = cache(lambda do: ray.remote(do).options(max_retries=0, num_gpus=gpus))
 
-    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
-        self.stored = self.stored or self.ray.put(_packed(self.work))
-        return self.task.remote([self.stored], shard).future()
+    def store(self, packed_work: bytes) -> Any:
+        return self.ray.put(packed_work)
 
-
-@contextmanager
-def started(options: RunOptions, model: Model) -> Iterator[Workers | None]:
-    """The workers that the options ask for. None means that this process does the work."""
-    if model.max_total_queries is not None:
-        refuse(options.given("workers", "ray_address"), "an endpoint, which has its own concurrency")
-    count, address = options.workers, options.ray_address
-    if address == "local":
-        count, address = count or _loky().cpu_count(), None
-    if address is None and (count or 1) == 1:
-        yield None
-    elif address or ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
-        with _connected(address) as ray:
-            count = count or max(1, int(ray.cluster_resources().get("GPU" if model.on_gpu else "CPU", 1)))
-            yield _Cluster(count, ray, gpus=int(model.on_gpu and bool(address)))
-    else:
-        with closing(Workers(count or 1)) as processes:
-            yield processes
+    def submit(self, do: Callable[..., list[Any]], shard: Sequence[Any]) -> Future[list[Any]]:
+        return self.task(do).remote([self.stored], shard).future()
 
 
-def with_second_core(work: Work, items: Sequence[Any]) -> Iterator[Any]:
-    """Do the work here, while a second process does what it can of it, if the work is safe to copy.
+class _SecondCore(Workers):
+    """One process that does what it can of the work while this one does the rest, if the work is safe to copy."""
 
-    This process takes the shards from the front, and the other from the back. Nothing waits for the other, so its
-    start and its failures cost no time, and the results and their order do not depend on it.
-    """
-    shards = _shards(items, SHARD_SIZE)
-    yield from work(shards[0])  # Any model that the attack loads at its first use is now a part of the work.
-    with ExitStack() as end:
-        pool = None
-        if packed := _loky().cpu_count() > 1 and _packed_if_pure(work):
-            with suppress(OSError):
-                folder, pool = end.enter_context(_stored(packed)), _pool(1, threads=1)
-                end.callback(pool.shutdown, kill_workers=True)
-        for some in _shards(shards[1:], SHARDS_A_ROUND):
+    def map(self, work: Work, items: Sequence[Any]) -> Iterator[Any]:
+        """This process takes the shards from the front, and the other from the back.
+
+        Nothing waits for the other, so its start and its failures cost no time, and the results and their order do
+        not depend on it.
+        """
+        yield from work(items[:SHARD_SIZE])  # Any model that the attack loads at its first use is now part of the work.
+        shards, self.stored = _shards(items[SHARD_SIZE:], SHARD_SIZE), None
+        with suppress(pickle.PicklingError, TypeError, OSError):
+            self.stored = shards[1:] and self.store(_packed_if_pure(work))
+        for some in _shards(shards, SHARDS_A_ROUND):
             offers = {}
             with suppress(BrokenExecutor, OSError, AssertionError):  # The last says that a daemon may have no children.
-                offers = {at: pool.submit(_do_quietly, folder, some[at]) for at in reversed(range(len(some))) if pool}
+                offers = {at: self.submit(_do_quietly, some[at]) for at in reversed(range(len(some))) if self.stored}
             for at, shard in enumerate(some):
                 offer = offers.get(at)
                 is_done = offer and not offer.cancel() and offer.done() and not offer.exception()
                 yield from (is_done and offers[at].result()) or work(shard)
 
 
-def _packed_if_pure(work: Work) -> bytes | None:
-    import cloudpickle
+@contextmanager
+def started(options: RunOptions, model: Model, characters: int = 0) -> Iterator[Workers | None]:
+    """The workers that the options ask for, or that a quick model gets for so many `characters` of text.
 
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, part: Any) -> Any:
-            if (getattr(part, "__module__", None) or type(part).__module__).partition(".")[0] not in PURE_LIBRARIES:
-                raise pickle.PicklingError
-            return super().reducer_override(part)
-
-    with suppress(pickle.PicklingError, TypeError):
-        Pickler(packed := io.BytesIO()).dump(work)
-        return packed.getvalue()
-    return None
-
-
-def _do_quietly(folder: str, shard: Sequence[Any]) -> list[Any]:
-    """A warning belongs in the run's result, so a shard that gives one is left to the first process."""
-    with noting_warnings(), redirect_stderr(io.StringIO()):
-        results = _do([folder], shard)
-        return [] if warnings_so_far() else results
+    None means that this process does all the work.
+    """
+    if model.max_total_queries is not None:
+        refuse(options.given("workers", "ray_address"), "an endpoint, which has its own concurrency")
+    count, address = options.workers, options.ray_address
+    if address == "local":
+        count, address = count or _loky().cpu_count(), None
+    if address is None and (count or 1) == 1:
+        is_large = count is None and getattr(model, "fast", False) and characters >= LARGE_JOB
+        with closing(_SecondCore(1)) as helper:
+            yield helper if is_large and _loky().cpu_count() > 1 else None
+    elif address or ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+        with _connected(address) as ray:
+            count = count or max(1, int(ray.cluster_resources().get("GPU" if model.on_gpu else "CPU", 1)))
+            yield _Cluster(count, ray, gpus=int(model.on_gpu and bool(address)))
+    else:
+        with closing(Workers(count or 1, max(1, _loky().cpu_count() // (count or 1)))) as processes:
+            yield processes
 
 
 def _shards(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def _pool(count: int, threads: int) -> Any:
-    return _loky().ProcessPoolExecutor(count, env=dict.fromkeys(THREAD_VARIABLES, str(threads)))
-
-
-@contextmanager
-def _stored(packed_work: bytes) -> Iterator[str]:
-    """A private folder that holds the work. So workers can be given other work, and need not start again."""
-    with TemporaryDirectory(prefix="feint-work-") as folder:
-        Path(folder, WORK).write_bytes(packed_work)
-        yield folder
 
 
 def _loky() -> Any:
@@ -189,7 +167,7 @@ def _loky() -> Any:
     return loky
 
 
-def _packed(work: Work | None) -> bytes:
+def _packed(work: Work) -> bytes:
     import cloudpickle
 
     # No worker could import the user's own files by name, so their code travels with the work.
@@ -201,6 +179,20 @@ def _packed(work: Work | None) -> bytes:
         raise FeintError(
             f"--workers: the model or attack cannot be sent to another process ({error!s:.300})"
         ) from error
+
+
+def _packed_if_pure(work: Work) -> bytes:
+    """Raises a `PicklingError` for work that holds the user's code, or that of another library."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if (getattr(part, "__module__", None) or type(part).__module__).partition(".")[0] not in PURE_LIBRARIES:
+                raise pickle.PicklingError
+            return super().reducer_override(part)
+
+    Pickler(packed := io.BytesIO()).dump(work)
+    return packed.getvalue()
 
 
 @lru_cache(maxsize=1)
@@ -216,6 +208,13 @@ def _unpacked(place: Any) -> Work:
 def _do(place: list[Any], shard: Sequence[Any]) -> list[Any]:
     """The place stands in a list, or Ray would pass the whole work in the place of its reference."""
     return list(_unpacked(*place)(shard))
+
+
+def _do_quietly(place: list[Any], shard: Sequence[Any]) -> list[Any]:
+    """A warning belongs in the run's result, so a shard that gives one is left to the first process."""
+    with noting_warnings(), redirect_stderr(io.StringIO()):
+        results = _do(place, shard)
+        return [] if warnings_so_far() else results
 
 
 @contextmanager

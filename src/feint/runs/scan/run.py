@@ -21,10 +21,11 @@ from feint.runs.scan.causes import find_causes
 from feint.runs.scan.experiment import Experiment, InvarianceTest
 from feint.runs.scan.kinds import Pairs, choose_kinds, observed_kinds
 from feint.runs.scan.search import search_worst_cases, split, suspects
-from feint.runs.scan.summary import UNCOUNTED, Figures, counted, failure_records, uncounted_summary
+from feint.runs.scan.summary import UNCOUNTED, counted, failure_records, uncounted_summary
 from feint.runs.scan.traffic import Observation, shuffled_cases
 from feint.storage import checksum, write_json
-from feint.tasks.manifest import Job, Manifest
+from feint.tasks.manifest import Manifest
+from feint.tasks.summary import Figures
 from feint.tasks.task import ENDPOINT_BUDGET, Task
 
 LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.
@@ -69,7 +70,7 @@ class Scan:
         total = usual + min(usual // 2, self.observation.cost) + for_pairs
         return int(wanted or 0) or max(least, min(total, cap or total))
 
-    def manifest(self) -> Manifest[Job]:
+    def manifest(self) -> Manifest:
         kinds, traffic = [*self.choice.kinds, *filter(None, [self.pairs])], self.observation.traffic
         settings = {
             "kinds": [kind.name for kind in kinds],
@@ -111,7 +112,7 @@ class Scan:
         _confirm_worst_cases(experiment)
         find_causes(experiment, experiment.left)
 
-    def uncounted(self, experiment: Experiment, manifest: Manifest[Job]) -> Figures:
+    def uncounted(self, experiment: Experiment, manifest: Manifest) -> Figures:
         summary = uncounted_summary(experiment, manifest, self.options)
         faults = [*summary["faults"], *self.choice.faults]
         warnings = [*manifest.warnings, *faults, *summary["warnings"], *(self.pairs.warnings() if self.pairs else ())]
@@ -201,7 +202,7 @@ def run_scan(task: Task, options: ScanOptions, attacking: AttackOptions, running
     manifest, is_gated = scan.manifest(), bool(options.given("max_rate", "max_affected"))
 
     def show_so_far() -> None:
-        if not (run.path / SUMMARY).exists():
+        if not run.is_finished:
             run.write_records(records := failure_records(experiment))
             findings = counted(scan.uncounted(experiment, manifest), records)["findings"]
             told = ["{title} breaks {failures} of {rows}".format(**one) for one in findings if one["failures"]]
@@ -213,7 +214,7 @@ def run_scan(task: Task, options: ScanOptions, attacking: AttackOptions, running
         with run.appending(REPLIES) as append, progress("scan", queries) as advance:
             experiment = Experiment(task, Replies(run, append), queries, spread, advance)
             scan.run(experiment, show_so_far)
-        seconds = run.stored_seconds + elapsed()
+        seconds = run.last_command()["seconds"] + elapsed()
         (run.path / SUMMARY).unlink(missing_ok=True)
         run.write_records(failure_records(experiment))
         settle(run, task, manifest, running)

@@ -7,27 +7,27 @@ measured, and `counted` adds all that follows from the records.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import median_low
 from typing import Any, TypeVar
 
-from feint.attacks.engine.records import Record, language_detail
+from feint.attacks.engine.records import Record
+from feint.attacks.engine.referee import Outcome, make_record
 from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
 from feint.data.pairs import Marks
 from feint.errors import FeintError
 from feint.options.groups import ScanOptions
 from feint.runs.folder import SUMMARY, RunFolder
-from feint.runs.marking import MarkedRun, mark_run
+from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
 from feint.storage import read_json, write_json
-from feint.tasks.manifest import Job, Manifest
-from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Floor
+from feint.tasks.manifest import Manifest
+from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, Floor, rate
 from feint.text.edits import in_order
 
 T = TypeVar("T")
-Figures = dict[str, Any]  # A summary, or a part of one, as `summary.json` stores it.
 UNCOUNTED = "uncounted.json"
 EXAMPLES_SHOWN = 3
 FEWEST_ROWS = 10  # No gate passes on fewer right rows than this, or on fewer observed ones,
@@ -74,26 +74,13 @@ def _group(experiment: Experiment, row_id: str) -> str:
 
 
 def _record(trial: Trial, counting: Figures) -> Record:
-    row, case = trial.row, trial.row.case
-    return Record(
-        id=row.id,
-        status="fooled",
-        gold=row.goal.gold,
-        before=row.answer,
-        after=trial.reply["answer"],
-        attack=trial.kind,
-        field=case.field_name,
-        original=case.text,
-        inputs=dict(case.inputs),
-        attacked=trial.text,
-        edits=in_order(trial.edits),
-        queries=1 + trial.queries,
-        stopped=None,
-        details={**trial.reply["details"], **(trial.details or {}), **counting, **language_detail(case.language)},
-    )
+    row, details = trial.row, {**trial.reply["details"], **(trial.details or {}), **counting}
+    outcome = Outcome("fooled", edits=in_order(trial.edits), queries=1 + trial.queries, details=details)
+    record = make_record(row.case, outcome, trial.kind)
+    return replace(record, id=row.id, gold=row.goal.gold, before=row.answer, after=trial.reply["answer"])
 
 
-def uncounted_summary(experiment: Experiment, manifest: Manifest[Job], options: ScanOptions) -> Figures:
+def uncounted_summary(experiment: Experiment, manifest: Manifest, options: ScanOptions) -> Figures:
     """What was scored and measured, with a finding for every test, and what makes the figures doubtful."""
     task, sampled = experiment.task, experiment.sampled
     by_kind = _grouped(experiment.kind_tests + experiment.pair_tests, lambda test: test.kind.name)
@@ -106,8 +93,8 @@ def uncounted_summary(experiment: Experiment, manifest: Manifest[Job], options: 
     floor = Floor.of(experiment.controls.values()) if experiment.is_noisy or manifest.unsteady else None
 
     def accuracy(ids: Sequence[str]) -> Figures:
-        counts = (len(right.intersection(ids)), len(ids)) if manifest.labelled else (0, 0)
-        return {"examples": len(ids), "clean_accuracy": share(*counts), "clean_accuracy_interval": interval(*counts)}
+        scored = ids if manifest.labelled else ()
+        return {"examples": len(ids), **rate("clean_accuracy", len(right.intersection(scored)), len(scored))}
 
     return {
         "task": manifest.job.task,
@@ -189,7 +176,7 @@ def _finding(experiment: Experiment, test: InvarianceTest, has_languages: bool) 
     }
 
 
-def _faults(experiment: Experiment, manifest: Manifest[Job]) -> Iterator[str]:
+def _faults(experiment: Experiment, manifest: Manifest) -> Iterator[str]:
     """Why the lack of a finding would show nothing. With any of these, no gate passes."""
     rows, scored, classes = experiment.rows, len(experiment.sampled), experiment.task.classes
     if len(experiment.row_errors) > MAX_ERRORS * scored:
@@ -243,7 +230,7 @@ def _unsettled(experiment: Experiment, gated: Sequence[str], max_rate: float | N
                 yield f"{test.title} may be above {max_rate:g}; a higher --budget can tell it from the floor"
 
 
-def _warnings(experiment: Experiment, manifest: Manifest[Job]) -> Iterator[str]:
+def _warnings(experiment: Experiment, manifest: Manifest) -> Iterator[str]:
     for name, error in list(experiment.row_errors.items())[:1]:
         yield f"{len(experiment.row_errors)} row(s) ended in an error, and were not varied; id {name}: {error}"
     yield from _errors_of_kinds(experiment, 0)
@@ -277,7 +264,7 @@ def counted(summary: Figures, records: Sequence[Record]) -> Figures:
     }
     missed = [*summary["faults"], *_too_many_affected(summary), *_too_high_rates(summary)]
     has_gate = summary["max_rate"] is not None or summary["max_affected"] is not None
-    return {**summary, "gate": {"passed": not missed, "failures": missed} if has_gate else None}
+    return {**summary, "gate": verdict(missed) if has_gate else None}
 
 
 def _likely_harm(finding: Figures) -> tuple[float, bool]:
@@ -350,12 +337,12 @@ def _too_many_affected(summary: Figures) -> Iterator[str]:
 def _too_high_rates(summary: Figures) -> list[str]:
     limit, over = summary["max_rate"], []
     for finding in summary["findings"]:
-        rate, where = finding["rate"], ""
+        found, where = finding["rate"], ""
         # A row that the kind could not be tried on is no evidence that the model holds.
-        if rate and 0 < (finding["tried"] or 0) < finding["rows"]:
-            rate, where = rate * finding["rows"] / finding["tried"], " where it was tried"
-        if limit is not None and rate > limit and is_gated(summary, finding):
-            over.append(f"{finding['title']} has a typical rate of {rate:.4g}{where}, above {limit:g}")
+        if found and 0 < (finding["tried"] or 0) < finding["rows"]:
+            found, where = found * finding["rows"] / finding["tried"], " where it was tried"
+        if limit is not None and found > limit and is_gated(summary, finding):
+            over.append(f"{finding['title']} has a typical rate of {found:.4g}{where}, above {limit:g}")
     return over[:NAMED] + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
 
 
@@ -364,7 +351,7 @@ def read_scan(folder: Path, marks: Marks | None = None) -> "_Stored":
     run = RunFolder(folder)
     if not run.is_scan:
         raise FeintError(f"{folder}: holds no scan; make one with `feint scan MODEL DATA --out {folder}`")
-    if not (folder / SUMMARY).exists():
+    if not run.is_finished:
         raise FeintError(f"{folder}: the scan is unfinished; run its command again to resume it")
     try:
         summary = _with_later_keys(read_json(folder / SUMMARY))
@@ -373,7 +360,7 @@ def read_scan(folder: Path, marks: Marks | None = None) -> "_Stored":
         if marks is not None:
             advice = {key: summary[key] for key in ("next_command", "next_reason")}
             uncounted = _with_later_keys(read_json(folder / UNCOUNTED))
-            summary = counted(uncounted, list(MarkedRun(run, marks).records())) | advice
+            summary = counted(uncounted, list(RunFolder(folder, marks).records())) | advice
     except (KeyError, TypeError) as error:
         raise FeintError(f"{folder / SUMMARY}: damaged ({error!r}); run the scan's command again") from error
     return _Stored(summary)
@@ -393,6 +380,6 @@ def _with_later_keys(stored: Figures) -> Figures:
 def recount(run: RunFolder, marks: Marks) -> _Stored:
     """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
     summary = read_scan(run.path, marks)
-    mark_run(run, marks)
+    run.mark(marks)
     write_json(run.path / SUMMARY, summary)
     return summary

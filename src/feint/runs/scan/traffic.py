@@ -11,14 +11,14 @@ as often come back swapped, so that is the control.
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.records import Record, language_detail
-from feint.attacks.engine.referee import Case
+from feint.attacks.engine.records import Record
+from feint.attacks.engine.referee import Case, Outcome, make_record
 from feint.attacks.protocols import Offer, Variation, offer
 from feint.attacks.variations.remarks import Addition
 from feint.data.metrics import interval, paired_test
@@ -26,11 +26,11 @@ from feint.languages.detection import Languages
 from feint.languages.language import Language, Remark
 from feint.options.groups import ScanOptions
 from feint.runs.scan.experiment import FLOOR_P, Experiment
-from feint.runs.scan.summary import FEWEST_ROWS, Figures, typical_examples
+from feint.runs.scan.summary import FEWEST_ROWS, typical_examples
 from feint.runs.scan.templates import PHRASE, TEMPLATE, Part, Recurring, Templates, key_of
 from feint.shields.text.kinds import KINDS
 from feint.shields.text.repairs import Repaired, Repairer
-from feint.tasks.summary import MAX_ERRORS
+from feint.tasks.summary import MAX_ERRORS, Figures
 from feint.tasks.task import Task
 from feint.tasks.traffic import known_words, on_traffic
 from feint.text.edits import Edit, Edits, apply, in_order
@@ -437,19 +437,6 @@ def _effects(changed: Sequence[RealRow]) -> dict[str, int | None]:
 
 def _record(row: RealRow) -> Record:
     """The `original` is the message as it came, and `attacked` is its tidied form."""
-    return Record(
-        id=row.case.id,
-        status="fooled" if row.changed else "held",
-        gold=row.case.gold,
-        before=row.before and row.before.answer,
-        after=row.after and row.after.answer,
-        attack=", ".join(row.causes or row.message.kinds),
-        field=row.case.field_name,
-        original=row.case.text,
-        inputs=dict(row.case.inputs),
-        attacked=row.message.text,
-        edits=row.message.edits,
-        queries=2,
-        stopped=None,
-        details=language_detail(row.case.language),
-    )
+    outcome = Outcome("fooled" if row.changed else "held", edits=row.message.edits, queries=2)
+    record = make_record(row.case, outcome, ", ".join(row.causes or row.message.kinds))
+    return replace(record, before=row.before and row.before.answer, after=row.after and row.after.answer)
