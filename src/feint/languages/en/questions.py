@@ -136,8 +136,6 @@ def parse(question: str) -> Parse | None:
     if _is_ordinary(first := tokens[0].text.lower()) and tokens[0].text != "US":
         text = text.replace(tokens[0].text, first, 1)
     words = [word._replace(tag=_corrected_tag(word.text, word.tag, not question.islower())) for word in tagged(text)]
-    if words[-1].tag in ("JJ", "NN", "RB") and _lacks_its_verb(words):
-        words[-1] = words[-1]._replace(tag="VB")  # As in "how long does the battery last".
     wh_indices = [i for i, word in enumerate(words) if word.text in WH_WORDS or (i < 2 and word.lower in WH_WORDS)]
     asking = [index for index in wh_indices if _asks(words, index)]
     if not asking and (words[-1].tag in ("IN", "TO") or words[-1].lower in (*BE, "called", "named")):
@@ -159,12 +157,6 @@ def _corrected_tag(word: str, tag: str, has_capitals: bool) -> str:
     if tag == "NN" and is_unknown and not has_capitals:
         return "NNP"  # This is a name in lower case, as in "who founded microsoft".
     return "CD" if word[0].isdigit() else tag
-
-
-def _lacks_its_verb(words: list[Word]) -> bool:
-    """Whether "do" is the only verb, so that the last word is probably a verb that the tagger missed."""
-    verbs = [word for word in words if word.tag.startswith("VB") or word.lower in DO]
-    return len(verbs) == 1 and verbs[0].lower in DO and can_be(words[-1], "VB")
 
 
 def _asks(words: list[Word], index: int) -> bool:
@@ -194,8 +186,6 @@ def _extends_phrase(words: list[Word], first: int, index: int) -> bool:
     word, previous, following = words[index], words[index - 1], word_after(words, index)
     if word.lower in AUXILIARIES and word.tag != "NNP":
         return False
-    if word.lower == "and" and following.lower in ("year", "month", "day", "state", "country"):
-        return True
     if word.lower == "of" or (previous.lower == "of" and word.tag in ("DT", "PRP$")):
         return True
     if following.lower == "of" and word.tag != "VBD" and wordnet().senses(singular(word.lower), "NOUN"):

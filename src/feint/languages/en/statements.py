@@ -220,8 +220,6 @@ def _opens_a_predicate(auxiliary: Word, words: list[Word]) -> bool:
         return True
     if auxiliary.lower not in (*BE, *HAVE):
         return auxiliary.lower not in DO and words[0].tag.startswith("VB")
-    if auxiliary.lower in ("is", "was") and words[0].tag == "VBG":  # "What was gaining ground?"
-        return True
     describes = (can_be(words[0], "VBN") and words[0].tag != "NN") or words[0].tag in ("VBG", "JJ")
     return describes and word_after(words, 0).tag not in ("NN", "NNS")
 
@@ -241,13 +239,9 @@ def main_verb(auxiliary: Word, body: list[Word]) -> int | None:
             if (is_tagged or (is_likely and can_be(word, "VBN"))) and following.tag not in ("NN", "NNS"):
                 return index
         elif previous.tag != "PRP$" and _may_be_a_verb(word):
-            # In "did the toll charge cut the traffic", "charge" ends the subject.
-            ends_subject = (
-                previous.tag == "NN" and _may_be_a_verb(following) and word_after(body, index + 1).text == "the"
-            )
             score = _verb_share(word.lower) + 0.5 + 0.3 * word.tag.startswith("VB") - 0.4 * (previous.tag == "JJ")
-            if score - ends_subject > best_score + (0.3 if best else 0):
-                best, best_score = index, score - ends_subject
+            if score > best_score + (0.3 if best else 0):
+                best, best_score = index, score
     return best
 
 
