@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import feint
-from feint.languages import packs, sentences, splitters
+from feint.languages import sentences
 from feint.languages.detection import Languages
-from feint.languages.language import ENGLISH, RESOURCES, Language, language
+from feint.languages.language import ENGLISH, RESOURCES, Language, faults, language
 from feint.text import words
 
 ROWS = {
@@ -156,7 +156,7 @@ def test_words_lie_where_they_say(text):
 
 
 def test_without_its_splitter_a_language_has_pieces_for_words(monkeypatch):
-    monkeypatch.setattr(splitters, "find_spec", lambda name: None)
+    monkeypatch.setattr("feint.languages.language.find_spec", lambda name: None)
     chinese = Language("zh", "# Not yet asked.")
     assert not chinese.has_words
     assert [word.text for word in chinese.words("请帮我设置闹钟")] == ["请帮", "我设", "置闹", "钟"]
@@ -192,7 +192,7 @@ def test_unspaced_text_has_words_marks_and_sentences():
 def test_a_shipped_pack_is_valid_and_whole(path):
     text = path.read_text("utf-8")
     pack = tomllib.loads(text)
-    assert list(packs.faults(pack)) == [] and pack["code"] == path.stem and "model-written" in text.partition("\n")[0]
+    assert list(faults(pack)) == [] and pack["code"] == path.stem and "model-written" in text.partition("\n")[0]
     assert {"greeting", "sign-off", "signature", "aside"} <= pack["remarks"].keys()
     assert pack["lists"]["negations"] and pack["shield"] and pack["patterns"]
     assert pack["alternatives"].keys() == {"texting", "misspelling"}

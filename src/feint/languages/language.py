@@ -4,27 +4,32 @@ A pack is `resources/languages/CODE.toml`, or a file of the user's. It lies over
 the shipped one of its language too.
 """
 
+import difflib
+import graphlib
 import math
 import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, reduce
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from feint.errors import FeintError
-from feint.languages import splitters
 from feint.progress import loading
 from feint.storage import PathLike
 from feint.text import words
-from feint.text.words import TEXTS_KEPT, Phrases, Token, is_name, match_case
+from feint.text.words import TEXTS_KEPT, Phrases, Token, is_name, is_unspaced, match_case
 
 RESOURCES = Path(__file__).parents[1] / "resources"
 PLACES = ("before", "after")
 LEAST_SHARE = 2e-7  # A rarer entry of wordfreq's is as often a misspelling as a word.
+LONGEST_RUN = 1000  # MeCab's time grows with the square of a run of unknown letters.
 _KNOWN: dict[tuple[str, str], "Language"] = {}
 _DOTLESS_I = ("tr", "az")  # Unicode's SpecialCasing names these two.
 
@@ -209,13 +214,12 @@ class Language:
     @cached_property
     def has_words(self) -> bool:
         """Whether `words` gives true words. Without spaces that takes a splitter, which comes with the `cjk` extra."""
-        return self.spaced or splitters.is_installed(_shipped("any")["splitters"][self.code])
+        libraries = _shipped("any")["splitters"].get(self.code)
+        return self.spaced or (bool(libraries) and all(map(find_spec, libraries)))
 
     def words(self, text: str) -> Sequence[Token]:
         """The words of prose, outside links and code. Unless it `has_words`, these are pieces of a word's length."""
-        if self.spaced or not self.has_words:
-            return words.prose_words(text)
-        return _split(_shipped("any")["splitters"][self.code], text)
+        return words.prose_words(text) if self.spaced or not self.has_words else _split(self.code, text)
 
     def tokens(self, text: str) -> Sequence[Token]:
         """The words, with the marks and the code between them if it has spaces."""
@@ -249,10 +253,7 @@ ENGLISH = Language("en")
 def language(name: PathLike = "en") -> Language:
     """The language with this code, such as `de` or `pt-BR`, or that of the user's pack in this file."""
     if isinstance(name, os.PathLike) or name.lower().endswith(".toml"):
-        from feint.languages.packs import read_pack
-
-        code, text = read_pack(Path(name))
-        return Language(_usual_code(code, f"{name}: code ="), text)
+        return _read_pack(Path(name))
     return ENGLISH if name == "en" else Language(_usual_code(name, "--language"))
 
 
@@ -297,8 +298,34 @@ def _laid_over(beneath: Any, above: Any) -> Any:
 
 
 @lru_cache(maxsize=TEXTS_KEPT)
-def _split(splitter: str, text: str) -> Sequence[Token]:
-    return tuple(splitters.split(splitter, words.prose_words(text)))
+def _split(code: str, text: str) -> Sequence[Token]:
+    """The words of Japanese or Chinese. Pieces of prose that touch are joined, and split afresh."""
+    runs: list[Token] = []
+    for piece in words.prose_words(text):
+        last = runs[-1] if runs else Token(0, 0, "")
+        if last.end == piece.start and len(last.text) < LONGEST_RUN and all(map(is_unspaced, (last.text, piece.text))):
+            runs[-1] = Token(last.start, piece.end, last.text + piece.text)
+        else:
+            runs.append(piece)
+    tokens = []
+    for start, _, run in runs:
+        for word in _splitter(code)(run) if is_unspaced(run) and len(run) < 2 * LONGEST_RUN else [run]:
+            tokens.append(Token(start, start + len(word), word))
+            start += len(word)
+    return tuple(tokens)
+
+
+@cache
+def _splitter(code: str) -> Callable[[str], list[str]]:
+    if code == "zh":
+        import rjieba
+
+        return rjieba.cut
+    import fugashi
+    import ipadic
+
+    tagger = fugashi.GenericTagger(ipadic.MECAB_ARGS)
+    return lambda run: [word.surface for word in tagger(run)]
 
 
 @cache
@@ -329,3 +356,102 @@ def alternatives(name: str, section: str) -> Alternatives:
 def written_like(phrase: str, old: str) -> str:
     """A lower-case phrase with the capitals of the one that it replaces, that of "I" included."""
     return match_case(re.sub(r"\bi\b", "I", phrase) if re.search(r"\bI\b", old) else phrase, old)
+
+
+# What a pack may hold, and the check of a user's own. `docs/languages.md` describes each part.
+
+Texts = Annotated[list[str], msgspec.Meta(min_length=1)]
+LARGEST_PACK = 2_000_000  # Bytes.
+RULE_TABLES = ("misspellings", "quotes", "escapes")  # Their keys are regular expressions.
+# Each part's type, and how many tables deep that lies. Its values are checked one by one, so that an error names them.
+PARTS: dict[str, tuple[Any, int]] = {
+    "code": (str, 0),
+    "name": (str, 0),
+    "keyboard": (list[str], 0),
+    "remarks": (Texts, 2),
+    "lists": (list[str], 1),
+    "alternatives": (Texts, 2),
+    "tables": (str, 3),
+    "patterns": (Texts, 1),
+    "shield": (Any, 1),
+}
+
+
+def _read_pack(path: Path) -> Language:
+    """The language of a pack that is valid. Without `code`, the file's name says which that is."""
+    try:
+        if path.stat().st_size > LARGEST_PACK:
+            raise ValueError(f"a pack may have up to {LARGEST_PACK:,} bytes")
+        pack = tomllib.loads(text := path.read_text("utf-8-sig"))
+        for fault in faults(pack):
+            raise ValueError(fault)
+    except UnicodeDecodeError:
+        raise FeintError(f"{path}: a pack must be written in UTF-8") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise FeintError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    return Language(_usual_code(pack.get("code", path.stem), f"{path}: code ="), text)
+
+
+def faults(pack: dict[str, Any]) -> Iterator[str]:
+    """What is wrong with a pack, each with its place. Those after the first may follow from it."""
+    for part, value in pack.items():
+        if part not in PARTS:
+            yield f"{part}: a pack has no such part; choose from {', '.join(PARTS)}"
+        yield from _of_type(part, value, *PARTS[part])
+    # A name that none of Feint's own packs has is a slip, and would silently do nothing.
+    for part in ("remarks", "lists", "alternatives", "tables", "shield"):
+        known = {name for path in RESOURCES.glob("languages/*.toml") for name in _shipped(path.stem).get(part, ())}
+        for name in sorted(pack.get(part, {}).keys() - known):
+            nearest = ", ".join(difflib.get_close_matches(name, known, cutoff=0))
+            yield f"{part}.{name}: nothing reads this name; the nearest are {nearest}"
+    for kind, places in pack.get("remarks", {}).items():
+        for place, remarks in places.items():
+            if place not in PLACES or not all(map(str.strip, remarks)):
+                yield f"remarks.{kind}.{place}: expected remarks that are not blank, under `before` or `after`"
+    for kind, variants in pack.get("alternatives", {}).items():
+        for variant, entries in variants.items():
+            for entry in entries:
+                if not re.fullmatch(r"[^>/]+[>/][^>/]+(?:/[^>/]+)*", entry):
+                    yield f'alternatives.{kind}.{variant}: expected "word>form/form", not {entry!r:.60}'
+                if (word := re.split("[>/]", entry)[0]) != word.lower():
+                    yield f"alternatives.{kind}.{variant}: expected lower case, not {entry!r:.60}"
+    for name, entries in pack.get("shield", {}).items():
+        yield from _of_type(f"shield.{name}", entries, bool if name == "capitalised-nouns" else list[str], 0)
+        for entry in entries if name in ("texting", "misspelling", "alike") else ():
+            if entry.count(":") != 1:
+                yield f"shield.{name}: expected one colon in {entry!r:.60}"
+    for affix in pack.get("lists", {}).get("negating-affixes", ()):
+        yield from _of_rule("lists.negating-affixes", affix, "")
+    for name in RULE_TABLES:
+        for variant, rules in pack.get("tables", {}).get(name, {}).items():
+            for pattern, written in rules.items():
+                yield from _of_rule(f"tables.{name}.{variant}", pattern, written if name == "misspellings" else "")
+    if "patterns" in pack:
+        yield from _of_patterns(pack["patterns"])
+
+
+def _of_type(place: str, value: Any, kind: Any, depth: int) -> Iterator[str]:
+    try:
+        msgspec.convert(value, dict if depth else kind)
+    except msgspec.ValidationError as error:
+        yield f"{place}: {error}".replace("`object`", "`table`")
+    for key, inner in value.items() if depth else ():
+        yield from _of_type(f"{place}.{key}", inner, kind, depth - 1)
+
+
+def _of_rule(place: str, pattern: str, written: str) -> Iterator[str]:
+    try:
+        re.sub(pattern, written, "")
+    except (re.error, IndexError, OverflowError) as error:
+        yield f"{place}: {pattern!r:.60} is no valid rule: {error}"
+
+
+def _of_patterns(patterns: dict[str, list[str]]) -> Iterator[str]:
+    used = {name: set(re.findall(r"\{([^{}]*)\}", " ".join(choices))) for name, choices in patterns.items()}
+    for name, needed in {"": set(PLACES), **used}.items():
+        for missing in sorted(needed - {"word", *patterns}):
+            yield f"patterns.{name}".rstrip(".") + f": needs the list `{missing}`, which is missing"
+    try:
+        graphlib.TopologicalSorter(used).prepare()
+    except graphlib.CycleError as error:
+        yield f"patterns: these lists hold each other without end: {', '.join(error.args[1][1:])}"
