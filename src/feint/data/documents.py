@@ -5,7 +5,6 @@ known by its attributes, so that no framework has to be installed.
 """
 
 import copy
-import dataclasses
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -31,7 +30,8 @@ _BLOCK_END = "\u2029"
 
 def as_list(context: Passage | Iterable[Passage]) -> list[Passage]:
     """One passage or several, as a list. A document may be iterable itself, but it is one passage."""
-    is_one = isinstance(context, str | bytes | Mapping) or _is_document(context) or not isinstance(context, Iterable)
+    is_document = hasattr(context, "get_content") or _text_name(context) is not None
+    is_one = is_document or isinstance(context, str | bytes | Mapping) or not isinstance(context, Iterable)
     return [context] if is_one else list(context)
 
 
@@ -54,18 +54,12 @@ def with_texts(passages: Sequence[Passage], texts: Sequence[str]) -> list[Passag
     ]
 
 
-def _is_document(passage: object) -> bool:
-    return hasattr(passage, "get_content") or _text_attribute(passage) is not None
-
-
-def _text_attribute(passage: object) -> str | None:
-    return next((name for name in TEXT_KEYS if hasattr(passage, name)), None)
-
-
-def _text_key(passage: Mapping[str, Any]) -> str | None:
-    """The first key that holds a text or, failing that, the first that is there at all."""
+def _text_name(passage: object) -> str | None:
+    """The first attribute that it has. Of a dict, the first key that holds a text or, failing that, is there at all."""
+    if not isinstance(passage, Mapping):
+        return next((name for name in TEXT_KEYS if hasattr(passage, name)), None)
     present = [key for key in TEXT_KEYS if key in passage]
-    return next((key for key in present if isinstance(passage[key], str)), next(iter(present), None))
+    return min(present, key=lambda key: not isinstance(passage[key], str), default=None)
 
 
 def _text_of(passage: Passage) -> Any:
@@ -74,8 +68,7 @@ def _text_of(passage: Passage) -> Any:
         return passage
     if hasattr(passage, "get_content"):  # This is a node of LlamaIndex.
         return passage.get_content()
-    name = _text_key(passage) if isinstance(passage, Mapping) else _text_attribute(passage)
-    if name is None:
+    if (name := _text_name(passage)) is None:
         return None
     text = passage[name] if isinstance(passage, Mapping) else getattr(passage, name)
     return "" if text is None else text
@@ -86,7 +79,7 @@ def _with_text(passage: Passage, text: str) -> Passage:
         return text
     if isinstance(passage, Mapping):
         changed = copy.copy(passage) if isinstance(passage, dict) else dict(passage)
-        changed[_text_key(passage)] = text
+        changed[_text_name(passage)] = text
         return changed
     if hasattr(passage, "get_content"):
         if hasattr(passage, "node"):  # LlamaIndex wraps a retrieved node together with its score.
@@ -94,15 +87,13 @@ def _with_text(passage: Passage, text: str) -> Passage:
         node = copy.copy(passage)
         node.set_content(text)
         return node
-    name = str(_text_attribute(passage))
+    name = str(_text_name(passage))
     if hasattr(passage, "model_copy"):  # LangChain's documents are Pydantic models.
         return passage.model_copy(update={name: text})
-    if dataclasses.is_dataclass(passage) and not isinstance(passage, type):  # Haystack's are data classes.
-        return dataclasses.replace(passage, **{name: text})
     if hasattr(passage, "_replace"):
         return passage._replace(**{name: text})
     other = copy.copy(passage)
-    setattr(other, name, text)
+    object.__setattr__(other, name, text)  # A data class, such as Haystack's, may be frozen.
     return other
 
 
