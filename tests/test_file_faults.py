@@ -14,7 +14,7 @@ import pytest
 from feint import FeintError
 from feint.data import examples as reading
 from feint.data.examples import read_examples
-from feint.data.labels import class_names, first_words_warning, label_key, mapping_warning, match_labels, match_several
+from feint.data.labels import class_names, label_key, mapping_warning, match_labels, match_several
 from feint.data.lexicons import read_replacements, read_vector_file
 from feint.options.groups import DataOptions
 
@@ -249,21 +249,25 @@ def test_options_say_whether_opening_numbers_are_labels(file):
     assert not read_data(path, no_labels=True).labelled
 
 
-def test_opening_numbers_that_are_not_the_classes_point_to_the_override(file, capsys):
-    data = read_data(file("a.txt", "1 night was enough\n2 rooms were dirty\n3 stars\n" * 2))
-    assert "--no-labels" in first_words_warning(data, ["neg", "pos"])
-    assert first_words_warning(data, list("12345")) is None
-    with pytest.raises(FeintError, match="--no-labels"):
-        match_labels(data, ["neg", "pos"])
+@pytest.mark.parametrize(
+    ("numbers", "warns"), [("01", False), ("012", False), ("12", True), ("123", True), ("05", True)]
+)
+def test_opening_numbers_that_do_not_count_from_0_point_to_the_override(file, capsys, numbers, warns):
+    path = file("a.txt", "".join(f"{number} rooms were dirty\n" for number in numbers * 2))
+    assert rows_of(path)[0] == ("rooms were dirty", numbers[0])
+    assert ("--no-labels" in capsys.readouterr().err) == warns
+    read_data(path, label_column="1")
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_a_line_without_the_number_that_the_others_have_is_refused(file):
     with pytest.raises(FeintError, match=r"line 4: .*--no-labels"):
         read_data(file("b.txt", NIGHTS + "Never again\n"))
-    shifted = read_data(file("c.txt", "1 night was enough\n2 rooms were dirty\n" * 2))
-    usual = read_data(file("d.txt", "1 fine\n0 dull\n"))
-    capsys.readouterr()
-    match_labels(usual, ["neg", "pos"])
-    assert not capsys.readouterr().err
-    match_labels(shifted, ["neg", "pos"])
-    assert "are not the model's classes" in capsys.readouterr().err
+
+
+def test_a_label_may_be_longer_than_its_text(file):
+    rows = [(text, "iot_hue_lighton") for text in ("把灯打开", "请开灯", "打开厨房的灯", "开一下灯")]
+    assert rows_of(file("a.tsv", "".join(f"{text}\t{label}\n" for text, label in rows))) == rows
 
 
 def test_first_words_can_be_declared_labels(file):

@@ -1,18 +1,16 @@
-"""CSV and TSV, as people and spreadsheets save them: the delimiter, the quoting, the header and rows of totals."""
+"""Cells in rows, as people and spreadsheets save them: the header, rows of totals, and CSV's delimiter and quoting."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
-from contextlib import suppress
-from dataclasses import replace
 from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median, median_high
-from typing import Final
+from typing import Final, NamedTuple
 
-from feint.data.tables import LINE_BREAK, MAX_TEXT, Row, Table, column_key, is_number, lines, suffix
+from feint.data.tables import LINE_BREAK, Row, Table, column_key, is_number, suffix
 from feint.errors import FeintError
 from feint.progress import warn
 
@@ -20,38 +18,41 @@ Records = list[tuple[int, list[str]]]  # Each record is the number of its first 
 DELIMITERS = ",\t;|"
 FORMATS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 HEADER_WITHIN = 12  # The header is sought in this many rows, since a title may stand above it.
-SAMPLE = 100_000  # This many characters are enough to tell a file's layout.
+OPENING = 1000  # This many records are enough to tell a file's layout.
 # A cell in quotation marks, between any of the delimiters. Its group is the content.
 QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS}\r\n]) *+"((?:[^"]++|"")*+)"(?![^{DELIMITERS}\r\n])')
+_RECORD = re.compile(rf"(?:{QUOTED_CELL.pattern}|[^{DELIMITERS}\r\n]++|[{DELIMITERS}])++")
+_HIDDEN = str.maketrans(",;|\t\r\n", "………   ")
 _TOTALS_CAPTION = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
-def read_table(path: Path, text: str, headers: set[str], ragged: bool = False, delimiter: str | None = None) -> Table:
-    """The table in CSV or TSV text.
+class Layout(NamedTuple):
+    delimiter: str
+    header_line: int = 0  # It is 0 if there is no header.
 
-    The `delimiter` applies if no header shows one. `ragged` rows are lists, which may be longer than the first and
-    have no totals.
-    """
-    header = find_header(path, text, headers)
-    first_line, delimiter = header or (1, delimiter or commonest_delimiter(path, text))
-    layout = FORMATS[delimiter]
-    if skipped := first_line - 1:
-        # Empty lines take the place of what stands above the header, so that the rows keep their numbers.
-        text = "\n" * skipped + LINE_BREAK.split(text, maxsplit=skipped)[-1]
-        layout += f" with its header on line {first_line}"
-    records = _read_records(path, text, delimiter)
-    if records and not ragged:
-        first_width = len(records[0][1])
-        width = first_width if header else min(first_width, median_high(len(cells) for _, cells in records))
-        for number, cells in records:
-            if any(cell.strip() for cell in cells[width:]):  # A text has lost its quotation marks.
-                raise FeintError(
-                    f"{path}, line {number}: {len(cells)} cells under {width} columns; "
-                    f"put a text that holds {delimiter!r} in double quotes"
-                )
-            del cells[first_width:]
-    table = Table(str(path), tabulate(path, records, headers, header is not None, "line"), header is not None, layout)
-    return table if ragged else without_totals(table)
+
+def opening(text: str) -> dict[int, str]:
+    """The first records by their offsets, with what is quoted made harmless, so that any delimiter left is real."""
+    unquoted = (
+        (record.start(), QUOTED_CELL.sub(lambda cell: cell[1].translate(_HIDDEN), record[0]))
+        for record in _RECORD.finditer(text)
+    )
+    return dict(islice(((start, line) for start, line in unquoted if line.strip(DELIMITERS + " ")), OPENING))
+
+
+def find_header(path: Path, text: str, headers: set[str]) -> Layout | None:
+    """The header's line, and its delimiter: the one that splits most known names off."""
+    lines = opening(text)
+    headers = headers | {name.translate(_HIDDEN) for name in headers}
+    fits = {}
+    # The first delimiter wins if the header is a single name. Outside a CSV file, commas then belong to the texts.
+    for delimiter in DELIMITERS if suffix(path) == ".csv" else sorted(DELIMITERS):
+        records = [(start, line.split(delimiter)) for start, line in lines.items()]
+        if (index := header_row(records, headers)) is not None:
+            start, cells = records[index]
+            layout = Layout(delimiter, len(LINE_BREAK.findall(text, 0, start)) + 1)
+            fits[layout] = (len(headers.intersection(map(column_key, cells))), len(cells), -start)
+    return max(fits, key=fits.__getitem__, default=None)
 
 
 def commonest_delimiter(path: Path, text: str) -> str:
@@ -61,35 +62,20 @@ def commonest_delimiter(path: Path, text: str) -> str:
     """
     if suffix(path) == ".tsv":
         return "\t"
-    sample = unquoted_lines(text[:SAMPLE])
+    lines = opening(text).values()
 
     def lines_with(mark: str) -> tuple[int, int]:
-        unlike_prose = sample if mark == "\t" else [line.replace(mark + " ", "") for line in sample]
-        return sum(mark in line for line in sample), sum(mark in line for line in unlike_prose)
+        unlike_prose = lines if mark == "\t" else [line.replace(mark + " ", "") for line in lines]
+        return sum(mark in line for line in lines), sum(mark in line for line in unlike_prose)
 
     best = max("\t;|,", key=lines_with)
-    return best if lines_with(best)[0] > len(sample) / 2 else ","
-
-
-def find_header(path: Path, text: str, headers: set[str]) -> tuple[int, str] | None:
-    """The number of the header's line, and its delimiter: the one that splits most known names off."""
-    found = []
-    # The first delimiter wins if the header is a single name. Outside a CSV file, commas then belong to the texts.
-    for delimiter in DELIMITERS if suffix(path) == ".csv" else sorted(DELIMITERS):
-        sample = _hide_foreign_quotes(text[: 2 * MAX_TEXT], delimiter)
-        top: Records = []
-        with suppress(csv.Error):  # The rows before a stray quotation mark are enough to go by.
-            top.extend(islice(_split(sample, delimiter, strict=False), 200))
-        if (index := header_row(top, headers)) is not None:
-            line, cells = top[index]
-            found.append((len(headers.intersection(map(column_key, cells))), len(cells), line, delimiter))
-    return max(found, key=lambda entry: (entry[0], entry[1], -entry[2]))[2:] if found else None
+    return best if lines_with(best)[0] > len(lines) / 2 else ","
 
 
 def header_row(records: Records, headers: set[str]) -> int | None:
-    """The index of the record that is the header, if one is."""
-    rows = [[column_key(cell) for cell in cells] for _, cells in records[:200]]
-    return next((index for index in range(min(len(rows), HEADER_WITHIN)) if _is_header(rows, index, headers)), None)
+    """The index of the row that is the header, if one is."""
+    keys = [[column_key(cell) for cell in cells] for _, cells in records[:200]]
+    return next((index for index in range(min(len(keys), HEADER_WITHIN)) if _is_header(keys, index, headers)), None)
 
 
 def _is_header(rows: list[list[str]], index: int, headers: set[str]) -> bool:
@@ -110,6 +96,30 @@ def _is_header(rows: list[list[str]], index: int, headers: set[str]) -> bool:
     return not (full_rows_above or beside_a_sentence or cells[known[0]] in columns[known[0]])
 
 
+def read_table(path: Path, text: str, layout: Layout, headers: set[str], ragged: bool = False) -> Table:
+    """The table in CSV or TSV text. `ragged` rows are lists, which may be longer than the first and have no totals."""
+    delimiter, header_line = layout
+    described = FORMATS[delimiter]
+    text = text.removeprefix(f"sep={delimiter}")  # This first line tells Excel the delimiter.
+    if header_line > 1:
+        # Empty lines take the place of what stands above the header, so that the rows keep their numbers.
+        text = "\n" * (header_line - 1) + LINE_BREAK.split(text, maxsplit=header_line - 1)[-1]
+        described += f" with its header on line {header_line}"
+    records = _read_records(path, text, delimiter)
+    if records and not ragged:
+        first_width = len(records[0][1])
+        width = first_width if header_line else min(first_width, median_high(len(cells) for _, cells in records))
+        for number, cells in records:
+            if any(cell.strip() for cell in cells[width:]):  # A text has lost its quotation marks.
+                raise FeintError(
+                    f"{path}, line {number}: {len(cells)} cells under {width} columns; "
+                    f"put a text that holds {delimiter!r} in double quotes"
+                )
+            del cells[first_width:]
+    rows = tabulate(path, records, headers, bool(header_line), "line")
+    return Table(str(path), rows if ragged else without_totals(path, rows), bool(header_line), described)
+
+
 def tabulate(path: Path, records: Records, headers: set[str], has_header: bool, unit: str) -> list[Row]:
     """Records as rows under the header's names. `unit` is what messages call a place: "line" or "row"."""
     if not records:
@@ -126,26 +136,23 @@ def tabulate(path: Path, records: Records, headers: set[str], has_header: bool, 
     ]
 
 
-def without_totals(table: Table, summing_places: Container[str] = ()) -> Table:
+def without_totals(path: Path, rows: list[Row], summing_places: Container[str] = ()) -> list[Row]:
     """Leave out each row of totals, with a warning. `summing_places` are rows whose formulas add up a column.
 
     Without a formula, such a row has a caption beside nothing but numbers. If those stand in other rows too, it may
     be the text "Total" with its label. Among the rows it is read so, and under them it could be either.
     """
-    captioned = {row.place for row in table.rows if _has_totals_caption(row)}
-    others = (row for row in table.rows if row.place not in captioned) if captioned else ()
-    usual = {number for row in others for number in _numbers(row)}
+    captioned = {row.place for row in rows if _has_totals_caption(row)}
+    usual = {cell for row in rows if captioned and row.place not in captioned for cell in _numbers(row)}
     kept = []
-    for row in table.rows:
+    for row in rows:
         if row.place in summing_places or (row.place in captioned and not usual.issuperset(_numbers(row))):
-            warn(f"{table.source}, {row.place}: left out, since it is a row of totals")
-        elif row.place in captioned and row is table.rows[-1]:
-            raise FeintError(
-                f"{table.source}, {row.place}: could be a row of totals or of data; delete it, or else move it up"
-            )
+            warn(f"{path}, {row.place}: left out, since it is a row of totals")
+        elif row.place in captioned and row is rows[-1]:
+            raise FeintError(f"{path}, {row.place}: could be a row of totals or of data; delete it, or else move it up")
         else:
             kept.append(row)
-    return replace(table, rows=kept)
+    return kept
 
 
 def _has_totals_caption(row: Row) -> bool:
@@ -157,13 +164,12 @@ def _numbers(row: Row) -> list[tuple[str, str]]:
     return [(name, cell) for name, cell in row.cells.items() if is_number(cell)]
 
 
-def _split(text: str, delimiter: str, quoted: bool = True, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _split(text: str, delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
     """Each record that holds anything, with the line it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     quoting: Final = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
-    )
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
@@ -172,27 +178,6 @@ def _split(text: str, delimiter: str, quoted: bool = True, strict: bool = True) 
             start = reader.line_num + 1
     except csv.Error as error:
         raise csv.Error(f"line {start}: a quotation mark is not closed or not doubled ({error})") from error
-
-
-def unquoted_lines(text: str) -> list[str]:
-    """A line for each record, with a stand-in for each quoted cell, so that any delimiter left is a real one."""
-    return [line for _, line in lines(QUOTED_CELL.sub('"…"', text))]
-
-
-def _hide_foreign_quotes(text: str, delimiter: str) -> str:
-    """Empty the cells that are quoted between other delimiters, where this one would split their content.
-
-    Line breaks stay, so that lines keep their numbers.
-    """
-
-    def hidden(found: re.Match[str]) -> str:
-        before = text[max(found.start() - 1, 0) : found.start()]
-        after = text[found.end() : found.end() + 1]
-        if set(before + after) <= {delimiter, "\r", "\n"}:
-            return found[0]
-        return "…" + "\n" * len(LINE_BREAK.findall(found[0]))
-
-    return QUOTED_CELL.sub(hidden, text)
 
 
 def _read_records(path: Path, text: str, delimiter: str) -> Records:
@@ -208,7 +193,12 @@ def _read_records(path: Path, text: str, delimiter: str) -> Records:
             raise FeintError(f"{path}, {error}") from error
         return list(_split(text, delimiter, quoted=False))
     width = len(quoted[0][1]) if quoted else 0
-    suspects = [record for record in quoted if _may_join_rows(record[1], delimiter, width)]
+    # A cell that holds the delimiter, and also either spans lines or leaves its record short of cells, is suspect.
+    suspects = [
+        (line, cells)
+        for line, cells in quoted
+        if any(delimiter in cell and (LINE_BREAK.search(cell) or len(cells) != width) for cell in cells)
+    ]
     if not suspects:
         return quoted
     unquoted = list(_split(text, delimiter, quoted=False))
@@ -225,11 +215,6 @@ def _read_records(path: Path, text: str, delimiter: str) -> Records:
             "part of the text, give every line all its cells; if it is meant to quote, save the table as CSV"
         )
     return unquoted
-
-
-def _may_join_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """Whether a cell holds the delimiter, and also either spans lines or leaves its record short of cells."""
-    return any(delimiter in cell and (LINE_BREAK.search(cell) or len(cells) != width) for cell in cells)
 
 
 def _holds_a_row(cells: list[str], delimiter: str, width: int, known: set[tuple[int, str]]) -> bool:
@@ -254,9 +239,6 @@ def _holds_a_row(cells: list[str], delimiter: str, width: int, known: set[tuple[
     return False
 
 
-def _shape(cell: str) -> str:
-    if not cell:
-        return "blank"
-    if is_number(cell):
-        return "number"
-    return "phrase" if " " in cell else "word"
+def _shape(cell: str) -> tuple[bool, bool, bool]:
+    """What tells a blank, a number, a phrase and a word apart."""
+    return not cell, is_number(cell), " " in cell

@@ -6,14 +6,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from feint.data import questions, tables
 from feint.data.formats import PYTHON_LIST, as_table
 from feint.data.formats import Data as Data
-from feint.data.tables import NAMES, ClassName, Table, as_text, column_key, encodable, is_integer, listing, text_fault
+from feint.data.tables import NAMES, Table, as_text, column_key, encodable, is_integer, listing, text_fault
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.groups import DataOptions
@@ -58,7 +58,6 @@ class Dataset:
     side: int = 0  # The index of the field that is edited.
     several_at: str | None = None  # The place of the first row with a list of several labels.
     numbers: Mapping[str, int] | None = None  # Each label's index, where the data number their classes too.
-    first_words_are_labels: bool = False  # Plain lines open with labels, by their looks alone.
 
     @property
     def field(self) -> str:
@@ -196,12 +195,14 @@ def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
     options = options or DataOptions()
     table = as_table(data, HEADERS, options)
     fields, label_columns = _choose_columns(table, options)
-    cells = label_cells(table, label_columns)
     texts_by_row = table.each(lambda row: tuple(_text(row, field) for field in fields))
     # A caller's own strings go to the model as they are, and it is for the model to fail on them.
     is_checked = not _is_plain_list(table)
+    cells = label_cells(table, label_columns)
+    classes = table.classes.get(label_columns[0], []) if len(label_columns) == 1 else []
+    labels = row_labels(cells, classes)
     examples = []
-    for row, row_id, texts, label in zip(table.rows, table.ids, texts_by_row, row_labels(cells), strict=True):
+    for row, row_id, texts, label in zip(table.rows, table.ids, texts_by_row, labels, strict=True):
         if is_checked and (fault := text_fault(*map(row.cells.get, fields))):
             texts, label["fault"] = tuple(map(encodable, texts)), fault
         other = texts[0] if len(texts) == 2 else None
@@ -210,17 +211,14 @@ def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
     unused = table.unused_columns([*fields, "id"])
     if unused and table.has_header and not label_columns and not options.no_labels:
         warn(f"{table.source}: none of {listing(unused)} was taken for labels; see --label-column")
-    lists = ((row, cell) for row, cell in zip(table.rows, cells, strict=True) if isinstance(cell, list))
-    parts = (part for cell in cells for part in _items(cell))
     return Dataset(
         table.source,
         examples,
         labelled=bool(label_columns),
         fields=tuple(fields) if len(fields) == 2 else ("text",),
         side=len(fields) - 1,
-        several_at=next((row.place for row, items in lists if len(items) > 1), None),
-        numbers={str(clean_label(part)): part.number for part in parts if isinstance(part, ClassName)} or None,
-        first_words_are_labels=table.first_words_are_labels,
+        several_at=next((row.place for row, cell in zip(table.rows, cells, strict=True) if _items(cell)[1:]), None),
+        numbers={str(clean_label(name)): index for index, name in enumerate(classes)} or None,
     )
 
 
@@ -279,7 +277,7 @@ def _label_column(table: Table, texts: list[str], no_labels: bool) -> list[str]:
             continue
         first, second = ([str(cell) for cell in table.cells(name)] for name in (usual[0], rival))
         if not len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True))):
-            raise table.in_doubt(usual[0], rival, "the labels", "--label-column, or pass --no-labels")
+            raise FeintError(table.in_doubt(usual[0], rival, "the labels", "--label-column, or pass --no-labels"))
     return usual[:1]
 
 
@@ -302,14 +300,14 @@ def _text_columns(table: Table, labels: list[str]) -> list[str]:
 
 
 def _unnamed_columns(table: Table, texts: list[str], labels: list[str], no_labels: bool) -> tuple[list[str], list[str]]:
-    """Without a header, a lone column is the text. Of two, the one with longer words is, and the other the label."""
+    """Without a header, a lone column is the text. Of two, the label is the one that repeats itself or is shorter."""
     place, chosen = f"{table.source}, {table.rows[0].place}", bool(texts)
     free = table.unused_columns([*texts, *labels])
     if not texts:
         worded = [name for name in free if not _holds_numbers(table, name)]
         if not worded or len(free) > (1 if labels else 2):
             raise _no_text_column(table)
-        texts = [max(worded, key=lambda name: sum(len(str(cell)) for cell in table.cells(name)))]
+        texts = [max(worded, key=lambda name: sum(map(len, {str(cell) for cell in table.cells(name)})))]
         free.remove(texts[0])
     if not labels and len(texts) == len(free) == 1:
         labels = free
@@ -371,7 +369,7 @@ def _no_text_column(table: Table) -> FeintError:
 def clean_label(value: object) -> str | None:
     """A label as text: without padding, `1` for `1.0` or `1,0`, and None for a blank. `1,000` stays as it is."""
     label = _spelling(value)
-    if re.fullmatch(r"-?\d\.\d+[eE]\+0\d", label) and float(label).is_integer():  # NumPy and Excel may write 1 so.
+    if re.fullmatch(r"-?\d(?:\.\d+)?[eE]\+0\d", label) and float(label).is_integer():  # NumPy and Excel may write 1 so.
         return str(int(float(label)))
     whole, _, fraction = label.replace(",", ".").partition(".")
     if is_integer(whole) and not fraction.strip("0") and not label.endswith(",000"):
@@ -403,10 +401,10 @@ def label_cells(table: Table, columns: list[str]) -> list[object]:
     return _positions_of_ones(cells) or cells
 
 
-def row_labels(cells: list[object]) -> Iterator[dict[str, Any]]:
+def row_labels(cells: list[object], classes: Container[str] = ()) -> Iterator[dict[str, Any]]:
     """For each cell, the fields of `Example` that concern its label.
 
-    Whether a mark such as -1 is a class depends on the other cells.
+    Whether a mark such as -1 is a class depends on the other cells, unless the data list their `classes`.
     """
     labels = [*map(clean_label, cells)]
     counts = Counter(labels)
@@ -415,7 +413,7 @@ def row_labels(cells: list[object]) -> Iterator[dict[str, Any]]:
         if fault := text_fault(*_items(cell)) if label else None:
             cell = label = None  # A broken label would match no class, and so stop the whole run.
         written = None if (spelling := _spelling(cell)) in (label, "") else spelling
-        if is_placeholder(label) and not isinstance(cell, ClassName):
+        if is_placeholder(label) and cell not in classes:
             written, label = label, label if label in likely_classes else None
         empty = cell in ([], "[]")
         yield {"label": label, "several": _parts(cell), "written": written, "fault": fault, "no_class_applies": empty}

@@ -4,7 +4,6 @@ A file's format follows from its name and its content. CSV and TSV are in `delim
 """
 
 import json
-import math
 import os
 import re
 import warnings
@@ -17,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from feint.data import delimited, tables
+from feint.data.delimited import Layout
 from feint.data.tables import NAMES, Row, Table, column_key, keyed, lines, plain_value, reading, require_size, suffix
 from feint.errors import FeintError, needs_extra
 from feint.options.groups import DataOptions
+from feint.progress import warn
 from feint.storage import PathLike
 from feint.text.words import FUNCTION_WORDS
 
@@ -28,16 +29,16 @@ Data = PathLike | Table | Iterable[str | Sequence[Any] | Mapping[str, Any]]
 PYTHON_LIST = "a list"
 SUFFIXES = NAMES["suffixes"]
 LINE_FREE_SUFFIXES = (*SUFFIXES["unread"], *SUFFIXES["workbook"], *SUFFIXES["parquet"])
+SAMPLE = 100_000  # This many characters show how a file is written.
 MAX_NESTING = 100  # The levels of lists and objects in JSON.
 MAX_LABEL_WORDS = 200  # Lines that open with more different words than this are plain texts.
-FASTTEXT = "__label__"
 
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\{|\[?\s*+\{\s*+")')
 OPENS_AS_MARKUP = re.compile(r"\s*+(?:<\?xml|<!doctype|\{\\rtf|%PDF-|%YAML)", re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*+([\r\n].*[\r\n])```\s*+", re.DOTALL)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|([\[\]{}])', re.DOTALL)
 _SMALL_NUMBER = re.compile(r"[+-]?\d{1,3}(\.0)?")
-_FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT}(\S+)\s*")
+_FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _BARE_LABEL = re.compile(r"[+-]?\w[\w.-]*")
 # A formula that sums up a column: its group is the range's column, or None for a column of an Excel table.
 _TOTAL = re.compile(
@@ -56,8 +57,9 @@ def as_table(data: Data, headers: Iterable[str], options: DataOptions) -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         table = _file_table(Path(data), header_names(headers, options), options)
+    elif options.encoding is not None:
+        raise FeintError(f"--encoding {options.encoding}: applies to text files only, and the data are not a file")
     else:
-        _require_no_encoding(options, "the data are not a file")
         table = _frame_table(data) if is_frame(data) else _list_table(data)
     if not table.rows:
         raise FeintError(f"{table.source}: holds no rows")
@@ -73,29 +75,12 @@ def header_names(usual: Iterable[str], options: DataOptions) -> set[str]:
 
 def _file_table(path: Path, headers: set[str], options: DataOptions) -> Table:
     name, _, sheet = path.name.partition(":")  # A sheet is named as in `reviews.xlsx:Test`.
-    if sheet and suffix(Path(name)) in SUFFIXES["workbook"]:
-        path = path.with_name(name)
-    if suffix(path) in SUFFIXES["workbook"]:
-        _require_no_encoding(options, f"{path} is a workbook")
-        return _workbook_table(path, sheet if path.name == name else "", headers)
-    if suffix(path) in SUFFIXES["parquet"]:
-        _require_no_encoding(options, f"{path} is a Parquet file")
-        return _parquet_table(path)
-    return text_table(path, read_text_format(path, options.encoding), headers, options)
-
-
-def text_table(path: Path, text: str, headers: set[str], options: DataOptions) -> Table:
-    """Where the name does not tell the format, the content does: JSON, a header, columns, or else plain lines."""
-    if is_json(path, text):
-        return _json_table(path, text, headers)
-    has_coded_labels = _mostly_coded([line.strip().split(" ")[0] for _, line in lines(text[: delimited.SAMPLE])])
-    if suffix(path) in (".csv", ".tsv") or (not has_coded_labels and delimited.find_header(path, text, headers)):
-        return delimited.read_table(path, text, headers)
-    if delimiter := _column_delimiter(text, options.no_labels):
-        return delimited.read_table(path, text, set(), delimiter=delimiter)
-    if column_key(options.label_column or "1") not in ("1", "label"):  # Only a table could have that column.
-        return delimited.read_table(path, text, headers)
-    return _plain_table(path, text, options)
+    path, sheet = (path.with_name(name), sheet) if suffix(Path(name)) in SUFFIXES["workbook"] else (path, "")
+    if suffix(path) not in (*SUFFIXES["workbook"], *SUFFIXES["parquet"]):
+        return text_table(path, read_text_format(path, options.encoding), headers, options)
+    if options.encoding is not None:
+        raise FeintError(f"--encoding {options.encoding}: applies to text files only, and {path} is not one")
+    return _parquet_table(path) if suffix(path) in SUFFIXES["parquet"] else _workbook_table(path, sheet, headers)
 
 
 def read_text_format(path: Path, encoding: str | None) -> str:
@@ -110,9 +95,67 @@ def read_text_format(path: Path, encoding: str | None) -> str:
     return fenced[1] if fenced else text
 
 
-def _require_no_encoding(options: DataOptions, reason: str) -> None:
-    if options.encoding is not None:
-        raise FeintError(f"--encoding {options.encoding}: applies to text files only, and {reason}")
+def text_table(path: Path, text: str, headers: set[str], options: DataOptions) -> Table:
+    """Where the name does not tell the format, the content does: JSON, columns, or else plain lines."""
+    if is_json(path, text):
+        return _json_table(path, text, headers)
+    if layout := layout_of(path, text, headers, options):
+        return delimited.read_table(path, text, layout, headers)
+    return _plain_table(path, text, options)
+
+
+def layout_of(path: Path, text: str, headers: set[str], options: DataOptions) -> Layout | None:
+    """How the lines part into columns, or None if they are plain."""
+    sample = [line.strip() for line in delimited.opening(text).values()]
+    is_table = suffix(path) in (".csv", ".tsv")
+    opens_with_labels = _mostly_numbers(line.split(" ")[0] for line in sample) or _most(map(_FASTTEXT.match, sample))
+    if (is_table or not opens_with_labels) and (layout := delimited.find_header(path, text, headers)):
+        return layout
+    if not is_table and (delimiter := _column_delimiter(text, sample, options.no_labels)):
+        return Layout(delimiter)
+    # Only a table could have another column of labels.
+    if is_table or column_key(options.label_column or "1") not in ("1", "label"):
+        return Layout(delimited.commonest_delimiter(path, text))
+    return None
+
+
+def _column_delimiter(text: str, sample: list[str], no_labels: bool) -> str | None:
+    """What parts these lines into columns, if they are a table without a header."""
+    if _most(map(_FASTTEXT.search, sample)):
+        return None
+    if _most("\t" in line for line in sample):
+        return None if _is_label_tab_text(text, sample) else "\t"
+    if no_labels or len(sample) < 2:
+        return None
+    for mark in ";|,":
+        rows = [line.split(mark) for line in sample]
+        if all(cells[1:] for cells in rows):
+            # A label is one word at the same end of every line. Prose puts a space behind the mark.
+            is_last = all(_BARE_LABEL.fullmatch(cells[-1]) for cells in rows)
+            if is_last or all(_BARE_LABEL.fullmatch(cells[0]) and not cells[1].startswith(" ") for cells in rows):
+                return mark
+    return None
+
+
+def _is_label_tab_text(text: str, sample: list[str]) -> bool:
+    """Whether lines with tabs are just a label and a text, which need no table's quoting rules."""
+    rows = [line.split("\t") for line in sample]
+    if not all(len(cells[0].split()) == 1 for cells in rows) or _most(cells[2:] for cells in rows):
+        return False
+    # A spreadsheet shows itself by a quoted label, a doubled quotation mark, or a quoted text that spans lines.
+    quoted = delimited.QUOTED_CELL.findall(text[:SAMPLE])
+    if text.lstrip().startswith('"') or any('""' in cell or ("\n" in cell and "\t" not in cell) for cell in quoted):
+        return False
+    return _may_be_labels([cells[0] for cells in rows]) and not _mostly_numbers(cells[-1] for cells in rows)
+
+
+def _most(signs: Iterable[object]) -> bool:
+    return sum(1 if sign else -1 for sign in signs) > 0
+
+
+def _mostly_numbers(words: Iterable[str]) -> bool:
+    """Whether most are small numbers, with which few sentences open."""
+    return _most(map(_SMALL_NUMBER.fullmatch, words))
 
 
 # JSON and JSON Lines
@@ -154,11 +197,9 @@ def _json_table(path: Path, text: str, headers: set[str]) -> Table:
         layout = "JSON"
     rows = []
     for place, item in items:
-        if isinstance(item, str):
-            item = {"text": item}
-        if not isinstance(item, dict):
+        if not isinstance(item, dict | str):
             raise FeintError(f"{path}, {place}: expected an object with named fields, found {item!r:.60}")
-        rows.append(Row(place, keyed(item)))
+        rows.append(Row(place, keyed(item) if isinstance(item, dict) else {"text": item}))
     return Table(str(path), rows, format=layout)
 
 
@@ -189,125 +230,83 @@ def _records(path: Path, document: Any, headers: set[str]) -> list[Any]:
 
 def _plain_table(path: Path, text: str, options: DataOptions) -> Table:
     """Lines of "label text", or else one text a line. Where both would fit, the options must say which."""
-    numbered = [(f"line {number}", line.strip()) for number, line in lines(text)]
-    if _is_fasttext([line for _, line in numbered]):
-        return _fasttext_table(path, numbered)
-    has_header = bool(numbered) and numbered[0][1].casefold().split() == ["label", "text"]
-    numbered = numbered[has_header:]
-    first_words = [line.split()[0] for _, line in numbered]
+    rows = [Row(f"line {number}", {"text": line.strip()}) for number, line in lines(text)]
+    has_header = bool(rows) and rows[0].cells["text"].casefold().split() == ["label", "text"]
+    whole = Table(str(path), rows[has_header:], format="plain lines")
+    texts = whole.cells("text")
+    if _most(map(_FASTTEXT.search, texts)):
+        several = any(_FASTTEXT.findall(line)[1:] for line in texts)
+        return replace(whole.mapped(lambda cells: _fasttext_cells(cells["text"], several)), format="fastText lines")
+    first_words = [line.split()[0] for line in texts]
     # A tab, like a header, shows that the first word is no part of the text, even if no labels are wanted.
-    by_looks = not (options.label_column or has_header or all("\t" in line for _, line in numbered))
+    by_looks = not (options.label_column or has_header or all("\t" in line for line in texts))
     if by_looks and (options.no_labels or not _may_be_labels(first_words)):
-        return Table(str(path), [Row(place, {"text": line}) for place, line in numbered], format="plain lines")
-    coded = _mostly_coded(first_words)
-    rows = []
-    for (place, line), word in zip(numbered, first_words, strict=True):
-        if coded and not _SMALL_NUMBER.fullmatch(word):
-            raise FeintError(
-                f"{path}, {place}: has no label in front, unlike the other lines; "
-                "if their numbers belong to the texts, pass --no-labels"
-            )
-        rows.append(Row(place, {"label": word, "text": line[len(word) :].lstrip()}))
-    if by_looks and not _are_plainly_labels(first_words):
-        raise FeintError(
-            f"{path}, {rows[0].place}: its first word, {first_words[0]!r:.40}, could be a label or part of the text, "
-            "as on the other lines; pass --label-column 1 for labels, or --no-labels for whole lines"
+        return whole
+    are_numbers = _mostly_numbers(first_words)
+    table = whole.mapped(lambda cells: _label_and_text(cells["text"], are_numbers))
+    if by_looks and not all(word.lower() in NAMES["labels"]["first_words"] for word in first_words):
+        _check_numbering(f"{path}, {rows[0].place}", first_words)
+    return replace(table, format='lines of "label text"')
+
+
+def _fasttext_cells(line: str, several: bool) -> dict[str, Any]:
+    """fastText takes every word with its prefix for a label, wherever in the line it stands."""
+    if not (labels := _FASTTEXT.findall(line)):
+        raise ValueError("has no label with __label__, unlike the other lines")
+    return {"label": labels if several else labels[0], "text": _FASTTEXT.sub("", line).strip()}
+
+
+def _label_and_text(line: str, needs_a_number: bool) -> dict[str, Any]:
+    label = line.split()[0]
+    if needs_a_number and not _SMALL_NUMBER.fullmatch(label):
+        raise ValueError(
+            "has no label in front, unlike the other lines; if their numbers belong to the texts, pass --no-labels"
         )
-    return Table(str(path), rows, format='lines of "label text"', first_words_are_labels=by_looks)
+    return {"label": label, "text": line.removeprefix(label).lstrip()}
 
 
 def _may_be_labels(first_words: list[str]) -> bool:
     """Whether first words are small numbers, or a few words that recur and are mostly not "the" or "what"."""
-    half = len(first_words) / 2
-    recur = 1 < len(set(first_words)) <= min(half, MAX_LABEL_WORDS)
-    return _mostly_coded(first_words) or (recur and sum(word.lower() in FUNCTION_WORDS for word in first_words) <= half)
+    recur = 1 < len(set(first_words)) <= min(len(first_words) / 2, MAX_LABEL_WORDS)
+    return _mostly_numbers(first_words) or (recur and not _most(word.lower() in FUNCTION_WORDS for word in first_words))
 
 
-def _are_plainly_labels(first_words: list[str]) -> bool:
-    """Whether they are the usual names of classes, or numbers that count classes. "3 nights" opens with neither."""
-    if not _mostly_coded(first_words):
-        return all(word.lower() in NAMES["labels"]["first_words"] for word in first_words)
+def _check_numbering(place: str, first_words: list[str]) -> None:
+    """Numbers that count classes from 0 are labels. Stars count from 1, but so may "2 pizzas" and "3 nights"."""
+    doubt = (
+        f"{place}: its first word, {first_words[0]!r:.40}, could be a label or part of the text, as on the other "
+        "lines; pass --label-column 1 for labels, or --no-labels for whole lines"
+    )
+    if not _mostly_numbers(first_words):
+        raise FeintError(doubt)
     numbers = {int(float(word)) for word in first_words}
-    count_classes = 0 in numbers or numbers == set(range(1, len(numbers) + 1))
-    return numbers <= {-1, 0, 1} or (count_classes and len(numbers) < len(first_words))
-
-
-def _mostly_coded(words: list[str]) -> bool:
-    """Whether most are labels that few sentences open with: small numbers, or words with fastText's prefix."""
-    return sum(word.startswith(FASTTEXT) or bool(_SMALL_NUMBER.fullmatch(word)) for word in words) > len(words) / 2
-
-
-def _is_fasttext(sample: list[str]) -> bool:
-    return sum(bool(_FASTTEXT_LABEL.search(line)) for line in sample) > len(sample) / 2
-
-
-def _fasttext_table(path: Path, numbered: list[tuple[str, str]]) -> Table:
-    """fastText takes every word with its prefix for a label, wherever in the line it stands."""
-    labels_by_line = [_FASTTEXT_LABEL.findall(line) for _, line in numbered]
-    several = any(len(labels) > 1 for labels in labels_by_line)
-    rows = []
-    for (place, line), labels in zip(numbered, labels_by_line, strict=True):
-        if not labels:
-            raise FeintError(f"{path}, {place}: has no label with {FASTTEXT}, unlike the other lines")
-        rows.append(
-            Row(place, {"label": labels if several else labels[0], "text": _FASTTEXT_LABEL.sub("", line).strip()})
-        )
-    return Table(str(path), rows, format="fastText lines")
-
-
-def _column_delimiter(text: str, no_labels: bool) -> str | None:
-    """What parts these lines into columns, if they are a table without a header."""
-    sample = [line.strip() for line in delimited.unquoted_lines(text[: delimited.SAMPLE])]
-    if len(text) > delimited.SAMPLE:
-        del sample[-1:]  # It may have been cut short.
-    if not sample or _is_fasttext(sample):
-        return None
-    if sum("\t" in line for line in sample) > len(sample) / 2:
-        return None if _is_label_tab_text(text[: delimited.SAMPLE], sample) else "\t"
-    if no_labels or len(sample) < 2:
-        return None
-    return next((mark for mark in ";|," if _parts_off_a_label(mark, sample)), None)
-
-
-def _is_label_tab_text(text: str, sample: list[str]) -> bool:
-    """Whether lines with tabs are just a label and a text, which need no table's quoting rules."""
-    rows = [line.split("\t") for line in sample]
-    if not all(len(cells[0].split()) == 1 for cells in rows) or sum(len(cells) > 2 for cells in rows) > len(rows) / 2:
-        return False
-    # A spreadsheet shows itself by a doubled quotation mark, or by a quoted text that goes on in the next line.
-    contents = (found[1] for found in delimited.QUOTED_CELL.finditer(text))
-    if any('""' in content or ("\n" in content and "\t" not in content) for content in contents):
-        return False
-    return _may_be_labels([cells[0] for cells in rows]) and not _mostly_coded([cells[-1] for cells in rows])
-
-
-def _parts_off_a_label(mark: str, sample: list[str]) -> bool:
-    """Whether every line starts, or every line ends, with one word behind this mark. Prose puts a space there."""
-    rows = [line.split(mark) for line in sample]
-    if any(len(cells) < 2 for cells in rows):
-        return False
-    last = all(_BARE_LABEL.fullmatch(cells[-1]) for cells in rows)
-    return last or all(_BARE_LABEL.fullmatch(cells[0]) and not cells[1].startswith(" ") for cells in rows)
+    if numbers <= {-1, 0, 1}:
+        return
+    if len(numbers) == len(first_words) or (0 not in numbers and numbers != set(range(1, len(numbers) + 1))):
+        raise FeintError(doubt)
+    if numbers != set(range(len(numbers))):
+        warn(f"{doubt}. It is read as a label")
 
 
 # Excel workbooks
 
 
-def _workbook_table(path: Path, sheet: str, headers: set[str]) -> Table:
+def _workbook_table(path: Path, name: str, headers: set[str]) -> Table:
     """The sheet that is named, or else the only one with a known header, or with anything at all."""
     sheets = _sheets(path)
-    filled = [name for name, (records, _) in sheets.items() if records]
-    with_header = [name for name in filled if delimited.header_row(sheets[name][0], headers) is not None]
-    chosen = [name for name in sheets if name.casefold() == sheet.casefold()] if sheet else with_header or filled
+    filled = [title for title, (records, _) in sheets.items() if records]
+    header_at = {title: delimited.header_row(sheets[title][0], headers) for title in sheets}
+    with_header = [title for title in filled if header_at[title] is not None]
+    chosen = [title for title in sheets if title.casefold() == name.casefold()] if name else with_header or filled
     if not filled:
         return Table(str(path), [])
     if len(chosen) != 1:
         raise FeintError(f"{path}: has the sheets {', '.join(filled)}; name one, as in {path.name}:{filled[0]}")
     records, summing_places = sheets[chosen[0]]
-    header = delimited.header_row(records, headers)
+    header = header_at[chosen[0]]
     rows = delimited.tabulate(path, records[header or 0 :], headers, header is not None, "row")
-    table = Table(str(path), rows, header is not None, f"the Excel sheet {chosen[0]!r}")
-    return delimited.without_totals(table, summing_places)
+    rows = delimited.without_totals(path, rows, summing_places)
+    return Table(str(path), rows, header is not None, f"the Excel sheet {chosen[0]!r}")
 
 
 def _sheets(path: Path) -> dict[str, tuple[delimited.Records, set[str]]]:
@@ -332,13 +331,14 @@ def _sheet(results: Any, formulas: Any) -> tuple[delimited.Records, set[str]]:
     for view in (results, formulas):
         view.reset_dimensions()  # Some programs record a wrong size.
     records, summing_places = [], set()
-    for number, (row, sources) in enumerate(zip(results.iter_rows(), formulas.values, strict=True), 1):
-        cells = [_content(cell, source) for cell, source in zip(row, sources, strict=True)]
+    for number, (row, sources) in enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1):
+        cells = [_content(cell, source.value) for cell, source in zip(row, sources, strict=True)]
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
             records.append((number, cells))
-        if _adds_up(sources):
+        # A number that somebody typed makes it a row of data.
+        if any(map(_adds_up, sources)) and not any(isinstance(source.value, int | float) for source in sources):
             summing_places.add(f"row {number}")
     return records, summing_places
 
@@ -357,14 +357,10 @@ def _content(cell: Any, source: object) -> str:
     return unescape(str(value)).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _adds_up(sources: Sequence[object]) -> bool:
-    """Whether a row has a formula that sums up the column it stands in, and no number that somebody typed."""
-    from openpyxl.utils import get_column_letter
-
-    if any(isinstance(source, int | float) for source in sources):
-        return False
-    totals = ((index, _TOTAL.fullmatch(source)) for index, source in enumerate(sources, 1) if isinstance(source, str))
-    return any(found and found[1] in (None, get_column_letter(index)) for index, found in totals)
+def _adds_up(cell: Any) -> bool:
+    """Whether it has a formula that sums up the column it stands in."""
+    found = _TOTAL.fullmatch(str(cell.value))
+    return found is not None and found[1] in (None, cell.column_letter)
 
 
 # Tables whose cells have types: Python lists, data frames, Hugging Face data sets and Parquet files
@@ -380,10 +376,8 @@ def _list_table(data: object) -> Table:
         item = given if isinstance(given, set | frozenset) else plain_value(given)
         if isinstance(item, Mapping):
             cells = keyed(plain_value(dict(item)))
-        elif isinstance(item, str):
+        elif isinstance(item, str) or tables.is_blank(item):  # A frame's column has None or NaN for no text.
             cells = {"text": item}
-        elif item is None or (isinstance(item, float) and math.isnan(item)):  # A frame's column has it for no text.
-            cells = {"text": None}
         elif isinstance(item, Sequence) and len(item) == 2:
             cells = {"text": item[0], "label": item[1]}
         else:
@@ -434,13 +428,13 @@ def _parquet_table(path: Path) -> Table:
 
 def _typed_table(source: str, items: Iterable[Any], features: Mapping[str, Any], layout: str = "a data frame") -> Table:
     """Hugging Face keeps a class as a number, and its name among the `features`."""
-    classes = {name: _class_names(feature) for name, feature in features.items()}
+    classes = keyed({name: _class_names(feature) for name, feature in features.items()})
     rows = []
     for number, item in enumerate(items, 1):
-        cells = keyed({name: _named(plain_value(value), classes.get(name, [])) for name, value in item.items()})
+        cells = {name: _named(plain_value(value), classes.get(name, [])) for name, value in keyed(item).items()}
         if any(value not in (None, "") for value in cells.values()):
             rows.append(Row(f"row {number}", cells))
-    return Table(source, rows, format=layout)
+    return Table(source, rows, format=layout, classes=classes)
 
 
 def _class_names(feature: object) -> list[str]:
@@ -456,5 +450,5 @@ def _named(value: Any, classes: list[str]) -> Any:
     if classes and isinstance(value, list):
         return [_named(item, classes) for item in value]
     if classes and isinstance(value, int) and value < len(classes):
-        return tables.ClassName(classes[value], value) if value >= 0 else None
+        return classes[value] if value >= 0 else None
     return value

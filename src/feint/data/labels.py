@@ -10,9 +10,6 @@ from feint.data.examples import label_key as label_key
 from feint.data.tables import is_integer, listing
 from feint.errors import FeintError
 from feint.options.checks import require_choice
-from feint.progress import warn
-
-FIRST_WORDS_ADVICE = "Each line's first word was taken for its label; if it belongs to the text, pass --no-labels"
 
 
 def class_names(data: Dataset) -> list[str]:
@@ -76,13 +73,8 @@ def named_classes(option: str, names: object, classes: Sequence[str], mapping: M
 
 
 def first_words_warning(data: Dataset, classes: Sequence[str]) -> str | None:
-    """A message if lines were guessed to open with labels, and those are neither classes nor indices from 0."""
-    if not data.first_words_are_labels:
-        return None
-    found = class_names(data)
-    if _by_name(found, classes) or all(is_integer(label) and 0 <= int(label) < len(classes) for label in found):
-        return None
-    return f"{data.source}: its labels ({listing(found, 10)}) are not the model's classes. {FIRST_WORDS_ADVICE}"
+    """None, since the reader warns of doubtful first words itself."""
+    return None
 
 
 def mapping_warning(confusion: Mapping[tuple[str, str], int], classes: Sequence[str]) -> str | None:
@@ -136,25 +128,19 @@ def _with_classes(example: Example, names: list[str] | None) -> Example:
 def _mapping(data: Dataset, classes: Sequence[str], also: Iterable[str], ordered: bool) -> dict[str, str]:
     """Each label's class: by name, else by the label as an index, else by the index that the data give it."""
     found = sorted({*also, *(example.label for example in data.examples if example.label is not None)})
-    if not found:
-        return {}
-    if mapping := _by_name(found, classes):
+    if (mapping := _by_name(found, classes)) or not found:
         return mapping
-    mapping = _by_number(found, classes) if ordered else {}
-    if mapping and _may_count_from_one(found, classes):
-        raise FeintError(
-            f"{data.source}: its labels ({listing(found, 10)}) could count the model's {len(classes)} classes from 0 "
-            f"or from 1; say which with --labels {_counted(0, len(classes))} or --labels {_counted(1, len(classes))}"
-            + (f". {FIRST_WORDS_ADVICE}" if data.first_words_are_labels else "")
-        )
+    if ordered and (mapping := _by_number(found, classes)):
+        if _may_count_from_one(found, classes):
+            raise FeintError(
+                f"{data.source}: its labels ({listing(found, 10)}) could count the model's {len(classes)} classes from "
+                f"0 or from 1; say which with --labels {_counted(0, classes)} or --labels {_counted(1, classes)}"
+            )
+        return mapping
     indices = data.numbers or {}
-    if not mapping and ordered and all(indices.get(label, len(classes)) < len(classes) for label in found):
-        mapping = {label: classes[indices[label]] for label in found}
-    if not mapping:
-        raise FeintError(_mismatch(data, found, classes))
-    if message := first_words_warning(data, classes):
-        warn(message)
-    return mapping
+    if ordered and all(indices.get(label, len(classes)) < len(classes) for label in found):
+        return {label: classes[indices[label]] for label in found}
+    raise FeintError(_mismatch(data, found, classes))
 
 
 def _may_count_from_one(indices: Sequence[str], classes: Sequence[str]) -> bool:
@@ -164,9 +150,9 @@ def _may_count_from_one(indices: Sequence[str], classes: Sequence[str]) -> bool:
     return all(0 < int(index) < len(classes) for index in indices)
 
 
-def _counted(first: int, count: int) -> str:
-    numbers = range(first, first + count)
-    return ",".join(map(str, numbers)) if count <= 20 else f"$(seq -s, {first} {numbers[-1]})"
+def _counted(first: int, classes: Sequence[str]) -> str:
+    numbers = range(first, first + len(classes))
+    return ",".join(map(str, numbers)) if len(numbers) <= 20 else f"$(seq -s, {first} {numbers[-1]})"
 
 
 def _mismatch(data: Dataset, found: list[str], classes: Sequence[str]) -> str:
@@ -186,9 +172,7 @@ def _mismatch(data: Dataset, found: list[str], classes: Sequence[str]) -> str:
         advice += f". If that label is the answer under some confidence, say so, as in {option}"
     return (
         f"{data.source}{problem} the model's classes.\n"
-        f"  in the data: {listing(found, 100)}\n  the model's: {listing(list(classes), 100)}\n"
-        + advice
-        + (f". {FIRST_WORDS_ADVICE}" if data.first_words_are_labels else "")
+        f"  in the data: {listing(found, 100)}\n  the model's: {listing(list(classes), 100)}\n{advice}"
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from feint.data.delimited import DELIMITERS, SAMPLE, read_table, unquoted_lines
+from feint.data.delimited import DELIMITERS, Layout, find_header, opening, read_table
 from feint.data.formats import is_json, parse_json, read_text_format
 from feint.data.tables import Table, is_integer, is_number, listed_texts, opener, plain_value, reading, text_fault
 from feint.errors import FeintError
@@ -65,7 +65,8 @@ def _file_entries(path: Path, encoding: str | None) -> tuple[Entries, str]:
         if not isinstance(document, dict):
             raise FeintError(f'{path}: expected an object such as {{"good": ["fine"]}}')
         return list(document.items()), "JSON"
-    table = read_table(path, text, HEADERS, ragged=True, delimiter=_mark_after_the_word(text))
+    layout = find_header(path, text, HEADERS) or Layout(_mark_after_the_word(text))
+    table = read_table(path, text, layout, HEADERS, ragged=True)
     if not table.rows:
         return [], table.format
     word_column = table.find(("word",)) or table.columns[0]
@@ -79,7 +80,7 @@ def _file_entries(path: Path, encoding: str | None) -> tuple[Entries, str]:
 
 def _mark_after_the_word(text: str) -> str:
     """The delimiter that most lines have first. A later one may just part the replacements in a cell."""
-    marks = [found[0] for line in unquoted_lines(text[:SAMPLE]) if (found := re.search(f"[{DELIMITERS}]", line))]
+    marks = [found[0] for line in opening(text).values() if (found := re.search(f"[{DELIMITERS}]", line))]
     return max("\t;|,", key=marks.count)
 
 

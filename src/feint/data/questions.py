@@ -175,7 +175,7 @@ def flattened(table: Table) -> Table:
             raise FeintError(f"{table.source}: holds no questions")
         return replace(table, rows=rows)
     if table.find((*WRAPPERS, "assert", "_expected", "_expected1")):
-        return replace(table, rows=[Row(row.place, _unwrapped(row.cells)) for row in table.rows])
+        return table.mapped(_unwrapped)
     return table
 
 
@@ -269,7 +269,7 @@ def _column(table: Table, flag: str, chosen: str | None, role: str, taken: Seque
     for rank in ranks:
         if filled := table.filled(rank):
             if rival := next((name for name in filled if table.cells(name) != table.cells(filled[0])), None):
-                raise table.in_doubt(filled[0], rival, f"the {role}", flag)
+                raise FeintError(table.in_doubt(filled[0], rival, f"the {role}", flag))
             return filled[0]
     return table.find(name for rank in ranks for name in rank)
 

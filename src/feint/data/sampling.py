@@ -5,18 +5,19 @@ Only the sampled lines are parsed, by the readers that parse any other file.
 
 import codecs
 import csv
+import heapq
 import os
 import random
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from feint.data import formats
-from feint.data.delimited import HEADER_WITHIN, SAMPLE, commonest_delimiter, find_header
+from feint.data.delimited import HEADER_WITHIN
 from feint.data.examples import ALL_HEADERS, read_table
 from feint.data.tables import LINE_BREAK, MAX_TEXT, Table, decoded, opener, reading, suffix
 from feint.errors import FeintError
@@ -28,7 +29,6 @@ LONGEST_LINE = 16 * MAX_TEXT
 
 
 class _Record(NamedTuple):
-    index_: int
     line: int  # The number of its first line.
     lines: list[str]
 
@@ -48,13 +48,14 @@ def _sample(path: Path, size: int, options: DataOptions) -> Table | None:
     # Latin-1 keeps every byte, so the sample can be decoded as a whole file would be.
     encoding = options.encoding or ("utf-16" if is_wide else None)
     headers = formats.header_names(ALL_HEADERS, options)
+    rng, counter = random.Random(options.seed), count()
     with reading(path), opener(path)(path, "rt", encoding=encoding or "latin-1", newline="") as file:
-        records = _records(path, file, headers)
+        records = zip(_records(path, file, headers, options), counter, strict=False)
         top = list(islice(records, HEADER_WITHIN))  # The header is among these.
-        drawn, total = _reservoir(chain(top, records), size, random.Random(options.seed))
-    if total <= size + HEADER_WITHIN:
+        drawn = heapq.nsmallest(size, chain(top, records), key=lambda _: rng.random())
+    if (total := next(counter)) <= size + HEADER_WITHIN:
         return None
-    kept = sorted({record.index_: record for record in (*top, *drawn)}.values())
+    kept = sorted({index: record for record, index in (*top, *drawn)}.values())
     in_file = [record.line + offset for record in kept for offset in range(len(record.lines))]
     text = "".join(line for record in kept for line in record.lines)
     text = text.removeprefix("\ufeff") if encoding else decoded(path, text.encode("latin-1"))
@@ -66,53 +67,39 @@ def _sample(path: Path, size: int, options: DataOptions) -> Table | None:
         table = formats.text_table(path, text, headers, options)
     except FeintError as error:
         raise FeintError(placed(str(error))) from error
-    index_at = {f"line {record.line}": record.index_ for record in kept}
     rows = [row._replace(place=placed(row.place)) for row in table.rows]
-    above = index_at.get(rows[0].place, 0) if rows else 0  # So many records are the header and what is above it.
-    places = {f"line {record.line}" for record in drawn}
-    rows = [row for row in rows if row.place in places]
+    # So many records are the header and what is above it.
+    above = next((index for record, index in top if rows and f"line {record.line}" == rows[0].place), len(top))
+    numbers = {f"line {record.line}": index - above + 1 for record, index in drawn}
+    rows = [row for row in rows if row.place in numbers]
     note(f"{path}: sampled {len(rows):,} of its {total - above:,} rows")
-    numbers = [index_at[row.place] - above + 1 for row in rows]
-    return replace(table, rows=rows, numbers=numbers, rows_in_file=total - above)
+    return replace(table, rows=rows, numbers=[numbers[row.place] for row in rows], rows_in_file=total - above)
 
 
-def _reservoir(records: Iterator[_Record], size: int, rng: random.Random) -> tuple[list[_Record], int]:
-    """So many of the records, each as likely as any other (Vitter's Algorithm R), and the count of them all."""
-    drawn = list(islice(records, size))
-    total = len(drawn)
-    for record in records:
-        total += 1
-        if (slot := int(rng.random() * total)) < size:
-            drawn[slot] = record
-    return drawn, total
-
-
-def _records(path: Path, file: TextIO, headers: set[str]) -> Iterator[_Record]:
+def _records(path: Path, file: TextIO, headers: set[str], options: DataOptions) -> Iterator[_Record]:
     """The records that hold anything, with a header only once. There are none in a file whose rows are not lines."""
     lines = iter(partial(file.readline, LONGEST_LINE), "")
     opening, length = [], 0
     for line in lines:
         opening.append(line)
-        if (length := length + len(line)) > SAMPLE and opening[1:]:
+        if (length := length + len(line)) > formats.SAMPLE and opening[1:]:
             break
     head = "".join(opening).removeprefix("\ufeff").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
     is_json = formats.is_json(path, head)
     if formats.OPENS_AS_MARKUP.match(head) or head.startswith("```") or (is_json and not formats.is_json_lines(head)):
         return
-    # JSON Lines and plain lines have no delimiter.
-    without_header = (0, commonest_delimiter(path, head) if suffix(path) in (".csv", ".tsv") else "")
-    header_line, delimiter = (0, "") if is_json else find_header(path, head, headers) or without_header
+    layout = None if is_json else formats.layout_of(path, head, headers, options)
+    delimiter, header_line = layout or ("", 0)
     header = LINE_BREAK.split(head)[header_line - 1] if header_line else None
     # A spreadsheet saves its empty rows as empty cells, and may save far more of those than of real rows.
     is_empty = re.compile(rf'(?:[\s{delimiter}]|""(?!"))*+' if delimiter else r"\s*+").fullmatch
     every_line = chain(opening, lines)
-    index, number = 0, 1
+    number = 1
     for group in _quoted(every_line, delimiter) if delimiter else ([line] for line in every_line):
         if len(group[0]) >= LONGEST_LINE:
             raise FeintError(f"{path}, line {number}: is longer than the limit of {LONGEST_LINE:,} characters")
         if not is_empty(group[0]) and (number <= header_line or group[0].rstrip("\r\n") != header):
-            yield _Record(index, number, group)
-            index += 1
+            yield _Record(number, group)
         number += len(group)
 
 

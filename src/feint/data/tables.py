@@ -11,7 +11,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Number
 from pathlib import Path
@@ -44,20 +44,6 @@ class NotText(str):
     """A date or an error in a workbook. It may serve as an id, but it is not a text that anyone wrote."""
 
 
-class ClassName(str):
-    """A label whose data set also numbers it, so that it can be matched to a model's classes either way."""
-
-    number: int
-
-    def __new__(cls, name: str, number: int) -> "ClassName":
-        label = super().__new__(cls, name)
-        label.number = number
-        return label
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ClassName, (str(self), self.number)
-
-
 class Row(NamedTuple):
     """One row's values by column, and its place for messages: "line 7", or "item 3" of a JSON list."""
 
@@ -73,7 +59,7 @@ class Table:
     rows: list[Row]
     has_header: bool = True
     format: str = "a table"  # What it was read from, in words, such as "CSV".
-    first_words_are_labels: bool = False  # Plain lines open with labels, by their looks alone.
+    classes: Mapping[str, list[str]] = field(default_factory=dict)  # By column, where a data set numbers its classes.
     # Where the rows are a sample, these are their numbers in the file, and the count of all its rows.
     numbers: list[int] | None = None
     rows_in_file: int | None = None
@@ -99,6 +85,11 @@ class Table:
                 raise FeintError(f"{self.source}, {row.place}: {error}") from None
         return results
 
+    def mapped(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> "Table":
+        """The same rows, with other cells."""
+        changed = zip(self.rows, self.each(change), strict=True)
+        return replace(self, rows=[Row(row.place, cells) for row, cells in changed])
+
     def filled(self, names: Iterable[str]) -> list[str]:
         """Those of these columns that hold anything."""
         return [name for name in names if name in self.columns and not all(map(is_blank, self.cells(name)))]
@@ -118,9 +109,9 @@ class Table:
         names = [chosen] if column_key(chosen) in self.columns else chosen.split(",")
         return [self.column(flag, name.strip()) for name in names]
 
-    def in_doubt(self, first: str, second: str, content: str, advice: str) -> FeintError:
+    def in_doubt(self, first: str, second: str, content: str, advice: str) -> str:
         """The refusal to choose between two columns."""
-        return FeintError(f"{self.source}: either {first!r} or {second!r} could hold {content}; choose with {advice}")
+        return f"{self.source}: either {first!r} or {second!r} could hold {content}; choose with {advice}"
 
     def unused_columns(self, used: Iterable[str | None]) -> list[str]:
         """The other columns, except those that have neither a name nor any content."""
