@@ -16,16 +16,7 @@ from feint.data.tables import read_text
 from feint.errors import FeintError, needs_extra
 from feint.models import folders, functions, onnx_graphs, scikit_learn
 from feint.models.functions import FunctionClassifier, FunctionReader
-from feint.models.protocols import (
-    Classifier,
-    ClassifierLike,
-    Fallback,
-    Model,
-    ObjectClassifier,
-    Reader,
-    Refittable,
-    Trainable,
-)
+from feint.models.protocols import Classifier, Fallback, Model, Reader, Refittable, Trainable
 from feint.options.checks import per_label, refuse, split_names
 from feint.options.groups import ModelOptions
 from feint.registry import MODELS
@@ -64,7 +55,7 @@ def is_name(model: object) -> bool:
 
 def identify(model: Any, revision: str | None = None) -> Source:
     """The kind of model, and its task if that is known. Whatever is no model is refused."""
-    if isinstance(model, Reader | Classifier | ClassifierLike):
+    if isinstance(model, Reader | Classifier):
         return Source("loaded", READING if isinstance(model, Reader) else CLASSIFICATION)
     if _encoder_and_head(model):
         return Source("headed encoder", CLASSIFICATION)
@@ -166,7 +157,7 @@ def load_classifier(model: Any, options: ModelOptions, data: Dataset | None = No
     pairs = len(fields) == 2
     loaded: Classifier
     if source.kind == "loaded":
-        loaded = model.plain if isinstance(model, Classifier) else ObjectClassifier(model)
+        loaded = model.plain
     elif source.kind == "estimator" and source.file:
         estimator = scikit_learn.load_estimator(source.file, options.allow_pickle)
         loaded = scikit_learn.EstimatorClassifier(estimator, str(model), pairs, checksum(source.file))

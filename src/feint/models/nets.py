@@ -4,7 +4,7 @@ The two nets are those of the LexicalAT paper (Xu et al. 2019), with the sizes o
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -16,7 +16,7 @@ from torch import nn
 from feint.data.lexicons import read_vector_file
 from feint.errors import FeintError
 from feint.models import folders
-from feint.models.protocols import Batch, Floats, Rewrites, Text, Trainable
+from feint.models.protocols import Batch, Floats, Text, Trainable
 from feint.models.torch_modules import (
     by_length,
     device_of,
@@ -352,10 +352,6 @@ class WordClassifier(Trainable):
 
     def encode(self, texts: Sequence[Text]) -> Batch:
         return {"words": padded([self.vocabulary.encode(_joined(text)) for text in texts])}
-
-    def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
-        net_indices = torch.tensor([PAD, UNKNOWN, *map(self.vocabulary.index, words[UNKNOWN + 1 :])])
-        return lambda rewrites: {"words": net_indices[rewrites.words]}
 
     def forward(self, batch: Batch) -> torch.Tensor:
         return self.module(batch["words"][:, :WINDOW].to(device_of(self.module)))

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import scipy
@@ -330,17 +330,6 @@ class Refittable(Classifier):
         """Write the model's files into an existing folder."""
 
 
-class Rewrites(Protocol):
-    """A batch of texts with some words swapped, in two forms. A model takes whichever is cheaper."""
-
-    @property
-    def words(self) -> torch.Tensor:
-        """One row a text, as indices into a word list in which 0 pads."""
-
-    def texts(self) -> list[str]:
-        """The rewritten texts, spelt out."""
-
-
 class Trainable(Classifier):
     """A classifier with weights that Feint can update and save."""
 
@@ -378,13 +367,9 @@ class Trainable(Classifier):
     def pieces(self, word: str) -> list[int]:
         """The rows of `embedding` that spell a word."""
 
-    @abstractmethod
-    def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
-        """A function that encodes rewrites made from this word list."""
-
-    @abstractmethod
     def knows(self, word: str) -> bool:
-        """Whether the model reads this word as anything but its unknown-word token."""
+        """Whether the word needs no vector from `learn_words`. A subword model can spell any."""
+        return True
 
     def learn_words(self, sources: Mapping[str, Sequence[str]]) -> None:
         """Give each new word a vector, made from the known words listed for it. A subword model needs none."""
@@ -467,37 +452,3 @@ def _with_document(answer: Answer, passages: list[Any]) -> Answer:
 def query_for(question: Question) -> Query:
     """The query for a row of the data, with its right span where that is known."""
     return Query(question.text, question.passages, NO_ANSWER if question.answers == () else question.span)
-
-
-@runtime_checkable
-class ClassifierLike(Protocol):
-    """The members by which an object of the user's is taken for a loaded classifier."""
-
-    name: str
-    labels: list[str]
-
-    @property
-    def fingerprint(self) -> str: ...
-
-    def logits(self, texts: Sequence[Any]) -> Floats: ...
-
-
-class ObjectClassifier(Classifier):
-    """Gives such an object the other members of a `Classifier`. It may have `window` and `visible` itself."""
-
-    def __init__(self, wrapped: ClassifierLike) -> None:
-        self.wrapped = wrapped
-        self.name = wrapped.name
-        self.labels = wrapped.labels
-        self.multi_label = getattr(wrapped, "multi_label", False)
-        self.window = getattr(wrapped, "window", None)
-
-    @property
-    def fingerprint(self) -> str:
-        return self._fingerprint_of(self.wrapped.fingerprint)
-
-    def logits(self, texts: Sequence[Any]) -> Floats:
-        return self.wrapped.logits(texts)
-
-    def visible(self, text: Any, side: int = 0) -> int:
-        return getattr(self.wrapped, "visible", super().visible)(text, side)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from feint.fingerprints import digest
 from feint.models.folders import CONFIG
 from feint.models.huggingface import fast_copies, hub
 from feint.models.onnx_graphs import Session
-from feint.models.protocols import Batch, Classifier, FasterCopy, Features, Floats, Rewrites, Runner, Text, Trainable
+from feint.models.protocols import Batch, Classifier, FasterCopy, Features, Floats, Runner, Text, Trainable
 from feint.models.torch_modules import (
     MAX_PADDING,
     TOKEN_BUDGET,
@@ -253,9 +253,6 @@ class TransformerClassifier(TokenClassifier, Trainable):
         features = self.padded(encoded, range(len(texts)), width)
         return {key: torch.from_numpy(value) for key, value in features.items()}
 
-    def rewrite_encoder(self, words: Sequence[str]) -> Callable[[Rewrites], Batch]:
-        return lambda rewrites: self.encode(rewrites.texts())
-
     @property
     def on_cpu(self) -> bool:
         return device_of(self.module).type == "cpu"
@@ -277,9 +274,6 @@ class TransformerClassifier(TokenClassifier, Trainable):
     def pieces(self, word: str) -> list[int]:
         # The space gives the pieces that the word has inside a sentence.
         return self.tokenizer.encode(f" {word}", add_special_tokens=False)
-
-    def knows(self, word: str) -> bool:
-        return self.tokenizer.unk_token_id not in self.pieces(word)
 
 
 class OnnxTransformer(TokenClassifier):
