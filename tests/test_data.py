@@ -10,7 +10,7 @@ from feint.data.labels import match_labels
 from feint.data.metrics import interval, paired_test
 from feint.data.outputs import write_csv, write_rows
 from feint.data.pairs import InvalidPair, Marks
-from feint.data.splits import hold_out, sample
+from feint.data.splits import hold_out, in_turn, sample
 from feint.options.groups import DataOptions
 
 ROWS = [("a café, really", "1"), ('so "dull" today', "0"), ("good fun here", "1")]
@@ -135,6 +135,12 @@ def test_a_sample_of_a_sorted_file_has_both_classes_and_grows_by_adding():
     labels = [(index, index < 500) for index in range(1000)]
     assert {label for _, label in sample(labels, 20, 0)} == {True, False}
     assert set(sample(labels, 20, 0)) < set(sample(labels, 40, 0))
+
+
+def test_groups_take_turns_and_none_is_asked_early():
+    assert "".join(in_turn(["abc", "", "d", "ef"])) == "adebfc"
+    later = iter("bc")
+    assert (next(in_turn(["a", later])), list(later)) == ("a", ["b", "c"])
 
 
 def test_the_held_out_split_is_stratified_and_keeps_duplicates_together():

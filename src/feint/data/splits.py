@@ -1,10 +1,10 @@
 """Parts of the data: seeded samples, held-out rows, and the groups that `--by` makes."""
 
 import random
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import islice
 from typing import TypeVar
 
 from feint.data.examples import Dataset, Example
@@ -27,8 +27,16 @@ def sample(items: Sequence[T], limit: int | None, seed: int) -> list[T]:
 
 
 def in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
-    """The first item of each group, then the second of each, and so on. Any beginning of that treats them alike."""
-    return (item for turn in zip_longest(*groups) for item in turn if item is not None)
+    """The first item of each group, then the second of each, and so on. Any beginning of that treats them alike.
+
+    No group is asked before its turn.
+    """
+    waiting = deque(map(iter, groups))
+    while waiting:
+        group = waiting.popleft()
+        for item in islice(group, 1):
+            waiting.append(group)
+            yield item
 
 
 def text_key(text: str) -> str:
