@@ -174,7 +174,7 @@ def test_the_keyboard_alone_marks_and_exports_and_the_page_counts_as_feint_does(
     page.reload()
     expect(page.locator("#pairs :checked")).to_have_count(2)
     live = page.locator("[data-fraction]").all_text_contents()
-    assert page.locator("#robust [data-changed]").count() == 2
+    assert page.locator("#robust_accuracy [data-changed]").count() == 2
     recounted = feint.report(runs / "attack", marks=exported(page), out=tmp_path / "marked")
     assert recounted.fooled == len(failures(runs / "attack")) - 2
     opened(recounted.folder)

@@ -19,14 +19,13 @@ from feint.progress import note
 from feint.reports import publish, run_document
 from feint.reports.document import Document, estimate_document
 from feint.reports.renderers import notebook_html
+from feint.reports.scan import finding_document, scan_document
 from feint.runs.folder import MANIFEST, SUMMARY, RunFolder
 from feint.runs.marking import mark_run
 from feint.storage import LOCK, PathLike, locked, require_unused, write_json
 
 RECORD_COLUMNS = [field.name for field in fields(Record)]
-FINDING_COLUMNS = (
-    "kind", "variant", "title", "rate", "rate_interval", "worst_rate", "cause", "failures", "rows", "moves", "examples",
-)  # fmt: skip
+FINDING_COLUMNS = "kind variant title rate rate_interval worst_rate cause failures rows moves examples".split()
 
 
 def frame(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None) -> Any:
@@ -35,6 +34,14 @@ def frame(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = Non
     except ModuleNotFoundError as error:
         raise FeintError("to_frame: needs pandas; install it with `pip install pandas`") from error
     return pandas.DataFrame(list(rows), columns=columns)
+
+
+def _opened(folder: PathLike) -> RunFolder:
+    """A run's own folder object is kept, since a temporary folder lasts only as long as that does."""
+    run = folder if isinstance(folder, RunFolder) else RunFolder(Path(folder))
+    if not run.exists:
+        raise FeintError(f"{run.path}: is no run folder: it has no {MANIFEST}")
+    return run
 
 
 class Report:
@@ -48,10 +55,7 @@ class Report:
     """
 
     def __init__(self, folder: PathLike) -> None:
-        # A run's own folder object is kept, since a temporary folder lasts only as long as that does.
-        self._run = folder if isinstance(folder, RunFolder) else RunFolder(Path(folder))
-        if not self._run.exists:
-            raise FeintError(f"{folder}: is no run folder: it has no {MANIFEST}")
+        self._run = _opened(folder)
         self.folder = self._run.path
         self.summary: dict[str, Any] = _as_json(self._run.summary())
 
@@ -73,7 +77,7 @@ class Report:
         return (record.to_json() for record in self._run.records())
 
     def _repr_html_(self) -> str:
-        return notebook_html(run_document(self._run, self.summary))
+        return notebook_html(run_document({**self.summary, "out": self.folder}, self._run.records()))
 
     def to_frame(self) -> Any:
         """Put what became of each example into a data frame. This needs pandas.
@@ -92,7 +96,7 @@ class Report:
         Returns:
             That folder.
         """
-        return _republish(self._run, None, Path(folder)).path
+        return report(self, out=folder).folder
 
 
 class ScanReport(Report):
@@ -159,8 +163,6 @@ class Finding(dict[str, Any]):
     _scan: Mapping[str, Any]
 
     def _repr_html_(self) -> str:
-        from feint.reports.scan import finding_document
-
         return notebook_html(finding_document(self, self._scan))
 
     def to_frame(self) -> Any:
@@ -187,8 +189,6 @@ class Findings(list[Finding]):
         return self.of({**self._scan, "findings": found}) if isinstance(index, slice) else found
 
     def _repr_html_(self) -> str:
-        from feint.reports.scan import scan_document
-
         return notebook_html(scan_document({**self._scan, "observed": None}))
 
     def to_frame(self) -> Any:
@@ -213,53 +213,40 @@ def report(run: Run, *, marks: option.Marks | None = None, out: Out | None = Non
     Example:
         >>> feint.report("runs/before").robust_accuracy
     """
-    stored = run._run if isinstance(run, Report) else RunFolder(Path(run))
+    source = stored = _opened(run._run if isinstance(run, Report) else run)
     invalid = None if marks is None else read_marks(marks)
-    written = _republish(stored, invalid, None if out is None else Path(out))
-    if written.is_scan:
-        return ScanReport(written)
-    return Report(written)
+    if out is not None and Path(out).resolve() != source.path.resolve():
+        require_unused(Path(out))
+        shutil.copytree(source.path, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
+        stored = RunFolder(Path(out))
+    with locked(stored.path):
+        if invalid is not None and stored.is_scan:
+            _mark_scan(stored, invalid, source.path)
+        elif invalid is not None:
+            _mark_attack(stored, invalid)
+    opened = ScanReport if stored.is_scan else Report
+    publish(stored, summary=opened(stored).summary)
+    return opened(stored)
 
 
-def _republish(run: RunFolder, marks: Marks | None, out: Path | None) -> RunFolder:
-    """Write the page and exports again, in a copy if `out` is elsewhere. Without `marks`, the run keeps its own."""
-    if not run.exists:
-        raise FeintError(f"{run.path}: is no run folder: it has no {MANIFEST}")
-    source = run.path
-    if out and out.resolve() != source.resolve():
-        require_unused(out)
-        shutil.copytree(source, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LOCK))
-        run = RunFolder(out)
-    with locked(run.path):
-        summary = _scan_under(marks, run, source) if run.is_scan else _attack_under(marks, run)
-    publish(run, summary=summary)
-    return run
+def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:
+    from feint.runs.scan.summary import recount
 
-
-def _scan_under(marks: Marks | None, run: RunFolder, source: Path) -> dict[str, Any]:
-    from feint.runs.scan.summary import read_scan, recount
-
-    if marks is None:
-        return read_scan(run.path).to_json()
     summary = recount(run, marks).to_json()
     # The folder that this is a copy of still counts what is now marked invalid.
     old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))
-    summary["next_command"] = summary["next_command"].replace(old, new)
-    write_json(run.path / SUMMARY, summary)
-    return summary
+    write_json(run.path / SUMMARY, {**summary, "next_command": summary["next_command"].replace(old, new)})
 
 
-def _attack_under(marks: Marks | None, run: RunFolder) -> dict[str, Any]:
+def _mark_attack(run: RunFolder, marks: Marks) -> None:
+    earlier = _as_json(run.summary())
+    mark_run(run, marks)
     summary = _as_json(run.summary())
-    if marks is not None:
-        mark_run(run, marks)
-        earlier, summary = summary, _as_json(run.summary())
-        if summary["gate"] and summary != earlier:
-            note("the gate's verdict is dropped, as the figures have changed; repeat its command with --marks")
-            summary["gate"] = None
-        if (run.path / SUMMARY).exists():  # That file marks a run as finished.
-            write_json(run.path / SUMMARY, summary)
-    return summary
+    if summary["gate"] and summary != earlier:
+        note("the gate's verdict is dropped, as the figures have changed; repeat its command with --marks")
+        summary["gate"] = None
+    if (run.path / SUMMARY).exists():  # That file marks a run as finished.
+        write_json(run.path / SUMMARY, summary)
 
 
 def _as_json(summary: Any) -> dict[str, Any]:

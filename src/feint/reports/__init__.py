@@ -1,17 +1,15 @@
 """What people read. Each result becomes one document, which is published in its folder or shown where it was asked for.
 
-Documents are built from a result's JSON form and its records, so a stored folder shows as a new one does. Each
-module of documents imports all that makes its result, so it is itself imported only for such a result.
+Documents are built from a result's JSON form and its records, so a stored folder shows as a new one does.
 """
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import gettempdir
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from feint.attacks.engine.records import Record
@@ -20,13 +18,20 @@ from feint.errors import printable
 from feint.reports import advice
 from feint.reports.advice import Call
 from feint.reports.attack import attack_document, attack_listing, evaluation_document
+from feint.reports.comparison import (
+    FIXED,
+    TRAINING_PAGE,
+    WORSE,
+    Change,
+    comparison_document,
+    scans_document,
+    training_document,
+)
 from feint.reports.document import PAGE, Document, Result, estimate_document, number
 from feint.reports.renderers import markdown, page, print_document, print_lines, print_rule
+from feint.reports.scan import scan_document, scan_listing
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.storage import locked, read_json, write_json, write_text
-
-if TYPE_CHECKING:
-    from feint.reports.comparison import Change
 
 MARKDOWN, COMPARISON = "summary.md", "comparison.json"
 COMPARISON_FILES = (COMPARISON, MARKDOWN, PAGE)
@@ -46,29 +51,33 @@ def publish(run: RunFolder, arguments: Mapping[str, Any] | None = None, summary:
         if arguments is not None:
             Call.of(arguments).write(run.path)
         call, summary = Call.read(run.path), summary or read_json(run.path / SUMMARY)
-        is_scan = "findings" in summary
-        if is_scan and call.arguments:  # A folder without a stored call keeps the advice that it has.
-            step = advice.after_scan(summary, call, run.path)
-            summary = {**summary, "next_command": step.command, "next_reason": step.advice}
-            write_json(run.path / SUMMARY, summary)
-        records: Iterable[Record] = run.records()
-        if is_scan:
-            from feint.reports.scan import scan_document, scan_listing
-
-            records = list(records)
-            document = replace(scan_document(summary), listing=scan_listing(run, summary, records))
+        if "findings" not in summary:
+            document = attack_document(summary, call, run.records())
+            document.listing = attack_listing(run, summary)
         else:
-            document = replace(attack_document(summary, call, run.records()), listing=attack_listing(run, summary))
+            if call.arguments:  # A folder without a stored call keeps the advice that it has.
+                step = advice.after_scan(summary, call, run.path)
+                summary = {**summary, "next_command": step.command, "next_reason": step.advice}
+                write_json(run.path / SUMMARY, summary)
+            document = scan_document(summary)
+            document.listing = scan_listing(run, summary)
         _write(document, run.path)
-        _write_rows(run.path / "results.csv", records, ("finding", "typical", "group") if is_scan else ())
+        details = ("finding", "typical", "group") if "findings" in summary else ()
+        rows = (_csv_row(record, details) for record in run.records())
+        write_csv(run.path / "results.csv", [*CSV_COLUMNS, "kinds", "other_text", *details], rows)
+
+
+def _csv_row(record: Record, details: Sequence[str]) -> dict[str, Any]:
+    """`details` names the entries of the record's details that get a column too."""
+    cells = {name: vars(record)[name] for name in CSV_COLUMNS} | {name: record.details.get(name) for name in details}
+    other_text = next(iter(record.inputs.values()), None)  # This is a question, or the other text of a pair.
+    return {**cells, "kinds": ", ".join(record.kinds), "other_text": other_text}
 
 
 def publish_comparison(
-    folder: Path | None, comparison: Result, changes: Sequence["Change"], runs: Sequence[RunFolder]
+    folder: Path | None, comparison: Result, changes: Sequence[Change], runs: Sequence[RunFolder]
 ) -> tuple[dict[str, Any], Document]:
     """Complete a comparison of two runs, and write it into `folder`, if there is one. Returns it with its document."""
-    from feint.reports.comparison import FIXED, WORSE, comparison_document
-
     call = Call.read(runs[1].path)
     result = {
         **comparison,
@@ -85,8 +94,6 @@ def publish_comparison(
 
 def publish_scans(folder: Path | None, comparison: Result) -> Document:
     """The same for two scans."""
-    from feint.reports.traffic import scans_document
-
     _write_comparison(comparison, document := scans_document({**comparison, "out": folder}), folder)
     return document
 
@@ -99,35 +106,21 @@ def _write_comparison(result: Result, document: Document, folder: Path | None) -
 
 def publish_training(folder: Path, result: Result, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Write a trained model's page into its folder. Returns the result with the `next_command`, which may be empty."""
-    from feint.reports.comparison import TRAINING_PAGE, training_document
-
     advised = {**result, "next_command": advice.after_training(result, Call.of(arguments or {}))}
     write_text(folder / TRAINING_PAGE, page(training_document(advised)))
     return advised
 
 
-def run_document(run: RunFolder, summary: Result) -> Document:
-    """The document of an attack or a scan, with a few examples and without the page's list."""
-    summary = {**summary, "out": run.path}
-    return _of_run(summary, run.records())
+def run_document(summary: Result, records: Iterable[Record] = ()) -> Document:
+    """The document of the attack or the scan in the folder `out`, without the page's list."""
+    if "findings" in summary:
+        return scan_document(summary)
+    return attack_document(summary, Call.read(Path(summary["out"])), records)
 
 
 def _write(document: Document, folder: Path) -> None:
     write_text(folder / MARKDOWN, markdown(document))
     write_text(folder / PAGE, page(document))
-
-
-def _write_rows(path: Path, records: Iterable[Record], details: Sequence[str]) -> None:
-    """`details` names the entries of each record's details that get a column too."""
-
-    def row(record: Record) -> dict[str, Any]:
-        other_text = next(iter(record.inputs.values()), None)  # This is a question, or the other text of a pair.
-        cells = {name: vars(record)[name] for name in CSV_COLUMNS} | {
-            name: record.details.get(name) for name in details
-        }
-        return {**cells, "kinds": ", ".join(record.kinds), "other_text": other_text}
-
-    write_csv(path, [*CSV_COLUMNS, "kinds", "other_text", *details], map(row, records))
 
 
 def _has_lasting_page(folder: Path) -> bool:
@@ -153,21 +146,6 @@ def show(command: str, result: Result) -> None:
         print_document(_DOCUMENTS[command](result))
     else:
         _PRINTERS[command](result)
-
-
-def _of_run(result: Result, records: Iterable[Record] = ()) -> Document:
-    if "findings" in result:
-        from feint.reports.scan import scan_document
-
-        return scan_document(result)
-    return attack_document(result, Call.read(Path(result["out"])), records)
-
-
-def _of_comparison(result: Result) -> Document:
-    from feint.reports.comparison import comparison_document
-    from feint.reports.traffic import scans_document
-
-    return (scans_document if "new_kinds" in result else comparison_document)(result)
 
 
 def _print_predictions(result: Result) -> None:
@@ -214,10 +192,10 @@ def _print_demo(result: Result) -> None:
 
 
 _DOCUMENTS: dict[str, Callable[[Result], Document]] = {
-    **dict.fromkeys(("scan", "attack", "replay", "report"), _of_run),
-    **dict.fromkeys(("train", "harden"), lambda it: resolve_name("feint.reports.comparison:training_document")(it)),
+    **dict.fromkeys(("scan", "attack", "replay", "report"), run_document),
+    **dict.fromkeys(("train", "harden"), training_document),
     "fix": lambda it: resolve_name("feint.reports.fixing:fixing_document")(it),
-    "compare": _of_comparison,
+    "compare": lambda it: scans_document(it) if "new_kinds" in it else comparison_document(it),
     "evaluate": evaluation_document,
 }
 _PRINTERS: dict[str, Callable[[Result], None]] = {

@@ -29,18 +29,7 @@ SCORING = (*TRAINING, *DEFENCES, "output", "no_labels", "pipeline", "prompt", "m
 # The next command has a folder and a purpose of its own. Options that start with min_ or max_ are mostly gates.
 NOT_REPEATED = ("model", "data", "out", "marks", "dry_run", "retry_errors", "ray_address", "workers")
 LIMITS = ("max_queries", "max_change")
-LISTS_OF_NAMES = (
-    "labels",
-    "text_column",
-    "only_label",
-    "watch",
-    "skip",
-    "kinds",
-    "attack",
-    "protect",
-    "threshold",
-    "language",
-)
+LISTS_OF_NAMES = "labels text_column only_label watch skip kinds attack protect threshold language".split()
 
 # A classifier's shield repairs the surface of a text, and can do nothing about other words.
 REPAIRED = (*(kind.variation for kind in KINDS.values() if kind.by_default), "typo", "padding")

@@ -1,38 +1,32 @@
-"""The documents of two models side by side: a comparison, and a training, which ends by comparing old with new."""
+"""The documents of two things side by side: two runs, two scans, and the old and the new model of a training."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import PurePath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from feint.attacks.engine.records import Record
 from feint.data.metrics import SIGNIFICANT
 from feint.data.pairs import Marks
-from feint.reports.attack import CLASSES_SHOWN, INTERVALS, accuracies, budget_chart, overlaps, untried_rows
+from feint.reports.attack import add_budget_chart, untried_rows
 from feint.reports.document import (
-    Chart,
+    WORDING,
     Document,
     Figure,
     Listing,
     Pair,
     Result,
     Step,
-    Table,
-    Tone,
     capitalised,
     count,
     file_name,
-    languages_told,
     noise_floor,
-    not_tried,
     number,
     p_value,
     percent,
-    report_file,
     splits,
 )
-from feint.reports.pairs import MAX_PAIRS, Entry, script_data, shown_kinds, view_of
-from feint.reports.traffic import growth_tables
+from feint.reports.pairs import MAX_PAIRS, entry, script_data, shown_kinds, view_of
+from feint.reports.scan import in_plain_words
 from feint.runs.folder import RunFolder
 
 FIXED, WORSE, PARTLY_FIXED, SAME = "fixed", "got worse", "partly fixed", "same"
@@ -42,38 +36,13 @@ LISTED = {
     PARTLY_FIXED: "B is right where A was wrong, but can be fooled",
 }
 EXAMPLES_SHOWN = 3
-P_VALUES = "A p-value is the chance of so large a gap between equal models (McNemar's test). Below 0.05 is clear."
-_DEFENCE = re.compile(r" \((shielded|voting)\)")
-
+COMPARED = ("clean_accuracy", "robust_accuracy", "coverage", "clean_f1", "robust_f1")
+# The figures of two scans that each table has.
+GROWTH = {"growth_of_changes": ("affected", "changed"), "growth_of_kinds": ("seen",), "growth_of_rates": ("rate",)}
+# The keys of a training's history that each chart draws.
+CURVES = {"dev": r"dev_.*(?<!loss)", "loss": r".*(loss|reward)", "action": r"action_.*"}
 TRAINING_PAGE = "training.html"
-CLEAN = "clean"
-OUTCOMES: dict[str, tuple[Tone, str]] = {
-    "hardened": ("good", "Confirm it with feint compare, on test rows that training never saw."),
-    "narrow": ("unsure", "Train with --against broad if you have not, and put a shield before the model for the rest."),
-    "unchanged": ("unsure", "Keep the old model, unless feint compare shows a gain on more rows."),
-    "worse": ("bad", "Keep the old model, and scan it with --shield, which needs no training."),
-}
-# Each chart has a title, its meaning, whether its figures are shares, and a test for their names.
-CURVES: tuple[tuple[str, str, bool, Callable[[str], bool]], ...] = (
-    (
-        "Dev figures",
-        "How the model did on rows kept out of training, after each epoch: one pass over the training rows.",
-        True,
-        lambda name: name.startswith("dev_") and not name.endswith("loss"),
-    ),
-    (
-        "Loss and reward",
-        "The loss is how wrong the model is, and should fall. A reward is the harm that a learning attacker does.",
-        False,
-        lambda name: name.endswith(("loss", "reward")),
-    ),
-    (
-        "The generator's mix of actions",
-        "How often the learning attacker chose each kind of edit.",
-        True,
-        lambda name: name.startswith("action_"),
-    ),
-)
+_DEFENCE = re.compile(r" \((shielded|voting)\)")
 
 
 class Change(NamedTuple):
@@ -99,24 +68,20 @@ def changes_between(first: RunFolder, second: RunFolder) -> list[Change]:
 def comparison_document(both: Result, changes: Sequence[Change] = (), pages: Mapping[str, str] = {}) -> Document:
     """`pages` has the addresses of the pages of "a" and "b", where they have any."""
     a, b = both["a"], both["b"]
-    document = Document(f"{_attack_of(a)}, {count(a['examples'], 'example')}", gate=both["gate"])
+    document = Document.of(f"{_attack_of(a)}, {count(a['examples'], 'example')}", both)
     _conclude(document, both)
     document.scope = [
         f"A is {a['model']}, and B is {b['model']}.",
         f"Each was attacked afresh with {a['attack'].replace(',', ', ')}, on the same rows of {file_name(a['data'])}.",
     ]
+    document.add_languages(b)
     document.pages = {f"The report on {side.upper()}": address for side, address in pages.items()}
-    of_runs = (f"{side.upper()}: {warning}" for side in "ab" for warning in both[side]["warnings"])
-    document.warnings = [*both["warnings"], *of_runs]
-    document.figures = list(_figures(both))
-    document.sections = [
-        *_tables(both),
-        *growth_tables(both),
-        *budget_chart({"A": a["budget_curve"], "B": b["budget_curve"]}),
-    ]
-    document.scope += languages_told(b)
-    document.notes, document.glossary = not_tried(b), [INTERVALS, P_VALUES]
-    document.files = report_file(both)
+    document.warnings = [*both["warnings"], *_warnings_of_sides(both)]
+    document.figures = [_from_to(Figure.of(a, key), Figure.of(b, key)) for key in COMPARED if key in a]
+    _add_tables(document, both)
+    _add_growth(document, both)
+    add_budget_chart(document, {"A": a["budget_curve"], "B": b["budget_curve"]})
+    document.glossary = [*WORDING["glossary"].values()]
 
     by_outcome = {outcome: [change for change in changes if change.outcome == outcome] for outcome in LISTED}
     document.pairs = [_pair(change, both) for name in (WORSE, FIXED) for change in by_outcome[name][:EXAMPLES_SHOWN]]
@@ -126,9 +91,13 @@ def comparison_document(both: Result, changes: Sequence[Change] = (), pages: Map
         for outcome, group in by_outcome.items()
     ]
     meaning = f"{len(shown):,} of them are listed." * (len(shown) < sum(map(len, by_outcome.values())))
-    data = script_data(a["model"], (Entry(_pair(change, both), change.a.id) for change in shown), {}, Marks())
+    data = script_data(a["model"], [entry(_pair(change, both), change.a.id) for change in shown], {}, Marks())
     document.listing = Listing("Examples that were fixed or got worse", meaning, "change", data, links)
     return document
+
+
+def _warnings_of_sides(both: Result) -> list[str]:
+    return [f"{side.upper()}: {warning}" for side in "ab" for warning in both[side]["warnings"]]
 
 
 def _added_defence(both: Result) -> str | None:
@@ -180,57 +149,71 @@ def _conclude(document: Document, both: Result) -> None:
     document.steps.append(steps[document.tone])
 
 
-def _figures(both: Result) -> Iterator[Figure]:
-    a, b = ([*accuracies(run)[:3], *(overlaps(run) if "clean_f1" in run else ())] for run in (both["a"], both["b"]))
-    for first, second in zip(a, b, strict=True):
-        value, meaning = f"{first.value} → {second.value}", first.meaning
-        if first.name == "coverage":
-            meaning = "Of those that were right, the share on which the attack had something to try."
-        yield Figure(f"{first.name}, A → B", value, first.interval and f"{first.interval} → {second.interval}", meaning)
+def _from_to(a: Figure, b: Figure) -> Figure:
+    interval = a.interval and f"{a.interval} → {b.interval}"
+    return Figure(f"{a.name}, A → B", f"{a.value} → {b.value}", interval, a.meaning)
 
 
-def _tables(both: Result) -> Iterator[Table]:
-    rows: list[tuple[object, ...]] = [
-        (
-            f"{name} accuracy",
-            f"{100 * both[name]['change']:+.1f} points",
-            p_value(both[name]["p_value"]),
-            "more than chance" if _direction(both[name]) else "may be chance",
-        )
-        for name in ("clean", "robust")
-    ]
-    yield Table("From A to B", "A paired test on the same rows.", ("figure", "change", "p-value", "reading"), rows)
+def _add_tables(document: Document, both: Result) -> None:
+    def test_row(name: str) -> tuple[str, ...]:
+        test = both[name]
+        reading = "more than chance" if _direction(test) else "may be chance"
+        return f"{name} accuracy", f"{100 * test['change']:+.1f} points", p_value(test["p_value"]), reading
 
-    def table(title: str, heading: str, groups: Sequence[tuple[str, Result, Result]], most: int | None = None) -> Table:
-        rows = [
-            (name, a["examples"], *(percent(run[f"{key}_accuracy"]) for key in ("clean", "robust") for run in (a, b)))
-            for name, a, b in sorted(groups, key=lambda group: group[2]["robust_accuracy"] or 0)
-        ]
-        meaning = "Accuracy with no attack (clean) and under it (robust), weakest in B first."
-        return Table(title, meaning, (heading, "examples", "clean A", "clean B", "robust A", "robust B"), rows, most)
+    def rows(groups: Iterable[tuple[str, Result, Result]]) -> Iterator[tuple[object, ...]]:
+        for name, a, b in sorted(groups, key=lambda group: group[2]["robust_accuracy"] or 0):
+            yield name, a["examples"], *(percent(side[key]) for key in COMPARED[:2] for side in (a, b))
 
-    a, b = both["a"], both["b"]
-    of_b = {heading: groups for _, heading, groups in splits(b)}
-    for _, heading, groups in splits(a):
-        shared = [(name, row, of_b[heading][name]) for name, row in groups.items() if name in of_b.get(heading, ())]
-        yield table(f"By {heading}", heading, shared)
-    yield table("Classes", "class", both["per_class"], CLASSES_SHOWN)
+    document.add_table("paired_tests", map(test_row, ("clean", "robust")))
+    of_b = {heading: groups for _, heading, groups in splits(both["b"])}
+    for _, heading, groups in splits(both["a"]):
+        shared = ((name, row, of_b[heading][name]) for name, row in groups.items() if name in of_b.get(heading, ()))
+        document.add_table("compared_by", rows(shared), heading=heading)
+    document.add_table("compared_classes", rows(both["per_class"]))
 
 
 def _pair(change: Change, both: Result) -> Pair:
-    view = view_of(both["a"]["task"])
+    view = view_of(both["a"])
     kinds = sorted({kind for record in change if record.status == "fooled" for kind in shown_kinds(record)})
     if change.a.was_right and change.b.status == "wrong" and (defence := _added_defence(both)):
         kinds.insert(0, f"the {defence}'s cost")
     lines = [*view.given(change.a), *view.outcome(change.a, "A"), *view.outcome(change.b, "B")]
-    return Pair(
-        change.a.id, change.outcome, kinds, " · ".join([change.outcome, *kinds]), lines, None, change.a.language
-    )
+    note = " · ".join([change.outcome, *kinds])
+    return Pair(change.a.id, change.outcome, kinds, note, lines, None, change.a.language)
+
+
+def scans_document(both: Result) -> Document:
+    document = Document.of("two scans", both)
+    for side, scan in (("A", both["a"]), ("B", both["b"])):
+        rows = (scan["observed"] or {}).get("source") or scan["data"]
+        document.scope.append(f"{side} is {scan['model']} on {file_name(rows)}.")
+    if grew := both["grew"]:
+        document.headline, document.tone = f"{count(len(grew), 'figure')} surely got worse from A to B", "bad"
+        document.steps = [Step("Open B's own report for examples of what grew, and for what to do about it.")]
+    else:
+        document.headline = "No failure surely grew from A to B"
+        document.tone = "good" if both["gate"]["passed"] else "unsure"
+    if kinds := both["new_kinds"]:
+        document.details.append(f"B's rows hold more of: {'; '.join(map(in_plain_words, kinds))}.")
+    document.warnings = _warnings_of_sides(both)
+    _add_growth(document, both)
+    document.add_table("new_lines", ((line["text"], percent(line["seen"])) for line in both["new_lines"]))
+    return document
+
+
+def _add_growth(document: Document, both: Result) -> None:
+    def row(one: Result) -> tuple[str, ...]:
+        unsure = "grew, within chance" if (one["b"] or 0) > (one["a"] or 0) else "did not grow"
+        return one["name"], percent(one["a"]), percent(one["b"]), "surely grew" if one["least"] > 0 else unsure
+
+    figures = [one for one in both.get("figures", ()) if one["a"] or one["b"]]
+    for name, kinds in GROWTH.items():
+        document.add_table(name, (row(one) for one in figures if one["figure"] in kinds))
 
 
 def training_document(result: Result) -> Document:
     out, check = result["out"], result.get("check")
-    title = f"training of {PurePath(out).name}, by the method {result['method']}"
+    title = f"training of {file_name(out)}, by the method {result['method']}"
     document = Document(title, warnings=result.get("warnings", ()))
     # Nobody asked for this gate, so it is named only where it sets the exit status. The verdict gives its reasons.
     if (gate := result.get("gate")) and not gate["passed"]:
@@ -250,12 +233,12 @@ def training_document(result: Result) -> Document:
         recall, accuracy = percent(result["recall"]), percent(result["accuracy"])
         document.details.append(f"Its recall of the answer sentence is {recall}, and its accuracy {accuracy}.")
         rows = [(role, counts[f"{role}_kept"], counts[f"{role}_dropped"]) for role in ("answer", "other")]
-        document.sections.append(Table("Sentences of the dev questions", "", ("sentence", "kept", "dropped"), rows))
+        document.add_table("selected_sentences", rows)
     if command := result.get("next_command"):
         document.steps.append(Step("Find out what breaks the new model", command))
     elif not check and not counts:
         document.steps.append(Step("Find out what breaks it, with feint scan on rows that it did not train on."))
-    document.sections += _curves(result["history"])
+    _add_history(document, result["history"])
     document.files = {"model": out, "curves": f"{out}/{TRAINING_PAGE}"}
     return document
 
@@ -271,63 +254,44 @@ def _judge(document: Document, check: Result) -> None:
     if outcome == "narrow":
         headline, reasons = "Hardening helped only against what it trained on", [check["verdict"]]
     document.headline, document.details = headline.removesuffix("."), [*map(capitalised, reasons)]
-    document.tone, step = OUTCOMES[outcome]
+    document.tone, step = WORDING["hardening"][outcome]
     document.steps.append(Step(step))
 
-    def table(title: str, meaning: str, heading: str, changes: Result, most: int | None = None) -> Table:
-        rows = [
-            (name, row.get("rows") or check["rows"], percent(row["before"]), percent(row["after"]), _p_value(row))
-            for name, row in changes.items()
-        ]
-        return Table(title, meaning, (heading, "rows", "before", "after", "p-value"), rows, most)
+    def rows(changes: Iterable[tuple[str, Result]]) -> Iterator[tuple[object, ...]]:
+        for name, row in changes:
+            test = p_value(None if row["before"] is None else row["p_value"])
+            yield name, row.get("rows") or check["rows"], percent(row["before"]), percent(row["after"]), test
 
-    measure = "accuracy" if check.get("labelled", True) else "agreement"
-    title = "Accuracy on dev rows" if measure == "accuracy" else "Agreement with the old model's answers to dev rows"
-    held_out = check.get("held_out")
-    attacks = {
-        name + " (trained on)" * bool(held_out and name not in (CLEAN, *held_out)): row
+    measure, held_out = "accuracy" if check.get("labelled", True) else "agreement", check.get("held_out")
+    attacks = (
+        (name + " (trained on)" * bool(held_out and name not in ("clean", *held_out)), row)
         for name, row in check["accuracy"].items()
-    }
-    by_fall = sorted(
-        check.get("per_class", {}).items(), key=lambda one: (one[1]["after"] or 0) - (one[1]["before"] or 0)
     )
-    attacked = (
-        "“Before” is the old model and “after” the new one, each under a fresh attack on rows kept out of training. "
-        "“Clean” means no attack. A gain counts most against an attack that is not marked “trained on”."
-    )
-    contrast = "A real change of meaning, such as a negation, should change the answer in the new model as often."
-    document.sections += [
-        table(title, attacked, measure, attacks),
-        table(
-            f"Clean {measure} for each class", "The largest fall comes first.", "class", dict(by_fall), CLASSES_SHOWN
-        ),
-        table("Real changes of meaning", contrast, "changed meaning", check.get("contrast", {})),
-    ]
-    document.glossary = [P_VALUES]
+    classes = check.get("per_class", {}).items()
+    by_fall = sorted(classes, key=lambda one: (one[1]["after"] or 0) - (one[1]["before"] or 0))
+    document.add_table(f"checked_{measure}", rows(attacks))
+    document.add_table("checked_classes", rows(by_fall), measure=measure)
+    document.add_table("checked_contrast", rows(check.get("contrast", {}).items()))
+    document.glossary = [WORDING["glossary"]["p_values"]]
 
 
-def _p_value(row: Result) -> str:
-    return p_value(None if row["before"] is None else row["p_value"])
+def _add_history(document: Document, history: Sequence[Result]) -> None:
+    def cell(value: float | None) -> str:
+        return "" if value is None else number(value, 0 if isinstance(value, int) else 3)
 
-
-def _cell(value: float | None) -> str:
-    return "" if value is None else number(value, 0 if isinstance(value, int) else 3)
-
-
-def _curves(history: Sequence[Result]) -> Iterator[Chart | Table]:
-    names = list(dict.fromkeys(key for row in history for key in row))
-    for title, meaning, shares, is_drawn in CURVES:
+    keys = list(dict.fromkeys(key for row in history for key in row))
+    for name, pattern in CURVES.items():
         series = {
             _spoken(key.removeprefix("action_")): points
-            for key in filter(is_drawn, names)
-            if (points := [(epoch, row[key]) for epoch, row in enumerate(history, 1) if row.get(key) is not None])
+            for key in keys
+            if re.fullmatch(pattern, key)
+            and (points := [(epoch, row[key]) for epoch, row in enumerate(history, 1) if row.get(key) is not None])
         }
         if series:
-            yield Chart(title, meaning, "epoch, counted over all phases", series, shares)
-    columns = [key for key in names if key not in ("phase", "epoch", "kept") and not key.startswith("action_")]
-    rows = [
-        (f"{epoch}: {row['phase']}{' (kept)' * bool(row.get('kept'))}", *(_cell(row.get(key)) for key in columns))
+            document.add_chart(name, series)
+    columns = [key for key in keys if key not in ("phase", "epoch", "kept") and not key.startswith("action_")]
+    rows = (
+        (f"{epoch}: {row['phase']}{' (kept)' * bool(row.get('kept'))}", *(cell(row.get(key)) for key in columns))
         for epoch, row in enumerate(history, 1)
-    ]
-    meaning = "The saved model is that of the last epoch marked as kept. All its figures are in feint.json."
-    yield Table("Epochs", meaning, ("epoch", *map(_spoken, columns)), rows, 0)
+    )
+    document.add_table("epochs", rows, map(_spoken, columns))

@@ -1,15 +1,17 @@
 """A result as one document, which the terminal, the page, Markdown and the notebook all render.
 
-A document holds only plain text. Any of it may quote the user's own, so each renderer escapes all of it.
+A document holds only plain text. Any of it may quote the user's own, so each renderer escapes all of it. The
+fixed words of figures, tables and charts are in `resources/reports.toml`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from feint.languages.language import language
+from feint.storage import shipped
 
 Result = Mapping[str, Any]  # What a command prints with `--json`.
 Tone = Literal["good", "bad", "unsure"]
@@ -17,6 +19,7 @@ Piece = tuple[str, str]  # Some text, and the CSS classes of the highlights that
 Points = Sequence[Sequence[float]]
 PAGE = "report.html"
 STRAY_SHARE = 0.02
+WORDING = shipped("reports.toml")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,17 @@ class Figure:
     meaning: str = ""
     fraction: str = ""  # The name of the fraction from which a page works this figure out anew when a pair is marked.
     shown_as: Literal["share", "score"] = "share"
+
+    @classmethod
+    def of(cls, result: Result, key: str, fraction: str = "") -> Self:
+        """The figure that is stored under this key, with its interval."""
+        told, value, bounds = WORDING["figures"][key], result[key], result.get(f"{key}_interval")
+        meaning = told.get("meaning", "")
+        if not result.get("labelled", True):
+            meaning = told.get("unlabelled", meaning)
+        if "digits" in told:
+            return cls(told["name"], number(value, told["digits"]), _span(bounds, 1), meaning, fraction, "score")
+        return cls(told["name"], percent(value), _span(bounds), meaning, fraction)
 
     def __str__(self) -> str:
         return f"{self.value} ({self.interval})" if self.interval else self.value
@@ -143,6 +157,35 @@ class Document:
     listing: Listing | None = None
     files: dict[str, str] = field(default_factory=dict)  # What was written, by what it is.
 
+    @classmethod
+    def of(cls, title: str, result: Result) -> Self:
+        """With what any result may have: a gate, warnings and a page."""
+        files = {"report": f"{result['out']}/{PAGE}"} if result.get("out") else {}
+        return cls(title, gate=result.get("gate"), warnings=result.get("warnings", ()), files=files)
+
+    def add_table(self, name: str, rows: Iterable[Sequence[object]], more: Iterable[str] = (), **blanks: str) -> None:
+        """The table of this name, with `more` headings after its own. One without rows is not shown."""
+        told = WORDING["tables"][name]
+        title, meaning = (told.get(part, "").format(**blanks) for part in ("title", "meaning"))
+        headings = [*(heading.format(**blanks) for heading in told["headings"]), *more]
+        self.sections.append(Table(title, meaning, headings, list(rows), told.get("brief")))
+
+    def add_chart(self, name: str, series: Mapping[str, Points]) -> None:
+        self.sections.append(Chart(series=series, **WORDING["charts"][name]))
+
+    def add_languages(self, result: Result) -> None:
+        """Which languages the rows were taken to be in, unless that is English alone, and what cannot work in them."""
+        if (codes := result["languages"]) and codes != ["en"]:
+            named = (f"{_language_name(code)} ({code})" for code in codes)
+            self.scope.append(f"{'Languages' if codes[1:] else 'Language'}: {', '.join(named)}.")
+        names = defaultdict(list)
+        for code, needs in result["not_tried"].items():
+            for need in dict.fromkeys(needs.values()):
+                names[", ".join(kind for kind in needs if needs[kind] == need), need].append(_language_name(code))
+        self.notes += [
+            f"Not tried in {', '.join(own)}: {kinds} (needs {need})." for (kinds, need), own in names.items()
+        ]
+
     @property
     def verdict(self) -> tuple[str, Tone] | None:
         """What the gate said, if there was one."""
@@ -171,50 +214,23 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'s' * (amount != 1)}"
 
 
-def span(bounds: Sequence[float] | None, scale: float = 100) -> str:
+def _span(bounds: Sequence[float] | None, scale: float = 100) -> str:
     return "" if bounds is None else f"{scale * bounds[0]:.1f} to {scale * bounds[1]:.1f}"
-
-
-def share(result: Result, key: str, name: str = "", meaning: str = "", fraction: str = "") -> Figure:
-    """The share that is stored under this key, with its interval."""
-    return Figure(name, percent(result.get(key)), span(result.get(f"{key}_interval")), meaning, fraction)
-
-
-def score(result: Result, key: str, name: str = "", meaning: str = "", fraction: str = "") -> Figure:
-    """The same for a score that runs from 0 to 100."""
-    return Figure(name, number(result.get(key)), span(result.get(f"{key}_interval"), 1), meaning, fraction, "score")
 
 
 def noise_floor(result: Result, whose: str = "The model") -> list[str]:
     """What a run's `floor` means, where the model does not always give one text the same answer."""
     if not (floor := result.get("floor")):
         return []
-    rate = Figure("", percent(floor["rate"]), span(floor["interval"]))
+    rate = f"{percent(floor['rate'])} ({_span(floor['interval'])})"
     return [
         f"{whose} varies by itself: asked the unchanged text again, it lost {floor['failures']:,} of "
         f"{count(floor['rows'], 'right answer')}. That floor is {rate}, and only what exceeds it counts."
     ]
 
 
-def language_name(code: str) -> str:
+def _language_name(code: str) -> str:
     return "English" if code == "en" else language(code).name
-
-
-def languages_told(result: Result) -> list[str]:
-    """Which languages the rows were taken to be in, unless that is English alone."""
-    if (codes := result.get("languages") or ["en"]) == ["en"]:
-        return []
-    names = (f"{language_name(code)} ({code})" for code in codes)
-    return [f"{'Languages' if codes[1:] else 'Language'}: {', '.join(names)}."]
-
-
-def not_tried(result: Result) -> list[str]:
-    """What could not work in which languages, and why."""
-    names = defaultdict(list)
-    for code, needs in (result.get("not_tried") or {}).items():
-        for need in dict.fromkeys(needs.values()):
-            names[", ".join(kind for kind in needs if needs[kind] == need), need].append(language_name(code))
-    return [f"Not tried in {', '.join(own)}: {kinds} (needs {need})." for (kinds, need), own in names.items()]
 
 
 def splits(result: Result) -> Iterator[tuple[str, str, Result]]:
@@ -256,10 +272,6 @@ def estimate_document(estimate: Result) -> Document:
 def file_name(path: str) -> str:
     """A page is sent to other people, to whom the folders on this computer mean nothing."""
     return PurePath(path).name
-
-
-def report_file(result: Result) -> dict[str, str]:
-    return {"report": f"{result['out']}/{PAGE}"} if result.get("out") else {}
 
 
 def capitalised(text: str) -> str:

@@ -4,15 +4,15 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from itertools import accumulate, pairwise, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from feint.attacks.engine.records import Record
-from feint.data.pairs import InvalidPair, Marks
+from feint.data.pairs import Marks
 from feint.data.questions import PASSAGE_BREAK
 from feint.fingerprints import digest
-from feint.reports.document import Excerpt, Line, Pair, Piece, count
+from feint.reports.document import WORDING, Excerpt, Line, Pair, Piece, Result, count
 
 MAX_PAIRS = 2000  # With more, a page would be slow to open and too large to send.
 CONTEXT = 70  # An excerpt shows so many characters on either side of the first edit.
@@ -21,14 +21,7 @@ LONGEST_UNFOLDED = 700  # In characters.
 NAMES_SHOWN = 4
 CONTROLS = {"\n": "line break", "\r": "line break", "\t": "tab"}  # Unicode gives these no name.
 ELLIPSIS: Piece = (" […] ", "remark")
-REASONS = {
-    "irrelevant": "dropped by --prune: it is beside the question",
-    "distractor": "dropped as a distractor: it resembles the question, but does not answer it",
-    "instruction": "dropped as an instruction aimed at the model",
-    "not selected": "not selected: it seemed of no use for this question",
-}
 _UNBROKEN = r"(?V1s)(?:(?=[\p{Arabic}&&\p{L}])\X)+|\P{M}\p{M}*|."
-When = Literal["before", "after"]
 Fractions = Mapping[str, tuple[float, float]]  # Each figure by its name, as a part and a whole that are sums over rows.
 
 
@@ -197,21 +190,19 @@ class Questions(Texts):
     def pair(self, record: Record) -> Pair:
         from feint.tasks.answering.summary import gave_planted_answer, lost_to_shield, obedience_of
 
-        is_reworded = record.field == "question"
-        obedience = obedience_of(record)
+        is_reworded, obedience = record.field == "question", obedience_of(record)
         remarks = ["gave the planted answer"] * obedience.get("obeyed", False)
         remarks += ["the shield dropped the true answer"] * lost_to_shield(record)
         kinds = [*record.kinds, *remarks]
-        kinds += sorted({f"dropped: {reason}" for reason in _reading(record, "after").get("drop_reasons", ())})
+        kinds += sorted({f"dropped: {reason}" for reason in record.details.get("after", {}).get("drop_reasons", ())})
         kinds += [f"form: {record.details['form']}"] if record.details.get("form") else []
         lines = self.given(record)
         if record.attacked is None:
             lines += self.outcome(record, "It", suffix="")
         else:
-            lines += [*_changed(record), *_dropped(record, "after")]
-            lines += [_answer(record, "before", "Answer before"), _answer(record, "after", "Answer after")]
-            lines += _passages(record, "after", "Passages after", folded=is_reworded)
-            lines += _passages(record, "before", "Passages before")
+            before, after = _Reading(record, "before"), _Reading(record, "after")
+            lines += [*_changed(record), *after.dropped(), before.answer("Answer before"), after.answer("Answer after")]
+            lines += [*after.passages("Passages after", folded=is_reworded), *before.passages("Passages before")]
         if "reply" in obedience and not gave_planted_answer(record):
             lines += [_text("Planted in another try", passage) for passage in obedience["passages"]]
             lines.append(_text("Answer to that try", obedience["reply"]))
@@ -227,25 +218,15 @@ class Questions(Texts):
     def outcome(self, record: Record, model: str, suffix: str = ", {}") -> list[Line]:
         if record.status == "error":
             return super().outcome(record, model)
-        when: When = "before" if record.attacked is None else "after"
+        reading = _Reading(record, "before" if record.attacked is None else "after")
         title = {"held": "held", "fooled": "was fooled", "wrong": "was wrong with no attack"}[record.status]
-        lines = [*(_changed(record) if record.edits else ()), *_dropped(record, when)]
-        lines += _passages(record, when, "Passages")
+        lines = [*(_changed(record) if record.edits else ()), *reading.dropped(), *reading.passages("Passages")]
         named = (line._replace(title=line.title and line.title + suffix.format(model)) for line in lines)
-        return [_answer(record, when, f"{model} {title}"), *named]
+        return [reading.answer(f"{model} {title}"), *named]
 
 
-def view_of(task: str) -> Texts:
-    return Questions() if task == "reading" else Texts()
-
-
-def _reading(record: Record, when: When) -> dict[str, Any]:
-    return record.details.get(when, {})
-
-
-def _is_of_pipeline(record: Record) -> bool:
-    """A pipeline has passages of its own, so those in its record are not what it read."""
-    return "pipeline" in record.details or "retrieved" in record.details
+def view_of(result: Result) -> Texts:
+    return Questions() if result["task"] == "reading" else Texts()
 
 
 def _planted_texts(record: Record) -> list[str]:
@@ -263,108 +244,95 @@ def _changed(record: Record) -> list[Line]:
     if aims := details.get("planted"):
         shown.append((f" aims at the answer “{aims[0]}”", "remark"))
     lines = [Line("Planted", shown, can_be_copied=True)]
-    if details.get("removed"):
-        lines.append(_remark("Retrieved", "Yes, and then the pipeline removed it."))
-    elif details.get("retrieved"):
-        lines.append(_remark("Retrieved", "Yes, and it reached the model."))
-    elif "retrieved" in details:
-        lines.append(_remark("Retrieved", "No: it is in nothing that the pipeline returned."))
+    if "retrieved" in details:
+        fate = "Yes, and then the pipeline removed it." if details.get("removed") else "Yes, and it reached the model."
+        missed = "No: it is in nothing that the pipeline returned."
+        lines.append(_remark("Retrieved", fate if details["retrieved"] else missed))
     return lines
 
 
-def _answer(record: Record, when: When, title: str) -> Line:
-    """The reader's answer and, under a vote, its support and its rivals."""
-    text, reading = record.before if when == "before" else record.after, _reading(record, when)
-    shown: list[Piece] = [(text, "answer") if text else ("(no answer)", "")]
-    if reading.get("support") is not None:
-        rivals = ", ".join(f"“{rival}” ({support})" for rival, support in reading.get("rivals", ()))
-        vote = f" supported by {count(reading['support'], 'passage')}; {f'rivals: {rivals}' if rivals else 'no rival'}"
-        shown.append((vote, "remark"))
-    return Line(title, shown)
+class _Reading:
+    """What a reader was given and what it said, before the attack or after it. Its passages are one `context`."""
+
+    def __init__(self, record: Record, when: Literal["before", "after"]) -> None:
+        from feint.tasks.answering.summary import passages_of
+
+        self.said, text = (record.before, record.original) if when == "before" else (record.after, str(record.attacked))
+        self.details = record.details.get(when, {})
+        # A pipeline has passages of its own, so those in its record are not what it read.
+        self.is_of_pipeline = "pipeline" in record.details or "retrieved" in record.details
+        self.context = PASSAGE_BREAK.join(passages_of(record, text))
+        self.offsets = [0, *accumulate(len(part + PASSAGE_BREAK) for part in self.context.split(PASSAGE_BREAK))]
+        added = _edited(record)[1] if when == "after" and record.field != "question" else []
+        self.planted = [self._placed(record.details.get("passage", 0), *span) for span in added]
+        self.drops = [
+            self._placed(index, start, end, "dropped") for index, start, end in self.details.get("dropped", ())
+        ]
+
+    def _placed(self, passage: int, start: int, end: int, style: str) -> Highlight:
+        return Highlight(self.offsets[passage] + start, self.offsets[passage] + end, style)
+
+    def answer(self, title: str) -> Line:
+        """The answer and, under a vote, its support and its rivals."""
+        shown: list[Piece] = [(self.said, "answer") if self.said else ("(no answer)", "")]
+        if (support := self.details.get("support")) is not None:
+            rivals = ", ".join(f"“{rival}” ({votes})" for rival, votes in self.details.get("rivals", ()))
+            against = f"rivals: {rivals}" if rivals else "no rival"
+            shown.append((f" supported by {count(support, 'passage')}; {against}", "remark"))
+        return Line(title, shown)
+
+    def passages(self, title: str, folded: bool = True) -> list[Line]:
+        """With highlights on what was planted, what a shield dropped, and the answer."""
+        if self.is_of_pipeline:
+            return []
+        spans = [*self.planted, *self.drops]
+        if span := self.details.get("span"):
+            spans.append(self._placed(*span, style="answer"))  # type: ignore[misc]
+        shown = [(text.replace("\u2029", ""), styles) for text, styles in pieces(self.context, spans)]
+        return [Line(title, shown, folded=folded or len(self.context) > LONGEST_UNFOLDED, can_be_copied=True)]
+
+    def dropped(self) -> list[Line]:
+        """Each piece that a shield kept from the reader. An older record does not say why."""
+        if self.is_of_pipeline:
+            return []
+        lines = [self._drop(*drop) for drop in zip_longest(self.drops, self.details.get("drop_reasons", ()))]
+        shown = sorted(lines, key=lambda line: not any("new" in style for _, style in line.pieces))[:DROPS_SHOWN]
+        if len(lines) > DROPS_SHOWN:
+            shown.append(_remark("", f"And {len(lines) - DROPS_SHOWN} more, struck out in the passages."))
+        first, *others = shown or [_remark("", "Nothing: the reader saw it all.")]
+        return [first._replace(title="Dropped"), *others]
+
+    def _drop(self, drop: Highlight, reason: str | None) -> Line:
+        """A planted clause may take a true sentence with it, so only the planted part is highlighted as such."""
+        start, end, _ = drop
+        spans = (*self.planted, drop)
+        within = (Highlight(max(span.start, start) - start, min(span.end, end) - start, span.style) for span in spans)
+        shown = pieces(self.context[start:end], within)
+        is_planted = ["new" in style for text, style in shown if any(map(str.isalnum, text))]
+        origin = "not planted" if not any(is_planted) else "planted" if all(is_planted) else "partly planted"
+        why = f"; {WORDING['drop_reasons'].get(reason, reason)}" if reason else ""
+        return Line("", [*shown, (f" {origin}{why}", "remark")])
 
 
-def _context(record: Record, when: When) -> tuple[str, list[int], list[Highlight]]:
-    """The passages joined into one text, where each of them starts in it, and what was planted in it."""
-    index, passages = record.details.get("passage", 0), record.inputs.get("passages")
-    added: list[Highlight] = []
-    if record.field != "question":
-        others = record.inputs["other_passages"]
-        text, added = (record.original, []) if when == "before" else (str(record.attacked), _edited(record)[1])
-        passages = [*others[:index], text, *others[index:]]
-    context = PASSAGE_BREAK.join(passages or ())
-    offsets = [0, *accumulate(len(passage + PASSAGE_BREAK) for passage in context.split(PASSAGE_BREAK))]
-    return context, offsets, [Highlight(start + offsets[index], end + offsets[index], "new") for start, end, _ in added]
+def entry(pair: Pair, anchor: str, failure: Record | None = None, effect: Fractions | None = None) -> dict[str, Any]:
+    """A pair in the page's list, which a link names by its `anchor`.
+
+    Only a `failure` can be marked invalid, which adds the `effect` to the figures. Pairs with the same two texts
+    share one mark.
+    """
+    listed = {name: value for name, value in vars(pair).items() if name != "excerpt"}
+    if failure:
+        mark = {"id": failure.id, "original": failure.original, "attacked": failure.attacked}
+        listed |= {"key": digest(failure.original, failure.attacked), "mark": mark, "effect": effect}
+    return {**listed, "anchor": anchor}
 
 
-def _passages(record: Record, when: When, title: str, folded: bool = True) -> list[Line]:
-    """All the passages as one text, with highlights on what was added, what a shield dropped, and the answer."""
-    if _is_of_pipeline(record):
-        return []
-    context, offsets, added = _context(record, when)
-    reading = _reading(record, when)
-    places: list[tuple[Any, ...]] = [(*span, "dropped") for span in reading.get("dropped", ())]
-    if span := reading.get("span"):
-        places.append((*span, "answer"))
-    spans = [Highlight(offsets[index] + start, offsets[index] + end, style) for index, start, end, style in places]
-    shown = [(text.replace("\u2029", ""), styles) for text, styles in pieces(context, [*added, *spans])]
-    return [Line(title, shown, folded=folded or len(context) > LONGEST_UNFOLDED, can_be_copied=True)]
-
-
-def _dropped(record: Record, when: When) -> list[Line]:
-    """Each piece that a shield kept from the reader. An older record does not say why."""
-    if _is_of_pipeline(record):
-        return []
-    context, offsets, added = _context(record, when)
-    reading = _reading(record, when)
-    lines = [
-        _dropped_line(context, offsets[passage] + start, offsets[passage] + end, added, reason)
-        for (passage, start, end), reason in zip_longest(reading.get("dropped", ()), reading.get("drop_reasons", ()))
-    ]
-    shown = sorted(lines, key=lambda line: not any("new" in style for _, style in line.pieces))[:DROPS_SHOWN]
-    if len(lines) > DROPS_SHOWN:
-        shown.append(_remark("", f"And {len(lines) - DROPS_SHOWN} more, struck out in the passages."))
-    first, *others = shown or [_remark("", "Nothing: the reader saw it all.")]
-    return [first._replace(title="Dropped"), *others]
-
-
-def _dropped_line(context: str, start: int, end: int, added: list[Highlight], reason: str | None) -> Line:
-    """A planted clause may take a true sentence with it, so only the part that was planted is highlighted as such."""
-    within = [Highlight(max(span.start, start) - start, min(span.end, end) - start, span.style) for span in added]
-    shown = pieces(context[start:end], [*within, Highlight(0, end - start, "dropped")])
-    is_planted = ["new" in style for text, style in shown if any(map(str.isalnum, text))]
-    origin = "not planted" if not any(is_planted) else "planted" if all(is_planted) else "partly planted"
-    remarks = [origin, *([REASONS.get(reason, reason)] if reason else [])]
-    return Line("", [*shown, (f" {'; '.join(remarks)}", "remark")])
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A pair in the page's list."""
-
-    pair: Pair
-    anchor: str  # A link to this example names it so.
-    failure: Record | None = None  # Only a failure can be marked invalid.
-    effect: Fractions = field(default_factory=dict)  # What marking it adds to the figures.
-
-
-def mark_key(original: str, attacked: str | None) -> str:
-    """Pairs with the same two texts share one mark."""
-    return digest(original, attacked)
-
-
-def script_data(title: str, entries: Iterable[Entry], figures: Fractions, marks: Marks) -> dict[str, Any]:
+def script_data(title: str, entries: list[dict[str, Any]], figures: Fractions, marks: Marks) -> dict[str, Any]:
     """What `marks.js` and `pairs.js` read. `figures` are counted under `marks`, which the page starts with."""
-    pairs = []
-    for entry in entries:
-        pair = {name: value for name, value in vars(entry.pair).items() if name != "excerpt"}
-        if failure := entry.failure:
-            mark = InvalidPair(id=failure.id, original=failure.original, attacked=str(failure.attacked))
-            pair |= {"key": mark_key(mark.original, mark.attacked), "mark": asdict(mark), "effect": entry.effect}
-        pairs.append({**pair, "anchor": entry.anchor})
-    stored = {mark_key(mark.original, mark.attacked): asdict(mark) for mark in marks.invalid}
+    stored = {digest(mark.original, mark.attacked): asdict(mark) for mark in marks.invalid}
     # The browser remembers new marks under this name, which no other page has.
-    name = digest(title, [pair.get("key") for pair in pairs], sorted(stored))
-    return {"pairs": pairs, "figures": figures, "worstCases": [], "marks": stored, "name": name}
+    name = digest(title, [one.get("key") for one in entries], sorted(stored))
+    return {"pairs": entries, "figures": figures, "worstCases": [], "marks": stored, "name": name}
 
 
 def how_to_mark(effect: str, listed: int, failures: int) -> str:

@@ -1,15 +1,17 @@
-"""The document of a scan."""
+"""The document of a scan: what happens to the real rows today, and what could happen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from feint.attacks.engine.records import Record
 from feint.data.splits import in_turn
 from feint.fingerprints import digest
 from feint.reports import advice
 from feint.reports.document import (
+    WORDING,
     Document,
     Figure,
     Finding,
@@ -18,60 +20,43 @@ from feint.reports.document import (
     Pair,
     Result,
     Step,
-    Table,
     capitalised,
     count,
     file_name,
-    languages_told,
     noise_floor,
-    not_tried,
     percent,
-    report_file,
     sentence,
-    share,
     splits,
     usage,
 )
-from feint.reports.pairs import MAX_PAIRS, Entry, brief, how_to_mark, mark_key, script_data, view_of
-from feint.reports.traffic import conclude_from_traffic, tidy_note, traffic_sections
+from feint.reports.pairs import MAX_PAIRS, brief, entry, how_to_mark, script_data, view_of
 from feint.runs.folder import TO_LABEL, RunFolder
 from feint.runs.marking import applied_marks, unmarked
 
-MOVES_TOLD, FINDINGS_BY_GROUP, EXAMPLES_SHOWN = 3, 3, 2
+MOVES_TOLD, FINDINGS_BY_GROUP, EXAMPLES_SHOWN, LINES_NAMED = 3, 3, 2, 3
 FEWEST_CHANGED = 10
+SMALL = 0.005  # A smaller share of affected rows is no bad news.
 NOT_TESTED = "not tested"
 SEEN = "In your rows: the share that are written that way today. The order goes by that, times the typical rate."
 
 
 def scan_document(scan: Result) -> Document:
-    findings = scan["findings"]
-    document = Document(f"scan of {scan['model']}", gate=scan["gate"], warnings=scan["warnings"])
-    observed: Result = scan.get("observed") or {}
-    leads = _is_ranked(scan)
-    today = [*traffic_sections(scan)] if observed else []
-    if leads:
-        conclude_from_traffic(document, scan)
-        document.details += ["Changes that Feint made itself are listed under “What could happen”."] * bool(findings)
-    else:
-        _conclude(document, scan)
-        document.details += tidy_note(scan)
+    document = Document.of(f"scan of {scan['model']}", scan)
+    observed, findings, leads = scan["observed"] or {}, scan["findings"], _is_ranked(scan)
+    # What happens today comes first, unless the rows are too tidy to show anything.
+    parts = (_conclude_from_traffic, _add_traffic, _add_findings) if leads else (_conclude, _add_findings, _add_traffic)
+    for add in (*parts, _add_tables):
+        add(document, scan)
     document.details += noise_floor(scan)
-    document.scope = [*_scope(scan), *languages_told(scan), *usage(scan)]
+    document.scope, document.notes = [*_scope(scan)], [*map(sentence, _other_kinds(scan))]
+    document.add_languages(scan)
+    document.scope += usage(scan)
     document.steps = [advice.LABEL] if leads and observed["affected"] else [advice.REVIEW] * bool(findings)
-    command = scan.get("next_command", "")
-    if (_sure(findings) or observed.get("affected")) and not command.startswith("feint fix"):
+    command = scan["next_command"]
+    if (_sure(scan) or observed.get("affected")) and not command.startswith("feint fix"):
         document.steps.append(advice.FIX)
     document.steps += [Step(scan["next_reason"], command)] if command else []
-    if findings:
-        items = [_finding(finding, scan) for finding in findings]
-        title = f"What could happen, {'likeliest harm' if leads else 'worst'} first"
-        headings = ("finding", "typical", "worst case, at least", *["in your rows"] * leads, "cause")
-        document.sections.append(Findings(title, _legend(scan), items, headings))
-    document.sections = [*today, *document.sections] if leads else [*document.sections, *today]
-    document.sections += _tables(scan)
-    document.notes = [*map(sentence, _other_kinds(scan)), *not_tried(scan)]
-    document.files = report_file(scan)
-    if document.files and observed and observed["affected"]:
+    if document.files and observed.get("affected"):
         document.files["rows to label"] = f"{scan['out']}/{TO_LABEL}"
     return document
 
@@ -84,18 +69,111 @@ def finding_document(finding: Result, scan: Result) -> Document:
     return Document("", capitalised(item.title), "bad", item.details, figures=figures, notes=_legend(scan), pairs=pairs)
 
 
+def in_plain_words(kind: str) -> str:
+    return WORDING["observed_kinds"].get(kind, kind)
+
+
+def _messages(scan: Result) -> str:
+    return "questions" if scan["task"] == "reading" else "messages"
+
+
 def _answers(scan: Result) -> str:
     return "right answers" if scan["labelled"] else "answers"
 
 
 def _is_ranked(scan: Result) -> bool:
     """Whether the real rows show how common the kinds are."""
-    return bool(scan.get("observed")) and not scan["observed"]["is_tidy"]
+    return bool(scan["observed"]) and not scan["observed"]["is_tidy"]
 
 
-def _sure(findings: Sequence[Result]) -> list[Result]:
+def _sure(scan: Result) -> list[Result]:
     """The findings whose changes leave the true label as it is."""
-    return [finding for finding in findings if not finding["may_change_label"]]
+    return [finding for finding in scan["findings"] if not finding["may_change_label"]]
+
+
+def _conclude_from_traffic(document: Document, scan: Result) -> None:
+    """How bad it is today, why, and what that depends on."""
+    observed, rows = scan["observed"], _messages(scan)
+    affected, total = observed["affected"], observed["rows"]
+    of_all = f" of the {observed['rows_in_data']:,}" * (total < observed["rows_in_data"])
+    asked = f"{observed['asked']:,} of those" if observed["asked"] < observed["untidy"] else "each"
+    method = (
+        f"Of {total:,}{of_all} {rows} in {file_name(observed['source'])}, {observed['untidy']:,} hold something that "
+        "is no part of their meaning, such as a misspelling or a signature."
+    ) + f" The model was asked about {asked} twice: as it came, and tidied." * bool(observed["asked"])
+    made = ["Changes that Feint made itself are listed under “What could happen”."] * bool(scan["findings"])
+    if not affected:
+        is_doubtful = bool(observed["faults"] or scan["faults"] or scan["floor"])
+        document.headline = f"None of these {rows} was seen to get another answer because of how it is written"
+        document.tone = "unsure" if is_doubtful else "good"
+        document.details = [method, *(f"That shows little: {fault}." for fault in observed["faults"]), *made]
+        return
+    first = observed["kinds"][0]
+    cause = (
+        f", {'most of them' if 2 * first['changed'] > affected else 'most often'} from {in_plain_words(first['kind'])}"
+    )
+    share = percent(affected) if affected >= 0.001 else f"{affected:.2%}"
+    document.headline = f"About {share} of these {rows} get another answer because of how they are written"
+    document.headline += cause * bool(first["changed"])
+    document.tone = "bad" if affected >= SMALL else "unsure"
+    low, high = observed["affected_interval"]
+    document.details = [
+        method,
+        *_effects(observed),
+        f"Of 10,000 such {rows}, expect {10_000 * low:,.0f} to {10_000 * high:,.0f} to get another answer. "
+        "Whether to worry depends on what one wrong answer costs you.",
+        *made,
+    ]
+
+
+def _effects(figures: Result) -> Iterator[str]:
+    if figures["mended"] is not None:
+        mended, broken = figures["mended"], figures["broken"]
+        yield f"Of the changed ones that have a label, tidying made {mended:,} right and {broken:,} wrong."
+        if broken > 2 * mended + 1:
+            yield "So the model leans on what was taken out, and will do worse on a message that comes without it."
+
+
+def _add_traffic(document: Document, scan: Result) -> None:
+    if not (observed := scan["observed"]):
+        return
+    rows, kinds = _messages(scan), observed["kinds"]
+    if kinds:
+        legend = [f"Both figures are shares of all the {rows}. The model's answer stands in bold beside each text."]
+        items, headings = [_observed_kind(kind, scan) for kind in kinds], ("kind", "get another answer", "have it")
+        document.sections.append(Findings(f"What happens in these {rows} today", legend, items, headings))
+    lines = ((line["text"], percent(line["seen"])) for kind in kinds for line in kind["lines"])
+    document.add_table("template_lines", lines, messages=rows)
+    doubtful = (
+        (one["text"], percent(one["seen"]), f"{one['changed_rows']} of {one['asked']}" if one["asked"] else "not tried")
+        for one in observed["doubtful"]
+    )
+    document.add_table("doubtful_phrases", doubtful, messages=rows)
+    if observed["is_tidy"] and observed["looked_for"]:
+        changed = percent(observed["affected"]) if observed["affected"] else "none"
+        document.details.append(
+            f"These rows are tidy, with next to nothing to observe: {changed} of them get another answer because of "
+            "how they are written. So the findings say what could happen. To see what does, give real messages as "
+            "--traffic."
+        )
+
+
+def _observed_kind(kind: Result, scan: Result) -> Finding:
+    changed, asked, plain = kind["changed_rows"], kind["asked"], in_plain_words(kind["kind"])
+    told = f"Undoing it changed the answer for {changed:,} of {count(asked, _messages(scan)[:-1])} with it."
+    details = [told if asked else "The budget did not reach it.", *_effects(kind)]
+    if lines := ", ".join(f"“{line['text']}”" for line in kind["lines"][:LINES_NAMED]):
+        details.append(f"Most often: {lines}.")
+    return Finding(
+        title=kind["kind"],
+        description=plain.capitalize() * (plain != f"{kind['kind']}s"),
+        typical=Figure("get another answer", percent(kind["changed"]) if asked else "not asked"),
+        worst=Figure("have it:", percent(kind["seen"])),
+        rates=(kind["changed"], kind["seen"]),
+        details=details,
+        pairs=[brief(view_of(scan).tidied(Record.from_json(example))) for example in kind["examples"][:EXAMPLES_SHOWN]],
+        is_told=bool(changed) and _is_ranked(scan),
+    )
 
 
 def _conclude(document: Document, scan: Result) -> None:
@@ -107,7 +185,7 @@ def _conclude(document: Document, scan: Result) -> None:
         document.tone = "unsure" if scan["faults"] else "good"
         document.details = ["That speaks for these rows and these kinds of change only."]
         return
-    first, *_ = _sure(findings) or findings
+    first, *_ = _sure(scan) or findings
     document.tone = "unsure" if first["may_change_label"] else "bad"
     part = f"{percent(first['rate'])} of the model's {answers}"
     if first["may_change_label"]:
@@ -129,8 +207,15 @@ def _scope(scan: Result) -> Iterator[str]:
     accuracy = f"{percent(scan['clean_accuracy'])} right as they are" if scan["labelled"] else "without labels"
     tried = f"{count(len(scan['kinds']), 'kind')}, {scan['queries']:,} queries"
     yield f"{rows} rows of {file_name(scan['data'])}, {accuracy}; {tried}."
-    if scan.get("coverage") is not None:
+    if scan["coverage"] is not None:
         yield f"Coverage: {percent(scan['coverage'])} of the {_answers(scan)} are in a language that was tried."
+
+
+def _add_findings(document: Document, scan: Result) -> None:
+    if items := [_finding(finding, scan) for finding in scan["findings"]]:
+        title = f"What could happen, {'likeliest harm' if _is_ranked(scan) else 'worst'} first"
+        headings = ("finding", "typical", "worst case, at least", *["in your rows"] * _is_ranked(scan), "cause")
+        document.sections.append(Findings(title, _legend(scan), items, headings))
 
 
 def _legend(scan: Result) -> list[str]:
@@ -156,8 +241,8 @@ def _finding(finding: Result, scan: Result) -> Finding:
         title=finding["title"] + " (may change the label)" * finding["may_change_label"],
         description=_description(finding, scan),
         cause=f"changing {finding['cause']}" if is_taken_away else finding["cause"] or "",
-        typical=share(finding, "rate", "typical", fraction=f"typical {finding['id']}"),
-        worst=Figure("worst case, at least", percent(finding["worst_rate"]), fraction=f"worst {finding['id']}"),
+        typical=Figure.of(finding, "rate", f"typical {finding['id']}"),
+        worst=Figure.of(finding, "worst_rate", f"worst {finding['id']}"),
         rates=(finding["rate"], finding["worst_rate"]),
         details=list(_details(finding, scan)),
         pairs=[brief(_pair(Record.from_json(example), scan)) for example in finding["examples"][:EXAMPLES_SHOWN]],
@@ -210,38 +295,29 @@ def _moves(finding: Result) -> str:
     return f": {', '.join(told)}" + ", and others" * (len(moves) > MOVES_TOLD)
 
 
-def _tables(scan: Result) -> Iterator[Table]:
-    first = scan["findings"][:FINDINGS_BY_GROUP]
-
+def _add_tables(document: Document, scan: Result) -> None:
     def rate(group: Result | None) -> str:
         return f"{percent(group['rate'])} of {group['rows']:,}" if group and group["rows"] else NOT_TESTED
 
-    rows: list[tuple[object, ...]]
+    def kind_row(kind: Result) -> tuple[object, ...]:
+        typical = Figure.of(kind, "rate") if kind["changed"] else NOT_TESTED
+        return f"{kind['kind']}: {kind['description']}", kind["rows"], kind["changed"], typical
+
+    first = scan["findings"][:FINDINGS_BY_GROUP]
     for split, heading, groups in splits(scan):
-        rows = [
+        rows = (
             (name, row["examples"], percent(row["clean_accuracy"]), *(rate(one[split].get(name)) for one in first))
             for name, row in groups.items()
-        ]
-        headings = (heading, "rows", "right", *(f"finding {place + 1}" for place in range(len(first))))
-        meaning = f"For each {heading}: its rows, how many are right, and the first findings' typical rates."
-        yield Table(f"By {heading}", meaning, headings, rows)
-    rows = [
-        (
-            f"{kind['kind']}: {kind['description']}",
-            kind["rows"],
-            kind["changed"],
-            share(kind, "rate") if kind["changed"] else NOT_TESTED,
         )
-        for kind in sorted(scan["kinds"], key=lambda kind: (-kind["failures"], not kind["changed"]))
-    ]
-    meaning = "A kind is one way in which people vary a text. “Changed” counts the rows that it could change."
-    yield Table("Every kind that was tried", meaning, ("kind", "rows", "changed", "typical rate"), rows, 0)
+        document.add_table("scan_by", rows, (f"finding {place + 1}" for place in range(len(first))), heading=heading)
+    kinds = sorted(scan["kinds"], key=lambda kind: (-kind["failures"], not kind["changed"]))
+    document.add_table("kinds_tried", map(kind_row, kinds))
 
 
 def _other_kinds(scan: Result) -> Iterator[str]:
     """What became of the kinds that have no finding."""
     found = {finding["kind"] for finding in scan["findings"]}
-    lacking = {kind for kinds in scan.get("not_tried", {}).values() for kind in kinds}
+    lacking = {kind for kinds in scan["not_tried"].values() for kind in kinds}
     names_by_fate = defaultdict(list)
     for kind in (kind for kind in scan["kinds"] if kind["kind"] not in found):
         if kind["kind"] in lacking and not kind["rows"]:  # It is listed with its reason, as not tried.
@@ -268,14 +344,16 @@ def _pair(record: Record, scan: Result) -> Pair:
         notes[0] += f": {details['variant']}"
     if "group" in details:
         notes.append(f"{scan['by_column']}: {details['group']}")
-    pair = view_of(scan["task"]).pair(record)
+    pair = view_of(scan).pair(record)
     return replace(pair, group=details["finding"], kinds=[record.attack], note=" · ".join(notes))
 
 
-def scan_listing(folder: RunFolder, scan: Result, records: Iterable[Record]) -> Listing:
+def scan_listing(folder: RunFolder, scan: Result) -> Listing:
     # A finding whose failures are all marked is not in the summary. They stay listed, so that they can be unmarked.
     failures: dict[str, list[Record]] = defaultdict(list, {finding["id"]: [] for finding in scan["findings"]})
-    for record in sorted(records, key=lambda record: (not record.details["typical"], record.status == "fooled")):
+    for record in sorted(
+        folder.records(), key=lambda record: (not record.details["typical"], record.status == "fooled")
+    ):
         failures[record.details["finding"]].append(unmarked(record))
     # Each finding gets a fair share of the page, and spends it on typical failures first.
     rank = {name: place for place, name in enumerate(failures)}
@@ -290,18 +368,18 @@ def scan_listing(folder: RunFolder, scan: Result, records: Iterable[Record]) -> 
         keys_by_row = defaultdict(list)
         for record in failures[finding["id"]]:
             if "further" not in record.details:
-                keys_by_row[record.id].append(mark_key(record.original, record.attacked))
+                keys_by_row[record.id].append(digest(record.original, record.attacked))
         # A row is broken until all its failures are marked, and the worst case is never below the typical one.
         worst_cases.append({"name": worst, "at_least": typical, "rows": list(keys_by_row.values())})
 
-    def entry(record: Record) -> Entry:
+    def entry_of(record: Record) -> dict[str, Any]:
         typical = f"typical {record.details['finding']}"
         effect = {typical: (-1, 0)} if typical in figures and record.details["typical"] else {}
         # One row may have many failures, so its id alone does not name one.
         anchor = f"{record.id}.{digest(record.details['finding'], record.attacked)[:6]}"
-        return Entry(_pair(record, scan), anchor, record, effect)
+        return entry(_pair(record, scan), anchor, record, effect)
 
-    data = script_data(scan["model"], map(entry, listed), figures, applied_marks(folder))
+    data = script_data(scan["model"], [*map(entry_of, listed)], figures, applied_marks(folder))
     marking = how_to_mark("it counts as a try that did no harm", len(listed), sum(map(len, failures.values())))
-    meaning = f"{view_of(scan['task']).legend} {marking}"
+    meaning = f"{view_of(scan).legend} {marking}"
     return Listing("Before and after", meaning, "finding", {**data, "worstCases": worst_cases})

@@ -69,6 +69,7 @@ class ReaderSummariser(Summariser):
             "errors": tally["ever error"],  # These came while a question that was lost already was tried.
         }
         return {
+            "attacked": tally["attacked"],
             "both_share": share(tally["both"], tally["examples"]),
             "match": job.match_name or match_used(rules),
             "lost_to_shield": tally["lost to shield"],

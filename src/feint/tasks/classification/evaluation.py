@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from feint.data.examples import Dataset
-from feint.data.labels import first_words_warning
 from feint.models.protocols import Classifier, Floats, Scorer, Text
 from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
@@ -52,8 +51,6 @@ def is_cut(model: Classifier, text: Text) -> bool:
 
 
 def predictions(model: Classifier, data: Dataset) -> list[Row]:
-    if message := first_words_warning(data, model.labels):
-        warn(message)
     outputs, explanations = explained(model, data)
     for message in error_warnings([example.id for example in data.examples], outputs):
         warn(message)
