@@ -107,7 +107,7 @@ class ScanReport(Report):
 
         self._run = run
         self.folder = run.path
-        self.summary = read_scan(run.path).to_json()
+        self.summary = read_scan(run.path)
         self.findings = Findings.of(self.summary)
 
     def __repr__(self) -> str:
@@ -232,7 +232,7 @@ def report(run: Run, *, marks: option.Marks | None = None, out: Out | None = Non
 def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:
     from feint.runs.scan.summary import recount
 
-    summary = recount(run, marks).to_json()
+    summary = recount(run, marks)
     # The folder that this is a copy of still counts what is now marked invalid.
     old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))
     write_json(run.path / SUMMARY, {**summary, "next_command": summary["next_command"].replace(old, new)})

@@ -173,9 +173,7 @@ class Classification(Task):
         return len({example.label for example in self.data.examples} - {None}) == 1
 
     def speed_up(self, backend: str) -> str | None:
-        used, self.fast_copy = self.model.on_backend(
-            self.model.choose_backend(backend, len(self.ids)), self.data.inputs
-        )
+        used, self.fast_copy = self.model.on_backend(backend, self.data.inputs)
         if self.fast_copy:
             note(f"searching on {used}; the model itself confirms every success")
         return used
