@@ -13,7 +13,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing, contextmanager, redirect_stderr, suppress
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -62,7 +62,7 @@ class Workers:
                 if work is not self.work:
                     self.stored, self.work = self.store(_packed(work)), work
                 while waiting and len(running) < self.count:
-                    running[self.submit(_do, shards[waiting[0]])] = waiting[0]
+                    running[self.submit(shards[waiting[0]])] = waiting[0]
                     waiting.popleft()
                 for finished in wait(running, return_when=FIRST_COMPLETED).done:
                     yield from finished.result()
@@ -86,9 +86,9 @@ class Workers:
         Path(folder, WORK).write_bytes(packed_work)
         return folder
 
-    def submit(self, do: Callable[..., list[Any]], shard: Sequence[Any]) -> Future[list[Any]]:
+    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
         self.pool = self.pool or _loky().ProcessPoolExecutor(self.count, env=self.environment)
-        return self.pool.submit(do, [self.stored], shard)
+        return self.pool.submit(_do, [self.stored], shard)
 
     def close(self) -> None:
         if self.pool:
@@ -101,13 +101,13 @@ class _Cluster(Workers):
     def __init__(self, count: int, ray: Any, gpus: int) -> None:
         super().__init__(count)
         self.ray, self.death = ray, ray.exceptions.RayError
-        self.task = cache(lambda do: ray.remote(do).options(max_retries=0, num_gpus=gpus))
+        self.task = ray.remote(_do).options(max_retries=0, num_gpus=gpus)
 
     def store(self, packed_work: bytes) -> Any:
         return self.ray.put(packed_work)
 
-    def submit(self, do: Callable[..., list[Any]], shard: Sequence[Any]) -> Future[list[Any]]:
-        return self.task(do).remote([self.stored], shard).future()
+    def submit(self, shard: Sequence[Any]) -> Future[list[Any]]:
+        return self.task.remote([self.stored], shard).future()
 
 
 class _SecondCore(Workers):
@@ -122,11 +122,11 @@ class _SecondCore(Workers):
         yield from work(items[:SHARD_SIZE])  # Any model that the attack loads at its first use is now part of the work.
         shards, self.stored = _shards(items[SHARD_SIZE:], SHARD_SIZE), None
         with suppress(pickle.PicklingError, TypeError, OSError):
-            self.stored = shards[1:] and self.store(_packed_if_pure(work))
+            self.stored = shards[1:] and self.store(_packed_if_pure(partial(_quietly, work)))
         for some in _shards(shards, SHARDS_A_ROUND):
             offers = {}
             with suppress(BrokenExecutor, OSError, AssertionError):  # The last says that a daemon may have no children.
-                offers = {at: self.submit(_do_quietly, some[at]) for at in reversed(range(len(some))) if self.stored}
+                offers = {at: self.submit(some[at]) for at in reversed(range(len(some))) if self.stored}
             for at, shard in enumerate(some):
                 offer = offers.get(at)
                 is_done = offer and not offer.cancel() and offer.done() and not offer.exception()
@@ -210,10 +210,10 @@ def _do(place: list[Any], shard: Sequence[Any]) -> list[Any]:
     return list(_unpacked(*place)(shard))
 
 
-def _do_quietly(place: list[Any], shard: Sequence[Any]) -> list[Any]:
+def _quietly(work: Work, shard: Sequence[Any]) -> list[Any]:
     """A warning belongs in the run's result, so a shard that gives one is left to the first process."""
     with noting_warnings(), redirect_stderr(io.StringIO()):
-        results = _do(place, shard)
+        results = list(work(shard))
         return [] if warnings_so_far() else results
 
 

@@ -2,9 +2,10 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 from feint.attacks.engine.referee import Case
@@ -23,7 +24,7 @@ from feint.runs.scan.kinds import Pairs, choose_kinds, observed_kinds
 from feint.runs.scan.search import search_worst_cases, split, suspects
 from feint.runs.scan.summary import UNCOUNTED, counted, failure_records, uncounted_summary
 from feint.runs.scan.traffic import Observation, shuffled_cases
-from feint.storage import checksum, write_json
+from feint.storage import checksum
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Figures
 from feint.tasks.task import ENDPOINT_BUDGET, Task
@@ -70,6 +71,7 @@ class Scan:
         total = usual + min(usual // 2, self.observation.cost) + for_pairs
         return int(wanted or 0) or max(least, min(total, cap or total))
 
+    @cached_property
     def manifest(self) -> Manifest:
         kinds, traffic = [*self.choice.kinds, *filter(None, [self.pairs])], self.observation.traffic
         settings = {
@@ -79,8 +81,7 @@ class Scan:
         }
         return self.task.manifest(SCAN, settings, self.budget)
 
-    def run(self, experiment: Experiment, show: Callable[[], None]) -> None:
-        """Take every step. `show` is called whenever there are new findings to show."""
+    def run(self, experiment: Experiment, folder: RunFolder) -> None:
         observing = int(OBSERVING * experiment.budget)
         budget = experiment.budget - min(self.observation.cost, observing)
         pair_queries = min(self.pairs.cost, int(PAIRS * budget)) if self.pairs else 0
@@ -94,15 +95,13 @@ class Scan:
         wholes = [InvarianceTest(kind, kind.variants, rows, self.task.options.seed) for kind in self.choice.kinds]
         experiment.tests = experiment.kind_tests = wholes
         experiment.extend(wholes, FIRST_ROWS, int(FIRST_LOOK * budget))
-        _check(experiment)
-        show()
+        self._check_and_show(experiment, folder)
         self.observation.run(experiment, observing)
         if self.pairs:
             self.pairs.score(experiment, min(pair_queries, experiment.left))
         if rows:
             _measure_rates(experiment, budget)
-            _check(experiment)
-            show()
+            self._check_and_show(experiment, folder)
         find_causes(experiment, int(CAUSES * budget))
         if rows:
             search_worst_cases(experiment)
@@ -112,17 +111,26 @@ class Scan:
         _confirm_worst_cases(experiment)
         find_causes(experiment, experiment.left)
 
-    def uncounted(self, experiment: Experiment, manifest: Manifest) -> Figures:
-        summary = uncounted_summary(experiment, manifest, self.options)
+    def _check_and_show(self, experiment: Experiment, folder: RunFolder) -> None:
+        _check(experiment)
+        if not folder.is_finished:
+            folder.write_records(records := failure_records(experiment))
+            findings = counted(self.uncounted(experiment), records)["findings"]
+            told = ["{title} breaks {failures} of {rows}".format(**one) for one in findings if one["failures"]]
+            first = "; ".join(told[:EARLY_FINDINGS]) or "no failure"
+            note(f"so far, after {experiment.spent} of {self.budget} queries: {first}")
+
+    def uncounted(self, experiment: Experiment) -> Figures:
+        summary = uncounted_summary(experiment, self.manifest, self.options)
         faults = [*summary["faults"], *self.choice.faults]
-        warnings = [*manifest.warnings, *faults, *summary["warnings"], *(self.pairs.warnings() if self.pairs else ())]
+        of_pairs = self.pairs.warnings() if self.pairs else ()
         return {
             **summary,
             "observed": self.observation.summary(experiment),
             "skipped_kinds": self.choice.skipped,
             "not_tried": self.choice.not_tried,
             "faults": faults,
-            "warnings": warnings_so_far(*warnings),
+            "warnings": warnings_so_far(*self.manifest.warnings, *faults, *summary["warnings"], *of_pairs),
         }
 
 
@@ -199,29 +207,21 @@ def run_scan(task: Task, options: ScanOptions, attacking: AttackOptions, running
         options = replace(options, train=list(options.train))
     task.ready_for_scan(options.train)
     scan = Scan(task, options, attacking)
-    manifest, is_gated = scan.manifest(), bool(options.given("max_rate", "max_affected"))
-
-    def show_so_far() -> None:
-        if not run.is_finished:
-            run.write_records(records := failure_records(experiment))
-            findings = counted(scan.uncounted(experiment, manifest), records)["findings"]
-            told = ["{title} breaks {failures} of {rows}".format(**one) for one in findings if one["failures"]]
-            first = "; ".join(told[:EARLY_FINDINGS]) or "no failure"
-            note(f"so far, after {experiment.spent} of {scan.budget} queries: {first}")
+    manifest, is_gated = scan.manifest, bool(options.given("max_rate", "max_affected"))
 
     with workers.started(running, task.model) as spread, opened(task, manifest, running, is_gated) as run:
         elapsed, queries = stopwatch(), scan.budget - task.loading_queries
         with run.appending(REPLIES) as append, progress("scan", queries) as advance:
             experiment = Experiment(task, Replies(run, append), queries, spread, advance)
-            scan.run(experiment, show_so_far)
+            scan.run(experiment, run)
         seconds = run.last_command()["seconds"] + elapsed()
         (run.path / SUMMARY).unlink(missing_ok=True)
         run.write_records(failure_records(experiment))
         settle(run, task, manifest, running)
-        uncounted = {**scan.uncounted(experiment, manifest), "seconds": seconds}
+        uncounted = {**scan.uncounted(experiment), "seconds": seconds}
         _export(run, scan.observation.rows_to_label())
-        write_json(run.path / UNCOUNTED, uncounted)
-        write_json(run.path / SUMMARY, counted(uncounted, list(run.records())))
+        run.store(UNCOUNTED, uncounted)
+        run.store(SUMMARY, counted(uncounted, list(run.records())))
     return run
 
 

@@ -22,7 +22,7 @@ from feint.options.groups import ScanOptions
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
-from feint.storage import read_json, write_json
+from feint.storage import read_json
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, Floor, rate
 from feint.text.edits import in_order
@@ -381,5 +381,5 @@ def recount(run: RunFolder, marks: Marks) -> _Stored:
     """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
     summary = read_scan(run.path, marks)
     run.mark(marks)
-    write_json(run.path / SUMMARY, summary)
+    run.store(SUMMARY, summary)
     return summary

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from statistics import fmean
+from statistics import fmean, mode
 from typing import NamedTuple
 
 from feint.languages.language import Language
@@ -23,6 +23,7 @@ FEWEST_WORDS, MOST_WORDS = 3, 12  # Those of a phrase.
 ALONE = 0.02  # A part that is the whole text more often than this is a message,
 REWORDED, ALIKE = 0.25, 0.7  # and so is one that people write so often in another way, with this share of its words.
 ROWS_CHECKED = 5
+PROSE = ("line", "sentence")
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|(?:[^\W\d_{_UNSPACED}]+[\u0900-\u0dff]*)+")  # Indic vowel signs are no `\w`.
@@ -72,33 +73,34 @@ class Templates:
         for whole, text in distinct.items():
             for part in (part for part in self._parts[text] if part.key != whole):
                 holders[part.key].setdefault(text, part)
-        self._least = {
-            form: max(FEWEST_ROWS, len(distinct) * (LEAST_SHARE_IN_A_LINE if is_inside else LEAST_SHARE))
-            for form, is_inside in {"heading": 0, "tag": 0, "line": 0, "sentence": 1, "words": 1}.items()
+        self._forms = {
+            key: mode(part.form for part in rows.values()) for key, rows in holders.items() if len(rows) >= FEWEST_ROWS
         }
+
+        def is_common(key: str, rows: int) -> bool:
+            share = LEAST_SHARE_IN_A_LINE if self._forms[key] in ("sentence", "words") else LEAST_SHARE
+            return rows >= max(FEWEST_ROWS, share * len(distinct))
+
         self._holders = {
-            key: rows
-            for key, rows in holders.items()
-            if len(rows) >= FEWEST_ROWS
-            and len(rows) >= self._least[_usual_form(rows.values())]
-            and fmean(is_remark(*row) for row in list(rows.items())[:ROWS_CHECKED]) < 0.5
+            key: holders[key]
+            for key in self._forms
+            if is_common(key, len(holders[key]))
+            and fmean(is_remark(*row) for row in islice(holders[key].items(), ROWS_CHECKED)) < 0.5
         }
         alone = Counter(map(key_of, texts))
         self._sure = {key for key, rows in self._holders.items() if alone[key] <= ALONE * len(rows)}
         self._sure = set(filter(self._has_a_templates_form, self._sure))
-        self._sure -= self._reworded() if any(map(self._is_prose, self._sure)) else set()
-        self._sure -= {key for key in self._sure if self._leaves_no_message(key)}
+        prose = {key for key in self._sure if self._forms[key] in PROSE}
+        self._sure -= set(self._reworded(prose))
+        # A line that leaves no message behind is the message.
+        self._sure -= {key for key in prose if fmean(self._words_left(text) > 1 for text in self._holders[key]) < 0.5}
         self._chosen = {text: self._choose(text) for text in self._parts}
         rows = Counter(key for text in texts for key in dict.fromkeys(part.key for part in self._chosen[text]))
-        self.recurring = {
-            key: self._described(key, count)
-            for key, count in rows.most_common()
-            if count >= self._least[_usual_form(self._holders[key].values())]
-        }
+        self.recurring = {key: self._described(key, seen) for key, seen in rows.most_common() if is_common(key, seen)}
 
     def _has_a_templates_form(self, key: str) -> bool:
         rows = self._holders[key]
-        form, words = _usual_form(rows.values()), len(_WORD.findall(key))
+        form, words = self._forms[key], len(_WORD.findall(key))
         opens = fmean(part.start == 0 for part in rows.values()) > 0.5
         if form in ("heading", "tag"):
             return form == "heading" or opens or words > 1  # One word deep in a text is as often "TypeError:".
@@ -109,28 +111,20 @@ class Templates:
             return form == "line" and words >= 2 * FEWEST_WORDS and fmean(has_headings) > 0.9
         return words >= FEWEST_WORDS or (words > 0 and "0" in key and not opens)
 
-    def _is_prose(self, key: str) -> bool:
-        return _usual_form(self._holders[key].values()) in ("line", "sentence")
-
-    def _reworded(self) -> set[str]:
-        """The lines and sentences whose words often stand together in others, which do not recur."""
+    def _reworded(self, prose: set[str]) -> Iterator[str]:
+        """Those of the lines and sentences whose words often stand together in others, which do not recur."""
         by_word = defaultdict(list)
-        for text, parts in self._parts.items():
-            for part in (one for one in parts if one.form in ("line", "sentence") and one.key not in self._holders):
+        for text, parts in self._parts.items() if prose else ():
+            for part in (one for one in parts if one.form in PROSE and one.key not in self._holders):
                 if len(words := set(_WORD.findall(part.key))) <= 2 * MOST_WORDS:
                     for word in words:
                         by_word[word].append((text, part.start, part.end))
-        found = set()
-        for key in filter(self._is_prose, self._sure):
+        for key in prose:
             words = set(_WORD.findall(key))
             shared = Counter(place for word in words for place in by_word[word])
             others = {place[0] for place, count in shared.items() if count >= ALIKE * len(words)}
             if len(others - self._holders[key].keys()) > REWORDED * len(self._holders[key]):
-                found.add(key)
-        return found
-
-    def _leaves_no_message(self, key: str) -> bool:
-        return self._is_prose(key) and fmean(self._words_left(text) > 1 for text in self._holders[key]) < 0.5
+                yield key
 
     def _words_left(self, text: str) -> int:
         sure = _apart(part for part in self._parts[text] if part.key in self._sure)
@@ -168,10 +162,6 @@ class Templates:
 
 def key_of(text: str) -> str:
     return line_key(_ID.sub("0", text) if _DIGIT.search(text) else text)
-
-
-def _usual_form(parts: Iterable[Part]) -> str:
-    return Counter(part.form for part in parts).most_common(1)[0][0]
 
 
 def _apart(parts: Iterable[Part]) -> list[Part]:
