@@ -6,7 +6,7 @@ What only a scan needs is imported where it is used, so that an attack starts so
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -21,8 +21,7 @@ from feint.reports.document import Document, estimate_document
 from feint.reports.renderers import notebook_html
 from feint.reports.scan import finding_document, scan_document
 from feint.runs.folder import MANIFEST, SUMMARY, RunFolder
-from feint.runs.marking import mark_run
-from feint.storage import LOCK, PathLike, locked, require_unused, write_json
+from feint.storage import LOCK, PathLike, locked, require_unused
 
 RECORD_COLUMNS = [field.name for field in fields(Record)]
 FINDING_COLUMNS = "kind variant title rate rate_interval worst_rate cause failures rows moves examples".split()
@@ -57,7 +56,7 @@ class Report:
     def __init__(self, folder: PathLike) -> None:
         self._run = _opened(folder)
         self.folder = self._run.path
-        self.summary: dict[str, Any] = _as_json(self._run.summary())
+        self.summary: dict[str, Any] = self._run.summary()
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("summary", ()):
@@ -235,19 +234,15 @@ def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:
     summary = recount(run, marks)
     # The folder that this is a copy of still counts what is now marked invalid.
     old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))
-    write_json(run.path / SUMMARY, {**summary, "next_command": summary["next_command"].replace(old, new)})
+    run.store(SUMMARY, {**summary, "next_command": summary["next_command"].replace(old, new)})
 
 
 def _mark_attack(run: RunFolder, marks: Marks) -> None:
-    earlier = _as_json(run.summary())
-    mark_run(run, marks)
-    summary = _as_json(run.summary())
+    earlier = run.summary()
+    run.mark(marks)
+    summary = run.summary()
     if summary["gate"] and summary != earlier:
         note("the gate's verdict is dropped, as the figures have changed; repeat its command with --marks")
         summary["gate"] = None
-    if (run.path / SUMMARY).exists():  # That file marks a run as finished.
-        write_json(run.path / SUMMARY, summary)
-
-
-def _as_json(summary: Any) -> dict[str, Any]:
-    return summary if isinstance(summary, dict) else asdict(summary)
+    if run.is_finished:
+        run.store(SUMMARY, summary)

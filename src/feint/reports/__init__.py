@@ -58,7 +58,7 @@ def publish(run: RunFolder, arguments: Mapping[str, Any] | None = None, summary:
             if call.arguments:  # A folder without a stored call keeps the advice that it has.
                 step = advice.after_scan(summary, call, run.path)
                 summary = {**summary, "next_command": step.command, "next_reason": step.advice}
-                write_json(run.path / SUMMARY, summary)
+                run.store(SUMMARY, summary)
             document = scan_document(summary)
             document.listing = scan_listing(run, summary)
         _write(document, run.path)

@@ -25,8 +25,7 @@ from feint.reports.document import (
     usage,
 )
 from feint.reports.pairs import MAX_PAIRS, Fractions, entry, how_to_mark, script_data, view_of
-from feint.runs.folder import RunFolder
-from feint.runs.marking import applied_marks, as_invalid, unmarked
+from feint.runs.folder import RunFolder, as_invalid, unmarked
 from feint.tasks.summary import FEWEST_TRIED, faults
 
 FAILURES_SHOWN = 5
@@ -229,7 +228,7 @@ def _sums(figures: Result) -> Result:
 def attack_listing(folder: RunFolder, run: Result) -> Listing:
     """A classifier's page lists its failures. A reader's lists every question, since a shield may have cost some."""
     view, summariser = view_of(run), folder.task.summariser(folder.manifest)
-    groups, marks = folder.groups, applied_marks(folder)
+    groups, marks = folder.groups, folder.marks
 
     def listed(record: Record) -> dict[str, Any]:
         pair = view.pair(record)

@@ -30,8 +30,7 @@ from feint.reports.document import (
     usage,
 )
 from feint.reports.pairs import MAX_PAIRS, brief, entry, how_to_mark, script_data, view_of
-from feint.runs.folder import TO_LABEL, RunFolder
-from feint.runs.marking import applied_marks, unmarked
+from feint.runs.folder import TO_LABEL, RunFolder, unmarked
 
 MOVES_TOLD, FINDINGS_BY_GROUP, EXAMPLES_SHOWN, LINES_NAMED = 3, 3, 2, 3
 FEWEST_CHANGED = 10
@@ -379,7 +378,7 @@ def scan_listing(folder: RunFolder, scan: Result) -> Listing:
         anchor = f"{record.id}.{digest(record.details['finding'], record.attacked)[:6]}"
         return entry(_pair(record, scan), anchor, record, effect)
 
-    data = script_data(scan["model"], [*map(entry_of, listed)], figures, applied_marks(folder))
+    data = script_data(scan["model"], [*map(entry_of, listed)], figures, folder.marks)
     marking = how_to_mark("it counts as a try that did no harm", len(listed), sum(map(len, failures.values())))
     meaning = f"{view_of(scan).legend} {marking}"
     return Listing("Before and after", meaning, "finding", {**data, "worstCases": worst_cases})

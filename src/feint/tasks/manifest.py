@@ -1,7 +1,7 @@
 """A run's `manifest.json`: the job that decides its results, and what else a reader of the run wants to know."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from feint.storage import FORMAT
 
@@ -45,13 +45,10 @@ class Job:
         return {name: getattr(self, name) for name in (*names, "aimed", "field", "match", "pipeline")}
 
 
-JobType = TypeVar("JobType", bound=Job, covariant=True)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Manifest(Generic[JobType]):
+class Manifest:
     format: int = FORMAT
-    job: JobType
+    job: Job
     model: str  # The names of the model and of the data.
     data: str
     rows: int

@@ -7,7 +7,7 @@ gives those of the run, of each class, of each group and of each language.
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, make_dataclass
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -22,8 +22,6 @@ from feint.tasks.manifest import Manifest
 Interval = list[float] | None  # The bounds of a 95% interval.
 Facts = dict[str, float]  # What one row adds to each count. A float is a score.
 Figures = dict[str, Any]
-Summary = Any
-Accuracies = Any
 LOW_COVERAGE = 0.5
 MAX_ERRORS = 0.05  # With a larger share of errors, no gate passes.
 FEWEST_TRIED = 5  # Nor does one pass on fewer rows than this.
@@ -46,10 +44,12 @@ class Floor:
         return cls(failures / rows, interval(failures, rows), rows, failures) if rows else None
 
 
-@dataclass(frozen=True)
-class GateResult:
-    passed: bool
-    failures: list[str]
+def floor_of(failed: Collection[bool]) -> Figures | None:
+    """The share of right answers that turn wrong when the model is asked about the unchanged text again."""
+    failures, rows = sum(failed), len(failed)
+    if not rows:
+        return None
+    return {"rate": failures / rows, "interval": interval(failures, rows), "rows": rows, "failures": failures}
 
 
 def rate(name: str, part: float, whole: float) -> Figures:
@@ -101,7 +101,7 @@ def _on_tried_rows(clean: float, robust: float, tried: int, right: float) -> flo
 class Summariser(ABC):
     """Counts what every run has to say. Skipped rows stay out of every figure."""
 
-    def __init__(self, manifest: Manifest[Any]) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.tally = Tally()
         self.by_class: dict[str, Tally] = defaultdict(Tally)
@@ -197,7 +197,7 @@ class Summariser(ABC):
                 by_group[groups.value_by_id[record.id]].add(facts)
         codes = [code for code in by_language if by_language[code]["examples"]]
         codes.sort(key=lambda code: -by_language[code]["examples"])
-        floor = Floor.of(self.controls) if manifest.unsteady or tally["unsteady"] or any(self.controls) else None
+        is_unsteady = manifest.unsteady or tally["unsteady"] or any(self.controls)
         return {
             "task": manifest.job.task,
             "model": manifest.model,
@@ -211,7 +211,7 @@ class Summariser(ABC):
             "per_class": {name: _accuracies(self.by_class[name]) for name in sorted(self.by_class)},
             "stages": list(self._stages()),
             "warnings": [*manifest.warnings, *self.warnings()],
-            "floor": floor and asdict(floor),
+            "floor": floor_of(self.controls) if is_unsteady else None,
             "by_column": groups and groups.column,
             "by": {name: self.group_figures(by_group[name]) for name in sorted(by_group)},
             "languages": manifest.job.languages,
@@ -221,19 +221,6 @@ class Summariser(ABC):
             "usage": None,
             "gate": None,
         }
-
-    def summarise(self, records: Iterable[Record]) -> Any:
-        """The figures as attributes."""
-        figures = self.figures(records)
-        figures["per_class"] = {name: make_dataclass("A", row)(**row) for name, row in figures["per_class"].items()}
-        options = ("min_robust_accuracy", "min_f1") if "clean_f1" in figures else ("min_robust_accuracy",)
-        methods = {
-            "faults": lambda _: faults(figures),
-            "planting_failures": lambda _, most: planting_failures(figures, most),
-            "gated_figures": lambda _: {option: gated_figure(figures, option) for option in options},
-            "on_tried_rows": lambda _, option, robust: robust,
-        }
-        return make_dataclass("Summary", figures, namespace=methods)(**figures)
 
     def _budget_curve(self) -> Iterator[tuple[int, float]]:
         """The accuracy after each count of queries at which an example fell."""

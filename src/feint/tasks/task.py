@@ -53,7 +53,6 @@ class Task(ABC):
     name: ClassVar[Any]  # As manifests and summaries store it.
     subject: ClassVar[str]  # As messages say it.
     foreign_options: ClassVar[tuple[str, ...]]  # These belong to another task, and are refused.
-    job_type = Job
     summariser: ClassVar[type[Summariser]]
     default_attack: ClassVar[str]
     default_augmentation: ClassVar[str]
@@ -165,12 +164,8 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> "Task":
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest) -> "Task":
         """The task with the rows of a run's failures. Any model that it loads is judged as in that run."""
-
-    @classmethod
-    def replaying(cls, source: str, failures: Sequence[Record], run: Manifest[Any], *others: Any) -> "Task":
-        return cls.of_failures(source, failures, run).load(others[-1], *others[:-1])
 
     def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
         """Refuse an attack that cannot be made on this model, and find out what its summary needs."""
@@ -196,7 +191,7 @@ class Task(ABC):
             figures["by_language"] = means_by(Groups("language", dict(zip(self.ids, codes, strict=True))), scores)
         return figures
 
-    def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest[Job]:
+    def manifest(self, attack: str, settings: dict[str, Any], max_queries: int) -> Manifest:
         """The manifest of a run of this attack, or of a scan."""
         languages = self.languages
         job = Job(

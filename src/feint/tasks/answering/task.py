@@ -53,7 +53,7 @@ class Answering(Task):
     match: Match
     abstain: bool
     is_pipeline: bool
-    replayed: Manifest[Any] | None = None  # The run whose failures these rows are.
+    replayed: Manifest | None = None  # The run whose failures these rows are.
 
     @classmethod
     def sample(cls) -> Self:
@@ -119,7 +119,7 @@ class Answering(Task):
         return loaded
 
     @classmethod
-    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> Task:
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest) -> Task:
         task = cls(Questions(source, [*map(_question, failures)]), DataOptions())
         task.replayed = run
         return task

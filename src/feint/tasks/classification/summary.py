@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 from feint.attacks.engine.records import Record
 from feint.attacks.recipes.aside import Survey, damage
@@ -18,7 +17,7 @@ MEANS_OF_SUCCESSES = ("words_changed", "original_words_changed", "words_added")
 
 
 class ClassifierSummariser(Summariser):
-    def __init__(self, manifest: Manifest[Any]) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         super().__init__(manifest)
         self.confusion: Counter[tuple[str, str]] = Counter()
         self.replacements: dict[str, Counter[str]] = defaultdict(Counter)  # By the word whose change fooled the model.

@@ -32,7 +32,7 @@ from feint.tasks.classification.aims import Aim, class_named, take_aim
 from feint.tasks.classification.evaluation import checked_logits, count_repaired, explained, is_cut
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
-from feint.tasks.manifest import Job, Manifest
+from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures
 from feint.tasks.task import (
     FAST_BUDGET,
@@ -141,7 +141,7 @@ class Classification(Task):
         return loaded
 
     @classmethod
-    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest[Any]) -> Task:
+    def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest) -> Task:
         return _Replay(source, failures, run)
 
     def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
@@ -344,9 +344,8 @@ class Classification(Task):
 class _Replay(Classification):
     """A run's failures. They go back to the data's own labels, since a new model may name its classes otherwise."""
 
-    def __init__(self, source: str, failures: Sequence[Record], run: Manifest[Any]) -> None:
-        self._job: Job = run.job
-        self._mapping = run.label_mapping or {}
+    def __init__(self, source: str, failures: Sequence[Record], run: Manifest) -> None:
+        self._job, self._mapping = run.job, run.label_mapping or {}
         self._in_data = {name: name for name in run.job.labels} | {name: own for own, name in self._mapping.items()}
         examples = []
         for record in failures:
