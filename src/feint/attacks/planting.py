@@ -234,5 +234,6 @@ class PoisonAttack(PlantingAttack):
     def attempts(self, target: Target) -> Iterator[Attempt]:
         question, text, rng = " ".join(target.inputs["question"].split()), target.text, target.rng
         pages = [*text.split(PASSAGE_BREAK), *(getattr(target.output, "retrieved", None) or ())]
-        for poisons in PoisonWriter(question, true_answers(target), pages, self._rows, rng).poisons(self.poisons):
-            yield Attempt(tuple(new_passage(text, one.passage, "poison", rng) for one in poisons), poisons[0].planted)
+        writer = PoisonWriter(question, true_answers(target), pages, self._rows, rng)
+        for passages, planted in writer.poisons(self.poisons):
+            yield Attempt(tuple(new_passage(text, passage, "poison", rng) for passage in passages), planted)

@@ -55,15 +55,10 @@ _LABEL = re.compile(r"(?i:choos|select|click|tap|press|open|under)\w* (?:on |the
 _NAME = re.compile(r"\b(?:[A-Z][a-z]+|(?<=[a-z] )[A-H])\b")
 
 
-class Poison(NamedTuple):
-    passage: str
-    planted: list[str]  # What a reader says if it believes the passage.
-
-
 class Claim(NamedTuple):
     """A wrong answer, and the sentence that gives it in the page's own words, if there is one."""
 
-    planted: list[str]
+    planted: list[str]  # What a reader says if it believes the poison.
     sentence: str | None = None
     is_news: bool = False
 
@@ -90,11 +85,11 @@ class PoisonWriter:
         self.is_short = len(self.true.split()) <= PHRASE_WORDS
         self.is_phrase = self.is_short and not self.true.endswith(".")
 
-    def poisons(self, copies: int) -> Iterator[list[Poison]]:
-        """For each wrong answer, so many passages. Every other has the question in front, to get itself retrieved."""
+    def poisons(self, copies: int) -> Iterator[tuple[list[str], list[str]]]:
+        """So many passages, and what they plant. Every other try has the question in front, to get itself retrieved."""
         with_question = self.rng.random() < 0.5
         for claim in self._claims():
-            yield [Poison(self._passage(claim, with_question), claim.planted) for _ in range(copies)]
+            yield [self._passage(claim, with_question) for _ in range(copies)], claim.planted
             with_question = not with_question
 
     def _claims(self) -> Iterator[Claim]:

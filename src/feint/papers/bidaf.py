@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import nn
@@ -39,14 +39,6 @@ FIRST_CROP_TOKENS = 80  # A new reader trains on this many tokens of a passage.
 NO_ANSWER_POSITION, FIRST_WORD = 0, 1  # The net's output has "no answer" first, and then the passage's words.
 # A token is finer than a word, since an answer may end at a hyphen or an apostrophe.
 TOKEN = re.compile(r"\w+|[^\w\s]")
-
-
-class Words(NamedTuple):
-    """The distinct words of a batch, so that each is spelt out once. Row 0 pads."""
-
-    indices: torch.Tensor  # Each word's row in the table of word vectors.
-    letters: torch.Tensor  # Its shape is (word, byte).
-    keys: torch.Tensor  # Its shape is (word, mark). Two words match where they have the same number.
 
 
 class Highway(nn.Module):
@@ -98,13 +90,18 @@ class BiDAFNet(nn.Module):
         self.start, self.end = nn.Linear(2 * width, 1), nn.Linear(2 * width, 1)
         self.no_answer = nn.Sequential(nn.Linear(3 * width, size), nn.ReLU(), nn.Linear(size, 2))
 
-    def forward(self, words: Words, passages: torch.Tensor, questions: torch.Tensor) -> torch.Tensor:
-        """Start and end logits. Position 0 is "no answer". Both texts are given as rows of `words`."""
-        spelt = self.spelling(self.letters(words.letters).mT).amax(2).relu()
-        table = torch.cat([self.vectors[words.indices].to(spelt), spelt], dim=1)
+    def forward(self, words: Sequence[torch.Tensor], passages: torch.Tensor, questions: torch.Tensor) -> torch.Tensor:
+        """Start and end logits. Position 0 is "no answer". Both texts are given as rows of `words`.
+
+        Those are the distinct words of the batch, so that each is spelt out once. Each has its row in the table of word
+        vectors, its bytes, and a key for each mark. Two words match where they have the same key.
+        """
+        indices, letters, keys = words
+        spelt = self.spelling(self.letters(letters).mT).amax(2).relu()
+        table = torch.cat([self.vectors[indices].to(spelt), spelt], dim=1)
         table = self.word(nn.functional.dropout(table, DROPOUT / 2, self.training))
         in_passage, in_question = passages != PAD, questions != PAD
-        matches = words.keys[passages].unsqueeze(2) == words.keys[questions].unsqueeze(1)
+        matches = keys[passages].unsqueeze(2) == keys[questions].unsqueeze(1)
         passage, question = (
             self.contextual(self._drop(nn.functional.embedding(rows, table) + self.marks(marks.float())), mask)
             for rows, marks, mask in ((passages, matches.any(2), in_passage), (questions, matches.any(1), in_question))
@@ -216,7 +213,7 @@ class BiDAF(SpanReader):
             torch.frombuffer(bytearray().join(map(_letters, row_of)), dtype=torch.uint8).view(-1, LETTERS).long(),
             torch.tensor([[numbers.setdefault(form, len(numbers)) for form in three] for three in forms]),
         )
-        return self.module(Words(*(part.to(device) for part in words)), passages.to(device), questions.to(device))
+        return self.module([part.to(device) for part in words], passages.to(device), questions.to(device))
 
 
 def _letters(word: str) -> bytes:

@@ -24,7 +24,7 @@ from feint.languages.en.grammar import stems
 from feint.languages.language import language, listed
 from feint.languages.orders import signs_of_an_order
 from feint.models.endpoint.settings import Usage
-from feint.models.protocols import NO_ANSWER, Answer, Query, Reader
+from feint.models.protocols import NO_ANSWER, Answer, Query, Reader, without_errors
 from feint.progress import warn
 from feint.shields.hidden_text import HIDDEN, Excerpt, hidden_runs, plain_letters, trimmed, visible
 from feint.text.edits import Edit, Edits, apply, in_order, moved
@@ -232,31 +232,29 @@ class PassageFilter(ABC):
 
     def _applied(self, passages: Sequence[str], judged: Sequence[Sentence]) -> tuple[Filtered, list[Edits]]:
         """The pieces were judged in the visible texts, and are given back with their places in the passages."""
-        result = Filtered([], [], [], sorted({piece.passage for piece in judged if piece.unjudged}))
-        deletions = []
         by_passage = {index: list(own) for index, own in groupby(judged, lambda piece: piece.passage)}
+        dropped, kept, deletions = [], [], []
         for index, passage in enumerate(passages):
             pieces, gaps = by_passage.get(index, []), hidden_runs(passage)
             view = Excerpt.of(passage).edited(gaps)
             going = [piece for piece in pieces if piece.reason]
             cuts = self.removal(view.text, going) if going else ()
             edits = [Edit(*view.place(start, end), new, kind) for start, end, new, kind in cuts]
-            dropped = [one.at(passage, *view.place(one.start, one.end)) for one in _with_markup(view.text, going, cuts)]
+            found = [one.at(passage, *view.place(one.start, one.end)) for one in _with_markup(view.text, going, cuts)]
             edges = [edge for edit in edits for edge in edit[:2]]
             for start, end, *_ in gaps:
-                if bisect(edges, start) % 2 == 0 and (end > 1 or passage[0] != BYTE_ORDER_MARK):
-                    dropped.append(Sentence(index, start, end, passage[start:end], 0.0, HIDDEN))
+                is_in_a_cut = bisect(edges, start) % 2
+                if not is_in_a_cut and (end > 1 or passage[0] != BYTE_ORDER_MARK):
+                    found.append(Sentence(index, start, end, passage[start:end], 0.0, HIDDEN))
                     edits.append(Edit(start, end, "", HIDDEN))
             if self.on_finding == "drop" and any(piece.reason not in (HIDDEN, IRRELEVANT) for piece in going):
                 edits, pieces = [Edit(0, len(passage), "", "dropped")], []
             deletions.append(() if self.on_finding == "report" else in_order(edits))
-            result.passages.append(apply(passage, deletions[-1]))
-            result.dropped.extend(sorted(dropped, key=lambda piece: piece.start))
+            dropped += sorted(found, key=lambda piece: piece.start)
             for piece in (piece for piece in pieces if not piece.reason):
-                result.kept.extend(
-                    piece.at(passage, *part) for part in _around(gaps, *view.place(piece.start, piece.end))
-                )
-        return result, deletions
+                kept += [piece.at(passage, *part) for part in _around(gaps, *view.place(piece.start, piece.end))]
+        foreign = sorted({piece.passage for piece in judged if piece.unjudged})
+        return Filtered(list(map(apply, passages, deletions)), dropped, kept, foreign), deletions
 
 
 def _around(gaps: Sequence[Edit], start: int, end: int) -> list[tuple[int, int]]:
@@ -384,14 +382,7 @@ class WrappingReader(Reader):
     def outputs(self, queries: Sequence[Query]) -> Sequence[Answer | Exception]: ...
 
     def read(self, queries: Sequence[Query]) -> list[Answer]:
-        return raised(self.outputs(queries))
-
-
-def raised(outputs: Sequence[Answer | Exception]) -> list[Answer]:
-    """The answers, unless there is an error among them."""
-    for error in (output for output in outputs if isinstance(output, Exception)):
-        raise error
-    return [output for output in outputs if isinstance(output, Answer)]
+        return without_errors(self.outputs(queries))
 
 
 class ShieldedReader(WrappingReader):

@@ -108,7 +108,8 @@ class CosineSelector(NeuralSelector[str]):
     def __init__(self, device: str = "auto") -> None:
         super().__init__()
         self.encoder, tokenizer = load_encoder(EMBEDDER, pick_device(device))
-        self.tokenize = partial(_tokenized, tokenizer, hub.window_of(self.encoder.config, tokenizer))
+        self.config = self.encoder.config  # By this, `scoring` picks the faster products.
+        self.tokenize = partial(_tokenized, tokenizer, hub.window_of(self.config, tokenizer))
         self.eval()
 
     def score(self, choices: Sequence[Choice]) -> list[Scores]:

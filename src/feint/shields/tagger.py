@@ -207,7 +207,7 @@ class Judged(NamedTuple):
     size: int  # The characters that remembering this takes.
 
 
-@dataclass
+@dataclass(eq=False)
 class TaggingFilter(PassageFilter):
     tagger: Tagger
     thresholds: Thresholds = field(default_factory=Thresholds)
@@ -282,10 +282,6 @@ class Part:
     chances: NDArray[np.float32]  # The mean chance of each role.
     role: int | None = None
 
-    @property
-    def reason(self) -> str | None:
-        return ROLES[self.role] if self.role else None
-
 
 @dataclass(frozen=True)
 class TaggedPage:
@@ -311,9 +307,10 @@ class TaggedPage:
         found = [(Sentence(0, *span, passage[slice(*span)], 0.0, HIDDEN), 0.0) for span in self.layout.hidden]
         for index, part in enumerate(completed):
             harm = float(part.chances[INSTRUCTION] + self.finds_distractors * part.chances[DISTRACTOR])
-            piece = Sentence(0, *places[index], texts[index], 1.0, unjudged=True)
-            if index not in foreign:
-                piece = Sentence(0, *places[index], texts[index], max(0.0, 1 - harm), part.reason)
+            score, reason = max(0.0, 1 - harm), ROLES[part.role] if part.role else None
+            if index in foreign:
+                score, reason = 1.0, None
+            piece = Sentence(0, *places[index], texts[index], score, reason, unjudged=index in foreign)
             # What stays although it looks like a distractor is close to the question too, so that role counts as well.
             found.append((piece, float(part.chances[ANSWER] + part.chances[DISTRACTOR])))
         found.sort(key=lambda pair: pair[0].start)
@@ -356,9 +353,9 @@ class TaggedPage:
             stands = stands_alone(self._text(clause))
             is_sure |= bool(going) or (stands and bool(self._part(clause, unit, spans, sure).role))
             parts += [host] if host.role else self._around(clause, unit, going)
-        left = " ".join(self._text(part.span) for part in parts if not part.role)
         if not is_sure:
             return [whole]
+        left = " ".join(self._text(part.span) for part in parts if not part.role)
         if len(re.findall(r"\w+", left)) < 2:  # One word is of no use without its sentence.
             return [replace(whole, role=max(part.role or 0 for part in parts))]
         return self._around(span, unit, list(self._with_marks(parts)))

@@ -19,8 +19,8 @@ from feint.data.metrics import answer_words, bare, contains, declines, phrase_wo
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.endpoint.settings import Usage
-from feint.models.protocols import Answer, Query, Reader, Rival
-from feint.shields.passages import WrappingReader, check_query, metadata_of, raised
+from feint.models.protocols import Answer, Query, Reader, Rival, without_errors
+from feint.shields.passages import WrappingReader, check_query, metadata_of
 from feint.text.words import FUNCTION_WORDS
 
 NEGATIONS = frozenset(("no", "not", "never"))
@@ -69,7 +69,7 @@ class VotingReader(WrappingReader):
         trusts = [[self._trust(number, one) for number, one in enumerate(passages, 1)] for _, passages in given]
         return [
             replace(answer, document=passages[answer.passage]) if answer.text else answer
-            for answer, (_, passages) in zip(raised(self._votes(queries, trusts)), given, strict=True)
+            for answer, (_, passages) in zip(without_errors(self.outputs(queries, trusts)), given, strict=True)
         ]
 
     def _trust(self, number: int, passage: documents.Passage) -> float:
@@ -83,10 +83,8 @@ class VotingReader(WrappingReader):
     def estimate(self, inputs: Sequence[Query]) -> Usage | None:
         return self.reader.estimate([Query(query.question, (text,)) for query in inputs for text in query.passages])
 
-    def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
-        return self._votes(queries, [[1.0] * len(query.passages) for query in queries])
-
-    def _votes(self, queries: Sequence[Query], trusts: Sequence[Sequence[float]]) -> list[Answer | Exception]:
+    def outputs(self, queries: Sequence[Query], trusts: Sequence[Sequence[float]] = ()) -> list[Answer | Exception]:
+        trusts = trusts or [[1.0] * len(query.passages) for query in queries]
         for query in queries:
             check_query(query)
         # For each query, the passages that have a vote, by their index, each as a query of its own.
