@@ -45,6 +45,8 @@ DOCUMENTS, DOCUMENT_WORDS, MAIN_SHARE = 4, 280, 0.7
 VECTOR_SPEED, HIGHEST_VECTOR_RATE = 75.0, 1.5e-3
 REMEMBERED_ROWS = 20_000  # The candidate edits of so many rows are looked up only once.
 
+Varied = list[tuple[int, str]]  # Texts, each with the place in the batch of the row that it was made from.
+
 
 @dataclass
 class Tuning:
@@ -78,6 +80,28 @@ class SearchMethod(VariationMethod):
         return SearchTraining(model, train, dev, schedule, self.curriculum, self.strength, self.aim)
 
 
+class Candidates(NamedTuple):
+    """A text's candidate edits, ready to be ranked by a gradient."""
+
+    edits: list[Edits]
+    table: torch.Tensor  # For each of them, the positions that it changes and its new word pieces.
+    max_edits: int
+    rewrites: list[Edits]  # Whole rewrites, from the user's own function.
+
+    def worst(self, effects: torch.Tensor) -> Edits:
+        """The most harmful edits, one a word, by each one's effect on the text's margin."""
+        effects = effects * (torch.rand(len(effects)) < OPEN_SHARE)
+        positions = self.table[:, 0].tolist()
+        chosen: dict[int, Edits] = {}
+        for index in effects.argsort(stable=True)[: int((effects < 0).sum())].tolist():
+            edits = self.edits[index]
+            if positions[index] not in chosen and not any(overlap(other, edits) for other in chosen.values()):
+                chosen[positions[index]] = edits
+                if len(chosen) == self.max_edits:
+                    break
+        return joined(chosen.values())
+
+
 class SearchTraining(PlainTraining):
     def __init__(
         self,
@@ -102,7 +126,8 @@ class SearchTraining(PlainTraining):
             model.embedding.sparse = True  # Otherwise each pass of a step fills a gradient as large as the table.
             vector_rate = {model.embedding.weight: min(VECTOR_SPEED * schedule.learning_rate, HIGHEST_VECTOR_RATE)}
             self.optimizers["classifier"] = adam(model.module, schedule.learning_rate, vector_rate)
-        self.ranker = EditRanker(model, train, curriculum)
+        self.estimator, self.pieces = SwapEstimator(model, train.side), lru_cache(200_000)(model.pieces)
+        self.candidates = lru_cache(REMEMBERED_ROWS)(self._candidates)
         self.phases = [Phase("search", schedule.epochs, schedule.patience, decay=True)]
 
     def step(self, phase: str, rows: list[int], update: Update) -> Figures:
@@ -113,15 +138,11 @@ class SearchTraining(PlainTraining):
             losses["loss"] = losses["loss"] + tuning.document_weight * self._document_loss(rng)
 
         # Rows of every class get what honest users write, or a signature would become a sign of one class.
-        edited = self._attacked(rows, logits, vectors, rng) + self._drawn(
-            rows, self.curriculum.styles, STYLE_SHARE, 1, rng
-        )
-        with_remarks = self._drawn(rows, self.curriculum.remarks, REMARK_SHARE, tuning.tries, rng)
+        edited = self._attacked(rows, logits, vectors, rng)
+        edited += self._drawn(rows, self.curriculum.styles, STYLE_SHARE, 1, rng)
+        asides = self._drawn(rows, self.curriculum.remarks, REMARK_SHARE, tuning.tries, rng)
         total = losses["loss"]
-        for name, weight, varied in (
-            ("edited", tuning.edited_weight, edited),
-            ("aside", tuning.aside_weight, with_remarks),
-        ):
+        for name, weight, varied in (("edited", tuning.edited_weight, edited), ("aside", tuning.aside_weight, asides)):
             if varied:
                 places = [place for place, _ in varied]
                 outputs = self._forward([rows[place] for place in places], [text for _, text in varied])
@@ -130,24 +151,31 @@ class SearchTraining(PlainTraining):
         update("classifier", total)
         return {name: loss.item() for name, loss in losses.items()}
 
-    def _attacked(
-        self, rows: list[int], logits: torch.Tensor, vectors: torch.Tensor, rng: random.Random
-    ) -> list[tuple[int, str]]:
-        """What an attacker would make of the rows that are aimed at, each with its place in the batch."""
-        aimed = [place for place, row in enumerate(rows) if self.is_aimed_at[row]]
-        offered = {place: self.ranker.candidates(rows[place]) for place in aimed}
+    def _attacked(self, rows: list[int], logits: torch.Tensor, vectors: torch.Tensor, rng: random.Random) -> Varied:
+        """What an attacker would make of the rows that are aimed at."""
+        aimed = {place: self.candidates(row) for place, row in enumerate(rows) if self.is_aimed_at[row]}
         # A gradient at one word cannot rank whole rewrites, so each step draws one.
-        chosen = [(place, rng.choice(offered[place].rewrites)) for place in aimed if offered[place].rewrites]
-        if any(candidates.edits for candidates in offered.values()):
-            margins = self.targets.margins(logits.float(), rows)
+        chosen = [(place, rng.choice(own.rewrites)) for place, own in aimed.items() if own.rewrites]
+        if any(own.edits for own in aimed.values()):
+            margins, places = self.targets.margins(logits.float(), rows), list(aimed)
             (gradient,) = torch.autograd.grad(margins.sum(), vectors, retain_graph=True)
-            worst = self.ranker.worst([rows[place] for place in aimed], gradient[aimed], vectors[aimed])
-            chosen += zip(aimed, map(joined, worst), strict=True)
+            effects = self.estimator.changes(gradient[places], vectors[places], [own.table for own in aimed.values()])
+            chosen += zip(places, map(Candidates.worst, aimed.values(), effects), strict=True)
         return [(place, apply(self.texts[rows[place]], edits)) for place, edits in chosen]
 
-    def _drawn(
-        self, rows: list[int], draws: Draws, share: float, tries: int, rng: random.Random
-    ) -> list[tuple[int, str]]:
+    def _candidates(self, row: int) -> Candidates:
+        text, visible = self.texts[row], self.model.visible(self.inputs[row], self.data.side)
+        offered = self.curriculum.searched_edits(self.curriculum.target(text, visible))
+        swaps = [edits for edits in offered if changes_a_word(edits)]
+        if self.model.reads_whole_words:  # An attacker can also use any word that the net does not know.
+            spans = dict.fromkeys((edit.start, edit.end) for *_, edit in swaps if edit.kind == "synonym")
+            swaps += [(Edit(*span, UNKNOWN_WORD, "unknown"),) for span in spans]
+        words = changed_words(text, [edits[-1] for edits in swaps])
+        table = self.estimator.prepare(self.inputs[row], words, self.pieces)
+        max_edits = max(1, int(CHANGE * count_words(text[:visible])))
+        return Candidates(swaps, table, max_edits, [edits for edits in offered if not changes_a_word(edits)])
+
+    def _drawn(self, rows: list[int], draws: Draws, share: float, tries: int, rng: random.Random) -> Varied:
         """For this share of the places in the batch, the most harmful of so many draws."""
         places = rng.sample(range(len(rows)), max(1, round(share * len(rows)))) if draws.kinds else []
         repeated = [rows[place] for place in places for _ in range(tries)]
@@ -173,57 +201,6 @@ class SearchTraining(PlainTraining):
         """The logits of these rows, with these texts in the place of their own."""
         inputs = [self.data.model_input(self.data.examples[row], text) for row, text in zip(rows, texts, strict=True)]
         return self.model.forward(self.model.encode(inputs))
-
-
-class RankableEdits(NamedTuple):
-    """A text's candidate edits, ready to be ranked by a gradient."""
-
-    edits: list[Edits]
-    table: torch.Tensor  # For each of them, the positions that it changes and its new word pieces.
-    max_edits: int
-    rewrites: list[Edits]  # Whole rewrites, from the user's own function.
-
-
-class EditRanker:
-    """Finds a text's candidate edits, and the most harmful of them by the gradient at the word vectors."""
-
-    def __init__(self, model: Trainable, data: Dataset, curriculum: Curriculum) -> None:
-        self.model = model
-        self.data = data
-        self.curriculum = curriculum
-        self.estimator = SwapEstimator(model, data.side)
-        self.candidates = lru_cache(REMEMBERED_ROWS)(self._candidates)
-        self.pieces = lru_cache(200_000)(model.pieces)
-
-    def _candidates(self, row: int) -> RankableEdits:
-        example = self.data.examples[row]
-        text, model_input = example.text, self.data.model_input(example, example.text)
-        visible = self.model.visible(model_input, self.data.side)
-        offered = self.curriculum.searched_edits(self.curriculum.target(text, visible))
-        swaps = [edits for edits in offered if changes_a_word(edits)]
-        if self.model.reads_whole_words:  # An attacker can also use any word that the net does not know.
-            spans = dict.fromkeys((edit.start, edit.end) for *_, edit in swaps if edit.kind == "synonym")
-            swaps += [(Edit(*span, UNKNOWN_WORD, "unknown"),) for span in spans]
-        table = self.estimator.prepare(model_input, changed_words(text, [edits[-1] for edits in swaps]), self.pieces)
-        max_edits = max(1, int(CHANGE * count_words(text[:visible])))
-        return RankableEdits(swaps, table, max_edits, [edits for edits in offered if not changes_a_word(edits)])
-
-    def worst(self, rows: list[int], gradient: torch.Tensor, vectors: torch.Tensor) -> list[list[Edits]]:
-        """For each row, its most harmful edits, one a word and the worst first. The gradient is that of the margins."""
-        effects = self.estimator.changes(gradient, vectors, [self.candidates(row).table for row in rows])
-        return [self._worst_of(self.candidates(row), effect) for row, effect in zip(rows, effects, strict=True)]
-
-    def _worst_of(self, candidates: RankableEdits, effects: torch.Tensor) -> list[Edits]:
-        effects = effects * (torch.rand(len(effects)) < OPEN_SHARE)
-        positions = candidates.table[:, 0].tolist()
-        chosen: dict[int, Edits] = {}
-        for index in effects.argsort(stable=True)[: int((effects < 0).sum())].tolist():
-            edits = candidates.edits[index]
-            if positions[index] not in chosen and not any(overlap(other, edits) for other in chosen.values()):
-                chosen[positions[index]] = edits
-                if len(chosen) == candidates.max_edits:
-                    break
-        return list(chosen.values())
 
 
 def _length(text: str) -> int:

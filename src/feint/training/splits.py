@@ -67,9 +67,8 @@ class Splits:
         if self.has_labels:
             self.model = load(_with_listed_labels(train, classes))
 
-        model = (
-            self.model if needs_labels else self.model.deployed
-        )  # In a hardening, rows may carry a fallback's label.
+        # In a hardening, rows may carry the fallback's label.
+        model = self.model if needs_labels else self.model.deployed
         train, mapping = matched_rows(train, model)
         self.train = learnable(train, self.model)
         if dev and self.is_labelled:
@@ -85,10 +84,9 @@ class Splits:
         self.is_unseen = bool(dev) or self.model.fresh or _was_kept_from(request.model, self.dev)
         self.recipe = {"model": self.model.fingerprint, "checksum": self.model.checksum, "labels": self.model.labels}
         self.recipe |= {"data": self.train.fingerprint, "dev": self.dev.fingerprint, "dev_is_unseen": self.is_unseen}
-        if (languages := request.languages.all) != (ENGLISH,):
-            self.recipe["languages"] = [
-                digest(one.code, one.own_pack) if one.own_pack else one.code for one in languages
-            ]
+        if request.languages.all != (ENGLISH,):
+            packs = [digest(one.code, one.own_pack) if one.own_pack else one.code for one in request.languages.all]
+            self.recipe["languages"] = packs
         if not needs_labels:
             self.aim = TrainingAim(request.goal, model, self.mapping)
             self.contrast = request.contrast and self._matched_contrast(request.contrast)
@@ -179,7 +177,7 @@ def matched_rows(data: Dataset, model: Classifier, also: Iterable[str] = ()) -> 
     data.require_single_labels()
     if unclassed := next((example for example in data.examples if example.no_class_applies), None):
         raise FeintError(f"{data.source}, {unclassed.place}: has no label set, but {model.name} always gives one")
-    return match_labels(data, model.labels, also)
+    return match_labels(data, model.labels, also, model.ordered)
 
 
 def as_many_as(count: int, rows: Sequence[Example]) -> int:
