@@ -184,9 +184,6 @@ class Classifier(Model):
         """This model as it is read under `--threshold`, on rows that may have several labels."""
         return self
 
-    def choose_backend(self, wanted: str, rows: int) -> str:
-        return wanted
-
     def on_backend(self, backend: str, texts: Sequence[Text]) -> tuple[str | None, FasterCopy | None]:
         """The back end that searches on these texts run on under `--backend`, and the faster copy there, if any."""
         if backend not in ("auto", "torch"):
