@@ -70,9 +70,13 @@ class Call:
 
     def command(self, name: str, passed_on: Iterable[str] = SCORING, data: str = "data", **more: object) -> str:
         """The command of this name on the same model, with the argument named by `data` as its rows."""
-        inputs = [str(self.arguments.get(argument, _placeholder(argument))) for argument in ("model", data)]
-        options = {option: self.arguments[option] for option in passed_on if self.has(option)}
-        return _command(name, inputs, options | {option: value for option, value in more.items() if value})
+        words = ["feint", name, *(self.arguments.get(key, _placeholder(key)) for key in ("model", data))]
+        options: dict[str, object] = {option: self.arguments[option] for option in passed_on if self.has(option)}
+        for option, value in (options | {option: value for option, value in more.items() if value}).items():
+            words += (
+                [flag(option if value else f"no_{option}")] if isinstance(value, bool) else [flag(option), str(value)]
+            )
+        return shlex.join(map(str, words))
 
     def again(self, name: str, **more: object) -> str:
         """The same command with these options too, into a new folder and without its gates."""
@@ -94,13 +98,6 @@ def _spelt(name: str, value: Any) -> str | bool:
 
 def _placeholder(name: str) -> str:
     return "TRAINING_DATA" if name == "train" else name.upper()
-
-
-def _command(name: str, inputs: Iterable[str], options: Mapping[str, object]) -> str:
-    words = ["feint", name, *inputs]
-    for option, value in options.items():
-        words += [flag(option if value else f"no_{option}")] if isinstance(value, bool) else [flag(option), str(value)]
-    return shlex.join(words)
 
 
 def _unused(stem: str) -> str:
@@ -149,11 +146,10 @@ def after_attack(run: Result, call: Call, is_doubtful: bool) -> list[Step]:
     scan = Step("See how often ordinary users would meet such failures, and why", call.command("scan"))
     if defence := _defence(call, run, run["attack"], "attack"):
         return [REVIEW, scan, defence]
-    if run["task"] == "reading" and not any(kind in run["attack"] for kind in PLANTED):
-        return [REVIEW, scan]
-    if run["task"] == "reading":
-        return [REVIEW, Step("No defence stops everything, so limit who can write passages."), scan]
-    return [REVIEW, FIX, scan]
+    if run["task"] != "reading":
+        return [REVIEW, FIX, scan]
+    limit = Step("No defence stops everything, so limit who can write passages.")
+    return [REVIEW, limit, scan] if any(kind in run["attack"] for kind in PLANTED) else [REVIEW, scan]
 
 
 def after_scan(scan: Result, call: Call, folder: Path) -> Step:
@@ -173,9 +169,7 @@ def after_scan(scan: Result, call: Call, folder: Path) -> Step:
     defence = _defence(call, scan, [*today, *kinds][0], "scan")
     if defence and defence.command:
         return defence
-    from feint.runs.scan.templates import TEMPLATE
-
-    kind = next((one for one in kinds if one not in (TEMPLATE, "pairs")), None)
+    kind = next((one for one in kinds if one not in ("template", "pairs")), None)
     if kind is None or (scan["task"] == "reading" and kind not in PLANTED):
         return attack
     # The user's own kind is found again only under its file's name.

@@ -19,6 +19,7 @@ Piece = tuple[str, str]  # Some text, and the CSS classes of the highlights that
 Points = Sequence[Sequence[float]]
 PAGE = "report.html"
 STRAY_SHARE = 0.02
+FINDINGS_IN_A_TABLE = 12
 WORDING = shipped("reports.toml")
 
 
@@ -53,6 +54,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]  # A cell may be a `Figure`.
     brief: int | None = None  # Media other than the page show only so many of the first rows.
+    findings: Sequence["Finding"] = ()  # Those that the rows stand for. The page shows them in the rows' place.
 
 
 @dataclass(frozen=True)
@@ -113,14 +115,6 @@ class Finding:
     is_told: bool = True  # Other media than the page give its details too, if it is among the first.
 
 
-@dataclass(frozen=True)
-class Findings:
-    title: str
-    legend: list[str]
-    items: list[Finding]
-    headings: Sequence[str]  # Those of its table: for the title, the two figures, and then any `seen` and `cause`.
-
-
 class Step(NamedTuple):
     advice: str
     command: str = ""
@@ -150,7 +144,7 @@ class Document:
     warnings: Sequence[str] = ()
     steps: list[Step] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
-    sections: list[Findings | Table | Chart] = field(default_factory=list)
+    sections: list[Table | Chart] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     glossary: list[str] = field(default_factory=list)  # Only the page has room for these.
     pairs: list[Pair] = field(default_factory=list)  # A few, for the media that have no `listing`.
@@ -169,6 +163,14 @@ class Document:
         title, meaning = (told.get(part, "").format(**blanks) for part in ("title", "meaning"))
         headings = [*(heading.format(**blanks) for heading in told["headings"]), *more]
         self.sections.append(Table(title, meaning, headings, list(rows), told.get("brief")))
+
+    def add_findings(self, title: str, legend: str, findings: list[Finding], headings: Sequence[str]) -> None:
+        """The headings are for the title, the two figures, and then any `seen` and `cause`."""
+        rows = [
+            (f"{place}. {one.title}", one.typical, one.worst, *filter(None, [one.seen]), one.cause)[: len(headings)]
+            for place, one in enumerate(findings, 1)
+        ]
+        self.sections.append(Table(title, legend, headings, rows, FINDINGS_IN_A_TABLE, findings))
 
     def add_chart(self, name: str, series: Mapping[str, Points]) -> None:
         self.sections.append(Chart(series=series, **WORDING["charts"][name]))

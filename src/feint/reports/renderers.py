@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from feint.errors import printable
-from feint.reports.document import Chart, Document, Figure, Findings, Pair, Step, Table, capitalised, sentence
+from feint.reports.document import Chart, Document, Figure, Finding, Pair, Step, Table, capitalised, sentence
 
-FINDINGS_IN_A_TABLE, FINDINGS_IN_FULL = 12, 3
+FINDINGS_IN_FULL = 3
 LONGEST_TEXT = 300  # Markdown cuts an example's text here.
 WIDTH, HEIGHT = 520, 250  # Those of a chart's SVG.
 LEFT, RIGHT, TOP, BOTTOM = 46, 16, 12, 42  # These margins leave room for the axes' labels.
@@ -30,30 +30,21 @@ def _short_tables(document: Document, meanings: bool = False) -> Iterator[tuple[
     if figures := document.figures:
         rows = [(one.name, one.value, one.interval, one.meaning)[: 3 + meanings] for one in figures]
         yield Table("", "", ("", "value", "95% interval", "meaning")[: 3 + meanings], rows), []
-    for section in document.sections:
-        legend = []
-        if isinstance(section, Findings):
-            legend = section.legend
-            rows = [
-                (f"{place}. {one.title}", str(one.typical), str(one.worst), *filter(None, [one.seen]), one.cause)
-                for place, one in enumerate(section.items, 1)
-            ]
-            rows = [row[: len(section.headings)] for row in rows]
-            section = Table(section.title, "", section.headings, rows, FINDINGS_IN_A_TABLE)
-        if isinstance(section, Table) and (shown := section.rows[: section.brief]):
-            more = len(section.rows) - len(shown)
-            yield replace(section, rows=shown), [f"And {more:,} more."] * bool(more) + legend
+    for table in document.sections:
+        if isinstance(table, Table) and (shown := table.rows[: table.brief]):
+            more, legend = len(table.rows) - len(shown), table.meaning.splitlines() if table.findings else []
+            yield replace(table, rows=shown), [f"And {more:,} more."] * bool(more) + legend
 
 
-def _findings(document: Document, title: str | None = None) -> Iterator[Any]:
-    """The findings that are told in full, each with its number: all, or those of the section with this title."""
-    for section in document.sections:
-        if isinstance(section, Findings) and title in (None, section.title):
-            yield from ((place, one) for place, one in enumerate(section.items[:FINDINGS_IN_FULL], 1) if one.is_told)
+def _told(*sections: Table | Chart) -> Iterator[tuple[int, Finding]]:
+    """The findings that are told in full, each with its number."""
+    for table in sections:
+        if isinstance(table, Table):
+            yield from ((place, one) for place, one in enumerate(table.findings[:FINDINGS_IN_FULL], 1) if one.is_told)
 
 
 def _pairs(document: Document) -> list[Pair]:
-    return document.pairs or [pair for _, finding in _findings(document) for pair in finding.pairs[:1]]
+    return document.pairs or [pair for _, finding in _told(*document.sections) for pair in finding.pairs[:1]]
 
 
 def _steps(document: Document) -> list[Step]:
@@ -75,7 +66,7 @@ def print_document(document: Document) -> None:
     print_lines(*document.scope)
     if document.headline:
         print_lines("", sentence(document.headline), style="bold red" if document.tone == "bad" else "bold")
-    told_below = {detail for _, finding in _findings(document) for detail in finding.details}
+    told_below = {detail for _, finding in _told(*document.sections) for detail in finding.details}
     print_lines(*(detail for detail in document.details if detail not in told_below))
     for table, lines in _short_tables(document):
         grid = Grid(*map(printable, table.headings), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -87,10 +78,12 @@ def print_document(document: Document) -> None:
         print_lines("", *filter(None, [table.title]), style="bold")
         _console.print(grid)
         print_lines(*lines)
-        for place, finding in _findings(document, table.title):
+        for place, finding in _told(table):
             print_lines("", f"{place}. {finding.title}", style="bold")
             lines = list(finding.details)
-            for text, answer, changed_text, changed_answer, unseen in (pair.excerpt for pair in finding.pairs):
+            for text, answer, changed_text, changed_answer, unseen in filter(
+                None, (pair.excerpt for pair in finding.pairs)
+            ):
                 lines += [f"  {text}  [{answer}]", f"→ {changed_text}  [{changed_answer}] {unseen}".rstrip()]
             print_lines(*("   " + line.replace("\n", " ↵ ") for line in lines))
     print_lines("", *document.notes)
@@ -186,7 +179,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"breakable": _breakable, "capitalised": capitalised, "plotted": _plotted}
-    for kind in (Figure, Findings, Table, Chart):
+    for kind in (Figure, Table, Chart):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -15,7 +15,6 @@ from feint.reports.document import (
     Document,
     Figure,
     Finding,
-    Findings,
     Listing,
     Pair,
     Result,
@@ -137,10 +136,9 @@ def _add_traffic(document: Document, scan: Result) -> None:
     if not (observed := scan["observed"]):
         return
     rows, kinds = _messages(scan), observed["kinds"]
-    if kinds:
-        legend = [f"Both figures are shares of all the {rows}. The model's answer stands in bold beside each text."]
-        items, headings = [_observed_kind(kind, scan) for kind in kinds], ("kind", "get another answer", "have it")
-        document.sections.append(Findings(f"What happens in these {rows} today", legend, items, headings))
+    legend = f"Both figures are shares of all the {rows}. The model's answer stands in bold beside each text."
+    items, headings = [_observed_kind(kind, scan) for kind in kinds], ("kind", "get another answer", "have it")
+    document.add_findings(f"What happens in these {rows} today", legend, items, headings)
     lines = ((line["text"], percent(line["seen"])) for kind in kinds for line in kind["lines"])
     document.add_table("template_lines", lines, messages=rows)
     doubtful = (
@@ -211,10 +209,10 @@ def _scope(scan: Result) -> Iterator[str]:
 
 
 def _add_findings(document: Document, scan: Result) -> None:
-    if items := [_finding(finding, scan) for finding in scan["findings"]]:
-        title = f"What could happen, {'likeliest harm' if _is_ranked(scan) else 'worst'} first"
-        headings = ("finding", "typical", "worst case, at least", *["in your rows"] * _is_ranked(scan), "cause")
-        document.sections.append(Findings(title, _legend(scan), items, headings))
+    items = [_finding(finding, scan) for finding in scan["findings"]]
+    title = f"What could happen, {'likeliest harm' if _is_ranked(scan) else 'worst'} first"
+    headings = ("finding", "typical", "worst case, at least", *["in your rows"] * _is_ranked(scan), "cause")
+    document.add_findings(title, "\n".join(_legend(scan)), items, headings)
 
 
 def _legend(scan: Result) -> list[str]:
@@ -245,7 +243,7 @@ def _finding(finding: Result, scan: Result) -> Finding:
         rates=(finding["rate"], finding["worst_rate"]),
         details=list(_details(finding, scan)),
         pairs=[brief(_pair(Record.from_json(example), scan)) for example in finding["examples"][:EXAMPLES_SHOWN]],
-        seen=("cannot tell" if finding.get("seen") is None else percent(finding["seen"])) * _is_ranked(scan),
+        seen=("cannot tell" if finding["seen"] is None else percent(finding["seen"])) * _is_ranked(scan),
         group=finding["id"],
     )
 
@@ -256,9 +254,9 @@ def _details(finding: Result, scan: Result) -> Iterator[str]:
         yield f"{finding['failures']:,} of {finding['rows']:,} {_answers(scan)} failed{_moves(finding)}."
     else:
         yield "No typical change of this kind broke the model: only a search did."
-    if noise := finding.get("floor_failures"):
+    if noise := finding["floor_failures"]:
         yield f"The rate leaves out {noise:,} of them, which the model's own noise would give."
-    if (finding.get("tried") or finding["rows"]) < finding["rows"]:
+    if (finding["tried"] or finding["rows"]) < finding["rows"]:
         yield f"It could be tried on {finding['tried']:,} of those rows."
     if evidence := finding["evidence"]:
         cause = f'"{finding["cause"]}"'
@@ -274,7 +272,7 @@ def _details(finding: Result, scan: Result) -> Iterator[str]:
         elif origin:
             yield f"{cause} stands in no training row."
     if finding["may_change_label"]:
-        is_gated = finding["kind"] in (scan.get("gated_kinds") or ())
+        is_gated = finding["kind"] in (scan["gated_kinds"] or ())
         gating = "It was named, so a gate judges it" if is_gated else "A gate judges it only if --kinds names it"
         yield f"This kind can change the true label, so the model may be right. {gating}."
 
@@ -361,7 +359,7 @@ def scan_listing(folder: RunFolder, scan: Result) -> Listing:
     figures, worst_cases = {}, []
     for finding in scan["findings"]:
         typical, worst = f"typical {finding['id']}", f"worst {finding['id']}"
-        noise = finding.get("floor_failures", 0)
+        noise = finding["floor_failures"]
         figures[typical] = finding["failures"] - noise, finding["rows"]
         figures[worst] = finding["worst_failures"] - noise, finding["worst_rows"]
         keys_by_row = defaultdict(list)
