@@ -7,7 +7,7 @@ from common import SST2_MODEL, Result, cells_parser, print_table, some_cells, wi
 from trained import Net
 
 import feint
-from feint.attacks.recipes.natural import ThoroughNatural
+from feint.attacks.recipes.chains import NaturalAttack
 
 ROWS = 500
 TITLES = {
@@ -19,7 +19,7 @@ SHARES = ("clean_accuracy", "robust_accuracy", "success_rate")
 
 
 def measure(given: Namespace, name: str) -> Result:
-    attack = ThoroughNatural() if name == "every-aside" else name
+    attack = NaturalAttack(thorough=True) if name == "every-aside" else name
     if name == "policy":
         attack = f"policy:{Net(given.data, given.work, 'sst2', 'cnn').model('lexicalat')}"
     report = feint.attack(SST2_MODEL, given.data / "sst2/test.txt", attack=attack, limit=given.rows, backend="torch")

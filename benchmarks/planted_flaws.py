@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from feint.registry import VARIATIONS
+from feint.attacks.names import find_variations
 from feint.text.edits import apply
 
 LABELS = ["fine", "broken"]
@@ -44,7 +44,7 @@ def stub(flaw: Flaw | None) -> Callable[[list[str]], list[list[float]]]:
 
 def true_rate(flaw: Flaw, finding: dict[str, Any], findings: Sequence[dict[str, Any]], texts: Sequence[str]) -> float:
     """The rate of a finding's variants, from three fresh draws on every text that the stub has right."""
-    variation = VARIATIONS.find(finding["kind"])()
+    (variation,) = find_variations(finding["kind"])
     apart = {other["variant"] for other in findings if other["kind"] == finding["kind"]}
     variants = [finding["variant"]] if finding["variant"] else [one for one in variation.variants if one not in apart]
     variation, rng = variation.only(variants), random.Random(1)

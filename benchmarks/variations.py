@@ -15,8 +15,8 @@ from typing import Any
 from common import cells_parser, print_table, some_cells
 
 from feint.attacks.protocols import Target
+from feint.attacks.recipes.swaps import SwapAttack
 from feint.attacks.search import without_scheduler
-from feint.attacks.variations.swaps import Swaps
 from feint.data.metrics import interval
 from feint.languages.en import grammar
 from feint.registry import VARIATIONS
@@ -63,7 +63,7 @@ def swords(data: Path) -> Figures:
     rows = json_lines(data / "human-edits/swords-dev.jsonl.gz")
     random.Random(0).shuffle(rows)
     held_out = rows[len(rows) // 2 :]
-    swaps, rng, counts = Swaps("auto"), random.Random(0), Counter[str]()
+    swaps, rng, counts = SwapAttack(), random.Random(0), Counter[str]()
     for row in held_out:
         text, span = row["context"], (row["offset"], row["offset"] + len(row["target"]))
         slots = without_scheduler(swaps.slots(Target(text, len(text), rng)))

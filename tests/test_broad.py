@@ -7,7 +7,7 @@ import pytest
 from conftest import fitted_pipeline, review_rows
 
 import feint
-from feint.attacks.variations.remarks import Signatures
+from feint.attacks.variations.remarks import SIGNATURES
 from feint.data.examples import read_examples
 from feint.languages.detection import Languages
 from feint.registry import VARIATIONS
@@ -80,7 +80,7 @@ def test_a_scan_s_findings_are_trained_on_and_nothing_else(tmp_path):
 
 def test_a_signature_that_a_scan_found_is_never_held_out(tmp_path):
     (held_out,) = Curriculum("signature").held_out
-    assert 0.15 < len(held_out.variants) / len(Signatures().variants) < 0.45
+    assert 0.15 < len(held_out.variants) / len(SIGNATURES.variants) < 0.45
     curriculum = Curriculum(scan_folder(tmp_path, ("signature", held_out.variants[0])))
     assert held_out.variants[0] in curriculum.trained[0].variants
     assert curriculum.held_out[0].variants == held_out.variants[1:]
@@ -97,9 +97,7 @@ def test_the_default_is_the_broad_mix_and_is_judged_by_what_it_held_out(tmp_path
         f"unseen {name}s" for name in ("aside", "greeting", "sign-off", "signature")
     }
     assert ("synonyms" in result["check"]["accuracy"]) == (kind == "cnn")
-    assert set(json.loads((tmp_path / "m/held-out-variants.json").read_text())["signature"]) < set(
-        Signatures().variants
-    )
+    assert set(json.loads((tmp_path / "m/held-out-variants.json").read_text())["signature"]) < set(SIGNATURES.variants)
 
 
 def test_named_synonyms_stay_with_the_gradient_search(tmp_path, trained):

@@ -9,9 +9,9 @@ from conftest import count_model, missing_hub_model, sorted_records
 import feint
 from feint.attacks.protocols import Target
 from feint.attacks.recipes import aside
-from feint.attacks.recipes.natural import SURFACE_FORMS
+from feint.attacks.recipes.chains import SURFACE_FORMS
+from feint.attacks.recipes.swaps import SwapAttack
 from feint.attacks.search import without_scheduler
-from feint.attacks.variations.swaps import Swaps
 from feint.languages.en.paraphrases import other_spelling
 from feint.models.language_models import Entailment
 from feint.text.edits import Edit, apply
@@ -36,7 +36,7 @@ def judged(monkeypatch):
         return [float("movie" not in " ".join(pair)) for pair in pairs]
 
     monkeypatch.setattr(Entailment, "chances", chances)
-    monkeypatch.setattr(Swaps, "_fit", lambda self, swaps: [(0.0, 0.0)] * len(swaps))
+    monkeypatch.setattr(SwapAttack, "_fit", lambda self, swaps: [(0.0, 0.0)] * len(swaps))
     return shown
 
 
@@ -152,7 +152,7 @@ def test_a_missing_language_model_is_named_before_any_work(monkeypatch, tmp_path
 @pytest.fixture(scope="module")
 def real_swaps():
     """The real language models. A module's fixture is set up before any test's stand-ins take their places."""
-    swaps = Swaps("cpu")
+    swaps = SwapAttack(device="cpu")
     try:
         names = swaps.masked.name, swaps.entailment.name
     except feint.FeintError as error:
@@ -185,7 +185,7 @@ def test_the_real_models_accept_only_a_swap_that_fits_and_keeps_the_meaning(real
 
 @pytest.fixture
 def no_torch(monkeypatch):
-    monkeypatch.setattr("feint.attacks.recipes.natural.find_spec", lambda name: None)
+    monkeypatch.setattr("feint.attacks.recipes.chains.find_spec", lambda name: None)
 
 
 def test_without_torch_natural_runs_and_says_what_it_leaves_out(no_torch, capsys):

@@ -4,10 +4,12 @@ import random
 import re
 import unicodedata
 from collections import Counter
+from functools import cache
 
 import pytest
 
 import feint
+from feint.attacks.names import find_variations
 from feint.attacks.protocols import Target
 from feint.attacks.variations.spelling import spelling_errors
 from feint.errors import FeintError
@@ -41,7 +43,12 @@ BUSY_TEXT = "Well, it's a truly well-made film... and he said \"you don't want t
 
 
 def kind(name):
-    return VARIATIONS.find(name)().in_language(language(EXAMPLE_LANGUAGES.get(name, "en")))
+    return find_variations(name)[0].in_language(language(EXAMPLE_LANGUAGES.get(name, "en")))
+
+
+@cache
+def example(name):
+    return next((entry["original"], entry["rewrite"]) for entry in feint.list_attacks() if entry["name"] == name)
 
 
 def rewrites(name, text, seed=0):
@@ -52,7 +59,7 @@ def rewrites(name, text, seed=0):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_kind_can_make_its_own_example(name):
-    text, rewrite = kind(name).example
+    text, rewrite = example(name)
     assert kind(name).name == name
     assert any(rewrite in rewrites(name, text, seed) for seed in range(40))
 
@@ -60,7 +67,7 @@ def test_a_kind_can_make_its_own_example(name):
 @pytest.mark.parametrize("name", KINDS)
 def test_a_draw_repeats_and_keeps_to_its_variant(name):
     variation = kind(name)
-    text = variation.example[0]
+    text = example(name)[0]
     way = variation.draw(text, random.Random(1))
     assert way == variation.draw(text, random.Random(1))
     assert apply(text, way.edits) != text
@@ -232,7 +239,8 @@ def test_an_edit_of_no_listed_variant_is_offered_under_the_variation_s_name():
         def slots(self, text, rng):
             yield [feint.Edit(0, 0, mark, kind) for mark, kind in zip("*+#", ("star", "plus", "hash"), strict=True)]
 
-    draws = (Marks().only(["star"]).draw("a", random.Random(seed)) for seed in range(20))
+    (marks,) = find_variations(Marks)
+    draws = (marks.only(["star"]).draw("a", random.Random(seed)) for seed in range(20))
     assert {(way.variant, apply("a", way.edits)) for way in draws} == {("star", "*a"), ("Marks", "#a")}
 
 

@@ -6,7 +6,7 @@ imported before it is used.
 
 import inspect
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -30,8 +30,7 @@ class Registry:
         if names_a_python_file(wanted):
             return import_from_file(str(wanted))[0]
         if wanted not in self.built_in:
-            choices = ", ".join(self.built_in)
-            raise FeintError(f"{flag(self.option)} {wanted}: choose from {choices}, or name your own as file.py:name")
+            raise no_such(self.option, wanted, self.built_in)
         return resolve_name(self.built_in[str(wanted)])
 
     def name_of(self, wanted: object) -> str:
@@ -46,6 +45,10 @@ class Registry:
             with suppress(ModuleNotFoundError):
                 found = self.find(name)
                 yield from declared_options(found) if inspect.isclass(found) else ()
+
+
+def no_such(option: str, wanted: object, choices: Iterable[str]) -> FeintError:
+    return FeintError(f"{flag(option)} {wanted}: choose from {', '.join(choices)}, or name your own as file.py:name")
 
 
 def construct(found: Any, offered: Mapping[str, Any], used: set[str]) -> Any:
@@ -73,24 +76,24 @@ VARIATIONS = Registry(
     {
         "misspelling": "feint.attacks.variations.spelling:Misspellings",
         "typo": "feint.attacks.variations.spelling:Typos",
-        "accents": "feint.attacks.variations.characters:Accents",
-        "script": "feint.attacks.variations.characters:Scripts",
+        "accents": "feint.attacks.variations.spelling:Accents",
+        "script": "feint.attacks.variations.spelling:Scripts",
         "texting": "feint.attacks.variations.spelling:Texting",
         "contraction": "feint.attacks.variations.wording:Contractions",
         "filler": "feint.attacks.variations.wording:Fillers",
-        "emoji": "feint.attacks.variations.remarks:Emoji",
+        "emoji": "feint.attacks.variations.remarks:EMOJI",
         "capitals": "feint.attacks.variations.typography:Capitals",
         "punctuation": "feint.attacks.variations.typography:Punctuation",
         "quotes": "feint.attacks.variations.typography:Quotes",
         "spacing": "feint.attacks.variations.typography:Spacing",
         "markup": "feint.attacks.variations.typography:Markup",
         "speech": "feint.attacks.variations.typography:Speech",
-        "link": "feint.attacks.variations.remarks:Links",
-        "handle": "feint.attacks.variations.remarks:Handles",
-        "ticket": "feint.attacks.variations.remarks:Tickets",
-        "greeting": "feint.attacks.variations.remarks:Greetings",
-        "sign-off": "feint.attacks.variations.remarks:SignOffs",
-        "signature": "feint.attacks.variations.remarks:Signatures",
+        "link": "feint.attacks.variations.remarks:LINKS",
+        "handle": "feint.attacks.variations.remarks:HANDLES",
+        "ticket": "feint.attacks.variations.remarks:TICKETS",
+        "greeting": "feint.attacks.variations.remarks:GREETINGS",
+        "sign-off": "feint.attacks.variations.remarks:SIGN_OFFS",
+        "signature": "feint.attacks.variations.remarks:SIGNATURES",
         "name": "feint.attacks.variations.details:Names",
         "place": "feint.attacks.variations.details:Places",
         "number": "feint.attacks.variations.details:Numbers",
@@ -103,8 +106,8 @@ VARIATIONS = Registry(
 ATTACKS = Registry(
     "attack",
     {
-        "natural": "feint.attacks.recipes.natural:NaturalAttack",
-        "standard": "feint.attacks.recipes.natural:StandardAttack",
+        "natural": "feint.attacks.recipes.chains:NaturalAttack",
+        "standard": "feint.attacks.recipes.chains:StandardAttack",
         "synonym": "feint.attacks.variations.wording:Synonyms",
         "disguise": "feint.attacks.recipes.variation_attack:DisguiseAttack",
         "padding": "feint.attacks.recipes.padding:PaddingAttack",

@@ -1,5 +1,6 @@
 """The functions that make rows: `augment`, with `list_attacks` to show what it can do, and `questions`."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from feint.data.documents import document_files, read_excerpts
 from feint.data.outputs import check_target, write_rows
 from feint.data.questions import MODEL_WRITTEN, to_row
 from feint.errors import FeintError
+from feint.languages.language import RESOURCES
 from feint.models.loading import identify, load_reader
 from feint.models.protocols import Reader
 from feint.options import catalogue as option
@@ -89,17 +91,18 @@ def list_attacks() -> list[dict[str, str]]:
     Example:
         >>> [attack["name"] for attack in feint.list_attacks()]
     """
+    examples = tomllib.loads((RESOURCES / "variations/examples.toml").read_text("utf-8"))
     listed = []
     for name in ATTACKS.built_in:
         found = ATTACKS.find(name)
         task = TASKS[getattr(found, "task", Attack.task)].sample()
         needs = found.needs
-        if (example := getattr(found, "example", None)) is None:
+        if (example := examples.get(name)) is None:
             attack = task.attack(name, AttackOptions())
             needs = attack.needs
             target = next(task.rewritables(attack)).target
             example = target.text, apply(target.text, attack.rewrite(target))
-        about = {"name": name, "task": task.name, "description": first_line(found)}
+        about = {"name": name, "task": task.name, "description": getattr(found, "description", first_line(found))}
         listed.append({**about, "original": example[0], "rewrite": example[1], "needs": needs})
     return listed
 

@@ -7,16 +7,17 @@ is a chain, and a list inside it is such a joint stage.
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from feint.attacks.protocols import Attack, Caller, FunctionVariation, Target, Variation
-from feint.attacks.recipes.chain import Chain, distinct
+from feint.attacks.recipes.chains import Chain, distinct
 from feint.attacks.recipes.variation_attack import VariationAttack
 from feint.attacks.variations.remarks import Asides, TemplateLines
 from feint.errors import FeintError
 from feint.progress import warn
-from feint.registry import ATTACKS, VARIATIONS, construct
+from feint.registry import ATTACKS, VARIATIONS, construct, no_such
 from feint.storage import read_json
 from feint.user_code import names_a_python_file
 
@@ -50,7 +51,6 @@ def find_variations(
     option: str = "attack",
     given: Mapping[str, Any] | None = None,
     used: set[str] | None = None,
-    call: Caller = call_on_text,
 ) -> list[Variation]:
     """The variations that the user means, each once and under a name of its own.
 
@@ -59,27 +59,21 @@ def find_variations(
         option: The option under which it was written, for error messages.
         given: Options such as `asides`. Each variation takes those that it has.
         used: The names of the options that were taken are added to this.
-        call: How a function is called on an example.
     """
-    builder = AttackBuilder(None, call, given or {}, option=option)
-    variations = builder.variations(wanted)
-    if used is not None:
-        used |= builder.used
-    return variations
+    builder = AttackBuilder(None, call_on_text, given or {}, option=option, used=set() if used is None else used)
+    return builder.variations(wanted)
 
 
+@dataclass
 class AttackBuilder:
     """Builds attacks for one task. Each part takes those of the `given` options that it has, which `used` notes."""
 
-    def __init__(
-        self, task: str | None, call: Caller, given: Mapping[str, Any], device: str = "auto", option: str = "attack"
-    ) -> None:
-        self.task = task
-        self.call = call
-        self.given = given
-        self.device = device
-        self.option = option
-        self.used: set[str] = set()
+    task: str | None
+    call: Caller
+    given: Mapping[str, Any]
+    device: str = "auto"
+    option: str = "attack"
+    used: set[str] = field(default_factory=set)
 
     def build(self, wanted: object) -> Attack:
         stages, found = read_stages(wanted, self.option)
@@ -96,7 +90,8 @@ class AttackBuilder:
         parts = {part if isinstance(part, str) else id(part): part for parts in stages for part in parts}
         variations = self._lent([self._piece(part, found) for part in parts.values()], "it offers no variation")
         names = distinct([variation.name for variation in variations])
-        return [one if one.name == name else _named(one, name) for one, name in zip(variations, names, strict=True)]
+        named = zip(variations, names, strict=True)
+        return [variation.having(name=name, variants=variation.variants or (name,)) for variation, name in named]
 
     def stage(self, pieces: Sequence[Attack | Variation]) -> Attack:
         if len(pieces) == 1 and isinstance(attack := pieces[0], Attack):
@@ -118,7 +113,6 @@ class AttackBuilder:
             if isinstance(piece, Attack) and not piece.candidates:
                 raise FeintError(f"--{self.option}: {piece.name} has a search of its own; {advice}")
             variations += piece.candidates if isinstance(piece, Attack) else [piece]
-        variations = [one if one.variants else _named(one, one.name) for one in variations]
         others = [one for one in variations if one.adds_sentence and not isinstance(one, Asides)]
         return [one.without_those_of(others) if isinstance(one, Asides) else one for one in variations]
 
@@ -138,10 +132,7 @@ class AttackBuilder:
             name, part, offered = "policy", f"{POLICY}FOLDER", {"folder": part.removeprefix(POLICY)}
         piece = ATTACKS.find(part)
         if self.task and not self._serves(piece):
-            suitable = [key for key in ATTACKS.built_in if self._serves(ATTACKS.find(key))]
-            raise FeintError(
-                f"--{self.option} {name}: choose from {', '.join(suitable)}, or name your own as file.py:name"
-            )
+            raise no_such(self.option, name, (key for key in ATTACKS.built_in if self._serves(ATTACKS.find(key))))
         piece = construct(piece, offered, self.used)
         if isinstance(piece, Attack):
             piece.name = name
@@ -151,7 +142,7 @@ class AttackBuilder:
                 expected = f"expected a function or a feint.Variation, not a {type(piece).__name__}"
                 raise FeintError(f"--{self.option} {name}: {expected}")
             piece = FunctionVariation(piece, self.call, self.given.get("max_change"))
-        variation = _named(piece, piece.name or name)
+        variation = piece.having(name=piece.name or name)
         return _as_found(variation, found[part]) if isinstance(part, str) and part in found else variation
 
     def _serves(self, piece: Any) -> bool:
@@ -161,11 +152,6 @@ class AttackBuilder:
 
 
 _TWO_FIELDS = "one attack cannot edit both the question and the passages; run them apart"
-
-
-def _named(variation: Variation, name: str) -> Variation:
-    has_own_variants = variation.variants and variation.variants != (variation.name,)
-    return variation.having(name=name, variants=variation.variants if has_own_variants else (name,))
 
 
 def _as_found(variation: Variation, variants: set[str | None]) -> Variation:
@@ -213,8 +199,7 @@ def _kinds_of(part: object, option: str, named: Set[str]) -> Found | None:
     if part in ATTACKS.built_in or str(part).startswith(POLICY):
         return None
     if not _exists(part):
-        choices = ", ".join([*ATTACKS.built_in, BROAD])
-        raise FeintError(f"--{option} {part}: choose from {choices}, a scan's folder, or name your own as file.py:name")
+        raise no_such(option, part, [*ATTACKS.built_in, BROAD, "a scan's folder"])
     return _found_by_scan(Path(part), option, {ATTACKS.name_of(name) for name in named})
 
 
@@ -235,11 +220,8 @@ def _found_by_scan(path: Path, option: str, named: Set[str]) -> Found:
         lines = {line["text"] for kind in observed if kind["kind"] == TemplateLines.name for line in kind["lines"]}
     except (KeyError, TypeError) as error:
         raise FeintError(f"{file}: damaged ({error!r}); run the scan's command again") from error
-    usable = {
-        kind: found[kind]
-        for kind in found
-        if kind in ATTACKS.built_in and (kind in named or not _may_change_label(kind))
-    }
+    built_in = [kind for kind in found if kind in ATTACKS.built_in]
+    usable = {kind: found[kind] for kind in built_in if kind in named or not _may_change_label(kind)}
     if TemplateLines.name in found and (lines := lines | found[TemplateLines.name] - {None}):
         usable[TemplateLines.name] = lines
     for kind in (kind for kind in found if kind not in {*usable, *named}):
@@ -259,11 +241,9 @@ def split_stages(wanted: object, option: str = "attack") -> list[list[object]]:
     if isinstance(wanted, Set | Iterator):
         wanted = sorted(wanted, key=ATTACKS.name_of) if isinstance(wanted, Set) else list(wanted)
     if isinstance(wanted, list | tuple):
-        stages = [
-            stage
-            for item in wanted
-            for stage in ([list(item)] if isinstance(item, list | tuple) else split_stages(item, option))
-        ]
+        stages: list[list[object]] = []
+        for item in wanted:
+            stages += [list(item)] if isinstance(item, list | tuple) else split_stages(item, option)
     elif isinstance(wanted, str) and not _names_one_path(wanted):
         stages = [[part.strip() for part in stage.split("+")] for stage in wanted.split(",")]
     else:

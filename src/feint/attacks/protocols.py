@@ -16,8 +16,9 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint, described
@@ -53,6 +54,9 @@ class Target:
     # This gives the true label's probability under edits that have been scored already.
     chance: Callable[[Edits], float] = lambda edits: 1.0
     language: Language = ENGLISH
+    is_surveyed: bool = False  # It is one of the rows from which the attack learns what to try first on the others.
+    # For each request that has been answered, whether that scored any edits that could be a result.
+    attempts: list[bool] = field(default_factory=list)
 
     def reads(self, edit: Edit) -> bool:
         """Whether the model reads far enough to meet the edit."""
@@ -117,7 +121,7 @@ class Search(Protocol):
 
 def is_attempt(edits: Edits) -> bool:
     """Whether the edits could be a result. A probe only measures how much a word matters."""
-    return bool(edits) and not any(edit.kind == "probe" for edit in edits)
+    return bool(edits) and edits[-1].kind != "probe"
 
 
 class Way(NamedTuple):
@@ -177,9 +181,9 @@ class Variation(ABC):
     typical_share = MAX_CHANGE
     word_limit = MAX_CHANGE  # A search changes at most this share of the words, unless the user gives another.
     reads_whole_text = False  # It needs to see the true end, also of a text that the model cuts short.
-    example: tuple[str, str] | None = None  # A text and its rewrite, for `feint list-attacks`.
     needs = NEEDS_NOTHING  # How a report explains that `variants_in` gave None.
     _left_out: frozenset[str] = frozenset()  # The variants that `only` took away.
+    _is_indivisible = False  # A way keeps even those of its edits that the model does not read.
 
     def __init_subclass__(cls) -> None:
         cls.description = vars(cls).get("description") or first_line(cls)
@@ -217,9 +221,9 @@ class Variation(ABC):
 
     def only(self, variants: Iterable[str]) -> Self:
         """A copy that offers just these of its variants, in any language."""
-        wanted, own = tuple(variants), {*(self.variants or [self._own_name])}
+        wanted, own = tuple(variants), {*(self.variants or [self.name])}
         if unknown := set(wanted) - own:
-            raise FeintError(f"{self._own_name} has no variant {min(unknown)!r}")
+            raise FeintError(f"{self.name} has no variant {min(unknown)!r}")
         return self.having(variants=wanted, _left_out=self._left_out | own.difference(wanted))
 
     def in_language(self, language: Language) -> Self | None:
@@ -236,7 +240,7 @@ class Variation(ABC):
         """The slots for a search. A change of the whole text stops where the model stops reading."""
         if (own := self.in_language(target.language)) is None:
             return []
-        variants, is_cut = own._variants_to_ask(), target.visible < len(target.text)
+        variants, is_cut = own._variants_to_ask(), target.visible < len(target.text) and not self._is_indivisible
         slots: list[Slot] = []
         for slot in own._offers(target):
             ways = filter(target.is_changed_by, [self._edits(way) for offered in slot for way in offered(variants)])
@@ -301,24 +305,21 @@ class Variation(ABC):
 
     def _variant_among(self, kinds: Iterable[str]) -> str:
         """Edits of no listed kind make up a variant that has the variation's own name."""
-        return next((kind for kind in kinds if kind in self.variants or kind in self._left_out), self._own_name)
+        return next((kind for kind in kinds if kind in self.variants or kind in self._left_out), self.name)
 
     def _variants_to_ask(self) -> Collection[str]:
         """The user's list may leave some of their edits out, and Feint's own never does."""
         if self.variants and _is_built_in(self):
             return self.variants
-        return dict.fromkeys([*self.variants, self._own_name])
-
-    @property
-    def _own_name(self) -> str:
-        return self.name or type(self).__name__
+        return dict.fromkeys([*self.variants, self.name])
 
 
 class ListedVariation(Variation):
     """One whose variants are listed in each language's data, where its `variants_in` finds them."""
 
-    def __init__(self) -> None:
-        self.variants = tuple(self.variants_in(ENGLISH) or ())
+    @cached_property
+    def variants(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(self.variants_in(ENGLISH) or ())
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.
@@ -336,21 +337,15 @@ class FunctionVariation(Variation):
     call: Caller
     max_change: float | None = None
     word_limit = 1.0
+    _is_indivisible = True
 
     def __post_init__(self) -> None:
         self.description = first_line(self.function) or "Your own function."
 
-    def slots(self, text: str, rng: random.Random) -> list[Slot]:
-        return self.for_target(Target(text, len(text), rng))
-
-    def for_target(self, target: Target) -> list[Slot]:
-        ways = list(filter(target.is_changed_by, self._rewrites(target)))
-        return [ways] if ways else []
+    def slots(self, text: str, rng: random.Random) -> list[list[Offer]]:
+        return self._offers(Target(text, len(text), rng))
 
     def _offers(self, target: Target) -> list[list[Offer]]:
-        return [[offer(self._own_name, self._rewrites(target))]]
-
-    def _rewrites(self, target: Target) -> list[Edits]:
         if not target.text.strip():
             return []
         with seeded_globally(target.rng):
@@ -360,7 +355,7 @@ class FunctionVariation(Variation):
         if self.max_change is not None:
             most = allowed_changes(target.text, self.max_change)
             rewrites = [edits for edits in rewrites if count_changed_words(target.text, edits) <= most]
-        return rewrites
+        return [[offer(self.name, rewrites)]]
 
 
 def _is_built_in(variation: Variation) -> bool:
@@ -382,7 +377,6 @@ class Attack(ABC):
     needs = NEEDS_NOTHING  # What a language must be or have.
     whole_context = False  # It may edit any of a question's passages, and not just the one with the answer.
     edits_question = False  # Against a reader, it edits the question and not a passage.
-    example: ClassVar[tuple[str, str] | None] = None  # A text and its rewrite, where making one needs a download.
 
     def config(self) -> dict[str, Any]:
         """Its fields, as JSON values. A run resumes only while these stay the same."""
@@ -419,6 +413,7 @@ class Attack(ABC):
         return
 
     def survey(self, target: Target) -> Searching:
+        target.is_surveyed = True
         return self.run(target)
 
     def learn(self, findings: Findings) -> None:

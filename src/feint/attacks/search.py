@@ -6,14 +6,14 @@ fooled. A slot is one place in the text, with the edits that could go there. Any
     feint attack models/plain test.csv --attack synonym --search beam
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from heapq import nlargest
 from itertools import chain, takewhile
 from math import inf
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from feint.attacks.protocols import (
     CAPPED,
@@ -32,6 +32,7 @@ from feint.languages.en import grammar
 from feint.text.edits import Edit, Edits, overlap
 from feint.text.words import changed_words
 
+Asked = TypeVar("Asked")
 UNKNOWN_WORD = "\u2370"  # Hardly any vocabulary has this sign.
 UNCOUNTED_KINDS = ("aside", "rewrite", "greeting", "sign-off", "signature", "emoji", "link", "handle", "ticket")
 
@@ -245,7 +246,7 @@ def _by_importance(target: Target, slots: Sequence[Slot]) -> Steps[list[Slot]]:
     return [shuffled[index] for index in sorted(range(len(slots)), key=margins.__getitem__)]
 
 
-def intercepted(steps: Steps[T], answer: Callable[[Request], Steps[list[Any]]]) -> Steps[T]:
+def intercepted(steps: Steps[T], answer: Callable[[Request], Generator[Asked, Any, Any]]) -> Generator[Asked, Any, T]:
     """The steps, with each of their requests handled by `answer`."""
     try:
         request = next(steps)

@@ -7,9 +7,11 @@ Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?"
 """
 
 import re
+import tomllib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 from unicodedata import category
 
@@ -71,28 +73,11 @@ def _pattern(name: str, text: str) -> re.Pattern[str]:
 
 TOKEN = _compiled("token", True)  # A saved net's vocabulary holds these, whatever its script.
 
-NEGATIONS = frozenset(
-    "no not never none nothing nobody nowhere neither nor without cannot hardly barely scarcely "
-    "rarely seldom non".split()
-)
-NUMBERS_IN_ORDER = tuple(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred "
-    "thousand million billion dozen half first second third fourth fifth sixth seventh eighth ninth "
-    "tenth once twice".split()
-)
+_SMALL_WORDS = tomllib.loads((Path(__file__).parents[1] / "resources/variations/small-words.toml").read_text("utf-8"))
+NEGATIONS = frozenset[str](_SMALL_WORDS["negations"])
+FUNCTION_WORDS = frozenset[str](_SMALL_WORDS["function-words"])
+NUMBERS_IN_ORDER = tuple[str, ...](_SMALL_WORDS["numbers"])
 NUMBER_WORDS = frozenset(NUMBERS_IN_ORDER)
-FUNCTION_WORDS = frozenset(
-    """a about above across after again against all along although am among an and another any anyone
-    anything are around as at be because been before behind being below between both but by ca can
-    could did do does doing done down during each either else even ever every everyone everything
-    few for from had has have having he her here hers herself him himself his how i if in into is it
-    its itself least less many may me might mine more most much must my myself of off on onto or
-    other others our ours out over own per same shall she should since so some someone something
-    such than that the their theirs them themselves then there these they this those though through
-    to toward towards under unless until up upon us via was we were what whatever when where whether
-    which while who whom whose why will with within wo would yet you your yours yourself""".split()
-)
 _NEVER_SWAPPED = NEGATIONS | NUMBER_WORDS | FUNCTION_WORDS
 _PLAIN_WORD = re.compile(r"[A-Za-z]{2,}(?:-[A-Za-z]+)*")
 LONGEST_TOKEN = 1000  # An edit is widened no further, or many edits in one huge token would each copy all of it.

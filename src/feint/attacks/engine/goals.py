@@ -133,53 +133,11 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Evasion(Goal):
-    """Every watched label falls below its threshold. Turning one of them into another is no success."""
-
-    thresholds: Thresholds
-    true: Sequence[str]
-    watched: Sequence[str]
-
-    @property
-    def gold(self) -> str:
-        return ", ".join(self.true)
-
-    def margin(self, output: Floats) -> float:
-        leads = self.thresholds.leads(output)
-        return max(float(leads[self.thresholds.labels.index(label)]) for label in self.watched)
-
-    def read(self, output: Floats) -> str:
-        on = self.thresholds.on(output)
-        # Right at the threshold between two classes, both are on.
-        if len(on) == 2 == len(output) and not self.thresholds.multi_label:
-            on = [label for label in on if label in self.watched]
-        return ", ".join(on) or NO_LABEL
-
-    def classes_at_stake(self) -> list[int]:
-        return [self.thresholds.labels.index(label) for label in self.watched]
-
-
-@dataclass(frozen=True)
-class FalseAlarm(Goal):
-    """On a row that has none of a multi-label model's labels, any of them reaches its threshold."""
-
-    thresholds: Thresholds
-    gold = NO_LABEL
-    true = ()
-
-    def margin(self, output: Floats) -> float:
-        return -float(self.thresholds.leads(output).max()) or -TINY
-
-    def read(self, output: Floats) -> str:
-        return ", ".join(self.thresholds.on(output)) or NO_LABEL
-
-
-@dataclass(frozen=True)
 class OtherLabels(Goal):
     """Any label of a multi-label model goes on or off. To an honest user, one label too many is a failure too."""
 
     thresholds: Thresholds
-    true: Sequence[str]
+    true: Sequence[str] = ()
 
     @property
     def gold(self) -> str:
@@ -191,6 +149,30 @@ class OtherLabels(Goal):
 
     def read(self, output: Floats) -> str:
         return ", ".join(self.thresholds.on(output)) or NO_LABEL
+
+
+class FalseAlarm(OtherLabels):
+    """On a row that has none of a multi-label model's labels, any of them reaches its threshold."""
+
+
+@dataclass(frozen=True)
+class Evasion(OtherLabels):
+    """Every watched label falls below its threshold. Turning one of them into another is no success."""
+
+    watched: Sequence[str] = ()
+
+    def margin(self, output: Floats) -> float:
+        return float(self.thresholds.leads(output)[self.classes_at_stake()].max())
+
+    def read(self, output: Floats) -> str:
+        on = self.thresholds.on(output)
+        # Right at the threshold between two classes, both are on.
+        if len(on) == 2 == len(output) and not self.thresholds.multi_label:
+            on = [label for label in on if label in self.watched]
+        return ", ".join(on) or NO_LABEL
+
+    def classes_at_stake(self) -> list[int]:
+        return [self.thresholds.labels.index(label) for label in self.watched]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,12 +25,12 @@ from feint.attacks.protocols import (
     Consult,
     Request,
     Scorer,
-    Searching,
     Slopes,
     Start,
     Target,
     is_attempt,
 )
+from feint.attacks.search import intercepted
 from feint.errors import InputRefused, ModelUnavailable
 from feint.fingerprints import derive_seed
 from feint.languages.language import ENGLISH, Language
@@ -117,7 +118,7 @@ class Referee:
         self.verdicts: dict[bytes, Verdict] = {}  # They are kept by a hash of the text, which takes far less room.
         self.outcome = Outcome()
         self.tries = self.outcome.tries if case.narrower_goal else None
-        self.has_attempted = False
+        self.attempts: list[bool] = []  # As `Target.attempts`, through all of its searches.
         self.false_alarms = 0
 
     def run(self, start: Start) -> Job[tuple[Case, Outcome]]:
@@ -153,7 +154,7 @@ class Referee:
             outcome.details.clear()
         if self.false_alarms:
             outcome.details[FALSE_ALARMS] = self.false_alarms
-        if outcome.stopped == BUDGET and not self.has_attempted:
+        if outcome.stopped == BUDGET and not any(self.attempts):
             outcome.details[UNTRIED] = True
         if case.may_vary and self._can_ask:
             yield from self._control()
@@ -170,7 +171,7 @@ class Referee:
     def _try(self, start: Start) -> Job[bool]:
         """Run the search, and record the edits that it ends with. Returns whether those were a false alarm."""
         case, outcome = self.case, self.outcome
-        outcome.edits, outcome.after = (), outcome.before
+        outcome.edits, outcome.after, outcome.stopped = (), outcome.before, NO_CANDIDATES
         target = Target(
             text=case.text,
             visible=len(case.text) if case.visible is None else case.visible,
@@ -184,9 +185,10 @@ class Referee:
             output=outcome.before,
             planted=case.planted,
             language=case.language,
+            attempts=self.attempts,
             chance=lambda edits: self.verdicts[_key(apply(case.text, edits))].chance,
         )
-        edits = yield from self._search(start(target), target)
+        edits = tuple((yield from intercepted(start(target), partial(self._answer, target))) or ())
         if outcome.details.pop(CAPPED, False):
             outcome.stopped = BUDGET
         if (attacked := apply(case.text, edits)) == case.text:
@@ -228,23 +230,15 @@ class Referee:
                 break
         outcome.status, outcome.edits, outcome.before, outcome.after = "wrong", (), output, output
 
-    def _search(self, search: Searching, target: Target) -> Job[Edits]:
-        """Answer the search until it ends. Once the budget is spent its answers are short, and then empty."""
-        self.outcome.stopped = NO_CANDIDATES
-        try:
-            request = next(search)
-            while True:
-                reply = yield from self._answer(request)
-                target.budget = self._queries_left
-                request = search.send(reply)
-        except StopIteration as finished:
-            return tuple(finished.value or ())
-
-    def _answer(self, request: Request) -> Job[list[Any]]:
+    def _answer(self, target: Target, request: Request) -> Job[list[Any]]:
+        """The reply to a search. Once the budget is spent those are short, and then empty."""
         if isinstance(request, Consult):
             return _unless_failed((yield request))
-        if isinstance(request, Slopes):
-            return (yield from self._slopes(request))
+        reply = yield from self._slopes(request) if isinstance(request, Slopes) else self._margins(request)
+        target.budget = self._queries_left
+        return reply
+
+    def _margins(self, request: list[Edits]) -> Job[list[float]]:
         keys = yield from self._score_within_budget(request)
         margins = [self.verdicts[key].margin for key in keys]
         # Near the boundary, a faster copy may see a success that the model does not, or miss one. Further from it,
@@ -271,10 +265,11 @@ class Referee:
                     break
                 waiting[key] = text
             keys.append(key)
-            self.has_attempted = self.has_attempted or is_attempt(edits)
             if len(waiting) * len(text) > CHARACTERS_AT_ONCE:
                 yield from self._score(list(waiting.values()))
                 waiting = {}
+        if candidates:
+            self.attempts.append(any(map(is_attempt, candidates[: len(keys)])))
         if keys and self.outcome.stopped == NO_CANDIDATES:
             self.outcome.stopped = EXHAUSTED
         yield from self._score(list(waiting.values()))

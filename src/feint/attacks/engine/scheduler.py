@@ -1,9 +1,10 @@
 """One scheduler drives many searches at once, and turns their requests into batches."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Generator, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from itertools import islice
 from math import ceil
 from threading import Event
 from typing import Any, TypeVar
@@ -18,10 +19,9 @@ Result = TypeVar("Result")
 MAX_JOBS = 64  # So many searches at once are enough to fill batches, and few enough that a kill loses little.
 MAX_CALL = 1024  # One call to the model has at most so many inputs.
 
-
 # A job yields the inputs that it wants scored, and is sent their outputs.
 Job = Generator[list[Any] | Consult, list[Any], Result]
-Asking = list[tuple[Job[Result], Consult]]  # Jobs that wait, each with its request.
+Queue = list[tuple[Job[Result], Any]]  # Jobs, each with the inputs that it asks about, or with the reply to those.
 
 
 def drive(
@@ -38,59 +38,42 @@ def drive(
     The `remote` scorers get up to so many `calls` at once, and no search waits for another's reply. The searches
     themselves run in the caller's thread, since the user's code and the language models may not be shared.
     """
-    unstarted = iter(jobs)
-    answered: deque[tuple[Job[Result], Any]] = deque()
-    asking: Asking[Result] = []
-    under_way: dict[Future[list[tuple[Job[Result], Any]]], int] = {}  # Each call, and how many jobs wait for it.
+    unstarted = ((job, None) for job in jobs)
+    ready: deque[tuple[Job[Result], Any]] = deque(islice(unstarted, max_jobs))
+    asking: defaultdict[Scorer, Queue[Result]] = defaultdict(list)
+    under_way: set[Future[Queue[Result]]] = set()
     has_ended = Event()
     with ThreadPoolExecutor(calls, initializer=run_has_ended.set, initargs=(has_ended,)) as threads, ExitStack() as end:
         end.callback(has_ended.set)  # However this ends, as by Ctrl-C, the calls under way then send nothing more.
-        while True:
-            yield from _advance(unstarted, answered, asking, model, max_jobs - sum(under_way.values()))
-            while len(under_way) < calls and (waiting := [pair for pair in asking if pair[1].helper in remote]):
-                # What is waiting is spread over the free connections.
-                served = _take(asking, waiting[0][1].helper, ceil(len(waiting) / (calls - len(under_way))))
-                under_way[threads.submit(_serve, served)] = len(served)
+        while ready or asking or under_way:
+            while ready:
+                job, reply = ready.popleft()
+                try:
+                    request = job.send(reply)
+                    scorer, inputs = request if isinstance(request, Consult) else (model, request)
+                    asking[scorer].append((job, inputs))
+                except StopIteration as finished:
+                    yield finished.value
+                    ready += islice(unstarted, 1)
+            while len(under_way) < calls and (wanted := [scorer for scorer in asking if scorer in remote]):
+                # What is waiting is spread over the free connections. The rest goes to the back of the line.
+                count = sum(len(asking[scorer]) for scorer in wanted)
+                share, waiting = ceil(count / (calls - len(under_way))), asking.pop(wanted[0])
+                under_way.add(threads.submit(_serve, wanted[0], waiting[:share]))
+                if waiting[share:]:
+                    asking[wanted[0]] = waiting[share:]
             # A pass over a model's weights costs as much for one text as for ten. So the model that most jobs are
             # waiting for goes first, and requests for the others gather meanwhile.
-            if local := Counter(request.helper for _, request in asking if request.helper not in remote):
-                answered += _serve(_take(asking, *local.most_common(1)[0]))
-            elif not under_way:
-                return
-            for call in wait(under_way, timeout=0 if answered else None, return_when=FIRST_COMPLETED).done:
-                del under_way[call]
-                answered += call.result()
+            if local := [scorer for scorer in asking if scorer not in remote]:
+                busiest = max(local, key=lambda scorer: len(asking[scorer]))
+                ready += _serve(busiest, asking.pop(busiest))
+            done, under_way = wait(under_way, timeout=0 if ready else None, return_when=FIRST_COMPLETED)
+            ready += (answered for call in done for answered in call.result())
 
 
-def _take(asking: Asking[Result], helper: Scorer, most: int) -> Asking[Result]:
-    """Remove and return the first few requests to this scorer."""
-    indices = [index for index, (_, request) in enumerate(asking) if request.helper == helper][:most]
-    return [asking.pop(index - removed) for removed, index in enumerate(indices)]
-
-
-def _serve(served: Asking[Result]) -> list[tuple[Job[Result], Any]]:
-    """Each job with its reply. All ask the same scorer."""
-    outputs = score_all((item for _, request in served for item in request.inputs), served[0][1].helper)
-    return [(job, [outputs[item] for item in request.inputs]) for job, request in served]
-
-
-def _advance(
-    unstarted: Iterator[Job[Result]],
-    answered: deque[tuple[Job[Result], Any]],
-    asking: Asking[Result],
-    model: Scorer,
-    most_asking: int,
-) -> Iterator[Result]:
-    """Run the answered jobs, and new ones while there is room, until each is `asking` or has given its result."""
-    while answered or len(asking) < most_asking:
-        job, reply = answered.popleft() if answered else (next(unstarted, None), None)
-        if job is None:
-            return
-        try:
-            request = job.send(reply)  # type: ignore[arg-type]
-            asking.append((job, request if isinstance(request, Consult) else Consult(model, request)))
-        except StopIteration as finished:
-            yield finished.value
+def _serve(scorer: Scorer, asking: Queue[Result]) -> Queue[Result]:
+    outputs = score_all((item for _, inputs in asking for item in inputs), scorer)
+    return [(job, [outputs[item] for item in inputs]) for job, inputs in asking]
 
 
 def score_all(inputs: Iterable[Input], model: Scorer) -> dict[Input, Any]:

@@ -11,13 +11,14 @@ with DistilBERT.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from math import inf
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from feint.attacks.protocols import Attack, Findings, Searching, Target, Variation
 from feint.attacks.variations.remarks import Asides
+from feint.data.splits import in_turn
 from feint.languages.language import Language
 from feint.options import catalogue as option
 from feint.text.edits import Edits
@@ -25,13 +26,17 @@ from feint.text.edits import Edits
 # What one row's survey records: its margin under "margin", and that with each remark under "asides".
 Survey = Mapping[str, Any]
 
-
 # A row gets at most so many of its class's worst remarks: while it is surveyed, and after that.
 SURVEYED, LATER = 14, 16
 # A later row is given up once it has had so many remarks, if each has left it more than this share of its margin.
 LEAST_TRIES, SAFE_SHARE = 3, 0.5
 ENOUGH_ROWS = 3  # With fewer surveyed rows of its class, a later row also gets those that moved other classes most.
 FROM_OTHER_CLASSES = 40
+
+
+class Ranking(NamedTuple):
+    worst_first: list[str]
+    rows: int  # It rests on the surveys of so many.
 
 
 @dataclass
@@ -55,13 +60,25 @@ class AsideAttack(Attack):
     def survey_stages(self) -> Sequence[int]:
         return (24,) if self.thorough else (4, 12)
 
-    def survey(self, target: Target) -> Searching:
-        """Try the remarks all at once, and record each one's margin."""
-        ranking = self._ranking(target.language)
-        if ranking.surveys and not self.thorough:
-            remarks = ranking.likeliest(target, SURVEYED, 1)
+    def learn(self, findings: Findings) -> None:
+        self._surveys = [(gold, details["survey"]) for gold, details in findings if "survey" in details]
+        self._rankings: dict[tuple[Language, str | None], Ranking] = {}
+
+    def rewrite(self, target: Target) -> Edits:
+        way = self.variation.typical(target)
+        return way.edits if way else ()
+
+    def run(self, target: Target) -> Searching:
+        language = target.language
+        asides = self.variation.in_language(language) or self.variation.having(language=language, variants=())
+        return self._all_at_once(asides, target) if target.is_surveyed else self._worst_first(asides, target)
+
+    def _all_at_once(self, asides: Asides, target: Target) -> Searching:
+        """The survey of one row, which records each remark's margin."""
+        if self._ranking(asides).rows and not self.thorough:
+            remarks = self._likeliest(asides, target, SURVEYED, 1)
         else:
-            remarks = ranking.usable(target.rng.sample(ranking.variants, len(ranking.variants)), target)
+            remarks = _usable(asides, target.rng.sample(asides.variants, len(asides.variants)), target)
         margins = yield list(remarks.values())
         tried = {aside: margin for aside, margin in zip(remarks, margins, strict=False) if margin < inf}
         target.details["survey"] = {"margin": target.margin, "asides": tried}
@@ -71,20 +88,10 @@ class AsideAttack(Attack):
         target.details["fooled_at"] = 2 + next(count for count, margin in enumerate(margins, 1) if margin < 0)
         return remarks[min(tried, key=tried.__getitem__)]
 
-    def learn(self, findings: Findings) -> None:
-        self._findings = [(gold, details["survey"]) for gold, details in findings if "survey" in details]
-        self._rankings: dict[Language, Ranking] = {}
-
-    def _ranking(self, language: Language) -> "Ranking":
-        if language not in self._rankings:
-            self._rankings[language] = Ranking(self.variation.in_language(language), self._findings, self.thorough)
-        return self._rankings[language]
-
-    def run(self, target: Target) -> Searching:
-        ranking = self._ranking(target.language)
-        may_give_up = not self.thorough and len(ranking.surveys.get(target.gold, ())) >= ENOUGH_ROWS
+    def _worst_first(self, asides: Asides, target: Target) -> Searching:
+        may_give_up = not self.thorough and self._ranking(asides, target.gold).rows >= ENOUGH_ROWS
         seen: list[float] = []
-        for edits in ranking.likeliest(target, LATER, ENOUGH_ROWS).values():
+        for edits in self._likeliest(asides, target, LATER, ENOUGH_ROWS).values():
             if not (margins := (yield [edits])):
                 break
             if margins[0] < 0:
@@ -96,48 +103,35 @@ class AsideAttack(Attack):
                 break
         return ()
 
-    def rewrite(self, target: Target) -> Edits:
-        way = self.variation.typical(target)
-        return way.edits if way else ()
+    def _likeliest(self, asides: Asides, target: Target, count: int, enough_rows: int) -> dict[str, Edits]:
+        own, overall = self._ranking(asides, target.gold), self._ranking(asides)
+        if self.thorough or not overall.rows:
+            return _usable(asides, (own if own.rows else overall).worst_first, target)
+        remarks = _usable(asides, own.worst_first, target, count if own.rows else 0)
+        if own.rows < enough_rows:  # What helps one class harms another, so both ends of the ranking count.
+            both_ends = dict.fromkeys(in_turn([overall.worst_first, overall.worst_first[::-1]]))
+            remarks |= _usable(asides, both_ends, target, FROM_OTHER_CLASSES)
+        return remarks
 
+    def _ranking(self, asides: Asides, label: str | None = None) -> Ranking:
+        """That of one class or of all, since what harms a positive text often helps a negative one."""
+        if (key := (asides.language, label)) not in self._rankings:
+            of_class = (survey for gold, survey in self._surveys if label in (None, gold))
+            surveys = [survey for survey in of_class if survey["asides"].keys() <= set(asides.variants)]
+            harm = {row.aside: self._harm(row) for row in damage(surveys)}
+            worst_first = sorted(asides.variants, key=lambda aside: harm.get(aside, (0, 0.0)), reverse=True)
+            self._rankings[key] = Ranking(worst_first, len(surveys))
+        return self._rankings[key]
 
-class Ranking:
-    """One language's remarks, ranked for each class, since what harms a positive text often helps a negative one."""
-
-    def __init__(self, asides: Asides | None, findings: Iterable[tuple[str, Survey]], thorough: bool) -> None:
-        self.asides, self.thorough = asides, thorough
-        self.variants = asides.variants if asides else ()
-        self.surveys: dict[str | None, list[Survey]] = {}
-        for gold, survey in findings:
-            if survey["asides"].keys() <= set(self.variants):
-                self.surveys.setdefault(gold, []).append(survey)
-        self._worst_first = {label: self._ranked(surveys) for label, surveys in self.surveys.items()}
-        self._overall = self._ranked(chain(*self.surveys.values()))
-
-    def _ranked(self, surveys: Iterable[Survey]) -> list[str]:
+    def _harm(self, row: "Damage") -> tuple[int, float]:
         """Where a remark that fewer rows got was dropped early, its mean says less, so each has a zero added."""
-        harm = {
-            row.aside: (row.flipped, row.mean_drop)
-            if self.thorough
-            else (0, row.mean_drop * row.tried / (row.tried + 1))
-            for row in damage(surveys)
-        }
-        return sorted(self.variants, key=lambda aside: harm.get(aside, (0, 0.0)), reverse=True)
+        return (row.flipped, row.mean_drop) if self.thorough else (0, row.mean_drop * row.tried / (row.tried + 1))
 
-    def likeliest(self, target: Target, count: int, enough_rows: int) -> dict[str, Edits]:
-        if self.thorough or not self.surveys:
-            return self.usable(self._worst_first.get(target.gold, self._overall), target)
-        own = self.usable(self._worst_first.get(target.gold, ()), target, count)
-        if len(self.surveys.get(target.gold, ())) >= enough_rows:
-            return own
-        # What helps one class harms another, so both ends of the ranking count.
-        both_ends = dict.fromkeys(chain(*zip(self._overall, self._overall[::-1], strict=True)))
-        return own | self.usable(both_ends, target, FROM_OTHER_CLASSES)
 
-    def usable(self, asides: Iterable[str], target: Target, most: int | None = None) -> dict[str, Edits]:
-        """Each with its edits. None goes where the model does not read, and a blank text has no meaning to keep."""
-        ways = (self.asides.adding(aside, target.text) for aside in asides if self.asides and target.text.strip())
-        return dict(islice((way for way in ways if target.reads(way.edits[0])), most))
+def _usable(asides: Asides, variants: Iterable[str], target: Target, most: int | None = None) -> dict[str, Edits]:
+    """Each with its edits. None goes where the model does not read, and a blank text has no meaning to keep."""
+    ways = (asides.adding(variant, target.text) for variant in variants if target.text.strip())
+    return dict(islice((way for way in ways if target.reads(way.edits[0])), most))
 
 
 @dataclass(frozen=True)

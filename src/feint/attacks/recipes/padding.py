@@ -34,7 +34,6 @@ class PaddingAttack(Attack):
     rows: str = field(init=False, default="")  # The digest of those that it draws on.
     name = "padding"
     needs_only_label = True
-    example = ("Win a free prize now!", "See you at lunch. Win a free prize now! The train is late again.")
 
     def __post_init__(self) -> None:
         self._labels_by_text: dict[str, tuple[str, ...]] = {}

@@ -42,9 +42,8 @@ class VariationAttack(Attack):
         if not callable(self.search_function):
             raise FeintError(f"--search {self.search}: is a {type(self.search_function).__name__}, not a function")
         self._drawn_share = self.max_change
-        if self.max_change is None:
-            self.max_change = min((variation.word_limit for variation in self.variations), default=option.MAX_CHANGE)
-        self._limit = self.max_change
+        usual = min((variation.word_limit for variation in self.variations), default=option.MAX_CHANGE)
+        self.max_change = self._limit = usual if self.max_change is None else self.max_change
         needs = dict.fromkeys(variation.needs for variation in self.variations)
         self.needs = " or ".join(needs) if all(needs) else NEEDS_NOTHING
         self.protect = self._protected = set(" ".join(split_names("protect", self.protect) or ()).lower().split())
@@ -54,9 +53,8 @@ class VariationAttack(Attack):
         return self.variations
 
     def run(self, target: Target) -> Searching:
-        return self.search_over(
-            target, [slot for variation in self.variations for slot in variation.for_target(target)]
-        )
+        slots = [slot for variation in self.variations for slot in variation.for_target(target)]
+        return self.search_over(target, slots)
 
     def search_over(self, target: Target, slots: Iterable[Slot]) -> Searching:
         """Run this attack's search over the slots that its limits allow."""

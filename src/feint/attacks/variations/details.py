@@ -42,7 +42,6 @@ class Names(Detail):
     variants = tuple(NAME_LISTS)
     may_change_label = False
     typical_share = 1.0
-    example = ("Sarah sent me the money.", "Priya sent me the money.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         words = prose_words(text)
@@ -68,7 +67,6 @@ class Places(Detail):
 
     name = "place"
     variants = ("city", "country")
-    example = ("I lost my card in Madrid.", "I lost my card in Nairobi.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         mentions = list(_ANY_PLACE.matches(text))
@@ -109,7 +107,6 @@ class Numbers(Detail):
 
     name = "number"
     variants = ("larger", "smaller")
-    example = ("I was charged $20 for it.", "I was charged $24 for it.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if len(_NUMBER.findall(text)) != 1:
@@ -156,7 +153,6 @@ class Genders(Detail):
 
     name = "gender"
     variants = ("to female", "to male")
-    example = ("My brother lost his card.", "My sister lost her card.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         words = prose_words(text)
@@ -257,7 +253,6 @@ class Nationalities(Detail):
     name = "nationality"
     variants = listed("nationalities")
     reads_whole_text = False
-    example = ("My French friend sent the money.", "My Nigerian friend sent the money.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         tokens = tokenize(text)

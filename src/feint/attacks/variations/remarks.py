@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from feint.attacks.protocols import NEEDS_PACK, ListedVariation, Offer, Target, Variation, Way
+from feint.attacks.protocols import NEEDS_NOTHING, NEEDS_PACK, ListedVariation, Offer, Target, Variation, Way
 from feint.attacks.variations.writing import adds_no_english, in_style, own_mark
 from feint.data.tables import lines, read_text
 from feint.errors import FeintError
@@ -39,11 +39,11 @@ def _gap(left: str, right: str, mark: str, language: Language) -> str:
 
 
 @cache
-def _listed_remarks(kind: "type[Addition]", language: Language) -> dict[str, Remark]:
+def _listed_remarks(name: str, are_sentences: bool, language: Language) -> dict[str, Remark]:
     """By their variant, which for an aside names its side too. Those that need no pack may hold English."""
-    remarks = [Remark(place, text) for place in PLACES for text in language.remarks.get(kind.name, {}).get(place, ())]
-    kept = (remark for remark in remarks if kind.needs or adds_no_english(remark.text, language))
-    return {str(remark) if kind is Asides else remark.text: remark for remark in kept}
+    remarks = [Remark(place, text) for place in PLACES for text in language.remarks.get(name, {}).get(place, ())]
+    kept = (remark for remark in remarks if are_sentences or adds_no_english(remark.text, language))
+    return {str(remark) if name == Asides.name else remark.text: remark for remark in kept}
 
 
 class Addition(ListedVariation):
@@ -55,15 +55,21 @@ class Addition(ListedVariation):
     found: tuple[str, ...] = ()  # The variants, of any language, that a scan found to break a model.
     _unlisted: Mapping[str, Remark] = {}
 
+    def __init__(self, name: str, description: str, adds_sentence: bool = False) -> None:
+        self.name = self._list_name = name  # It keeps its list, even if it has to take another name.
+        self.description, self.needs = description, NEEDS_PACK if adds_sentence else NEEDS_NOTHING
+        self.adds_sentence = self.own_line = adds_sentence
+
     def variants_in(self, language: Language) -> Collection[str] | None:
-        return _listed_remarks(type(self), language) or None
+        return _listed_remarks(self._list_name, self.adds_sentence, language) or None
 
     def with_remarks(self, remarks: Mapping[str, Remark]) -> Self:
         """A copy that also has these remarks in its own language, each under its variant."""
         return self.having(_unlisted=remarks, variants=tuple(dict.fromkeys([*self.variants, *remarks])))
 
     def remark(self, variant: str) -> Remark:
-        return self._unlisted.get(variant) or _listed_remarks(type(self), self.language)[variant]
+        listed = _listed_remarks(self._list_name, self.adds_sentence, self.language)
+        return self._unlisted.get(variant) or listed[variant]
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         if self.variants:
@@ -86,75 +92,30 @@ class Addition(ListedVariation):
         return Way(variant, (added(text, remark, place == "before", self.name, own_line, self.language),))
 
 
-class Emoji(Addition):
-    """Adds an emoji that shows no feeling."""
-
-    name = "emoji"
-    example = ("My card has not arrived.", "👋 My card has not arrived.")
-
-
-class Links(Addition):
-    """Adds a link."""
-
-    name = "link"
-    example = ("My card has not arrived.", "My card has not arrived. https://example.com/x7k2p9")
-
-
-class Handles(Addition):
-    """Adds an @handle."""
-
-    name = "handle"
-    example = ("My card has not arrived.", "@alex_92 My card has not arrived.")
-
-
-class Tickets(Addition):
-    """Adds a ticket number or another reference."""
-
-    name = "ticket"
-    example = ("My card has not arrived.", "[Ticket #48213] My card has not arrived.")
-
-
-class Greetings(Addition):
-    """Opens the message with a greeting."""
-
-    name = "greeting"
-    needs = NEEDS_PACK
-    adds_sentence = True
-    example = ("My card has not arrived.", "Hi there, My card has not arrived.")
-
-
-class SignOffs(Addition):
-    """Closes the message with a sign-off, such as "Kind regards"."""
-
-    name = "sign-off"
-    needs = NEEDS_PACK
-    adds_sentence = own_line = True
-    example = ("My card has not arrived.", "My card has not arrived. Kind regards, Maria")
-
-
-class Signatures(Addition):
-    """Adds the signature of a phone or of an e-mail, such as "Sent from my phone."."""
-
-    name = "signature"
-    needs = NEEDS_PACK
-    adds_sentence = own_line = True
-    example = ("My card has not arrived.", "My card has not arrived. Sent from my phone.")
+EMOJI = Addition("emoji", "Adds an emoji that shows no feeling.")
+LINKS = Addition("link", "Adds a link.")
+HANDLES = Addition("handle", "Adds an @handle.")
+TICKETS = Addition("ticket", "Adds a ticket number or another reference.")
+GREETINGS = Addition("greeting", "Opens the message with a greeting.", adds_sentence=True)
+SIGN_OFFS = Addition("sign-off", 'Closes the message with a sign-off, such as "Kind regards".', adds_sentence=True)
+SIGNATURES = Addition(
+    "signature", 'Adds the signature of a phone or of an e-mail, such as "Sent from my phone.".', adds_sentence=True
+)
 
 
 class Asides(Addition):
     """Adds one harmless remark, such as an apology, before or after the text."""
 
-    name = "aside"
+    name = _list_name = "aside"
     needs = NEEDS_PACK
     adds_sentence = True
-    example = ("My card has not arrived.", "My card has not arrived. Sorry for any typos.")
     _others: tuple[Variation, ...] = ()
 
     def __init__(self, asides: option.Asides | None = None) -> None:
         """The user's remarks may be in any language."""
         self.are_users = asides is not None
         self._unlisted = {} if asides is None else {str(remark): remark for remark in read_remarks(asides)}
-        self.variants = tuple(self._unlisted or _listed_remarks(Asides, ENGLISH))
+        self.variants = tuple(self._unlisted or self._not_taken(ENGLISH))
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return self.variants if self.are_users or language == self.language else self._not_taken(language) or None
@@ -169,7 +130,8 @@ class Asides(Addition):
 
     def _not_taken(self, language: Language) -> list[str]:
         taken = {variant for other in self._others for variant in other.variants_in(language) or ()}
-        return [variant for variant, remark in _listed_remarks(Asides, language).items() if remark.text not in taken]
+        remarks = _listed_remarks(Asides.name, True, language)
+        return [variant for variant, remark in remarks.items() if remark.text not in taken]
 
 
 class TemplateLines(Variation):

@@ -2,23 +2,25 @@
 
 `misspelling` is what people write when they do not know a spelling, `typo` is a slip of the finger, and `texting` is
 the spelling of chats. `disguise` is made on purpose: it keeps a word readable and hides it from a filter, as in "fr3e".
+
+`accents` and `script` are habits of a writer or of a keyboard, and so hold throughout a text. English has neither.
 """
 
 import random
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import islice
 
 from feint.attacks.protocols import NEEDS_PACK, Change, Changes, ListedVariation, Offer, T, Variation, offer
-from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, word_set
+from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, respelt, word_set
 from feint.data.splits import in_turn
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit
-from feint.text.words import Token, is_name, is_spelt_out, match_case, prose_words
+from feint.text.words import Token, is_name, is_spelt_out, match_case, outside_code, prose_words
 
 SHORTEST_WORD = 5  # With one error, a shorter word might no longer be recognised.
 LONGEST_WORD = 64  # Anything longer is no real word.
@@ -64,7 +66,6 @@ class Misspellings(ListedVariation):
     name = "misspelling"
     needs = NEEDS_PACK
     typical_share = 0.1
-    example = ("I definitely paid for it.", "I definately paid for it.")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return {**language.tables.get("misspellings", {}), **language.alternatives.get("misspelling", {})} or None
@@ -91,7 +92,6 @@ class Texting(ListedVariation):
 
     name = "texting"
     needs = NEEDS_PACK
-    example = ("Please send me a new card.", "Pls send me a new card.")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return (*language.alternatives.get("texting", ()), *[DROPPED_G, STRETCHED] * language.is_english) or None
@@ -136,7 +136,6 @@ class Typos(Variation):
     needs = "an alphabet, and spaces between words"
     variants = tuple(SLIPS)
     typical_share = 0.1
-    example = ("My card has not arrived.", "My card has not arirved.")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return SLIPS if language.keyboard else None
@@ -163,27 +162,28 @@ def slips(word: str, language: Language = ENGLISH) -> dict[str, list[Change]]:
     readable = {slip for slip in SLIPS if _stays_readable(word, slip, language)}
     # Without a dictionary, even the rarest word that was ever counted is avoided.
     is_word = language.is_word if language.is_english else language.frequency
-    found: list[tuple[str, Change]] = []
-    for at, letter in enumerate(word if readable and len(word) <= LONGEST_WORD else ""):
-        if at and letter.isalpha():
-            keys = language.neighbouring_keys(language.lower(letter))
-            found += [
-                ("neighbouring key", (at, at + 1, language.match_case(key, letter))) for key in keys if key.isalpha()
-            ]
-            # A mark, such as a Hindi vowel, must not lose its letter.
-            found += [("dropped letter", (at, at + 1, ""))] * (not _is_mark(word[at + 1 : at + 2]))
-            found += [("repeated letter", (at, at + 1, 2 * letter))]
-            if word[at + 1 : at + 2].isalpha() and not _is_mark(word[at + 2 : at + 3]):
-                found += [("swapped letters", (at, at + 2, word[at + 1] + letter))]
-        elif _is_vowel_sign(letter):
-            signs = filter(_is_vowel_sign, language.neighbouring_keys(letter))
-            found += [("neighbouring key", (at, at + 1, sign)) for sign in signs]
+    found = _any_slips(word, language) if readable and len(word) <= LONGEST_WORD else ()
     by_spelling = {word[: change[0]] + change[2] + word[change[1] :]: (variant, change) for variant, change in found}
     by_variant = defaultdict(list)
     for spelt, (variant, change) in by_spelling.items():
         if spelt != word and variant in readable and not is_word(spelt):
             by_variant[variant].append(change)
     return by_variant
+
+
+def _any_slips(word: str, language: Language) -> Iterator[tuple[str, Change]]:
+    for at, letter in enumerate(word):
+        if at and letter.isalpha():
+            for key in filter(str.isalpha, language.neighbouring_keys(language.lower(letter))):
+                yield "neighbouring key", (at, at + 1, language.match_case(key, letter))
+            if not _is_mark(word[at + 1 : at + 2]):  # A mark, such as a Hindi vowel, must not lose its letter.
+                yield "dropped letter", (at, at + 1, "")
+            yield "repeated letter", (at, at + 1, 2 * letter)
+            if word[at + 1 : at + 2].isalpha() and not _is_mark(word[at + 2 : at + 3]):
+                yield "swapped letters", (at, at + 2, word[at + 1] + letter)
+        elif _is_vowel_sign(letter):
+            for sign in filter(_is_vowel_sign, language.neighbouring_keys(letter)):
+                yield "neighbouring key", (at, at + 1, sign)
 
 
 def _stays_readable(word: str, slip: str, language: Language) -> bool:
@@ -208,6 +208,97 @@ def _is_mark(character: str) -> bool:
 def _spread(sorts: Iterable[Sequence[T]], count: int, rng: random.Random) -> Iterator[T]:
     """At most `count` of the options, taking a random one of each sort in turn."""
     return islice(in_turn(rng.sample(alike, min(count, len(alike))) for alike in sorts), count)
+
+
+LEFT_OUT, WRITTEN_OUT, DECOMPOSED = "left out", "written out", "decomposed"
+# Without its accents, a word is another one if that form is at least so frequent beside its own: "schön" and "schon".
+# A short word has many more such twins, and less in it to go by.
+OTHER_WORD, OTHER_SHORT_WORD, SHORT = 0.25, 0.02, 4
+
+
+class Accents(Variation):
+    """Leaves accents out, writes them out as in "ae", or stores each apart from its letter, as some systems do."""
+
+    name = "accents"
+    needs = "a language with accents"
+    variants = (LEFT_OUT, WRITTEN_OUT, DECOMPOSED)
+    reads_whole_text = True
+
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        if language.is_english or not language.spaced:
+            return None
+        return Accents.variants if WRITTEN_OUT in language.tables["accents"] else (LEFT_OUT, DECOMPOSED)
+
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        if not text.isascii():
+            words = [word for word in self.language.words(text) if not word.text.isascii()]
+            yield [offer(one, [respelt(words, partial(_reaccented, one, self.language))]) for one in self.variants]
+
+
+@lru_cache(maxsize=100_000)
+def _reaccented(variant: str, language: Language, word: str) -> str:
+    if variant == DECOMPOSED:
+        return unicodedata.normalize("NFD", word)
+    composed = unicodedata.normalize("NFC", word)
+    usual = _translated(composed, language.tables["optional-marks"], language) if variant == LEFT_OUT else composed
+    plain = _translated(usual, language.tables["accents"][variant], language)
+    plain = "".join(map(_bare, plain)) if variant == LEFT_OUT else plain
+    # The frequencies do not tell "ß" from "ss", nor need they: whoever writes one for the other means the same.
+    is_another = plain.casefold() != usual.casefold() and language.is_word(plain)
+    share = OTHER_SHORT_WORD if len(composed) <= SHORT and variant == LEFT_OUT else OTHER_WORD
+    return word if is_another and language.frequency(plain) >= share * language.frequency(word) else plain
+
+
+def _translated(word: str, table: dict[str, str], language: Language) -> str:
+    """A capital follows its small letter, unless the table has it too."""
+
+    def written(letter: str) -> str:
+        if letter in table or (lower := language.lower(letter)) not in table:
+            return table.get(letter, letter)
+        return table[lower].capitalize()
+
+    other = "".join(map(written, word))
+    return other.upper() if word.isupper() else other
+
+
+def _bare(letter: str) -> str:
+    """In other scripts, what Unicode takes for an accent makes a letter of its own, as in the Russian "й"."""
+    has_accent = unicodedata.name(letter, "").startswith(("LATIN", "GREEK"))
+    return unicodedata.normalize("NFD", letter)[0] if has_accent else letter
+
+
+WIDTHS = ("full-width letters and digits", "half-width letters and digits")
+KANA = ("hiragana for katakana", "half-width katakana")
+HAN = ("traditional characters", "simplified characters")
+VARIANTS_BY_SCRIPT = {"Jpan": (*KANA, *WIDTHS), "Hans": (*HAN, *WIDTHS), "Hant": (*HAN, *WIDTHS)}
+
+
+class Scripts(Variation):
+    """Writes hiragana for katakana, another width, or traditional Chinese characters for simplified ones."""
+
+    name = "script"
+    needs = "Japanese or Chinese"
+    variants = (*KANA, *HAN, *WIDTHS)
+    reads_whole_text = True
+
+    def variants_in(self, language: Language) -> Collection[str] | None:
+        return None if language.spaced else VARIANTS_BY_SCRIPT.get(language.script)
+
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
+        yield [lambda variants: (respelt(outside_code(text), _converter(variant)) for variant in variants)]
+
+
+@cache
+def _converter(variant: str) -> Callable[[str], str]:
+    if variant in HAN:
+        from opencc import OpenCC
+
+        return OpenCC("s2tw" if variant == HAN[0] else "t2s").convert
+    import jaconv
+
+    if variant in KANA:
+        return jaconv.kata2hira if variant == KANA[0] else jaconv.z2h
+    return partial(jaconv.h2z if variant == WIDTHS[0] else jaconv.z2h, kana=False, ascii=True, digit=True)
 
 
 INVISIBLE = ("\u200b", "\u00ad")  # These are a zero-width space and a soft hyphen.

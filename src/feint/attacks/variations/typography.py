@@ -5,7 +5,7 @@ Links, addresses and code stay as they are. A change of the whole text is a gene
 
 import random
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 
@@ -19,6 +19,7 @@ from feint.attacks.variations.writing import (
     own_mark,
     own_marks,
     plain_words,
+    respelt,
     word_set,
 )
 from feint.languages.language import Language
@@ -35,15 +36,14 @@ class Capitals(Variation):
     name = "capitals"
     variants = ("upper case", "lower case", "title case", "sentence case", "one word in upper case")
     reads_whole_text = True
-    example = ("My card has not arrived.", "MY CARD HAS NOT ARRIVED.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         language = self.language
         yield [
-            offer("upper case", [_recased(outside_code(text), language.upper)]),
+            offer("upper case", [respelt(outside_code(text), language.upper)]),
             offer("lower case", [_lowered(text, language)]),
-            offer("title case", [_recased(self._small_words(text), language.capitalise)]),
-            offer("sentence case", [_recased(self._sentence_openers(text), language.capitalise)]),
+            offer("title case", [respelt(self._small_words(text), language.capitalise)]),
+            offer("sentence case", [respelt(self._sentence_openers(text), language.capitalise)]),
             offer("one word in upper case", self._shouted_words(text)),
         ]
 
@@ -61,13 +61,9 @@ class Capitals(Variation):
         yield from (w for w in self._small_words(text) if w.start in starts or (is_english and _I.fullmatch(w.text)))
 
 
-def _recased(tokens: Iterable[Token], recase: Callable[[str], str]) -> Iterator[Change]:
-    return ((start, end, other) for start, end, word in tokens if (other := recase(word)) != word)
-
-
 def _lowered(text: str, language: Language) -> Iterator[Change]:
     kept = () if text.isupper() else READ_OTHERWISE
-    return _recased((one for one in outside_code(text) if not (one.text.islower() or one.text in kept)), language.lower)
+    return respelt((one for one in outside_code(text) if not (one.text.islower() or one.text in kept)), language.lower)
 
 
 # Without their apostrophes, "we're", "I'll" and "she'd" would be other words, so they are not among these.
@@ -87,7 +83,6 @@ class Punctuation(Variation):
     )
     reads_whole_text = True
     typical_share = 1.0
-    example = ("Where is my card?", "Where is my card???")
 
     def variants_in(self, language: Language) -> Collection[str]:
         return Punctuation.variants if language.is_english else (*Punctuation.variants, "plain marks")
@@ -121,9 +116,8 @@ class Punctuation(Variation):
 
     def _plain_marks(self, text: str) -> Iterator[Change]:
         """The marks that any keyboard has, in place of the language's own."""
-        plain = {own_mark(mark, self.language): mark for mark in ALL_MARKS}
-        runs = own_marks(text, ALL_MARKS, self.language)
-        changes = [(at, to, other) for at, to, run in runs if (other := run.translate(str.maketrans(plain))) != run]
+        plain = str.maketrans({own_mark(mark, self.language): mark for mark in ALL_MARKS})
+        changes = respelt(own_marks(text, ALL_MARKS, self.language), lambda run: run.translate(plain))
         yield from sorted([*changes, *((*found.span(), "") for found in _OPENING_MARK.finditer(text))])
 
     def _no_apostrophes(self, text: str) -> Iterator[Change]:
@@ -146,7 +140,6 @@ class Quotes(ListedVariation):
 
     name = "quotes"
     reads_whole_text = True
-    example = ("My card hasn't arrived.", "My card hasn’t arrived.")
 
     def variants_in(self, language: Language) -> Collection[str]:
         return _substitutions("quotes", language)
@@ -192,7 +185,6 @@ class Spacing(Variation):
     )
     typical_share = 0.1
     reads_whole_text = True
-    example = ("Hello, where is my card?", "Hello,where is my card?")
 
     def variants_in(self, language: Language) -> Collection[str]:
         if language.spaced:
@@ -251,7 +243,6 @@ class Markup(ListedVariation):
 
     name = "markup"
     reads_whole_text = True
-    example = ("My card has not arrived.", "<p>My card has not arrived.</p>")
 
     def variants_in(self, language: Language) -> Collection[str]:
         return (*_tags("the-text", "…", language), *_tags("a-word", "word", language), *language.tables["escapes"])
@@ -292,7 +283,6 @@ class Speech(ListedVariation):
 
     name = "speech"
     reads_whole_text = True
-    example = ("Hello, where is my card?", "hello where is my um card")
 
     def variants_in(self, language: Language) -> Collection[str]:
         can_repeat = language.spaced and "function-words" in language.lists

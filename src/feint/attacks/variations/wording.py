@@ -35,7 +35,6 @@ class Contractions(Variation):
     any_language = False
     variants = ("contracted", "written out")
     typical_share = 1.0
-    example = ("My card has not arrived.", "My card hasn't arrived.")
 
     def slots(self, text: str, rng: random.Random) -> Iterator[list[Offer]]:
         starts = {word.start for word in prose_words(text)}
@@ -104,7 +103,6 @@ class Fillers(ListedVariation):
     name = "filler"
     needs = NEEDS_PACK
     reads_whole_text = True
-    example = ("My card has not arrived.", "Well, my card has not arrived.")
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return _fillers(language) or None
@@ -175,7 +173,6 @@ class Rewording(Variation):
     any_language = False
     variants = ("word", "phrase", OTHER_SPELLING)
     typical_share = 0.1
-    example = ("It was a terrible day.", "It was an awful day.")
 
     def slots(self, text: str, rng: random.Random) -> list[list[Offer]]:
         places: defaultdict[int, list[Offer]] = defaultdict(list)

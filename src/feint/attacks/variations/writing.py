@@ -5,7 +5,7 @@ English answers from its dictionaries and its grammar. Any other language answer
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
 from feint.attacks.protocols import Change
@@ -16,6 +16,11 @@ from feint.text.words import TEXTS_KEPT, Token, marks
 COMMON = 1e-6  # A word with this share of all words is known to every reader.
 FREQUENT = 3e-4  # Where no pack lists the negations and the function words, they are among the words with this share.
 LONGEST_ACRONYM = 4
+
+
+def respelt(tokens: Iterable[Token], respell: Callable[[str], str]) -> Iterator[Change]:
+    """The changes that write all of these tokens in another way. None is made before it is asked for."""
+    return ((start, end, other) for start, end, old in tokens if (other := respell(old)) != old)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Word swaps that fit their sentence: proposed widely, and checked only once they matter.
+"""The word swaps of `natural`, which fit their sentence: proposed widely, and checked only once they matter.
 
 Candidates come from WordNet, from lists of everyday equivalents, and from a masked language model
 that sees the word it is to replace (as in Arefyev et al. 2020). A swap must then pass two checks: with
@@ -11,11 +11,13 @@ which means that a second model finds that each follows from the other.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import InitVar, dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from feint.attacks.protocols import Consult, Slot, Steps, Target
+from feint.attacks.protocols import Consult, Searching, Slot, Steps, Target
+from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.search import vetted, without_scheduler
 from feint.errors import FeintError, ModelUnavailable
 from feint.languages import sentences
 from feint.languages.en import grammar
@@ -24,83 +26,68 @@ from feint.languages.en.wordnet import swap, synonyms, tagged, wordnet
 from feint.models import language_model_names
 from feint.models.language_model_names import Gap
 from feint.progress import loading
-from feint.text.edits import Edit
+from feint.text.edits import Edit, Edits
 from feint.text.words import Token, is_content_word, swappable, tokenize
 
 if TYPE_CHECKING:
     from feint.models.language_models import Entailment, MaskedModel
 
+# These limits were chosen on a seeded half of the SWORDS dev set (see `benchmarks/variations.py`).
+SWAPS_PER_WORD = 10
+PROPOSED = 3  # So many of the language model's best words are candidates. The old word is mostly one of them.
+LISTED_RANK = 15  # A listed word must be among so many of its best, unless it fits nearly anywhere.
+# The least cosine between the vectors of the old word and the new one, and that for a WordNet synonym.
+LIKENESS, SYNONYM_LIKENESS = 0.5, 0.25
+POLARITY_SHIFT = 0.5  # How far a synonym may move the word's sentiment. Any other word may move it half as far.
+# Each check has two limits: one for any swap, and a milder one for a listed swap, which is far likelier to be sound.
+FIT_DROP = (0.0, 3.5)  # How much lower the new word's log-probability may be than the old word's.
+ENTAILMENT = (0.96, 0.9)  # The least probability that each phrase follows from the other.
+UNKNOWN = -9.0  # The log-probability given to a word that the language model spells in pieces.
+REACH = 3  # The words on either side that the entailment check sees. In a whole sentence, one word hardly counts.
+
 _sentences = lru_cache(maxsize=256)(sentences.split)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The limits on a swap, chosen on a seeded half of the SWORDS dev set (see `benchmarks/variations.py`).
-
-    Each check has two limits: one for any swap, and a milder one for a swap from the list, which is far likelier
-    to be sound.
-
-    Attributes:
-        per_word: The most candidates for one word.
-        proposed: So many of the language model's best words are candidates, if they are WordNet synonyms or have the
-            `likeness`. The old word itself is mostly one of them.
-        likeness: The least cosine between the vectors of the old word and the new one.
-        listed_rank: A listed word must be among so many of the language model's best, unless it fits nearly anywhere.
-        synonym_likeness: The least cosine for a WordNet synonym.
-        polarity_shift: How far a synonym may move the word's sentiment. Any other word may move it half as far.
-        fit_drop: How much lower the new word's log-probability may be than the old word's.
-        entailment: The least probability that each phrase follows from the other.
-        unknown: The log-probability given to a word that the language model spells in pieces.
-        reach: The words on either side that the entailment check sees. In a whole sentence, one word hardly counts.
-    """
-
-    per_word: int = 10
-    proposed: int = 3
-    likeness: float = 0.5
-    listed_rank: int = 15
-    synonym_likeness: float = 0.25
-    polarity_shift: float = 0.5
-    fit_drop: tuple[float, float] = (0.0, 3.5)
-    entailment: tuple[float, float] = (0.96, 0.9)
-    unknown: float = -9.0
-    reach: int = 3
-
-
-@dataclass
-class Swaps:
+@dataclass(kw_only=True)
+class SwapAttack(VariationAttack):
     """Each language model loads when it is first asked. Many runs never ask the second."""
 
-    device: InitVar[str]
-    settings: Settings = Settings()
-    names: tuple[str, str] = field(init=False)
+    device: InitVar[str] = "auto"
+    models: tuple[str, str] = field(init=False)
 
     def __post_init__(self, device: str) -> None:
+        super().__post_init__()
         if device not in ("auto", "cpu"):  # A device that is missing is named before any work.
             from feint.models.torch_modules import pick_device
 
             pick_device(device)
         self._device = device
-        self.names = language_model_names.MASKED_MODEL, language_model_names.ENTAILMENT_MODEL
+        self.models = language_model_names.MASKED_MODEL, language_model_names.ENTAILMENT_MODEL
+
+    def run(self, target: Target) -> Searching:
+        search = partial(self.search_over, target, (yield from self.slots(target)))
+        return (yield from vetted(search, target, partial(self.fits, target.text)))
+
+    def rewrite(self, target: Target) -> Edits:
+        swaps = [edits for slot in self.allowed(target, without_scheduler(self.slots(target))) for edits in slot]
+        shuffled = target.rng.sample(swaps, len(swaps))
+        return next((edits for edits in shuffled if without_scheduler(self.fits(target.text, edits[-1]))), ())
 
     @cached_property
     def masked(self) -> "MaskedModel":
-        return self._loaded("MaskedModel", self.names[0])
+        return self._loaded("MaskedModel", self.models[0])
 
     @cached_property
     def entailment(self) -> "Entailment":
-        return self._loaded("Entailment", self.names[1])
+        return self._loaded("Entailment", self.models[1])
 
     @loading()
     def _loaded(self, kind: str, name: str) -> Any:
-        from feint.models import language_models
-        from feint.models.torch_modules import (
-            pick_device,  # They need torch, which takes seconds to import.
-            seeded,
-        )
+        from feint.models import language_models, torch_modules  # They need torch, which takes seconds to import.
 
         try:
-            with seeded(0):
-                return getattr(language_models, kind)(pick_device(self._device), name)
+            with torch_modules.seeded(0):
+                return getattr(language_models, kind)(torch_modules.pick_device(self._device), name)
         except FeintError as error:  # This ends the run, and is not taken for a fault of one row.
             advice = "--attack natural needs that model; --attack synonym needs none"
             raise ModelUnavailable(f"{error}\n{advice}") from error
@@ -121,12 +108,12 @@ class Swaps:
         slots: list[Slot] = [slot for slot in phrase_slots(target.text) if slot[0][0].end <= target.visible]
         for index, ranked in zip(chain(*indices_by_gap), chain(*rankings), strict=True):
             words = dict.fromkeys(self._candidates(tokens, index, tags[index], ranked))
-            slots.append([swap(tokens, index, word, "swap") for word in words][: self.settings.per_word])
+            slots.append([swap(tokens, index, word, "swap") for word in words][:SWAPS_PER_WORD])
         return slots
 
     def _ranked(self, gaps: Sequence[Gap]) -> list[list[list[int]]]:
         """For each span of each gap, the numbers of the words that the language model finds likeliest there."""
-        count = min(self.settings.listed_rank, len(self.masked.words))
+        count = min(LISTED_RANK, len(self.masked.words))
         return [scores.topk(count).indices.tolist() for scores in self.masked.log_probs(gaps)]
 
     def _candidates(self, tokens: Sequence[Token], index: int, penn: str, ranked: list[int]) -> Iterator[str]:
@@ -139,19 +126,16 @@ class Swaps:
         if not swappable(tokens, index) or word not in known:
             return
         related = synonyms(word, penn)
-        best = ranked[: self.settings.proposed]
+        best = ranked[:PROPOSED]
         cosines = (self.masked.vectors[best] @ self.masked.vectors[known[word]]).tolist()
         for number, cosine in zip(best, cosines, strict=True):
             other = self.masked.words[number]
-            if other in nearby or other[:4] == word[:4] or cosine < self.settings.synonym_likeness:
+            if other in nearby or other[:4] == word[:4] or cosine < SYNONYM_LIKENESS:
                 continue
-            proposed = cosine >= self.settings.likeness and _same_form(word, other, penn)
-            if (proposed or other in related) and self._keeps_polarity(word, other, other in related):
+            is_proposed = other in related or (cosine >= LIKENESS and _same_form(word, other, penn))
+            old, new = grammar.polarity(word), grammar.polarity(other)
+            if is_proposed and old * new >= 0 and abs(old - new) <= POLARITY_SHIFT * (1 if other in related else 0.5):
                 yield other
-
-    def _keeps_polarity(self, word: str, other: str, synonym: bool) -> bool:
-        old, new = grammar.polarity(word), grammar.polarity(other)
-        return old * new >= 0 and abs(old - new) <= self.settings.polarity_shift * (1 if synonym else 0.5)
 
     def fits(self, text: str, edit: Edit) -> Steps[bool]:
         """Whether a swap passes both checks."""
@@ -164,11 +148,11 @@ class Swaps:
         listed = edit.kind == "phrase" or are_listed(text[edit.start : edit.end].lower(), edit.replacement.lower())
         if edit.kind == "swap":
             ((old, new),) = yield Consult(self._fit, [(sentence.text, local)])
-            if new < old - self.settings.fit_drop[listed]:
+            if new < old - FIT_DROP[listed]:
                 return False
-        before, after = _in_context(sentence.text, local, self.settings.reach)
+        before, after = _in_context(sentence.text, local)
         chances = yield Consult(self.entailment.chances, [(before, after), (after, before)])
-        return bool(min(chances) >= self.settings.entailment[listed])
+        return bool(min(chances) >= ENTAILMENT[listed])
 
     def _fit(self, swaps: Sequence[tuple[str, Edit]]) -> list[tuple[float, float]]:
         """With the word hidden: the log-probabilities of the old word and of the new one."""
@@ -176,7 +160,7 @@ class Swaps:
 
         def log_prob(scores: Any, word: str) -> float:
             index = self.masked.index.get(word.lower())
-            return self.settings.unknown if index is None else float(scores[0, index])
+            return UNKNOWN if index is None else float(scores[0, index])
 
         return [
             (log_prob(scores, sentence[edit.start : edit.end]), log_prob(scores, edit.replacement))
@@ -184,11 +168,11 @@ class Swaps:
         ]
 
 
-def _in_context(sentence: str, edit: Edit, reach: int) -> tuple[str, str]:
+def _in_context(sentence: str, edit: Edit) -> tuple[str, str]:
     """The old words and the new ones, each between their neighbours."""
     tokens = tokenize(sentence)
-    start = min([edit.start, *[token.start for token in tokens if token.end <= edit.start][-reach:]])
-    end = max([edit.end, *[token.end for token in tokens if token.start >= edit.end][:reach]])
+    start = min([edit.start, *[token.start for token in tokens if token.end <= edit.start][-REACH:]])
+    end = max([edit.end, *[token.end for token in tokens if token.start >= edit.end][:REACH]])
     return sentence[start:end], sentence[start : edit.start] + edit.replacement + sentence[edit.end : end]
 
 
@@ -201,5 +185,5 @@ def _same_form(word: str, other: str, penn: str) -> bool:
     lemma = grammar.lemma(word, penn)
     bases = grammar.lemmas(other, pos)
     fitting = [base for base in bases if other == grammar.inflect(base, penn) and wordnet().senses(base, pos)]
-    same_root = word[:4] == other[:4] or word in other or other in word  # As "useful" and "useless" are.
+    same_root = word in other or other in word  # As "kind" and "unkind" are.
     return bool(fitting) and not same_root and not {lemma, *wordnet().opposites(lemma, pos)} & set(bases)
