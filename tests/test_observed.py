@@ -213,6 +213,12 @@ def test_two_models_under_a_scans_findings_fail_when_one_finding_grew(tmp_path):
     assert feint.compare(reading("http", "@"), reading("@"), **job)["gate"]["passed"]
 
 
+def test_a_scans_template_finding_is_tried_again_from_its_folder(tmp_path):
+    scan(reading("portal", "👋"), kinds="template,emoji", out=tmp_path)
+    again = scan(reading("portal", "👋"), kinds=tmp_path)
+    assert sorted(kind["kind"] for kind in again.kinds) == ["emoji", "template"]
+
+
 def test_a_dry_run_asks_and_writes_nothing(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("the endpoint was asked"))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import median_low
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from feint.attacks.engine.records import Record
 from feint.attacks.engine.referee import Outcome, make_record
@@ -24,7 +24,7 @@ from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
 from feint.storage import read_json
 from feint.tasks.manifest import Manifest
-from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, Floor, rate
+from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, floor_of, rate
 from feint.text.edits import in_order
 
 T = TypeVar("T")
@@ -37,8 +37,11 @@ LOUDEST_NOISE = 0.2  # Under more random answers than this, no observed share ca
 UNSETTLED_P = 0.02
 NAMED = 3  # A gate that fails names so many findings.
 NO_RATE = {"failures": 0, "rate": None, "rate_interval": None}  # That of a kind that changed no row.
-# Every version of Feint has stored these keys of a summary. The others get these values where it stored none.
-KEYS = {"task", "model", "data", "labelled", "examples", "right", "queries", "warnings", "faults", "max_rate", "gate"}
+# Every version of Feint has stored these keys of a summary and of its findings.
+KEYS = "task model data labelled examples rows_in_data right broken clean_accuracy skipped_kinds marked_invalid by"
+KEYS += " by_column queries warnings faults gate"
+KEYS_OF_A_FINDING = "id kind variant title rate failures rows worst_rate may_change_label moves cause evidence examples"
+# These get such values in the summary of an earlier version.
 LATER_KEYS: Figures = {"trainable": False, "languages": [], "by_language": {}, "not_tried": {}}
 LATER_KEYS |= dict.fromkeys(["observed", "coverage", "floor", "max_affected", "gated_kinds", "usage"])
 LATER_KEYS_OF_A_FINDING: Figures = {"tried": None, "floor_failures": 0, "seen": None, "by_language": {}}
@@ -90,7 +93,6 @@ def uncounted_summary(experiment: Experiment, manifest: Manifest, options: ScanO
     by_language = _grouped(sampled, lambda name: row.case.language.code if (row := sampled[name]) else "")
     by_language = by_language if len(by_language) > 1 else {}
     right = {name for name, row in sampled.items() if row and row.is_right}
-    floor = Floor.of(experiment.controls.values()) if experiment.is_noisy or manifest.unsteady else None
 
     def accuracy(ids: Sequence[str]) -> Figures:
         scored = ids if manifest.labelled else ()
@@ -123,7 +125,7 @@ def uncounted_summary(experiment: Experiment, manifest: Manifest, options: ScanO
         "warnings": list(_warnings(experiment, manifest)),
         "faults": [*_faults(experiment, manifest), *_unsettled(experiment, gated, options.max_rate)],
         "coverage": share(len(experiment.rows) - _count_untried(experiment), len(experiment.rows)),
-        "floor": floor and asdict(floor),
+        "floor": floor_of(experiment.controls.values()) if experiment.is_noisy or manifest.unsteady else None,
         "max_rate": options.max_rate,
         "max_affected": options.max_affected,
         "gated_kinds": gated,
@@ -346,7 +348,7 @@ def _too_high_rates(summary: Figures) -> list[str]:
     return over[:NAMED] + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
 
 
-def read_scan(folder: Path, marks: Marks | None = None) -> "_Stored":
+def read_scan(folder: Path, marks: Marks | None = None) -> Figures:
     """The summary of the finished scan in a folder: as it is stored, or under other marks."""
     run = RunFolder(folder)
     if not run.is_scan:
@@ -355,20 +357,16 @@ def read_scan(folder: Path, marks: Marks | None = None) -> "_Stored":
         raise FeintError(f"{folder}: the scan is unfinished; run its command again to resume it")
     try:
         summary = _with_later_keys(read_json(folder / SUMMARY))
-        if missing := KEYS - summary.keys():
-            raise KeyError(min(missing))
+        for part, keys in [(summary, KEYS), *((finding, KEYS_OF_A_FINDING) for finding in summary["findings"])]:
+            if missing := set(keys.split()) - part.keys():
+                raise KeyError(min(missing))
         if marks is not None:
             advice = {key: summary[key] for key in ("next_command", "next_reason")}
             uncounted = _with_later_keys(read_json(folder / UNCOUNTED))
             summary = counted(uncounted, list(RunFolder(folder, marks).records())) | advice
     except (KeyError, TypeError) as error:
         raise FeintError(f"{folder / SUMMARY}: damaged ({error!r}); run the scan's command again") from error
-    return _Stored(summary)
-
-
-class _Stored(dict[str, Any]):
-    def to_json(self) -> Figures:
-        return dict(self)
+    return summary
 
 
 def _with_later_keys(stored: Figures) -> Figures:
@@ -377,7 +375,7 @@ def _with_later_keys(stored: Figures) -> Figures:
     return LATER_KEYS | stored | {"findings": findings, "kinds": kinds}
 
 
-def recount(run: RunFolder, marks: Marks) -> _Stored:
+def recount(run: RunFolder, marks: Marks) -> Figures:
     """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
     summary = read_scan(run.path, marks)
     run.mark(marks)
