@@ -7,6 +7,7 @@ import shutil
 import signal
 import time
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -194,6 +195,16 @@ def test_logs_need_not_have_the_datas_column_and_a_functions_fallback_is_named_a
     result = feint.fix(count_model, rows, traffic=[{"text": "a wonderfull film"}], **options)
     assert "--fallback unsure=0.6" in result["how_to_wrap"]
     assert "fallback='unsure=0.6'" in result["how_to_wrap"]
+
+
+def test_numbered_labels_are_not_matched_to_classes_that_come_in_no_order(tmp_path):
+    def named(texts):
+        return [dict(zip(("neg", "pos"), softmax(logits), strict=True)) for logits in count_model(texts)]
+
+    numbered = [(text, int(label == "neg")) for text, label in REVIEWS]
+    for command in (feint.evaluate, partial(feint.fix, out=tmp_path / "m")):
+        with pytest.raises(feint.FeintError, match="--labels"):
+            command(named, numbered)
 
 
 def test_a_text_on_which_a_function_fails_costs_only_that_text(tmp_path):

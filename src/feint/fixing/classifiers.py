@@ -10,7 +10,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import count
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,7 +45,7 @@ from feint.training.check import CLEAN, CONTRAST, NEGATIONS, Outcomes, Right, ch
 from feint.training.curriculum import BROAD, Curriculum, Draws
 from feint.training.hardening import harden
 from feint.training.job import TrainingRequest
-from feint.training.refit import came_from, refitted_to, varied_rows
+from feint.training.refit import came_from, lacking_labels, refitted_to, varied_rows
 from feint.training.splits import Splits, as_many_as, innermost, learnable
 
 REMARKS, CHARACTERS, VARIATIONS, LOGS, HARDENING = "remarks", "char-ngrams", "variations", "logs", "hardening"
@@ -68,14 +67,14 @@ Answers = Callable[[Sequence[Text]], list[Any]]  # For each text its labels, or 
 class Fold(NamedTuple):
     lessons: "Lessons"
     rows: Dataset  # Nothing in `lessons` has seen these.
-    forms: dict[str, Dataset]  # The rows as they are, negated, and under each probe. No two folds share an id.
+    forms: dict[str, Dataset]  # The rows as they are, negated, and under each probe.
 
 
 class ClassifierTrial(Trial):
     def __init__(self, request: TrainingRequest, traffic: Dataset | None, against: object) -> None:
+        super().__init__(request)
         self.splits = splits = Splits(request, partial(_load, request), holds_out=False)
-        # An earlier fix is the one to beat, and a new one starts afresh.
-        super().__init__(request, splits.model, innermost(splits.model))
+        self.given, self.plain = splits.model, innermost(splits.model)
         self.is_bare, self.labelled = self.given.plain is self.plain, splits.is_labelled
         if isinstance(self.plain, EstimatorClassifier):
             self.plain.require_storable()
@@ -91,8 +90,7 @@ class ClassifierTrial(Trial):
         self.found = [] if against is None else find_variations(against, "against")
         self._read_traffic(traffic)
         self._choose_variations()
-        labels = {label for row in self.train.examples for label in row.several}
-        missing = [label for label in self.plain.labels if label not in labels]
+        missing = lacking_labels(self.plain, self.train)
         self.refits = isinstance(self.plain, Refittable)
         # An object's weights are in no fingerprint, so its answers stand for them.
         is_object = self.refits and self.plain.weights_are_hidden
@@ -166,42 +164,37 @@ class ClassifierTrial(Trial):
             self.baseline = "refitted" if self.came_from_rows else "seen"
             splits += held_out(rows, most, seed, once=isinstance(self.plain, Trainable))
         self.folds: dict[Part, list[Fold]] = {"choice": [], "proof": []}
-        ids = map(str, count())
         for train, choice, proof in splits:
             screening = lessons = self.whole if train is rows else Lessons(self, train)
             if self.came_from_rows and (fewer := _thinned(train, seed)) is not train:
                 screening = Lessons(self, fewer)
-            self.folds["choice"] += [self._fold(screening, choice, ids)] if choice else []
-            self.folds["proof"] += [self._fold(lessons, proof, ids)] if proof else []
+            self._add_fold("choice", screening, choice)
+            self._add_fold("proof", lessons, proof)
         if not all(self.folds.values()):
-            raise FeintError(
-                f"{self.splits.dev.source}: too few rows to hold any out; add rows, or name others with --dev"
-            )
-        self.rows = {
-            part: [row for fold in own for row in fold.forms[CLEAN].examples] for part, own in self.folds.items()
-        }
+            source = self.splits.dev.source
+            raise FeintError(f"{source}: too few rows to hold any out; add rows, or name others with --dev")
 
+        # The real messages that a scan would tidy, each with its tidied form.
         untidy = [
             (self.traffic.model_input(row, row.text), self.traffic.model_input(row, message.text))
             for row, message in zip(self.traffic.examples, self.observed.messages, strict=True)
             if message.edits
         ]
         most = len(self.rows["choice"])
-        self.untidy = {
-            "choice": dict(untidy[::2][:most]),
-            "proof": dict(untidy[1::2][:most]),
-        }  # Each has its tidied form.
+        self.untidy = {"choice": dict(untidy[::2][:most]), "proof": dict(untidy[1::2][:most])}
 
-    def _fold(self, lessons: "Lessons", rows: Rows, ids: Iterator[str]) -> Fold:
+    def _add_fold(self, part: Part, lessons: "Lessons", rows: Rows) -> None:
         def drawn(probe: Draws, text: str) -> str:
             return probe.varied(text, random.Random(digest(self.seed, probe.name, text)))
 
-        clean = self.train.having(replace(row, id=next(ids)) for row in rows)
+        # The folds may come from two files, whose ids would clash.
+        clean = self.train.having(replace(row, id=f"{len(self.folds[part])} {row.id}") for row in rows)
         watched = clean.having(row for row in clean.examples if set(self.watch) & set(row.several))
         forms = {CLEAN: clean, NEGATIONS: changed_rows(clean, self.curriculum.negated)}
         for probe in self.probes:
             forms[probe.name] = changed_rows(watched if probe.name == "disguises" else clean, partial(drawn, probe))
-        return Fold(lessons, self.train.having(rows), forms)
+        self.rows[part] += clean.examples
+        self.folds[part] += [Fold(lessons, self.train.having(rows), forms)] if rows else []
 
     def fronts(self) -> list[Candidate]:
         note("trying the shield, repair by repair")
@@ -298,10 +291,11 @@ class ClassifierTrial(Trial):
 
     def score(self, candidate: Candidate, part: Part) -> Scorecard:
         right: Outcomes = defaultdict(dict)
-        for lessons, rows, forms in self.folds[part]:  # noqa: B007 (The last fold also meets the texts below.)
-            answers = self._answers(lessons, candidate, is_exact=part == "proof")
-            for title, form in forms.items():
+        for fold in self.folds[part]:
+            answers = self._answers(fold.lessons, candidate, is_exact=part == "proof")
+            for title, form in fold.forms.items():
                 right[title] |= _right(answers, form)
+        lessons, rows, _ = fold  # The last one also meets the texts that belong to no fold.
         if contrast := self.splits.contrast:
             right[CONTRAST] = _right(answers, contrast.having(contrast.examples[part == "proof" :: 2]))
         both = zip(answers(list(self.untidy[part])), answers(list(self.untidy[part].values())), strict=True)

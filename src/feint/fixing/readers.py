@@ -31,20 +31,20 @@ QUESTIONS, TRAINING_QUESTIONS = 150, 2000  # So many questions choose, and as ma
 
 class ReaderTrial(Trial):
     def __init__(self, request: TrainingRequest) -> None:
+        super().__init__(request)
         self.train, held_out, recipe = question_splits(request, 2 * QUESTIONS)
         if len(held_out) < 2:
             raise FeintError(
                 f"{request.data.source}: too few questions to hold any out; add some, or name a --dev file"
             )
         self.questions = {"choice": held_out[::2], "proof": held_out[1::2]}
-        given = plain = load_reader(request.model, request.model_options)
-        while hasattr(plain, "reader"):  # An earlier fix is the one to beat, and a new one starts afresh.
-            plain = plain.reader
-        super().__init__(request, given, plain)
+        self.given = self.plain = load_reader(request.model, request.model_options)
+        while hasattr(self.plain, "reader"):
+            self.plain = self.plain.reader
         self.has_passages = any(question.passages[1:] for question in held_out)
         self.abstains = any(not question.answers for question in held_out)
-        self.is_bare, self.baseline = given is plain, "given" if request.dev else "seen"
-        self.recipe = recipe | {"model": given.fingerprint}
+        self.is_bare, self.baseline = self.given is self.plain, "given" if request.dev else "seen"
+        self.recipe = recipe | {"model": self.given.fingerprint}
 
     def fronts(self) -> list[Candidate]:
         note("trying the defences that need no training")
@@ -84,11 +84,13 @@ class ReaderTrial(Trial):
 
 
 def _right(reader: Reader, questions: Sequence[Question]) -> Right:
+    """An answer is right as it is in an attack, with the default `--match`."""
     queries = [Query(question.text, question.passages) for question in questions]
     answers = score_all(queries, reader.outputs)
     if all(isinstance(answer, Exception) for answer in answers.values()):
         raise FeintError(f"{reader.name}: failed on every question, as in {answers[queries[0]]!r:.300}")
-    return {
-        one.id: not isinstance(answer, Exception) and Match().score(one.text, answer, one.answers or ()) >= RIGHT
-        for one, answer in zip(questions, map(answers.__getitem__, queries), strict=True)
-    }
+    right = dict.fromkeys((question.id for question in questions), False)
+    for query, question in zip(queries, questions, strict=True):
+        if not isinstance(answer := answers[query], Exception):
+            right[question.id] = Match().score(question.text, answer, question.answers or ()) >= RIGHT
+    return right

@@ -7,6 +7,7 @@ most often gives a real message the same answer as its tidied form.
 
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -47,12 +48,10 @@ class Scorecard:
 
     @cached_property
     def marks(self) -> list[tuple[bool, int]]:
-        """For each row, whether it is right, and if so minus its wrong variations. Real messages follow the rows."""
-        rows = [
-            (is_right, -sum(own.get(row) is False for own in self.variations) * is_right)
-            for row, is_right in self.right[CLEAN].items()
-        ]
-        return rows + [(True, -(not agrees)) for agrees in self.right[TRAFFIC].values()]
+        """For each row and real message, whether it is right, and if so a point off for each form that is not."""
+        flips = Counter(row for own in self.variations for row, is_right in own.items() if not is_right)
+        rows = [(is_right, -flips[row] if is_right else 0) for row, is_right in self.right[CLEAN].items()]
+        return rows + [(True, 0 if agrees else -1) for agrees in self.right[TRAFFIC].values()]
 
     @property
     def steadiness(self) -> float:
@@ -71,16 +70,18 @@ class Trial(ABC):
     """A task says what can be tried, how it is scored, and how it is saved."""
 
     recipe: dict[str, Any]  # All that decides the result.
-    is_bare: bool  # The model that was given is the plain one, with no earlier fix around it.
+    given: Any  # The model to beat, which may be an earlier fix.
+    plain: Any  # The model inside that, from which a new fix starts afresh.
+    is_bare: bool  # No earlier fix stands around it.
     labelled = True  # Otherwise a row is right if it gets the answer that the old model gave.
     baseline = "given"  # The old model is "given", "refitted" without the rows, or may have "seen" them.
     refits = False  # Its remedies fit the model anew, and do not train it on.
     has_traffic = False
     work: Path  # This folder holds the checkpoints.
 
-    def __init__(self, request: TrainingRequest, given: Any, plain: Any) -> None:
-        self.request, self.given, self.plain, self.seed = request, given, plain, request.seed
-        self.loading, self.started = ModelOptions(device=request.model_options.device), time.monotonic()
+    def __init__(self, request: TrainingRequest) -> None:
+        self.request, self.seed, self.started = request, request.seed, time.monotonic()
+        self.loading = ModelOptions(device=request.model_options.device)  # These load a model that the trial makes.
         self.rows: dict[Part, list[Example]] = {"choice": [], "proof": []}  # They give the classes, if there are any.
         self.tried: dict[Candidate, Check] = {}
         self.not_tried: dict[str, str] = {}  # The reason for each remedy that was left out.

@@ -207,11 +207,10 @@ class Hardening(Splits):
         super().__init__(request, partial(method.load, request))
         self.method, self.curriculum, method.aim = method, method.curriculum, self.aim
         if not method.takes_any_rows:
-            refuse(request.goal.given("only_label", "threshold"), f"--method {method.name}")
+            subject = f"--method {method.name}"
+            refuse(request.goal.given("only_label", "threshold"), subject)
             if self.model.multi_label or len(self.train.fields) == 2:
-                raise FeintError(
-                    f"--method {method.name} is for single texts with one label each; choose search or refit"
-                )
+                raise FeintError(f"{subject} is for single texts with one label each; choose search or refit")
         for data, role in ((self.train, "training"), (self.dev, "dev")):
             if not any(map(self.aim.covers, data.examples)):
                 raise FeintError(f"{data.source}: no {role} row has a label of --only-label")
@@ -287,10 +286,9 @@ class Hardening(Splits):
         before, baseline = (self.before, "given") if is_fair else self.method.baseline(self)
         # Each clean row costs only one query, and a class needs many rows for a loss in it to show.
         clean = self.dev.having(sample(self.dev.examples, max(CLEAN_ROWS, len(self.scored.examples)), seed))
-        forms = {CLEAN: clean}
-        forms |= (
-            {CONTRAST: self.contrast} if self.contrast else {NEGATIONS: changed_rows(clean, self.curriculum.negated)}
-        )
+        forms = {CLEAN: clean, CONTRAST: self.contrast}
+        if not self.contrast:
+            forms = {CLEAN: clean, NEGATIONS: changed_rows(clean, self.curriculum.negated)}
         models = before, self.model
         old, new = ({title: self.aim.right(model, rows) for title, rows in forms.items()} for model in models)
 

@@ -276,11 +276,10 @@ class Loop:
     def _save(self) -> None:
         self._require_sound_weights()
         if self.processes.is_main:
-            tensors = {f"now/{name}": value for name, value in self._snapshot().items()}
-            tensors |= {f"best/{name}": value for name, value in self.best.items()}
+            groups = {"now": self._snapshot(), "best": self.best}
             for name, optimizer in self.learner.optimizers.items():
-                for index, state in optimizer.state_dict()["state"].items():
-                    tensors |= {f"optimizer {name}/{index}/{key}": value.cpu() for key, value in state.items()}
+                groups |= {f"optimizer {name}/{index}": own for index, own in optimizer.state_dict()["state"].items()}
+            tensors = {f"{group}/{key}": value.cpu() for group, own in groups.items() for key, value in own.items()}
             with replacing(self.path) as scratch:
                 save_file(tensors, scratch, metadata={"position": json.dumps(asdict(self.at))})
         self.saved = time.monotonic()
@@ -291,17 +290,15 @@ class Loop:
             with safe_open(self.path, "pt") as stored:
                 self.at = Position(**json.loads(stored.metadata()["position"]))
                 for key in stored.keys():  # noqa: SIM118 (The file is no mapping, and cannot be iterated.)
-                    group, name = key.split("/", 1)
+                    group, name = key.rsplit("/", 1)
                     groups[group][name] = stored.get_tensor(key).clone()
         except SafetensorError as error:
             raise FeintError(f"{self.path}: damaged ({error}); delete it to train from the start") from error
         self.best = groups["best"]
         self.learner.modules.load_state_dict(groups["now"], strict=False)
         for name, optimizer in self.learner.optimizers.items():
-            state: dict[int, Weights] = defaultdict(dict)
-            for key, value in groups[f"optimizer {name}"].items():
-                index, part = key.split("/")
-                state[int(index)][part] = value
+            saved = {index: groups[f"optimizer {name}/{index}"] for index in range(len(_parameters(optimizer)))}
+            state = {index: own for index, own in saved.items() if own}  # A weight without a gradient so far has none.
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 

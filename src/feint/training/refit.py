@@ -79,8 +79,7 @@ class Refit(VariationMethod):
     def schedule(self, model: Any, train: Dataset, options: TrainingOptions) -> Schedule:
         if not self._design:
             return super().schedule(model, train, options)
-        trained_on = {label for example in train.examples for label in example.several}
-        if missing := [label for label in model.labels if label not in trained_on]:
+        if missing := lacking_labels(model, train):
             raise FeintError(f"{model.name}: the training rows lack {', '.join(missing)}, which it would forget")
         return Schedule(1, 1, 1, 1, max_minutes=options.max_minutes)
 
@@ -131,6 +130,12 @@ class Refit(VariationMethod):
             return job.before, "given"
         rows = job.train.having([*job.train.examples, *job.dev.examples])
         return (refitted, "refitted") if came_from(job.before, rows) else (job.before, None)
+
+
+def lacking_labels(model: Classifier, data: Dataset) -> list[str]:
+    """The model's labels that no row has, and that a new fit would forget."""
+    present = {label for row in data.examples for label in row.several}
+    return [label for label in model.labels if label not in present]
 
 
 def refitted_to(model: Refittable, data: Dataset, seed: int = 0, exactly: bool = False) -> Refittable:
