@@ -185,6 +185,18 @@ def test_results_show_themselves_in_a_notebook_with_text_as_text():
     assert list(scanned.findings[0].to_frame()["original"]) == [ROWS[0][0]]
 
 
+def test_every_row_of_a_page_s_tables_has_a_cell_for_each_heading(tmp_path):
+    rows = [{"text": text, "label": label, "shop": text[:3]} for text, label in review_rows()[:12]]
+    options = {"labels": "neg,pos", "by": "shop"}
+    feint.compare(count_model, count_model, data=rows, attack="aside,typo", out=tmp_path / "both", **options)
+    feint.scan(count_model, rows, budget=300, out=tmp_path / "scan", **options)
+    pages = "".join(path.read_text() for path in tmp_path.rglob("report.html"))
+    tables = re.findall(r"(?s)<table.*?</table>", pages)
+    assert len(tables) > 10
+    for table in tables:
+        assert len({len(re.findall("<t[hd][ >]", row)) for row in table.split("<tr>")[1:]}) == 1
+
+
 def test_only_a_data_frame_needs_pandas(monkeypatch):
     run = feint.attack(count_model, ROWS[:1], **ATTACK)
     monkeypatch.setitem(sys.modules, "pandas", None)

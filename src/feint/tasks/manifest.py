@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from feint.storage import FORMAT
 
+TaskName = Literal["classification", "reading"]
 NotTried = dict[str, dict[str, str]]  # By a language's code, the kinds that cannot work in it, with what each needs.
 
 
@@ -12,7 +13,7 @@ NotTried = dict[str, dict[str, str]]  # By a language's code, the kinds that can
 class Job:
     """All that decides a run's results, but for Feint's own code. A run resumes only while this stays the same."""
 
-    task: Literal["classification", "reading"]
+    task: TaskName
     model: str  # The fingerprints of the model and of the texts.
     texts: str
     attack: str = ""

@@ -7,7 +7,6 @@ gives those of the run, of each class, of each group and of each language.
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -19,7 +18,6 @@ from feint.data.splits import Groups
 from feint.languages.detection import UNKNOWN
 from feint.tasks.manifest import Manifest
 
-Interval = list[float] | None  # The bounds of a 95% interval.
 Facts = dict[str, float]  # What one row adds to each count. A float is a score.
 Figures = dict[str, Any]
 LOW_COVERAGE = 0.5
@@ -27,21 +25,6 @@ MAX_ERRORS = 0.05  # With a larger share of errors, no gate passes.
 FEWEST_TRIED = 5  # Nor does one pass on fewer rows than this.
 MANY = 0.25
 MARKED_INVALID = "marked invalid"  # It stands in `stopped` where a reviewer has ruled a failure out.
-
-
-@dataclass(frozen=True)
-class Floor:
-    """The share of right answers that turn wrong when the model is asked about the unchanged text again."""
-
-    rate: float
-    interval: Interval
-    rows: int
-    failures: int
-
-    @classmethod
-    def of(cls, failed: Collection[bool]) -> "Floor | None":
-        failures, rows = sum(failed), len(failed)
-        return cls(failures / rows, interval(failures, rows), rows, failures) if rows else None
 
 
 def floor_of(failed: Collection[bool]) -> Figures | None:

@@ -25,7 +25,7 @@ from feint.models.protocols import FasterCopy, Model
 from feint.options.checks import refuse
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
-from feint.tasks.manifest import Job, Manifest, NotTried
+from feint.tasks.manifest import Job, Manifest, NotTried, TaskName
 from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate
 from feint.text.edits import Edits
 
@@ -34,8 +34,7 @@ Input = TypeVar("Input", bound=Hashable)
 VERSIONED = ("feint", "torch", "transformers")  # A manifest has the versions of those that are in use.
 CHUNK = 256  # The progress bar moves after so many inputs.
 # These are a scan's default budgets. That of a transformer is for sentences.
-TRANSFORMER_BUDGET, FAST_BUDGET, ENDPOINT_BUDGET, FUNCTION_BUDGET = 6500, 60_000, 4000, 20_000
-LEAST_TRANSFORMER_BUDGET = 1500
+TRANSFORMER_BUDGET, LEAST_TRANSFORMER_BUDGET, ENDPOINT_BUDGET = 6500, 1500, 4000
 SENTENCE_CHARACTERS, ADDED_CHARACTERS, WINDOW_CHARACTERS = 110, 30, 2000
 
 
@@ -50,7 +49,7 @@ class Rewritable(NamedTuple):
 class Task(ABC):
     """The user's rows and their model, and all that depends on whether those are texts to label or questions."""
 
-    name: ClassVar[Any]  # As manifests and summaries store it.
+    name: ClassVar[TaskName]  # As manifests and summaries store it.
     subject: ClassVar[str]  # As messages say it.
     foreign_options: ClassVar[tuple[str, ...]]  # These belong to another task, and are refused.
     summariser: ClassVar[type[Summariser]]

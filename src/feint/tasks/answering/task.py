@@ -93,11 +93,6 @@ class Answering(Task):
     def trainer(self, model: Any) -> str:
         return "selector" if isinstance(model, str) and model == "selector" else "reader"
 
-    @property
-    def may_abstain(self) -> bool:
-        """Unless told otherwise, a reader must answer when the data say that every question has an answer."""
-        return not self.data.all_answerable
-
     def load(self, model: Any, loading: ModelOptions, shield: ShieldOptions, goal: GoalOptions) -> Self:
         if run := self.replayed:
             loading = replace(loading, pipeline=bool(run.job.pipeline))
@@ -107,7 +102,8 @@ class Answering(Task):
         loaded = copy(self)
         loaded.data = self._sampled()
         loaded.ids = [question.id for question in loaded.data.questions]
-        loaded.abstain = self.may_abstain if shield.abstain is None else shield.abstain
+        # Unless told otherwise, a reader must answer when the data say that every question has an answer.
+        loaded.abstain = not self.data.all_answerable if shield.abstain is None else shield.abstain
         loaded.is_pipeline = loading.pipeline
         loaded.model = _reader(model, loading, shield, loaded.abstain).for_one_run()
         loaded.match = Match.of(goal)

@@ -42,7 +42,7 @@ def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Ma
     """The aim, and the rows that it leaves to attack. `mapping` leads from the data's labels to the model's."""
     if model.fallback and options.threshold is not None:
         raise FeintError(f"--threshold: {model.name} has a fallback, which decides its answers; give one of the two")
-    named = partial(class_named, model=model, mapping=mapping)
+    named = partial(named_class, classes=model.labels, mapping=mapping)
     for name, value in (("only_label", options.only_label), ("target", options.target)):
         if value is not None and not data.labelled:
             raise FeintError(f"{flag(name)} needs labels, and {data.source} has none")
@@ -64,11 +64,6 @@ def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Ma
         raise FeintError(f"--threshold {options.threshold}: must lie between 0 and 1")
     by_class = {None if name is None else named("threshold", name): value for name, value in given.items()}
     return Aim(None, _thresholds(model, by_class, only), only), data.having(rows)
-
-
-def class_named(option: str, name: object, model: Classifier, mapping: Mapping[str, str]) -> str:
-    """The model's class, for a label as the data or the model spell it."""
-    return named_class(option, name, model.labels, mapping)
 
 
 def _thresholds(model: Classifier, given: Mapping[str | None, float], only: list[str]) -> Thresholds:

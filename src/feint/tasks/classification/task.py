@@ -18,7 +18,7 @@ from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import call_on_text
 from feint.attacks.protocols import Attack, LabelledText
 from feint.data.examples import Dataset, Example, read_examples
-from feint.data.labels import label_key, mapping_warning, match_labels, match_several
+from feint.data.labels import label_key, mapping_warning, match_labels, match_several, named_class
 from feint.data.pairs import Pair
 from feint.data.splits import Groups, sample
 from feint.errors import FeintError
@@ -28,25 +28,17 @@ from feint.models.loading import load_classifier, single_label
 from feint.models.protocols import Classifier, Fallback, Floats, Refittable, Text, Trainable, WithFallback, Wrapper
 from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.progress import note
-from feint.tasks.classification.aims import Aim, class_named, take_aim
+from feint.tasks.classification.aims import Aim, take_aim
 from feint.tasks.classification.evaluation import checked_logits, count_repaired, explained, is_cut
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures
-from feint.tasks.task import (
-    FAST_BUDGET,
-    FUNCTION_BUDGET,
-    Rewritable,
-    Row,
-    Task,
-    error_warnings,
-    means_by,
-    transformer_budget,
-)
+from feint.tasks.task import Rewritable, Row, Task, error_warnings, means_by, transformer_budget
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
+FAST_BUDGET, FUNCTION_BUDGET = 60_000, 20_000  # A scan's default budgets.
 OTHER_ROWS = 64  # A run on one class looks at so many rows of the others.
 
 
@@ -145,13 +137,13 @@ class Classification(Task):
         return _Replay(source, failures, run)
 
     def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
-        if options.gradients and not isinstance(self.model.plain, Trainable):
+        if options.gradients and isinstance(self.model.plain, Trainable):
+            self.model.plain.require_gradients()
+        elif options.gradients:
             raise FeintError(
                 f"--gradients: {self.model.name} has none; they come from Hugging Face models and Feint's nets, "
                 "and not through a shield"
             )
-        if options.gradients and isinstance(self.model.plain, Trainable):
-            self.model.plain.require_gradients()
         # These few queries are spared only where they cost money and no gate needs them.
         if is_gated or self.model.max_total_queries is None:
             self._other_rows_alike = self._says_the_same_to_other_rows()
@@ -283,7 +275,7 @@ class Classification(Task):
         return details
 
     def gated_class(self, label: str) -> str:
-        name = class_named("min_recall", label, self.model, self.label_mapping)
+        name = named_class("min_recall", label, self.model.labels, self.label_mapping)
         if self.model.multi_label and [name] != self.aim.watched:
             raise FeintError(
                 "--min-recall: on a multi-label model, gate one label a run, and name it in --only-label too"
@@ -329,7 +321,7 @@ class Classification(Task):
         numbered = {str(index): name for index, name in enumerate(model.labels) if model.ordered}
         mapping = self.label_mapping or ({} if numbered.keys() & set(model.labels) else numbered)
         try:
-            return class_named("pairs", label, model, mapping)
+            return named_class("pairs", label, model.labels, mapping)
         except FeintError:
             raise FeintError(f"{pair.place}: label {label!r:.60} is none of the model's classes") from None
 
