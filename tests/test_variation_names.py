@@ -178,3 +178,12 @@ print(any("`torch` extra" in warning for warning in report.warnings))
         "natural",
         "True",
     ]
+
+
+def test_an_addition_keeps_its_remarks_when_a_function_has_taken_its_name():
+    def emoji(text):
+        return f"{text} :)"
+
+    _, built_in = find_variations([emoji, "emoji"])
+    assert built_in.name == "emoji-2"
+    assert built_in.draw(TEXT, random.Random(0)).variant in find_variations("emoji")[0].variants

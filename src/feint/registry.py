@@ -113,8 +113,8 @@ ATTACKS = Registry(
         "padding": "feint.attacks.recipes.padding:PaddingAttack",
         **VARIATIONS.built_in,
         "aside": "feint.attacks.recipes.aside:AsideAttack",  # The same remarks, with a search that learns the worst.
-        "pwws": "feint.attacks.recipes.published:PWWS",
-        "deepwordbug": "feint.attacks.recipes.published:DeepWordBug",
+        "pwws": "feint.attacks.recipes.variation_attack:PWWS",
+        "deepwordbug": "feint.attacks.recipes.variation_attack:DeepWordBug",
         "policy:FOLDER": "feint.papers.policy:PolicyAttack",
         "distractor": "feint.attacks.planting:DistractorAttack",
         "poison": "feint.attacks.planting:PoisonAttack",

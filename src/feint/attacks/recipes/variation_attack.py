@@ -1,19 +1,32 @@
-"""The usual recipe: some variations, one search over their edits, and limits on what may change."""
+"""The usual recipe: some variations, one search over their edits, and limits on what may change.
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+`disguise` is one, and so are two attacks as their papers have them, to compare with the literature: `pwws` is that of
+Ren et al. (ACL 2019), and `deepwordbug` that of Gao et al. (2018), with its Replace-1 score.
+
+    feint attack MODEL test.csv --attack pwws
+"""
+
+import random
+import string
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
-from feint.attacks.protocols import NEEDS_NOTHING, Attack, Search, Searching, Slot, Target, Variation
-from feint.attacks.search import capped, frugal
+import numpy as np
+
+from feint.attacks.protocols import NEEDS_NOTHING, Attack, Search, Searching, Slot, Steps, Target, Variation
+from feint.attacks.search import UNKNOWN_WORD, capped, frugal, score, word_probes
 from feint.attacks.variations.spelling import Disguises
+from feint.attacks.variations.writing import word_set
 from feint.errors import FeintError
+from feint.languages.en.wordnet import wordnet
+from feint.languages.language import ENGLISH
 from feint.options import catalogue as option
 from feint.options.checks import split_names
 from feint.registry import SEARCHES, construct
 from feint.text.edits import Edit, Edits, overlap
-from feint.text.words import allowed_changes
+from feint.text.words import allowed_changes, is_spelt_out, match_case, tokenize
 
 
 @dataclass(kw_only=True)
@@ -87,6 +100,17 @@ class VariationAttack(Attack):
         return lambda edits: not overlap(words, edits) and not _lengthens(words, edits)
 
 
+def _lengthens(words: Sequence[Edit], edits: Edits) -> bool:
+    """Whether letters are inserted right before or after one of the words, which makes another word of it."""
+    return any(
+        (edit.start == word.end and edit.replacement[:1].isalnum())
+        or (edit.end == word.start and edit.replacement[-1:].isalnum())
+        for edit in edits
+        if edit.start == edit.end
+        for word in words
+    )
+
+
 @dataclass(kw_only=True)
 class DisguiseAttack(VariationAttack):
     """Hides words from a filter, with look-alike letters, digits, signs, spaces or invisible characters."""
@@ -101,12 +125,101 @@ class DisguiseAttack(VariationAttack):
         return padding if margins and margins[0] < 0 else edits
 
 
-def _lengthens(words: Sequence[Edit], edits: Edits) -> bool:
-    """Whether letters are inserted right before or after one of the words, which makes another word of it."""
-    return any(
-        (edit.start == word.end and edit.replacement[:1].isalnum())
-        or (edit.end == word.start and edit.replacement[-1:].isalnum())
-        for edit in edits
-        if edit.start == edit.end
-        for word in words
-    )
+class SynsetMates(Variation):
+    """Every word that shares a WordNet synset with this one, in any sense, and uninflected."""
+
+    name = "pwws"
+    any_language = False
+    typical_share = word_limit = 1.0
+
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Edit]]:
+        for start, end, word in tokenize(text):
+            if word.lower() not in word_set("stop-words", ENGLISH):
+                yield [Edit(start, end, match_case(mate, word), "synonym") for mate in _mates(word.lower())]
+
+
+@lru_cache(maxsize=100_000)
+def _mates(word: str) -> list[str]:
+    return sorted({other for synset in wordnet().synsets_of(word) for other in synset.words} - {word})
+
+
+def saliencies(target: Target, slots: Sequence[Slot]) -> Steps[list[float]]:
+    """How much probability the true label loses when each slot's word becomes an unknown one."""
+    probes = word_probes(target, slots, UNKNOWN_WORD)
+    margins = yield probes
+    return [target.chance(()) - target.chance(edits) for edits in probes[: len(margins)]]
+
+
+def algorithm_1(target: Target, slots: Sequence[Slot], max_edits: int) -> Searching:
+    """Probability weighted word saliency, step for step. Equation numbers are the paper's."""
+    saliency = yield from saliencies(target, slots)  # Eq. 6
+    options = [edits for slot in slots for edits in slot]
+    scored = set(options[: len((yield options))])
+    scored_slots = ([edits for edits in slot if edits in scored] for slot in slots)
+    best = [min(slot, key=target.chance) for slot in scored_slots if slot]  # Eq. 4
+    weights = np.exp(np.subtract(saliency, max(saliency, default=0)))
+    weights /= weights.sum()  # Eq. 8
+    harm = [weight * (target.chance(()) - target.chance(edits)) for weight, edits in zip(weights, best, strict=False)]
+    made: Edits = ()
+    for index in sorted(range(len(harm)), key=lambda index: -harm[index])[:max_edits]:  # Eq. 7
+        made += best[index]
+        margins = yield [made]
+        if not margins:
+            break
+        if margins[0] < 0:
+            return made
+    return ()
+
+
+@dataclass(kw_only=True)
+class PWWS(VariationAttack):
+    """The synonym attack of Ren et al. (2019), to compare with the literature."""
+
+    variations: Sequence[Variation] = (SynsetMates(),)
+    published_search = staticmethod(algorithm_1)
+
+
+MAX_EDITS = 30  # This is the paper's limit on the edit distance.
+
+
+class CharacterBugs(Variation):
+    """The paper's four transformers, each at a random place in the word: swap, substitute, delete and insert."""
+
+    name = "deepwordbug"
+    typical_share = word_limit = 1.0
+
+    def slots(self, text: str, rng: random.Random) -> Iterator[list[Edit]]:
+        for start, end, word in filter(is_spelt_out, tokenize(text)):
+            if word.lower() not in word_set("stop-words", ENGLISH):
+                swapped = rng.randrange(start, end - 1)
+                replaced, deleted, inserted = (rng.randrange(start, end) for _ in range(3))
+                yield [
+                    Edit(swapped, swapped + 2, text[swapped : swapped + 2][::-1], "swap"),
+                    Edit(replaced, replaced + 1, rng.choice(string.ascii_letters), "substitution"),
+                    Edit(deleted, deleted + 1, "", "deletion"),
+                    Edit(inserted, inserted + 1, rng.choice(string.ascii_letters) + text[inserted], "insertion"),
+                ]
+
+
+def weightiest_words_first(target: Target, slots: Sequence[Slot], max_edits: int) -> Searching:
+    """The words that matter most to the model each get their most harmful edit, until it is fooled."""
+    saliency = yield from saliencies(target, slots)
+    made: Edits = ()
+    margin = target.margin
+    for index in sorted(range(len(saliency)), key=lambda index: -saliency[index]):
+        scored = yield from score(made, slots[index])
+        if not scored and not target.budget:
+            break
+        if scored and scored[0].margin <= margin:
+            margin, made = scored[0].margin, made + scored[0].edits
+        if margin < 0 or len(made) >= min(max_edits, MAX_EDITS):
+            break
+    return made if margin < 0 else ()
+
+
+@dataclass(kw_only=True)
+class DeepWordBug(VariationAttack):
+    """The character attack of Gao et al. (2018), to compare with the literature."""
+
+    variations: Sequence[Variation] = (CharacterBugs(),)
+    published_search = staticmethod(weightiest_words_first)
