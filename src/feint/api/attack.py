@@ -1,7 +1,7 @@
 """`feint.attack` and `feint.replay`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from feint.api.reports import DryRun, Report
 from feint.errors import FeintError
@@ -56,39 +56,22 @@ def attack(
         >>> report = feint.attack(pipeline, "reviews.csv", attack=lambda text: text.replace("you", "u"))
         >>> report.robust_accuracy
     """
-    run = attacked(model, data, attack, running, attacking, goal, defence, limits, rows, loading)
-    if isinstance(run, DryRun):
-        return run
-    publish(run, arguments)
-    return Report(run)
-
-
-def attacked(
-    model: Any,
-    data: Any,
-    wanted: object,
-    running: RunOptions,
-    attacking: AttackOptions,
-    goal: GoalOptions,
-    defence: ShieldOptions,
-    limits: GateOptions,
-    rows: DataOptions,
-    loading: ModelOptions,
-) -> RunFolder | DryRun:
     # A comparison meets both models with the same attack, so only a fixed threshold depends on the default.
-    if wanted is None and limits.given("min_robust_accuracy", "min_recall", "min_f1", "max_planted_rate"):
+    if attack is None and limits.given("min_robust_accuracy", "min_recall", "min_f1", "max_planted_rate"):
         raise FeintError("a gate needs an explicit --attack, so that a new default can never move it")
     task = read_task(data, rows, loading.pipeline)
-    attack = task.attack(task.default_attack if wanted is None else wanted, attacking, loading.device)
-    if attack.needs_only_label and goal.only_label is None:
-        raise FeintError(f"--attack {attack.name}: needs --only-label, since it pads with texts of other classes")
+    chosen = task.attack(task.default_attack if attack is None else attack, attacking, loading.device)
+    if chosen.needs_only_label and goal.only_label is None:
+        raise FeintError(f"--attack {chosen.name}: needs --only-label, since it pads with texts of other classes")
     with metered(running.dry_run) as meter:
         task = task.load(model, loading, defence, goal)
         task.meter = meter
-        attacking.require_all_taken(f"--attack {attack.name}")
+        attacking.require_all_taken(f"--attack {chosen.name}")
         if running.dry_run:
-            return DryRun(estimate_attack(task, attack, running.max_queries or attack.max_queries))
-        return run_attack(task, attack, running, attacking, limits)
+            return DryRun(estimate_attack(task, chosen, running.max_queries or chosen.max_queries))
+        run = run_attack(task, chosen, running, attacking, limits)
+    publish(run, arguments)
+    return Report(run)
 
 
 @public

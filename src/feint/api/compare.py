@@ -1,16 +1,17 @@
 """`feint.compare`."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from feint.api.attack import attacked
-from feint.api.reports import ComparisonResult, DryRun, Report, ScanReport
-from feint.api.scan import scanned
+from feint.api.attack import attack
+from feint.api.reports import ComparisonResult, Report, ScanReport
+from feint.api.scan import scan
 from feint.data.outputs import require_not_input
-from feint.data.pairs import Marks, read_marks
+from feint.data.pairs import read_marks
 from feint.data.tables import column_key
 from feint.errors import FeintError
 from feint.models.loading import is_name
@@ -29,7 +30,7 @@ from feint.options.groups import (
 )
 from feint.progress import warn
 from feint.registry import ATTACKS
-from feint.reports import COMPARISON, COMPARISON_FILES, publish, publish_comparison, publish_scans
+from feint.reports import COMPARISON, COMPARISON_FILES, publish_comparison, publish_scans
 from feint.reports.comparison import Change, changes_between
 from feint.reports.document import estimate_document
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
@@ -38,6 +39,8 @@ from feint.runs.folder import RunFolder
 from feint.runs.scan.summary import read_scan
 from feint.storage import PathLike, require_unused
 
+# These take the groups of options that `compare` has, where the public functions take each option as a keyword.
+_attack, _scan = inspect.unwrap(attack), inspect.unwrap(scan)
 First = Annotated[Any, Option("A run's folder or report, or a model to attack on the data.", positional=True)]
 Second = Annotated[Any, Option("Another of the same, such as the first model after hardening.", positional=True)]
 Data = Annotated[Any, Option("The examples on which to attack the models.")]
@@ -90,46 +93,41 @@ def compare(
             raise FeintError(f"{given.path}: is where the other model's run would be written; choose another --out")
         if rows.by is not None and (given.groups is None or given.groups.column != column_key(rows.by)):
             raise FeintError(f"{given.path}: was not split by {rows.by!r}; run its command again with --by")
-    if len(runs) == len(sides):
+    models = {name: side for name, side in sides.items() if name not in runs}
+    if not models:
         _refuse_attack_options(runs["a"], data, attack, limits, running, attacking, goal, defence, rows, loading)
-    if len(runs) == len(sides) and all(run.is_scan for run in runs.values()) and not running.dry_run:
+    if not models and all(run.is_scan for run in runs.values()) and not running.dry_run:
         refuse(limits.given("max_clean_drop", "max_class_drop", "max_planted_rate"), "two scans")
-        figures = _compared_scans([*runs.values()], invalid, limits)
+        figures = compare_scans(read_scan(runs["a"].path, invalid), read_scan(runs["b"].path, invalid), limits.max_drop)
         return ComparisonResult.of(figures, publish_scans(folder, figures), figures["figures"])
     examples = list(data) if isinstance(data, Iterator) else data  # Both attacks must be able to read them.
-    # In an attack, one finding hides the next. So each model is also scanned, which rates each on all rows.
-    rescanning = ScanOptions(kinds=attack, max_rate=1) if _is_scan(attack) and not runs else None
-    made: dict[str, RunFolder | DryRun] = {}
-    for name, model in ((name, side) for name, side in sides.items() if name not in runs):
+    made: dict[str, Report] = {}  # A run without a folder of its own lasts only as long as its report.
+    for name, model in models.items():
         if examples is None:
             raise FeintError(f"{model}: is no run folder; to compare models, name the examples with --data")
+        call = {key: value for key, value in arguments.items() if key not in (*sides, "out")} | {"model": model}
+        job = {"model": model, "data": examples, "defence": defence, "rows": rows, "loading": loading}
         own = replace(running, out=folder and folder / name)
-        run = made[name] = attacked(model, examples, attack, own, attacking, goal, defence, limits, rows, loading)
-        if isinstance(run, RunFolder):
-            runs[name] = run
-            call = {key: value for key, value in arguments.items() if key not in (*sides, "out")} | {"model": model}
-            publish(run, call)
-        if rescanning:
+        made[name] = _attack(
+            **job, attack=attack, running=own, attacking=attacking, goal=goal, limits=limits, arguments=call
+        )
+        # In an attack, one finding hides the next. So each model is also scanned, which rates each on all rows.
+        if _is_scan(attack) and not runs:
             own, untargeted = replace(running, out=folder and folder / f"scan-{name}"), replace(goal, target=None)
-            made[f"scan-{name}"] = scanned(
-                model, examples, rescanning, own, AttackOptions(), untargeted, defence, rows, loading
+            scanning = ScanOptions(kinds=attack, max_rate=1)
+            made[f"scan-{name}"] = _scan(
+                **job, scanning=scanning, running=own, attacking=AttackOptions(), goal=untargeted, arguments=None
             )
     if running.dry_run:
-        estimates = [one.summary for one in made.values() if isinstance(one, DryRun)]
+        estimates = [report.summary for report in made.values()]
         return ComparisonResult.of(total := added_up(estimates), estimate_document(total), estimates)
-    first, second = (RunFolder(runs[name].path, invalid) for name in sides)
+    first, second = (RunFolder(runs[name].path if name in runs else made[name].folder, invalid) for name in sides)
     comparison, changes = compare_runs(first, second, limits), changes_between(first, second)
-    if scans := [one for one in made.values() if isinstance(one, RunFolder) and one.is_scan]:
-        for one in scans:
-            publish(one)
-        comparison = with_findings(comparison, _compared_scans(scans, invalid, limits))
+    if "scan-a" in made:
+        old, new = (read_scan(made[f"scan-{name}"].folder, invalid) for name in sides)
+        comparison = with_findings(comparison, compare_scans(old, new, limits.max_drop))
     figures, document = publish_comparison(folder, comparison, changes, (first, second))
     return ComparisonResult.of(figures, document, [*map(_row, changes)])
-
-
-def _compared_scans(runs: list[RunFolder], marks: Marks | None, limits: GateOptions) -> dict[str, Any]:
-    a, b = (read_scan(run.path, marks) for run in runs)
-    return compare_scans(a, b, limits.max_drop)
 
 
 def _is_scan(attack: Any) -> bool:

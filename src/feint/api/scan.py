@@ -1,6 +1,6 @@
 """`feint.scan`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from feint.api.reports import DryRun, ScanReport
 from feint.data.examples import read_table
@@ -19,7 +19,6 @@ from feint.options.groups import (
 )
 from feint.reports import publish
 from feint.runs.estimate import estimate
-from feint.runs.folder import RunFolder
 from feint.runs.scan.run import Scan, run_scan
 from feint.tasks.reading import read_task
 
@@ -54,24 +53,6 @@ def scan(
         >>> report = feint.scan(pipeline, "reviews.csv", budget=1000)
         >>> [(finding["title"], finding["rate"]) for finding in report.findings]
     """
-    run = scanned(model, data, scanning, running, attacking, goal, defence, rows, loading)
-    if isinstance(run, DryRun):
-        return run
-    publish(run, arguments)
-    return ScanReport(run)
-
-
-def scanned(
-    model: Any,
-    data: Any,
-    scanning: ScanOptions,
-    running: RunOptions,
-    attacking: AttackOptions,
-    goal: GoalOptions,
-    defence: ShieldOptions,
-    rows: DataOptions,
-    loading: ModelOptions,
-) -> RunFolder | DryRun:
     # A pair may start from any row of the data.
     table = read_sample(data, rows) if scanning.pairs is None else read_table(data, rows)
     with metered(running.dry_run) as meter:
@@ -81,4 +62,6 @@ def scanned(
         if running.dry_run:
             budget = Scan(task, scanning, attacking).budget
             return DryRun(estimate(task, budget, budget))
-        return run_scan(task, scanning, attacking, running)
+        run = run_scan(task, scanning, attacking, running)
+    publish(run, arguments)
+    return ScanReport(run)
