@@ -17,7 +17,6 @@ class PolicyAttack(Attack):
 
     generator: str  # The fingerprint of its weights.
     needs = NEEDS_ENGLISH
-    example = ("The hamburger was good.", "The sandwich was good.")
 
     def __init__(self, folder: str) -> None:
         with needs_extra("torch", "--attack policy"):

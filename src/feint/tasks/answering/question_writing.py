@@ -8,8 +8,8 @@ do something, or what happens if, gets its question by rule, and the same check.
 import json
 import random
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice, tee
@@ -19,6 +19,7 @@ from typing import NamedTuple
 from feint.data.documents import Excerpt
 from feint.data.metrics import RIGHT, answer_words, contains, f1
 from feint.data.questions import Question, Span
+from feint.data.splits import in_turn
 from feint.errors import ModelUnavailable
 from feint.fingerprints import digest, own_code
 from feint.languages import sentences
@@ -153,16 +154,16 @@ class QuestionWriter:
     def _is_usable(self, text: str, source: Source) -> bool:
         words = tuple(answer_words(text))
         if not text or holds_any("needs-the-passage", text):
-            self.left_out["they were no questions that stand alone"] += 1
-            return False
-        if self.is_small and not source.question and not _is_faithful(text, source):
-            self.left_out["they were vague, or strayed from their sentence"] += 1
-            return False
-        if words in self._asked:
-            self.left_out["they were repeats"] += 1
-            return False
-        self._asked.add(words)
-        return True
+            fault = "they were no questions that stand alone"
+        elif self.is_small and not source.question and not _is_faithful(text, source):
+            fault = "they were vague, or strayed from their sentence"
+        elif words in self._asked:
+            fault = "they were repeats"
+        else:
+            self._asked.add(words)
+            return True
+        self.left_out[fault] += 1
+        return False
 
     def _ask(self, model: Reader, queries: list[Query]) -> list[Answer]:
         """A single failure costs its own question, and not those that are written already."""
@@ -186,10 +187,10 @@ def _is_faithful(question: str, source: Source) -> bool:
 def _sources(excerpts: Sequence[Excerpt], rng: random.Random, is_small: bool) -> Iterator[Source]:
     """Three kinds take turns: how-to questions, others by rule, and the writer's. Each is spread over the passages."""
     shuffled = rng.sample(excerpts, len(excerpts))
-    ruled, also_ruled = tee(_in_turn([_ruled_in(excerpt) for excerpt in shuffled]))
+    ruled, also_ruled = tee(in_turn([_ruled_in(excerpt) for excerpt in shuffled]))
     steps = (source for source in ruled if source.question.startswith("How"))
     others = (source for source in also_ruled if not source.question.startswith("How"))
-    return _in_turn([steps, others, _in_turn([_phrases_in(excerpt, rng, is_small) for excerpt in shuffled])])
+    return in_turn([steps, others, in_turn([_phrases_in(excerpt, rng, is_small) for excerpt in shuffled])])
 
 
 def _ruled_in(excerpt: Excerpt) -> Iterator[Source]:
@@ -234,16 +235,7 @@ def _phrases_in(excerpt: Excerpt, rng: random.Random, is_small: bool) -> Iterato
         if not text.endswith(("?", ":")) and not holds_any("leaning-sentences", text):
             phrases = [one for one in answer_phrases(text) if not is_small or _PLAIN_FACT.fullmatch(one)]
             by_sentence.append([Source(excerpt, text, phrase) for phrase in rng.sample(phrases, len(phrases))])
-    yield from _in_turn(by_sentence)
-
-
-def _in_turn(groups: Sequence[Iterable[Source]]) -> Iterator[Source]:
-    """As `splits.in_turn`, but it asks no group before its turn, so a large folder is not all tagged."""
-    waiting = deque(map(iter, groups))
-    while waiting:
-        if source := next(group := waiting.popleft(), None):
-            waiting.append(group)
-            yield source
+    yield from in_turn(by_sentence)
 
 
 def answer_phrases(sentence: str) -> list[str]:
