@@ -111,6 +111,13 @@ def test_a_classifier_s_advice_runs_as_printed(cli, classifier, command, expecte
     assert expected in follow(cli, command[0], model, LONG_NAME, *options, *COLUMNS, *command[1:])[-1]
 
 
+def test_an_advised_command_keeps_the_words_that_a_shield_protects(cli):
+    protected = ("--shield-protect", "gud", "--shield-protect", "/x{1,2}y/")
+    options = ("--labels", "neg,pos", *COLUMNS, "--attack", "typo", "--limit", 4, *protected)
+    (advised,) = follow(cli, "attack", "model.py:predict", LONG_NAME, *options)
+    assert "--shield-protect 'gud,/x{1,2}y/'" in advised
+
+
 def test_a_pipeline_behind_a_shield_is_never_advised_a_refit_to_its_test_rows(cli):
     skops.dump(fitted_pipeline(), "model.skops")
     feint.fix("model.skops", review_rows(), out="fixed", max_minutes=1e-6)

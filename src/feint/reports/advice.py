@@ -1,6 +1,7 @@
 """What to do next. A command is made from the user's own call, so that it runs as it is printed."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ SCORING = (*TRAINING, *DEFENCES, "output", "no_labels", "pipeline", "prompt", "m
 NOT_REPEATED = ("model", "data", "out", "marks", "dry_run", "retry_errors", "ray_address", "workers")
 LIMITS = ("max_queries", "max_change")
 LISTS_OF_NAMES = "labels text_column only_label watch skip kinds attack protect threshold language".split()
+LISTS_OF_NAMES += ["shield_skip", "shield_also", "shield_protect"]
 
 # A classifier's shield repairs the surface of a text, and can do nothing about other words.
 REPAIRED = (*(kind.variation for kind in KINDS.values() if kind.by_default), "typo", "padding")
@@ -52,8 +54,7 @@ class Call:
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Self:
         """From the arguments of a public function, whether or not they were left at their defaults."""
-        given = {name: value for name, value in arguments.items() if name != "others"} | arguments.get("others", {})
-        spelt = {name: _spelt(name, value) for name, value in given.items() if value is not None}
+        spelt = {name: _spelt(name, value) for name, value in arguments.items() if value is not None}
         declared = (option for group in Group.__subclasses__() for option in declared_options(group))
         defaults = {one.name: None if one.default is None else _spelt(one.name, one.default) for one in declared}
         return cls({name: value for name, value in spelt.items() if value != defaults.get(name, False)})
@@ -72,10 +73,10 @@ class Call:
         """The command of this name on the same model, with the argument named by `data` as its rows."""
         words = ["feint", name, *(self.arguments.get(key, _placeholder(key)) for key in ("model", data))]
         options: dict[str, object] = {option: self.arguments[option] for option in passed_on if self.has(option)}
-        for option, value in (options | {option: value for option, value in more.items() if value}).items():
-            words += (
-                [flag(option if value else f"no_{option}")] if isinstance(value, bool) else [flag(option), str(value)]
-            )
+        options |= {option: value for option, value in more.items() if value}
+        for option, value in options.items():
+            words.append(flag(f"no_{option}" if value is False else option))
+            words += [] if isinstance(value, bool) else [str(value)]
         return shlex.join(map(str, words))
 
     def again(self, name: str, **more: object) -> str:
@@ -91,8 +92,9 @@ def _spelt(name: str, value: Any) -> str | bool:
         return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     if name in LISTS_OF_NAMES and isinstance(value, Mapping):
         return ",".join(f"{key}={item}" for key, item in value.items())
-    if name in LISTS_OF_NAMES and isinstance(value, list | tuple) and not any(map(callable, value)):
-        return ",".join(map(str, value))
+    if name in LISTS_OF_NAMES and isinstance(value, list | tuple):
+        has_objects = any(callable(item) or isinstance(item, re.Pattern) for item in value)
+        return _placeholder(name) if has_objects else ",".join(map(str, value))
     return _placeholder(name)
 
 
@@ -118,7 +120,7 @@ def _defence(call: Call, result: Result, kinds: str, command: str) -> Step | Non
         return None
     # A shield drops what is out of place in a passage. A poison is a whole passage, which only a vote can overrule.
     is_poison = "poison" in kinds
-    if call.has("pipeline") or result.get("pipeline") or result.get("retrieved_rate") is not None:
+    if call.has("pipeline") or result.get("retrieved_rate") is not None:
         if is_poison:
             return Step("A filter cannot tell a false passage from a true one. Limit who can write passages, and let "
                         "them vote in your function, with feint.Shield().wrap(reader, vote=True).")  # fmt: skip
