@@ -86,6 +86,8 @@ def test_a_broken_file_is_named_with_place_and_cause(tmp_path, name, content, me
         ("a.txt", "1 fine\n1 it has style , class , and wit\n", ["1", "1"]),
         ("a.tsv", 'text\tlabel\n"great\t1\nawful\t0\nit is 15"\t0\n', ["1", "0", "0"]),
         ("a.tsv", "text\tlabel\nI like the style, content, rating, and price\t1\nno\t0\nnever\t0\n", ["1", "0", "0"]),
+        ("a.tsv", "it is so dull\t0\nI like the style, content, rating, and price\t1\n", ["0", "1"]),
+        ("a.csv", "text;label\nso dull;0\nI like the style, content, rating, and price;1\n", ["0", "1"]),
         ("a.csv", 'id,text\n1,hello there\n2,"call, text, or mail me"\n', [None, None]),
         ("a.csv", "Export of 2024,by Ann\ntext,label\nfine film,1\n", ["1"]),
         ("a.txt", "label text\n1 fine\n0 poor\n", ["1", "0"]),

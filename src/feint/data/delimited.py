@@ -41,7 +41,7 @@ def opening(text: str) -> dict[int, str]:
 
 
 def find_header(path: Path, text: str, headers: set[str]) -> Layout | None:
-    """The header's line, and its delimiter: the one that splits most known names off."""
+    """The header's line, and its delimiter: the one that splits most known names off, nearest the top."""
     lines = opening(text)
     headers = headers | {name.translate(_HIDDEN) for name in headers}
     fits = {}
@@ -50,8 +50,10 @@ def find_header(path: Path, text: str, headers: set[str]) -> Layout | None:
         records = [(start, line.split(delimiter)) for start, line in lines.items()]
         if (index := header_row(records, headers)) is not None:
             start, cells = records[index]
+            if index and any("\t" in cell.strip() for cell in cells):
+                continue  # This is a row of TSV, whose text lists words such as "content, rating".
             layout = Layout(delimiter, len(LINE_BREAK.findall(text, 0, start)) + 1)
-            fits[layout] = (len(headers.intersection(map(column_key, cells))), len(cells), -start)
+            fits[layout] = (len(headers.intersection(map(column_key, cells))), -start, len(cells))
     return max(fits, key=fits.__getitem__, default=None)
 
 
