@@ -72,11 +72,6 @@ def named_classes(option: str, names: object, classes: Sequence[str], mapping: M
     return [named_class(option, name, classes, mapping) for name in listed]
 
 
-def first_words_warning(data: Dataset, classes: Sequence[str]) -> str | None:
-    """None, since the reader warns of doubtful first words itself."""
-    return None
-
-
 def mapping_warning(confusion: Mapping[tuple[str, str], int], classes: Sequence[str]) -> str | None:
     """Given counts of (gold, predicted), say so if another order of the classes fits far better."""
     known = set(classes)
