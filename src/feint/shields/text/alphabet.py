@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, islice, product
 
 import disarm
@@ -17,7 +17,6 @@ import regex
 from rapidfuzz.distance import Postfix, Prefix
 
 from feint.languages.language import Language
-from feint.shields.text.memo import Memo
 
 # The Latin letters that a digit or sign is drawn like, likeliest first.
 DRAWN_LIKE = dict(zip("0123456789@$!|¡+€£¢¥§", "o il z e a s gb tl b g ao s il li i t e el c y s".split(), strict=True))
@@ -41,12 +40,19 @@ _REPEATED = re.compile(r"(.)(?=\1)")
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 # The marks that people leave out: those of Latin, Greek, Cyrillic, Hebrew and Arabic, and the Indic nukta.
 _ACCENTS = re.compile("[\u0300-\u036f\u05b0-\u05c7\u064b-\u0655\u093c\u09bc]")
-_LATIN = regex.compile(r"\p{Latin}")
+LATIN = regex.compile(r"\p{Latin}")
+
+remembered = lru_cache(50_000)  # Strangers' texts have ever new words, so a service must not keep them all.
 
 
 def is_letters(text: str) -> bool:
     """As `str.isalpha`, which does not count the vowel signs of Indic scripts."""
     return text.isalpha() or (not text.isascii() and bool(_LETTERS.fullmatch(text)))
+
+
+def is_word(text: str) -> bool:
+    """Whether it has only letters and apostrophes."""
+    return is_letters(text.replace("'", ""))
 
 
 def count_letters(text: str) -> int:
@@ -58,16 +64,16 @@ def squeezed(word: str) -> str:
     return _REPEATED.sub("", word)
 
 
-@Memo
-def _bare_letters(code: int) -> str:
-    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", chr(code).replace("ς", "σ"))))
+@remembered
+def _bare_letter(letter: str) -> str:
+    letter = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", letter.replace("ς", "σ"))))
     # Unicode does not take "ł" or "ß" apart.
-    return disarm.transliterate(letter, errors="preserve").lower() if _LATIN.match(letter) else letter
+    return disarm.transliterate(letter, errors="preserve").lower() if LATIN.match(letter) else letter
 
 
 def bare(word: str) -> str:
     """A lower-case word without its accents."""
-    return word if word.isascii() else word.translate(_bare_letters)
+    return word if word.isascii() else "".join(map(_bare_letter, word))
 
 
 @cache

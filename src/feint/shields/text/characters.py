@@ -15,9 +15,8 @@ import disarm
 import ftfy
 import regex
 
-from feint.shields.text.alphabet import Alphabet, is_letters, script_of
-from feint.shields.text.context import GRAMMAR_WORD
-from feint.shields.text.dictionary import Dictionary
+from feint.shields.text.alphabet import LATIN, Alphabet, is_word, script_of
+from feint.shields.text.dictionary import GRAMMAR_WORD, Dictionary
 from feint.shields.text.pieces import CODE, pieces_of
 from feint.shields.text.spelling import Speller
 from feint.text.edits import Edit
@@ -57,7 +56,6 @@ _EMOJI = regex.compile(
 _NEEDS_INVISIBLES = regex.compile(r"[^\P{L}\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}\p{Default_Ignorable_Code_Point}]")
 # Chinese, Japanese and Korean need none but the selectors of a character's variants.
 _IN_UNSPACED = regex.compile(r"(?<=[\p{Han}\p{scx=Hiragana}\p{Katakana}\p{Hangul}])\P{Variation_Selector}")
-_LATIN = regex.compile(r"\p{Latin}")
 _BOXED = r"\u24b6-\u24e9\U0001f130-\U0001f149\U0001f150-\U0001f169\U0001f170-\U0001f189"
 _ALPHABETS = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
 _STYLED = regex.compile(rf"[\U0001d400-\U0001d7ff\uff21-\uff3a\uff41-\uff5a\u1d00-\u1d22\ua730\ua731{_BOXED}]")
@@ -120,7 +118,7 @@ def shouting(text: str, speller: Speller) -> Iterator[Edit]:
     dictionary = speller.dictionary
     is_english, language = dictionary.is_curated, dictionary.language
     pieces = [piece for piece in pieces_of(text, dictionary.lists) if not piece.verbatim]
-    pieces = [piece for piece in pieces if is_letters(piece.core.replace("'", ""))]
+    pieces = [piece for piece in pieces if is_word(piece.core)]
     words = [
         piece
         for piece in pieces
@@ -190,8 +188,11 @@ def invisible_characters(text: str) -> Iterator[Edit]:
     for found in _INVISIBLE.finditer(without_emoji):
         start, end = found.span()
         beside = text[max(0, start - 1) : start] + text[end : end + 1]
-        if not has_other_script or len(_LATIN.findall(beside)) == 2 or _IN_UNSPACED.match(text, start):
+        if not has_other_script or len(LATIN.findall(beside)) == 2 or _IN_UNSPACED.match(text, start):
             yield Edit(start, end, "", "invisible")
+
+
+IN_ANY_LANGUAGE = (wrong_decoding, other_forms, tags, entities, invisible_characters)  # The order matters.
 
 
 def look_alikes(text: str, dictionary: Dictionary) -> Iterator[Edit]:
@@ -218,7 +219,7 @@ def _in_own_script(word: str, dictionary: Dictionary) -> str | None:
     own = sum(script_of(letter) == alphabet.script for letter in word)
     native = word.translate(_own_twins(alphabet))
     is_meant = dictionary.trusts(native.lower()) or 2 * own > len(word)
-    return native if own and is_meant and not _LATIN.search(native) else None
+    return native if own and is_meant and not LATIN.search(native) else None
 
 
 @cache
@@ -252,7 +253,7 @@ def _imitates(word: str, plain: str, nearby: Sequence[str], dictionary: Dictiona
 
 
 def _is_mixed(word: str) -> bool:
-    return bool(_LATIN.search(word))
+    return bool(LATIN.search(word))
 
 
 def _is_latin(word: str) -> bool:

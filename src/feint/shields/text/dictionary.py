@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib.resources import files
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,16 @@ from wordfreq.language_info import get_language_info
 
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
-from feint.shields.text.alphabet import Alphabet, bare, is_letters
-from feint.shields.text.memo import remembered
+from feint.shields.text.alphabet import Alphabet, bare, is_letters, remembered, squeezed
+
+THRICE = re.compile(r"([^\W\d_])\1{2,}")
+_DRAWN_OUT = re.compile(r"(.)\1\1|\d")
+_NO_NUMBER = re.compile(r"0[^\W\d]\w+|\w*\d[^\W\d]+\d+")
 
 BILLION = 9.0  # A Zipf frequency less this is the logarithm of a probability.
 EVERYDAY = 3.3  # A word that is this common is meant as written, though no dictionary has it: "lol", "reddit".
+RARELY_WRITTEN, COMMON_STEM, COMMON_WORD, GRAMMAR_WORD = 1.8, 3.8, 4.5, 5.6
+SHORT = 4  # A word of so many letters is near to many others.
 # Without a spelling dictionary, a word is trusted from this frequency on. Short strings are often written by chance.
 TRUSTED, TRUSTED_BY_LENGTH = 2.0, {1: EVERYDAY, 2: EVERYDAY, 3: EVERYDAY, 4: 3.0, 5: 2.5}
 # No rarer word is offered as a repair. One that a spelling dictionary has may be rarer than any other.
@@ -59,6 +64,7 @@ class Dictionary:
         self.table = self.lists.table
         self.capitalises_nouns = bool(language.shield.get("capitalised-nouns"))
         self.zipf = remembered(self._zipf)
+        self.behind_informal = remembered(self._behind_informal)
         self._total = sum(counts.values()) + PRIOR_WORDS
 
     def _zipf(self, word: str) -> float:
@@ -88,15 +94,58 @@ class Dictionary:
 
     def is_plain(self, word: str) -> bool:
         """Whether it needs no second look."""
-        if word in self.lists.listed_forms or word in self.lists.context_rules or not self.stands_alone(word):
+        if self.lists.is_listed(word) or not self.stands_alone(word):
             return False
         if self.is_curated:
-            return word in self.lists.edited or not _INFORMAL.search(word)
+            return word in self.lists.edited or not (_DRAWN_OUT.search(word) or word.endswith("in"))
         return len(word) > 1 and self.is_beyond_doubt(word) and not _DRAWN_OUT.search(word)
 
     def is_beyond_doubt(self, word: str) -> bool:
         """Whether it is never taken for a slip. A rare word may be listed only because people often slip so."""
         return self.trusts(word) if self.is_curated else word in self.counts or self.zipf(word) >= EVERYDAY
+
+    def _behind_informal(self, word: str) -> str | None:
+        """The word behind one that is drawn out, as "sooo" is, or that has lost the last letter of "ing"."""
+        lists, zipf = self.lists, self.zipf
+        if word in lists.edited:
+            return None
+        if word.endswith("in") and len(word) > 4 and word + "g" in lists.edited:
+            return word + "g" if zipf(word + "g") > max(2.5, zipf(word) + 0.5) else None
+        runs = THRICE.split(word)
+        if not 1 < len(runs) < 10 or not word.isalpha() or squeezed(word) in lists.interjections:
+            return None
+        choices = ((run, 2 * run) if place % 2 else (run,) for place, run in enumerate(runs))
+        spellings = [*map("".join, product(*choices)), squeezed(word)]
+        meant = [lists.listed_forms.get(spelling, (spelling,))[0] for spelling in spellings if len(spelling) > 1]
+        # Of two common words, people draw out the one that has the letter twice: "tooo" is "too".
+        best = max(meant, key=lambda found: (min(zipf(found), COMMON_WORD), len(found)), default="")
+        # Other languages have three by rule: in a compound such as "Schifffahrt", or in a common form such as "copiii".
+        cuts = (run.end() - 1 for run in THRICE.finditer(word) if len(run[0]) == 3 and run.end() < len(word) - 1)
+        is_right = (
+            any(self.trusts(word[:cut]) and self.trusts(word[cut:]) for cut in cuts) or zipf(word) > zipf(best) - 1
+        )
+        return best if self.is_plain(best) and (self.is_curated or not is_right) else None
+
+    def is_riddled(self, word: str) -> bool:
+        """Whether its digits spell a common word, and stand as no number would: "0d10". English has such codes."""
+        is_no_number = not self.is_curated and len(word) >= SHORT and _NO_NUMBER.fullmatch(word)
+        return bool(is_no_number) and max(map(self.zipf, self.lists.alphabet.spellings(word))) > COMMON_STEM
+
+    def is_coined(self, word: str) -> bool:
+        """Whether it is made of two words, or of one and an affix, as "backout" and "prerender" are."""
+
+        def is_part(part: str) -> bool:
+            return len(part) > 2 and self.trusts(part) and self.zipf(part) > (COMMON_WORD if len(part) < 4 else 2)
+
+        return any(
+            (is_part(word[cut:]) and (word[:cut] in self.table("prefixes") or is_part(word[:cut])))
+            or (word[cut:] in self.table("suffixes") and (is_part(word[:cut]) or is_part(word[:cut] + "e")))
+            for cut in range(2, len(word))
+        )
+
+    def is_seen_as_a_name(self, word: str) -> bool:
+        """Whether a word that is written with a capital is listed, and so is meant as it stands."""
+        return self.zipf(word) > RARELY_WRITTEN * self.capitalises_nouns
 
     def may_be_a_name(self, word: str) -> bool:
         """Whether it is no ordinary word, here or abroad."""
@@ -162,10 +211,6 @@ class Dictionary:
         return bool(hashes[hashes.searchsorted(hash(word)) % len(hashes)] == hash(word))
 
 
-_DRAWN_OUT = re.compile(r"(.)\1\1|\d")
-_INFORMAL = re.compile(rf"{_DRAWN_OUT.pattern}|in$")
-
-
 class WordLists:
     """What a shield knows of one language. Each list is read when it is first needed."""
 
@@ -203,9 +248,9 @@ class WordLists:
             return self.language.frequencies.get(word, 0.0)
         return self.language.frequencies.get(word) or self.language.frequency(word)
 
-    def _table(self, name: str) -> frozenset[str]:
-        """One of the shield's own lists of words and phrases."""
-        return frozenset(self._entries(name))
+    def _table(self, *names: str) -> frozenset[str]:
+        """One of the shield's own lists of words and phrases, or several together."""
+        return frozenset(chain.from_iterable(map(self._entries, names)))
 
     def _entries(self, name: str) -> list[str]:
         own = [entry.replace("’", "'") for entry in self.language.shield.get(name, ())]
@@ -227,9 +272,7 @@ class WordLists:
     @cached_property
     def plain(self) -> frozenset[str]:
         """Words that need no second look, whatever the vocabulary. One look-up here spares several."""
-        return frozenset(word for word in self.edited if len(word) > 2).difference(
-            self.listed_forms, self.context_rules
-        )
+        return frozenset(word for word in self.edited if len(word) > 2 and not self.is_listed(word))
 
     @cached_property
     def listed_forms(self) -> dict[str, tuple[str, str]]:
@@ -247,6 +290,14 @@ class WordLists:
             for form in rule["forms"].split():
                 rules.setdefault(form, []).append((regex.compile(where.replace("_", form), regex.I), rule["meant"]))
         return rules
+
+    def is_listed(self, word: str) -> bool:
+        return word in self.listed_forms or word in self.context_rules
+
+    @cached_property
+    def interjections(self) -> frozenset[str]:
+        """The `squeezed` forms of the words that are drawn out by custom."""
+        return frozenset(map(squeezed, self.table("interjections")))
 
     def targets(self) -> Iterator[str]:
         """The words that a repair may lead to, the commonest first."""

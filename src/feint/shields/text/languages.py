@@ -6,8 +6,8 @@ import regex
 
 from feint.languages.detection import UNKNOWN, Languages, guess
 from feint.languages.language import ENGLISH, Language, language
+from feint.shields.text.alphabet import remembered
 from feint.shields.text.dictionary import EVERYDAY, Dictionary
-from feint.shields.text.memo import remembered
 
 # A word with a digit, a sign or a dot inside may be disguised, and says nothing.
 _WORD = regex.compile(r"(?<!\S)\p{P}*(?:\p{L}{1,2}['’])?([\p{L}\p{M}]{2,})\p{P}*(?!\S)")

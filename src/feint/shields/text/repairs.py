@@ -11,22 +11,12 @@ from feint.fingerprints import digest
 from feint.languages.detection import Languages
 from feint.languages.language import ENGLISH, Language
 from feint.progress import loading
-from feint.shields.text import mail
-from feint.shields.text.characters import (
-    entities,
-    invisible_characters,
-    look_alikes,
-    markdown,
-    other_forms,
-    shouting,
-    tags,
-    wrong_decoding,
-)
-from feint.shields.text.context import Proposal
+from feint.shields.text import characters
 from feint.shields.text.dictionary import Dictionary, word_lists
 from feint.shields.text.kinds import Choice
 from feint.shields.text.languages import language_of
-from feint.shields.text.pieces import pieces_of
+from feint.shields.text.mail import Mail
+from feint.shields.text.pieces import Proposal, pieces_of
 from feint.shields.text.spelling import Speller
 from feint.shields.text.templates import template_lines
 from feint.shields.text.unspaced import RUN, Segmenter
@@ -153,7 +143,7 @@ class Repairer:
         repaired = _followed_by(draft.cleaned, draft.edits_with(guesses))
         if isinstance(draft.proposer, Segmenter):
             return repaired
-        return self._after(repaired, shouting(repaired.text, draft.proposer.speller))
+        return self._after(repaired, characters.shouting(repaired.text, draft.proposer.speller))
 
     def _after(self, repaired: Repaired, edits: Iterable[Edit]) -> Repaired:
         """A repaired text with those of some further edits that are allowed."""
@@ -183,19 +173,19 @@ class Repairer:
         cleaned = Repaired(text, text, ())
         if "template" in self.kinds:
             cleaned = self._after(cleaned, template_lines(text, self.templates))
-        for step in (wrong_decoding, other_forms, tags, entities, invisible_characters):
+        for step in characters.IN_ANY_LANGUAGE:
             cleaned = self._after(cleaned, step(cleaned.text))
         proposer = self._proposer(language or language_of(cleaned.text, self.languages))
-        dictionary = proposer.dictionary
+        mail = Mail(proposer.dictionary)
         if isinstance(proposer, Segmenter):
             cleaned = self._after(cleaned, proposer.usual_characters(cleaned.text))
-        cleaned = self._after(cleaned, look_alikes(cleaned.text, dictionary))
+        cleaned = self._after(cleaned, characters.look_alikes(cleaned.text, proposer.dictionary))
         if "quoted" in self.kinds:
-            cleaned = self._after(cleaned, mail.quoted(cleaned.text, dictionary))
+            cleaned = self._after(cleaned, mail.quoted(cleaned.text))
         if not self.watching:
-            cleaned = self._after(cleaned, markdown(cleaned.text))
+            cleaned = self._after(cleaned, characters.markdown(cleaned.text))
         for find in (mail.greeting, mail.ending) if self.kinds & {"greeting", "sign-off", "signature"} else ():
-            cleaned = self._after(cleaned, find(cleaned.text, dictionary))
+            cleaned = self._after(cleaned, find(cleaned.text))
         is_allowed = self._allowed(cleaned.text)
         found = list(proposer.proposals(cleaned.text))
         if self.watching and proposer is not self._commonest:  # Else foreign padding would hide any disguise.

@@ -9,17 +9,26 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from feint.shields.text.alphabet import DRAWN, MASKS, OTHER_LETTER, SIGNS, Alphabet, bare, is_letters, squeezed
+from feint.shields.text.alphabet import (
+    DRAWN,
+    MASKS,
+    OTHER_LETTER,
+    SIGNS,
+    Alphabet,
+    bare,
+    is_letters,
+    is_word,
+    remembered,
+    squeezed,
+)
 from feint.shields.text.dictionary import BILLION, Dictionary, WordLists
-from feint.shields.text.memo import remembered
 
 _SAME_SOUND = str.maketrans({"x": "ks", "c": "k", "q": "k", "z": "s"})
 _SIGNS_INSIDE = re.compile(r"[^\W\d_]+(?:[01345@$][^\W\d_]{2,})+")
@@ -43,8 +52,6 @@ COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last par
 FEW_WORDS = 10
 MOST_BY_CHANCE = 0.001  # A larger share of the words does not begin or end with one word by chance.
 
-Key = TypeVar("Key")
-
 
 class Candidate(NamedTuple):
     words: str  # One word, or several with spaces between.
@@ -64,13 +71,12 @@ class Speller:
         self.foreignness = remembered(self._foreignness)
         self.completions = remembered(self._completions)
         self.with_accents = remembered(self._with_accents)
-        self.is_a_start = remembered(self._is_a_start)
 
     @cached_property
     def indexes(self) -> tuple["Index", ...]:
         """That of the language, and that of the vocabulary's other words if it has any."""
         general = _index(self.dictionary.lists)
-        spelt = (word for word in self.dictionary.counts if is_letters(word.replace("'", "")))
+        spelt = (word for word in self.dictionary.counts if is_word(word))
         own = [word for word in spelt if word not in general.words]
         return (general, Index(own, self.alphabet)) if own else (general,)
 
@@ -115,16 +121,13 @@ class Speller:
         leads = [self.dictionary.zipf(word) - self.dictionary.zipf(bare(word)) for word in islice(words, 300)]
         return max(LEAST_LEAD, statistics.quantiles(leads, n=4)[0] - 0.2)
 
-    def _is_a_start(self, written: str) -> bool:
-        """Whether some word starts so. Nearly every two neighbours in a clean text end here."""
-        return any(index.has_start(start) for start in self.alphabet.spellings(bare(written)) for index in self.indexes)
-
     def _completions(self, written: str) -> list[Candidate] | None:
         """The words that the string spells without a slip. None means that no word even starts so."""
-        if not self.is_a_start(written):
-            return None
         plain = bare(written)
-        words = {word for index in self.indexes for word in index.spelt(self.alphabet.spellings(plain))}
+        spellings = self.alphabet.spellings(plain)
+        if not any(index.has_start(start) for start in spellings for index in self.indexes):
+            return None
+        words = {word for index in self.indexes for word in index.spelt(spellings)}
         return [self._candidate(written, plain, word) for word in sorted(words)]
 
     def _candidates(self, written: str) -> list[Candidate]:
@@ -134,7 +137,7 @@ class Speller:
         if len(shortened) > LONGEST_RUN:
             return []
         found = list(self.completions(written) or ())
-        if self.dictionary.is_beyond_doubt(written) and is_letters(plain.replace("'", "")):
+        if self.dictionary.is_beyond_doubt(written) and is_word(plain):
             found += [self._candidate(written, plain, word) for word in self._hidden_by(plain)]
         else:
             near = set(self._near(shortened)) if len(shortened) <= LONGEST_WORD else ()
@@ -173,27 +176,26 @@ class Speller:
         for index in self.indexes:
             for spelling in spellings:
                 close.update(index.one_slip_from(re.sub(r"(.)\1{2,}", r"\1\1", spelling)))
-            if not is_letters(written.replace("'", "")) and any(map(str.isalpha, written)):
+            if not is_word(written) and any(map(str.isalpha, written)):
                 yield from self._commonest(index.fitting(written))
         # Its digits and signs may spell a word that is too rare for the indexes.
         yield from (reading for reading in readings if is_letters(reading) and self.dictionary.zipf(reading))
         if _SIGNS_INSIDE.fullmatch(written) and self.dictionary.may_be_spelt_out(readings[0]):
             yield readings[0]
+        yield from self._commonest(close)
         if self.dictionary.is_curated:
             yield from self._by_ear(written, spellings, close)
         else:  # Where so many right words are not listed, a word that is further off proves nothing.
-            yield from self._commonest(close)
             yield from (word for index in self.indexes for word in index.spelt(self.alphabet.respellings(written)))
 
     def _by_ear(self, written: str, spellings: Iterable[str], close: set[str]) -> Iterator[str]:
-        """The English words that are `close` to the string, that sound like it, or else are two slips from it."""
+        """The English words that sound like the string. For a long one to which no common word is `close`, two slips."""
         keys = list(map(sound_key, spellings))
         sounding = {word for index in self.indexes for key in keys for word in index.by_sound.get(key, ())}
         if written.isalpha() and close and not self.with_guesses:
             sounding = set(self._commonest(sounding)[:2])
         if "8" in written:
-            close = close.union(found.words for found in self.completions(written.replace("8", "ate")) or ())
-        yield from self._commonest(close)
+            yield from (found.words for found in self.completions(written.replace("8", "ate")) or ())
         short = squeezed(written)
         most = 1 + len(short) // 2
         yield from self._commonest(word for word in sounding - close if OSA.distance(squeezed(word), short) <= most)
@@ -219,7 +221,7 @@ class Speller:
             zipf = min(zipf, 2 * COMMONEST_HIDDEN - zipf)
         letters = iter(meant)
         keeps_letters = all(letter in letters for letter in plain if letter.isalpha())
-        is_unmasked = not is_letters(plain.replace("'", "")) and keeps_letters and len(meant) <= len(plain)
+        is_unmasked = not is_word(plain) and keeps_letters and len(meant) <= len(plain)
         kind = "accent" if plain == meant else "sign" if is_unmasked else "misspelling"
         if plain != written or meant != word:
             marked, wanted = ({one for one in text.casefold() if bare(one) != one} for text in (written, word))
@@ -313,13 +315,11 @@ class Index:
     def two_slips_from(self, written: str) -> list[str]:
         """Only words with the same first letter, or half the dictionary would be near."""
         first, after = (bisect_left(self.in_order, start) for start in (written[0], written[0] + "\U0010ffff"))
-        letters, own = self._letter_sets[first:after], _letter_sets([written])[0]
+        letters, own = self._letter_sets[first:after], _letter_sets([written])
         # Two slips bring in at most two letters, and take out at most two.
         places = np.flatnonzero((np.bitwise_count(letters & ~own) <= 2) & (np.bitwise_count(own & ~letters) <= 2))
-        keys = [self.in_order[place] for place in (first + places).tolist()]
-        return self.spelt(
-            key for key, _, _ in process.extract(written, keys, scorer=OSA.distance, score_cutoff=2, limit=None)
-        )
+        keys = (self.in_order[place] for place in (first + places).tolist())
+        return self.spelt(key for key in keys if OSA.distance(written, key) <= 2)
 
     def fitting(self, written: str) -> list[str]:
         """The words that have any letter where the string has a digit or sign."""
@@ -338,31 +338,25 @@ class Index:
         return "\n".join(["", *self.words, ""])
 
     @cached_property
-    def by_sound(self) -> dict[str, tuple[str, ...]]:
-        return _grouped(sound_key(self._lines.strip()).split("\n"), self.words)  # One call makes all the keys.
+    def by_sound(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for key, word in zip(sound_key(self._lines.strip()).split("\n"), self.words, strict=False):
+            groups[key].append(word)  # One call makes all the keys, which is far quicker.
+        return groups
+
+    @cached_property
+    def _lines_by_length(self) -> dict[int, str]:
+        return {length: "\n" + "\n".join(keys) for length, keys in groupby(sorted(self.in_order, key=len), len)}
 
     @cached_property
     def _letter_sets(self) -> NDArray[np.uint32]:
         return _letter_sets(self.in_order)
-
-    @cached_property
-    def _lines_by_length(self) -> dict[int, str]:
-        return {
-            length: "\n" + "\n".join(keys) for length, keys in _grouped(map(len, self.in_order), self.in_order).items()
-        }
 
 
 def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
     """For each word, a bit for each letter that it has."""
     codes = np.array(words, f"U{LONGEST_WORD + 1}").view(np.uint32).reshape(len(words), LONGEST_WORD + 1)
     return np.bitwise_or.reduce(np.uint32(1) << (codes % 32), axis=1)
-
-
-def _grouped(keys: Iterable[Key], words: Iterable[str]) -> dict[Key, tuple[str, ...]]:
-    groups = defaultdict(list)
-    for key, word in zip(keys, words, strict=False):
-        groups[key].append(word)
-    return {key: tuple(group) for key, group in groups.items()}  # The garbage collector passes over tuples.
 
 
 @cache

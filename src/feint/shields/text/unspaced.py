@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import disarm
 from wordfreq.language_info import get_language_info
 
-from feint.shields.text.context import LISTED_GAIN, Proposal
+from feint.shields.text.alphabet import remembered
 from feint.shields.text.dictionary import BILLION, EVERYDAY, Dictionary
-from feint.shields.text.memo import Memo, remembered
+from feint.shields.text.pieces import LISTED_GAIN, Proposal
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
 
@@ -45,17 +45,17 @@ def _converter(name: str) -> Any:
     return opencc.OpenCC(name)
 
 
-_SIMPLIFIED = Memo[int, str](lambda code: _converter("tw2s").convert(chr(code)))
+@remembered
+def _simplified(character: str) -> str:
+    return _converter("tw2s").convert(character)
 
 
-@Memo
-def _sounds(code: int) -> str:
-    """For a character, what stands for its sound: hiragana for katakana, and the syllable for a Chinese one."""
-    return (
-        f"{disarm.transliterate(chr(code), errors='preserve')} "
-        if _HAN.match(chr(code))
-        else chr(code).translate(_TO_HIRAGANA)
-    )
+@remembered
+def _sound(character: str) -> str:
+    """What stands for a character's sound: hiragana for katakana, and the syllable for a Chinese one."""
+    if _HAN.match(character):
+        return f"{disarm.transliterate(character, errors='preserve')} "
+    return character.translate(_TO_HIRAGANA)
 
 
 class Word(NamedTuple):
@@ -75,7 +75,7 @@ class Segmenter:
 
     def _zipf(self, word: str) -> float:
         """The list of Chinese has only simplified characters."""
-        forms = {word, word.translate(_SIMPLIFIED)} if self.is_chinese else {word}
+        forms = {word, "".join(map(_simplified, word))} if self.is_chinese else {word}
         is_known = any(form in self.dictionary.language.frequencies or form in self.dictionary.counts for form in forms)
         return max(map(self.dictionary.zipf, forms)) if is_known else 0.0
 
@@ -169,7 +169,7 @@ class Segmenter:
         for key in [written, *self._blanked(written)]:
             for meant in self._by_likeness.get(key, ()):
                 yield self.zipf(meant) - (SAME_SOUND if key == written else OTHER_KANJI), meant, "misspelling"
-        for meant in self._by_sound.get(written.translate(_sounds), ()):
+        for meant in self._by_sound.get("".join(map(_sound, written)), ()):
             pairs = zip(written.translate(_TO_HIRAGANA), meant.translate(_TO_HIRAGANA), strict=True)
             if wrong := sum(old != new for old, new in pairs):
                 yield self.zipf(meant) - SAME_SOUND * wrong, meant, "misspelling"
@@ -183,7 +183,7 @@ class Segmenter:
         loanwords = filter(_KATAKANA.fullmatch, () if self.is_chinese else self.dictionary.language.frequencies)
         own = self._own_words
         for word in dict.fromkeys([*own, *(word for word in loanwords if self.dictionary.zipf(word) > EVERYDAY)]):
-            words[word.translate(_sounds)].append(word)
+            words["".join(map(_sound, word))].append(word)
         return words
 
     @cached_property
