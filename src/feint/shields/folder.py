@@ -1,7 +1,6 @@
 """A shield's folder: `shield.json`, and copies of a trained selector and the user's packs. No code, and no message."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +15,7 @@ from feint.options.groups import ShieldOptions
 from feint.registry import SELECTORS
 from feint.shields.text.kinds import Choice
 from feint.shields.text.watching import Fitted
-from feint.storage import FORMAT, read_versioned, write_json, write_text
+from feint.storage import read_versioned
 
 DESCRIPTION, SELECTOR_FOLDER = "shield.json", "selector"
 FOR_CLASSIFIERS = ("watch", "vocabulary", "shield_skip", "shield_also", "shield_protect")
@@ -69,24 +68,6 @@ class Stored(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             return Languages(tuple(map(language, names)), self.languages_told)
         except FeintError as error:
             raise FeintError(f"{folder / DESCRIPTION}: is damaged ({error})") from error
-
-
-def write_description(folder: Path, for_readers: ShieldOptions, languages: Languages, **for_classifiers: Any) -> None:
-    """Write `shield.json`, from a reader's options and the other fields of `Stored`, and the user's packs beside it."""
-    selector = None if for_readers.selector is None else str(for_readers.selector)
-    stored = Stored(
-        format=FORMAT,
-        feint=sys.modules["feint"].__version__,
-        selector=selector if selector in (None, *SELECTORS.built_in) else SELECTOR_FOLDER,
-        **{name: getattr(for_readers, name) for name in FOR_READERS if name != "selector"},
-        others=dict(for_readers.others),
-        languages=[one.code + ".toml" * bool(one.own_pack) for one in languages.all],
-        languages_told=languages.is_told,
-        **for_classifiers,
-    )
-    write_json(folder / DESCRIPTION, msgspec.to_builtins(stored))
-    for one in (one for one in languages.all if one.own_pack):
-        write_text(folder / f"{one.code}.toml", one.own_pack)
 
 
 def read_description(folder: Path) -> Stored:

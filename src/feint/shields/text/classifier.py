@@ -12,7 +12,7 @@ import numpy as np
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.protocols import Classifier, Floats, Text, Wrapper, without_errors
-from feint.shields.text.watching import Effort, Penalties, Readings, Scores, Watched, sure_readings, worst_readings
+from feint.shields.text.watching import Readings, Scores, Watch, Watcher, sure_readings
 
 if TYPE_CHECKING:
     from feint.shields.text.repairs import Repaired, Repairer
@@ -31,13 +31,6 @@ class Explanation:
     changes: list[tuple[str, str, str]]  # For each repair: what stood there, what stands there now, and its kind.
 
 
-@dataclass(frozen=True)
-class Watch:
-    watched: Watched
-    effort: Effort
-    penalties: Penalties | None  # Until labelled rows have set them, there are no windows.
-
-
 class ShieldedClassifier(Wrapper):
     """Reads each text as repaired. A watched label gets its worst score over all the readings."""
 
@@ -52,7 +45,7 @@ class ShieldedClassifier(Wrapper):
 
     @property
     def fingerprint(self) -> str:
-        watch: list[object] = [self.watch.watched.indices, self.watch.effort.guesses] if self.watch else []
+        watch: list[object] = [self.watch.indices, self.watch.effort.guesses] if self.watch else []
         if penalties := self.penalties:
             # The last digits of a penalty depend on how texts were batched.
             watch += [repr(penalties.windows), round(penalties.whole, 3), round(penalties.window, 3)]
@@ -78,37 +71,33 @@ class ShieldedClassifier(Wrapper):
         return next(filter(None, map(self.repairer.refusal, parts)), None)
 
     def _batch(self, texts: Sequence[Text]) -> list[Explanation | Exception]:
-        scores, watch = Scores(self.scorer, {}), self.watch
-        if watch:
-            all_readings = worst_readings(texts, self.repairer, watch.watched, watch.effort, scores)
+        scores = Scores(self.scorer)
+        if self.watch:
+            watcher = Watcher(scores, self.repairer, self.watch)
+            all_readings = watcher.readings(texts)
             groups = [found.whole for found in all_readings]
             if self.penalties:
-                windows = self.penalties.windows.of_all(all_readings, scores, watch.watched)
+                windows = self.penalties.windows.of_all(all_readings, watcher)
                 groups = [whole + more for whole, more in zip(groups, windows, strict=True)]
         else:
             all_readings = _in_case_that_matters([sure_readings(text, self.repairer) for text in texts], scores)
             groups = [[found.sure] for found in all_readings]
         scores.ask(text for group in groups for text in group)
-        results: list[Explanation | Exception] = []
-        for readings, group in zip(all_readings, groups, strict=True):
-            try:
-                logits = scores.of(group)
-            except Exception as error:  # It is the model's own error for one of the readings.
-                results.append(error)
-            else:
-                results.append(self._explained(readings, group, logits))
-        return results
+        return [self._explained(readings, group, scores) for readings, group in zip(all_readings, groups, strict=True)]
 
-    def _explained(self, readings: Readings, group: Sequence[Text], logits: Floats) -> Explanation:
+    def _explained(self, readings: Readings, group: Sequence[Text], scores: Scores) -> Explanation | Exception:
         """All labels are scored on the surely repaired text, and then each watched one is moved to its worst lead."""
+        for text in group:
+            if isinstance(error := scores[text], Exception):
+                return error  # To skip the reading would let a text through.
+        logits = np.array([scores[text] for text in group])
         result, deciding = logits[0].astype(np.float64), 0
         if self.watch:
-            watched = self.watch.watched
-            lowered = leads = watched.leads(logits)
+            lowered = leads = self.watch.leads(logits)
             if self.penalties:
                 is_whole = np.arange(len(group)) < len(readings.whole)
                 lowered = leads - np.where(is_whole, self.penalties.whole, self.penalties.window)[:, None]
-            result[watched.indices] += lowered.max(axis=0) - leads[0]
+            result[self.watch.indices] += lowered.max(axis=0) - leads[0]
             deciding = int(lowered.max(axis=1).argmax())
         for repaired in (repaired for repaired in readings.repairs if repaired.edits):
             LOG.debug("changed a text: %r", repaired.changes)
@@ -124,24 +113,26 @@ class ShieldedClassifier(Wrapper):
     def with_thresholds(self, several_labels: bool) -> Classifier:
         shielded = self.around(self.model.with_thresholds(several_labels))
         if self.watch:
-            shielded.watch = replace(self.watch, watched=replace(self.watch.watched, multi_label=shielded.multi_label))
+            shielded.watch = replace(self.watch, multi_label=shielded.multi_label)
         return shielded
 
 
 def _in_case_that_matters(all_readings: list[Readings], scores: Scores) -> list[Readings]:
     """The readings, with their capitals left as they were wherever the model's scores do not depend on them."""
-    as_written: dict[tuple[Text, Text], Readings] = {}
-    for readings in all_readings:
-        if isinstance(readings.raw, str) and "capitals" in (repaired := readings.repairs[0]).kinds:
-            repaired = repaired.only(set(repaired.kinds) - {"capitals"})
-            as_written[readings.sure, readings.raw] = Readings(readings.raw, repaired.text, repaired.text, [repaired])
-    scores.ask([*(found.sure for found in all_readings), *(found.sure for found in as_written.values())])
+    others = list(map(_with_capitals, all_readings))
+    scores.ask(found.sure for found in (*all_readings, *others))
 
-    def plainest(readings: Readings) -> Readings:
-        other = as_written.get((readings.sure, readings.raw), readings)
-        first, second = scores.known[readings.sure], scores.known[other.sure]
+    def plainest(readings: Readings, other: Readings) -> Readings:
+        first, second = scores[readings.sure], scores[other.sure]
         if other is readings or isinstance(first, Exception) or isinstance(second, Exception):
             return readings
         return other if np.allclose(first, second, atol=1e-4) else readings
 
-    return list(map(plainest, all_readings))
+    return list(map(plainest, all_readings, others))
+
+
+def _with_capitals(readings: Readings) -> Readings:
+    if not isinstance(readings.raw, str) or "capitals" not in (kinds := readings.repairs[0].kinds):
+        return readings
+    repaired = readings.repairs[0].only(set(kinds) - {"capitals"})
+    return Readings(repaired.text, readings.raw, repaired.text, [repaired])

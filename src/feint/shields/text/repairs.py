@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+import regex
+
 from feint.errors import FeintError, InputRefused
 from feint.fingerprints import digest
-from feint.languages.detection import Languages
-from feint.languages.language import ENGLISH, Language
+from feint.languages.detection import UNKNOWN, Languages, guess
+from feint.languages.language import ENGLISH, Language, language
 from feint.progress import loading
 from feint.shields.text import characters
-from feint.shields.text.dictionary import Dictionary, word_lists
+from feint.shields.text.alphabet import remembered
+from feint.shields.text.dictionary import EVERYDAY, Dictionary, word_lists
 from feint.shields.text.kinds import Choice
-from feint.shields.text.languages import language_of
 from feint.shields.text.mail import Mail
 from feint.shields.text.pieces import Proposal, pieces_of
 from feint.shields.text.spelling import Speller
@@ -23,6 +25,17 @@ from feint.shields.text.unspaced import RUN, Segmenter
 from feint.shields.text.words import Proposer
 from feint.text.edits import Edit, Edits, apply, in_order
 
+# A word with a digit, a sign or a dot inside may be disguised, and says nothing.
+_WORD = regex.compile(r"(?<!\S)\p{P}*(?:\p{L}{1,2}['’])?([\p{L}\p{M}]{2,})\p{P}*(?!\S)")
+_CONTRACTION = regex.compile(r"(\p{L}+['’](?:t|s|m|re|ve|ll))\b")
+_OTHER_SCRIPT = regex.compile(
+    r"[^\P{L}\p{Latin}\p{Common}\p{Cyrillic}\p{Greek}]|^\p{P}*[\p{Cyrillic}\p{Greek}]{2,}\p{P}*$"
+)
+_WORD_OR_SCRIPT = regex.compile(rf"{_WORD.pattern}|(\p{{Lo}}+)")
+
+OPENING, READ = 200, 2000  # So many characters are read at first, and at most.
+LIKELY, MOSTLY = 0.15, 0.6  # These are the detector's chances.
+LEAST_LEAD = 0.2
 DISGUISED = 0.5  # A word that needed a repair is suspect, which adds this to the gain of its other readings.
 LONGEST_TEXT = 100_000  # The characters of one text. The time and memory of a repair grow with them.
 _LOADING = threading.Lock()  # Threads that start together would otherwise each build the word lists.
@@ -66,9 +79,6 @@ class Draft:
         """The sure repairs, with some guesses in the place of those that they overlap."""
         guessed = {place for guess in guesses for place in range(guess.start, guess.end)}
         return (*guesses, *(edit for edit in self.sure if guessed.isdisjoint(range(edit.start, edit.end))))
-
-    def text(self, guesses: Sequence[Edit] = ()) -> str:
-        return apply(self.cleaned.text, self.edits_with(guesses))
 
     def excerpts(self, guess: Edit, reach: int) -> list[str]:
         """The repaired text around a guess: with it, without it, and with a blank there. A short text is whole."""
@@ -175,7 +185,7 @@ class Repairer:
             cleaned = self._after(cleaned, template_lines(text, self.templates))
         for step in characters.IN_ANY_LANGUAGE:
             cleaned = self._after(cleaned, step(cleaned.text))
-        proposer = self._proposer(language or language_of(cleaned.text, self.languages))
+        proposer = self._proposer(language or _language_of(cleaned.text, self.languages))
         mail = Mail(proposer.dictionary)
         if isinstance(proposer, Segmenter):
             cleaned = self._after(cleaned, proposer.usual_characters(cleaned.text))
@@ -192,8 +202,47 @@ class Repairer:
             found += (other._replace(sure=False) for other in self._commonest.proposals(cleaned.text))
         proposals = [proposal for proposal in found if is_allowed(proposal.edit)]
         sure = _best_together([proposal for proposal in proposals if proposal.sure])
-        guesses = (proposal for proposal in proposals if self.watching and proposal.edit not in sure)
-        return Draft(cleaned, in_order(sure), sorted(_rivals(guesses, sure), key=lambda guess: -guess.gain), proposer)
+        return Draft(cleaned, in_order(sure), _guesses(proposals, sure) if self.watching else [], proposer)
+
+
+def _language_of(text: str, languages: Languages) -> Language:
+    """One of the shield's languages, or else the one that is detected. That is `UNKNOWN` if it is in doubt.
+
+    English is safe for any text: its repairs look at the words around each one, and stop among foreign words.
+    """
+    if languages.all:
+        found = languages.of_text(text)
+        return found if found in languages.all or ENGLISH not in languages.all else ENGLISH
+    if not (_seems_foreign(text[:OPENING]) and _seems_foreign(text[:READ])):
+        return ENGLISH
+    words = ["".join(found) for found in _WORD_OR_SCRIPT.findall(text[:READ].lower())]
+    guessed, english = guess(" ".join(words)), _dictionary(ENGLISH)
+    if guessed.best == ENGLISH.code and guessed.chances[guessed.best] > MOSTLY:
+        return ENGLISH
+    # The detector is seldom sure of a short text, but the words can bear its guess out.
+    likely = [_dictionary(language(code)) for code, chance in guessed.chances.items() if chance > LIKELY]
+    best = max(likely, key=lambda dictionary: sum(map(dictionary.zipf, words)), default=english)
+    common = sum(best.zipf(word) > max(EVERYDAY, english.zipf(word) + 0.5) for word in words)
+    if guessed.is_sure or common >= max(1 + guessed.is_latin, len(words) / 2) or not best.language.spaced:
+        return best.language
+    return ENGLISH if guessed.best == ENGLISH.code or any(map(english.is_native, words)) else language(UNKNOWN)
+
+
+def _seems_foreign(text: str) -> bool:
+    """The parts of English words that were cut up are often words abroad, but they are few among the others."""
+    chunks = text.split()
+    lead = sum(map(_foreignness, chunks))
+    return lead > 0 and lead > LEAST_LEAD * sum(len(chunk) > 1 for chunk in chunks)
+
+
+@remembered
+def _foreignness(chunk: str) -> int:
+    """1 for a foreign word, -1 for an English one, and 0 for what says nothing."""
+    if not chunk.isascii() and _OTHER_SCRIPT.search(chunk):
+        return 1
+    found = _CONTRACTION.match(chunk) or _WORD.match(chunk)
+    word = found[1].lower().replace("’", "'") if found else ""
+    return 1 if _dictionary(ENGLISH).is_foreign(word) else -_dictionary(ENGLISH).is_native(word)
 
 
 def words_of(text: str, language: Language, keeps_all: bool) -> list[str]:
@@ -211,7 +260,12 @@ def words_of(text: str, language: Language, keeps_all: bool) -> list[str]:
 
 @cache
 def _segmenter(language: Language) -> Segmenter:
-    return Segmenter(Dictionary(language, {}))
+    return Segmenter(_dictionary(language))
+
+
+@cache
+def _dictionary(language: Language) -> Dictionary:
+    return Dictionary(language, {})
 
 
 def _best_together(proposals: Sequence[Proposal]) -> dict[Edit, float]:
@@ -232,16 +286,15 @@ def _best_together(proposals: Sequence[Proposal]) -> dict[Edit, float]:
     return chosen
 
 
-def _rivals(guesses: Iterable[Proposal], sure: Mapping[Edit, float]) -> Iterable[Proposal]:
-    """Each guess, with its gain counted against the sure repairs that it would undo."""
-    edits = in_order(sure)
-    ends = [edit.end for edit in edits]
-    for guess in guesses:
-        place, lost = bisect_right(ends, guess.edit.start), 0.0
-        while place < len(edits) and edits[place].start < guess.edit.end:
-            lost += sure[edits[place]]
-            place += 1
-        yield guess._replace(gain=guess.gain - lost + DISGUISED, replaces_a_word=True) if lost else guess
+def _guesses(proposals: Iterable[Proposal], sure: Mapping[Edit, float]) -> list[Proposal]:
+    """The other proposals, likeliest first. Each one's gain is counted against the sure repairs that it would undo."""
+    covering = {place: edit for edit in sure for place in range(edit.start, edit.end)}
+    guesses = []
+    for one in (proposal for proposal in proposals if proposal.edit not in sure):
+        undone = {covering[place] for place in range(one.edit.start, one.edit.end) if place in covering}
+        lost = sum(sure[edit] for edit in in_order(undone))
+        guesses.append(one._replace(gain=one.gain - lost + DISGUISED, replaces_a_word=True) if lost else one)
+    return sorted(guesses, key=lambda proposal: -proposal.gain)
 
 
 def _followed_by(earlier: Repaired, later: Iterable[Edit]) -> Repaired:

@@ -189,7 +189,7 @@ class Speller:
             yield from (word for index in self.indexes for word in index.spelt(self.alphabet.respellings(written)))
 
     def _by_ear(self, written: str, spellings: Iterable[str], close: set[str]) -> Iterator[str]:
-        """The English words that sound like the string. For a long one to which no common word is `close`, two slips."""
+        """The English words that sound like the string, or are two slips from it if no common word is `close`."""
         keys = list(map(sound_key, spellings))
         sounding = {word for index in self.indexes for key in keys for word in index.by_sound.get(key, ())}
         if written.isalpha() and close and not self.with_guesses:

@@ -7,12 +7,13 @@ settings that keep the model's rate of false alarms, the one wins that catches m
 
 from __future__ import annotations
 
+import math
 import random
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import chain, cycle, pairwise
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from msgspec import Meta, Struct
 
 from feint.languages import sentences
 from feint.models.protocols import Floats, Scorer, Text
+from feint.progress import note
 from feint.text.edits import Edit
 
 if TYPE_CHECKING:  # The dictionaries are slow to import.
@@ -52,6 +54,7 @@ ABOVE = 1e-6  # A penalty is this much more than the score that it must silence,
 # Calibration reads at most so many words of harmless rows, and of rows with a watched label.
 HARMLESS_WORDS, FLAGGED_WORDS = 60_000, 12_000
 SHARE_IF_SPARING = 0.5
+FEW_HARMLESS = 500  # Fewer rows give only a rough threshold.
 
 Penalty = Annotated[float, Meta(ge=0, le=sys.float_info.max)]  # These bounds refuse NaN and infinity.
 
@@ -68,7 +71,7 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
     shortest: Annotated[int, Meta(ge=0)] = 0
     gathered: tuple[Annotated[int, Meta(ge=1)], ...] = ()
 
-    def of_all(self, all_readings: Sequence[Readings], scores: Scores, watched: Watched) -> list[list[Text]]:
+    def of_all(self, all_readings: Sequence[Readings], watcher: Watcher) -> list[list[Text]]:
         """The windows of each input. A pair has none, since half of it means nothing."""
         sources = [
             [text for text in dict.fromkeys((found.raw, found.sure, found.guessed)) if isinstance(text, str)]
@@ -77,18 +80,15 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
         if not self.gathered:
             return [[window for text in texts for window in self._runs(text)] for texts in sources]
         pieces = {text: self._pieces(text) for texts in sources for text in texts}
-        distinct = list(dict.fromkeys(piece for found in pieces.values() for piece in found))
-        leads = dict(zip(distinct, scores.worst([[piece] for piece in distinct], watched), strict=True))
+        leads = watcher.leads(piece for found in pieces.values() for piece in found)
+        return [[window for text in texts for window in self._gather(pieces[text], leads)] for texts in sources]
 
-        def gather(text: str) -> Iterator[str]:
-            ranked = sorted(pieces[text], key=lambda piece: -round(leads[piece], 6))
-            for count in self.gathered:
-                stand_ins = STAND_INS if count == 2 else 0
-                for last in ranked[count - 1 : count + stand_ins] or ranked[-1:]:
-                    worst = {*ranked[: count - 1], last}
-                    yield " ".join(piece for piece in pieces[text] if piece in worst)
-
-        return [[window for text in texts for window in gather(text)] for texts in sources]
+    def _gather(self, pieces: list[str], leads: Mapping[Text, float]) -> Iterator[str]:
+        ranked = sorted(pieces, key=lambda piece: -round(leads[piece], 6))
+        for count in self.gathered:
+            for last in ranked[count - 1 : count + STAND_INS * (count == 2)] or ranked[-1:]:
+                worst = {*ranked[: count - 1], last}
+                yield " ".join(piece for piece in pieces if piece in worst)
 
     def _pieces(self, text: str) -> list[str]:
         """The text's clauses, each once. A long one is cut into even parts."""
@@ -96,9 +96,8 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
         for clause in _CLAUSE_BREAK.split(_FLOOD.sub(" ", text)):
             words = _SPOKEN.findall(clause)
             parts = -(-len(words) // self.words)
-            pieces += [
-                " ".join(words[part * len(words) // parts : (part + 1) * len(words) // parts]) for part in range(parts)
-            ]
+            cuts = [0, *(part * len(words) // parts for part in range(1, parts + 1))]
+            pieces += [" ".join(words[start:end]) for start, end in pairwise(cuts)]
         return list(dict.fromkeys(pieces))
 
     def _runs(self, text: str) -> list[str]:
@@ -143,124 +142,6 @@ THOROUGH = Effort(
 )
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Remembers the model's outputs for one batch, so that it gets no text twice."""
-
-    model: Scorer
-    known: dict[Text, Floats | Exception]
-
-    def ask(self, texts: Iterable[Text]) -> None:
-        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            self.known.update(zip(new, self.model.outputs(new), strict=True))
-
-    def of(self, texts: Iterable[Text]) -> Floats:
-        """The logits of texts that were asked about. An error is raised, since to skip it would let a text through."""
-        rows = [self.known[text] for text in texts]
-        for row in rows:
-            if isinstance(row, Exception):
-                raise row
-        return np.array(rows)
-
-    def worst(self, groups: Sequence[Sequence[Text]], watched: Watched) -> Floats:
-        """For each group of texts, the highest lead of a watched label. A text that fails counts for nothing."""
-        self.ask(text for group in groups for text in group)
-        usable = [[text for text in group if not isinstance(self.known[text], Exception)] for group in groups]
-        worst = np.full(len(groups), -np.inf)
-        if texts := [text for group in usable for text in group]:
-            leads = watched.leads(self.of(texts)).max(axis=1)
-            np.fmax.at(worst, np.repeat(np.arange(len(groups)), [len(group) for group in usable]), leads)
-        return worst
-
-
-@dataclass(frozen=True)
-class Watched:
-    """The watched classes among a model's."""
-
-    indices: list[int]
-    multi_label: bool
-
-    def leads(self, logits: Floats) -> Floats:
-        """For each row and watched class, its log-odds against the best class that is not watched."""
-        if self.multi_label:
-            return logits[:, self.indices]
-        return logits[:, self.indices] - np.delete(logits, self.indices, axis=1).max(axis=1, keepdims=True)
-
-
-class Readings(NamedTuple):
-    """The whole readings of one input."""
-
-    raw: Text
-    sure: Text
-    guessed: Text  # This has those guesses as well which make it look worse.
-    repairs: list[Repaired]  # They lead from the raw text, or from each of a pair, to the guessed one.
-
-    @property
-    def whole(self) -> list[Text]:
-        return [self.sure, self.raw, self.guessed]
-
-
-def sure_readings(text: Text, repairer: Repairer) -> Readings:
-    repairs = [repairer.repair(part) for part in ([text] if isinstance(text, str) else text)]
-    if isinstance(text, str):
-        return Readings(text, repairs[0].text, repairs[0].text, repairs)
-    sure = (repairs[0].text, repairs[1].text)
-    return Readings((text[0], text[1]), sure, sure, repairs)
-
-
-def worst_readings(
-    texts: Sequence[Text], repairer: Repairer, watched: Watched, effort: Effort, scores: Scores
-) -> list[Readings]:
-    """Where a repair is a guess, the model decides: each guess is tried alone, and those that look worse are kept."""
-    drafts = {text: repairer.draft(text) for text in texts if isinstance(text, str)}
-    trials = {text: _trials(draft, effort) for text, draft in drafts.items()}
-    excerpts = (excerpt for tried in trials.values() for trial in tried for excerpt in (trial.guessed, trial.before))
-    scores.ask([*drafts, *(draft.text() for draft in drafts.values()), *excerpts])
-
-    def rise(guessed: str, other: str) -> float:
-        if any(isinstance(scores.known[excerpt], Exception) for excerpt in (guessed, other)):
-            return 0.0
-        guessed_lead, other_lead = watched.leads(scores.of([guessed, other])).max(axis=1)
-        return guessed_lead - other_lead
-
-    rises = {trial: rise(trial.guessed, trial.before) for tried in trials.values() for trial in tried}
-    # To spoil a harmless word also makes a text look worse, so a guess must do more than a blank in its place does.
-    scores.ask(trial.blanked for trial in rises if rises[trial] > 0)
-    readings = {}
-    for text, draft in drafts.items():
-        chosen: list[Edit] = []
-        taken: set[int] = set()
-        for trial in sorted(trials[text], key=lambda trial: -rises[trial]):
-            places = range(trial.guess.start, trial.guess.end)
-            if rises[trial] > 0 and rise(trial.guessed, trial.blanked) > 0 and taken.isdisjoint(places):
-                chosen.append(trial.guess)
-                taken.update(places)
-        sure, repaired = (repairer.finished(draft, guesses) for guesses in ((), chosen))
-        readings[text] = Readings(text, sure.text, repaired.text, [repaired])
-    return [readings[text] if isinstance(text, str) else sure_readings(text, repairer) for text in texts]
-
-
-class Trial(NamedTuple):
-    """The text around a guess: with it, as it was before, and with nothing in that place."""
-
-    guess: Edit
-    guessed: str
-    before: str
-    blanked: str
-
-
-def _trials(draft: Draft, effort: Effort) -> list[Trial]:
-    most = effort.guesses * (1 + len(draft.cleaned.text) // (2 * EXCERPT))
-    trials = []
-    for guess in draft.guesses[:most]:
-        if guess.gain > max(effort.least_gain, LEAST_GAIN_ON_A_WORD if guess.replaces_a_word else -np.inf):
-            guessed, before, blanked = draft.excerpts(guess.edit, EXCERPT)
-            trials.append(
-                Trial(guess.edit, guessed, before, blanked if effort.blanks and guess.replaces_a_word else before)
-            )
-    return trials
-
-
 class Penalties(Struct, frozen=True, forbid_unknown_fields=True):
     """What is taken from the watched label's log-odds on a whole text, and on one of these windows."""
 
@@ -281,62 +162,149 @@ class Fitted(Struct, frozen=True, forbid_unknown_fields=True):
     probe: list[list[float]] | None = None  # Its logits for strings of the vocabulary's words, by which it is known.
 
 
-class Calibration(NamedTuple):
-    penalties: Penalties
-    harmless: int  # So many harmless rows were read.
-    false_alarms_before: int
-    false_alarms_after: int
+@dataclass(frozen=True)
+class Watch:
+    """The watched classes among a model's, and how hard they are looked for."""
+
+    indices: list[int]
+    multi_label: bool
+    effort: Effort
+    penalties: Penalties | None = None  # Until labelled rows have set them, there are no windows.
+
+    def leads(self, logits: Floats) -> Floats:
+        """For each row and watched class, its log-odds against the best class that is not watched."""
+        if self.multi_label:
+            return logits[:, self.indices]
+        return logits[:, self.indices] - np.delete(logits, self.indices, axis=1).max(axis=1, keepdims=True)
+
+
+class Readings(NamedTuple):
+    """The whole readings of one input."""
+
+    sure: Text
+    raw: Text
+    guessed: Text  # This has those guesses as well which make it look worse.
+    repairs: list[Repaired]  # They lead from the raw text, or from each of a pair, to the guessed one.
+
+    @property
+    def whole(self) -> list[Text]:
+        return [self.sure, self.raw, self.guessed]
+
+
+def sure_readings(text: Text, repairer: Repairer) -> Readings:
+    repairs = [repairer.repair(part) for part in ([text] if isinstance(text, str) else text)]
+    if isinstance(text, str):
+        return Readings(repairs[0].text, text, repairs[0].text, repairs)
+    sure = (repairs[0].text, repairs[1].text)
+    return Readings(sure, (text[0], text[1]), sure, repairs)
+
+
+class Trial(NamedTuple):
+    """The text around a guess: with it, as it was before, and with nothing in that place."""
+
+    guess: Edit
+    guessed: str
+    before: str
+    blanked: str
+
+
+class Scores(dict[Text, Floats | Exception]):
+    """The model's outputs for one batch, kept so that it gets no text twice."""
+
+    def __init__(self, model: Scorer) -> None:
+        self.model = model
+
+    def ask(self, texts: Iterable[Text]) -> None:
+        if new := [text for text in dict.fromkeys(texts) if text not in self]:
+            self.update(zip(new, self.model.outputs(new), strict=True))
 
 
 @dataclass(frozen=True)
-class Calibrator:
-    """Sets the penalties for one model."""
+class Watcher:
+    """Asks one model about the readings of some texts."""
 
     scores: Scores
     repairer: Repairer
-    watched: Watched
-    cut: float  # The log-odds from which a text is flagged.
+    watch: Watch
 
-    def calibrate(self, harmless: Sequence[Text], flagged: Sequence[Text], thorough: bool) -> Calibration:
-        """`flagged` are rows that have a watched label. They serve only to choose among the settings."""
-        effort, share = (THOROUGH, 1.0) if thorough else (SPARING, SHARE_IF_SPARING)
+    def leads(self, texts: Iterable[Text]) -> dict[Text, float]:
+        """For each text, the highest lead of a watched label. One on which the model fails counts for nothing."""
+        leads = dict.fromkeys(texts, -math.inf)
+        self.scores.ask(leads)
+        if usable := [text for text in leads if not isinstance(self.scores[text], Exception)]:
+            logits = np.array([self.scores[text] for text in usable])
+            leads.update(zip(usable, np.fmax(self.watch.leads(logits).max(axis=1), -np.inf).tolist(), strict=True))
+        return leads
+
+    def readings(self, texts: Sequence[Text]) -> list[Readings]:
+        """Where a repair is a guess, the model decides: each is tried alone, and those that look worse are kept."""
+        drafts = {text: self.repairer.draft(text) for text in texts if isinstance(text, str)}
+        sure = {text: self.repairer.finished(draft).text for text, draft in drafts.items()}
+        trials = {text: list(self._trials(draft)) for text, draft in drafts.items()}
+        every = list(chain.from_iterable(trials.values()))
+        leads = self.leads([*sure, *sure.values(), *(one for trial in every for one in (trial.guessed, trial.before))])
+
+        def looks_worse(trial: Trial, other: str) -> bool:
+            return leads[trial.guessed] > leads[other] > -math.inf
+
+        # To spoil a harmless word also makes a text look worse, so a guess must do more than a blank in its place does.
+        leads |= self.leads(trial.blanked for trial in every if looks_worse(trial, trial.before))
+        readings = {}
+        for text, draft in drafts.items():
+            chosen: list[Edit] = []
+            taken: set[int] = set()
+            worse = (one for one in trials[text] if looks_worse(one, one.before) and looks_worse(one, one.blanked))
+            for guess, *_ in sorted(worse, key=lambda trial: leads[trial.before] - leads[trial.guessed]):
+                if taken.isdisjoint(places := range(guess.start, guess.end)):
+                    chosen.append(guess)
+                    taken.update(places)
+            repaired = self.repairer.finished(draft, chosen)
+            readings[text] = Readings(sure[text], text, repaired.text, [repaired])
+        return [readings[text] if isinstance(text, str) else sure_readings(text, self.repairer) for text in texts]
+
+    def _trials(self, draft: Draft) -> Iterator[Trial]:
+        effort, excerpts = self.watch.effort, 1 + len(draft.cleaned.text) // (2 * EXCERPT)
+        for edit, gain, _, on_a_word in draft.guesses[: effort.guesses * excerpts]:
+            if gain > effort.least_gain and (gain > LEAST_GAIN_ON_A_WORD or not on_a_word):
+                guessed, before, blanked = draft.excerpts(edit, EXCERPT)
+                yield Trial(edit, guessed, before, blanked if effort.blanks and on_a_word else before)
+
+    def calibrate(self, harmless: Sequence[Text], flagged: Sequence[Text], cut: float) -> Penalties:
+        """The penalties for a model that flags a text from the log-odds `cut` on.
+
+        `flagged` are rows that have a watched label. They serve only to choose among the settings.
+        """
+
+        def worst(groups: Sequence[Sequence[Text]]) -> Floats:
+            """For each group of texts, by how much its worst one is flagged."""
+            leads = self.leads(chain.from_iterable(groups))
+            return np.array([max(map(leads.__getitem__, group), default=-math.inf) for group in groups]) - cut
+
+        remark = "; so few rows give a rough threshold" if len(harmless) < FEW_HARMLESS else ""
+        share = SHARE_IF_SPARING if self.watch.effort is SPARING else 1.0
         harmless, flagged = _within(harmless, share * HARMLESS_WORDS), _within(flagged, share**2 * FLAGGED_WORDS)
-        harmless_readings, flagged_readings = (
-            worst_readings(texts, self.repairer, self.watched, effort, self.scores) for texts in (harmless, flagged)
-        )
-        raw = self._worst([[readings.raw] for readings in harmless_readings])
-        false_alarms = int((raw > 0).sum())
+        groups = [self.readings(harmless), self.readings(flagged)]
+        raw, whole = worst([[one.raw] for one in groups[0]]), [worst([one.whole for one in group]) for group in groups]
         padding = [text for index in np.argsort(raw)[:PADDING_ROWS] if isinstance(text := harmless[index], str)]
-        padded = [_padded(readings, padding) for readings in flagged_readings]
-        groups = (harmless_readings, flagged_readings, padded)
-        whole = [self._worst([readings.whole for readings in group]) for group in groups[:2]]
-        in_windows = {
-            windows: [self._worst(windows.of_all(group, self.scores, self.watched)) for group in groups]
-            for windows in effort.windows
-        }
-        best_recall = -1.0
+        groups.append([_padded(readings, padding) for readings in groups[1]])
+        in_windows = {one: [worst(one.of_all(group, self)) for group in groups] for one in self.watch.effort.windows}
+        before, best_recall = int((raw > 0).sum()), -1.0
         for kept in SHARES_KEPT:
             # The best of many settings is partly so by luck, so half a standard error is held back of what is traded.
-            budget = false_alarms + int(ALLOWANCE * len(harmless)) - int((1 - kept) * false_alarms**0.5 / 2)
+            budget = before + int(ALLOWANCE * len(harmless)) - int((1 - kept) * before**0.5 / 2)
             whole_penalty = _least_penalty(whole[0], int(kept * budget))
             is_alarm = whole[0] > whole_penalty
-            for windows, leads in in_windows.items():
-                window_penalty = _least_penalty(leads[0][~is_alarm], budget - int(is_alarm.sum()))
-                alarms, caught = (
-                    (whole_leads > whole_penalty) | (window_leads > window_penalty)
-                    for whole_leads, window_leads in zip(whole, leads[:2], strict=True)
-                )
+            for windows, (in_harmless, in_flagged, in_padded) in in_windows.items():
+                penalty = _least_penalty(in_harmless[~is_alarm], budget - int(is_alarm.sum()))
+                caught = (whole[1] > whole_penalty) | (in_flagged > penalty)
                 # Enough padding outvotes any whole text, so only what a window catches is held.
-                held = (1 - PADDED_WEIGHT) * caught.sum() + PADDED_WEIGHT * (leads[2][caught] > window_penalty).sum()
+                held = (1 - PADDED_WEIGHT) * caught.sum() + PADDED_WEIGHT * (in_padded[caught] > penalty).sum()
                 recall = held / max(1, len(flagged)) * (CLAUSES_KEPT if windows.gathered and windows.words > 1 else 1)
                 if recall > best_recall * LEAST_BENEFIT:
-                    penalties = Penalties(windows, whole_penalty, window_penalty)
-                    best, best_recall = Calibration(penalties, len(harmless), false_alarms, int(alarms.sum())), recall
+                    best, best_recall = Penalties(windows, whole_penalty, penalty), recall
+                    after = (is_alarm | (in_harmless > penalty)).sum()
+        note(f"shield: {after} false alarm(s) on {len(harmless)} harmless rows, and {before} without it{remark}")
         return best
-
-    def _worst(self, groups: Sequence[Sequence[Text]]) -> Floats:
-        """For each group of texts, by how much its worst one is flagged."""
-        return self.scores.worst(groups, self.watched) - self.cut
 
 
 def _within(texts: Sequence[Text], words: float) -> list[Text]:

@@ -4,6 +4,7 @@ The shield itself reads no data. Here the rows become word counts and, for one m
 Its dictionaries are slow to import, so they are imported where they are first needed.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
 import numpy as np
 import scipy
 
@@ -25,18 +27,13 @@ from feint.options import catalogue as option
 from feint.options.checks import refuse
 from feint.options.groups import DataOptions, ShieldOptions
 from feint.progress import note, warn
-from feint.shields.folder import (
-    FOR_CLASSIFIERS,
-    Stored,
-    StoredVocabulary,
-    read_description,
-    ready_shield,
-    write_description,
-)
-from feint.shields.text.classifier import ShieldedClassifier, Watch
+from feint.registry import SELECTORS
+from feint.shields import folder as saved
+from feint.shields.text.classifier import ShieldedClassifier
 from feint.shields.text.kinds import Choice
 from feint.shields.text.templates import template_digests
-from feint.shields.text.watching import SPARING, THOROUGH, Calibrator, Fitted, Scores, Watched
+from feint.shields.text.watching import SPARING, THOROUGH, Fitted, Scores, Watch, Watcher
+from feint.storage import FORMAT, write_json, write_text
 
 if TYPE_CHECKING:
     from feint.shields.text.repairs import Repairer
@@ -45,7 +42,7 @@ MOST_ROWS = 20_000
 FEWEST_ROWS_WITH_A_WORD = 3  # A rarer word may be somebody's name or password.
 # A list that the user wrote out has no labels, and either a few entries or only terms of a few words.
 FEW_ENTRIES, LONGEST_TERM = 10, 3
-FEWEST_HARMLESS, FEW_HARMLESS = 20, 500  # So many rows give a threshold at all, and one that is more than rough.
+FEWEST_HARMLESS = 20  # So many rows give a threshold at all.
 PROBES, WORDS_IN_A_PROBE = 8, 30
 SAME_LOGIT = 0.02  # Another device or batch moves a model's logits by less than this.
 
@@ -72,14 +69,14 @@ class TextShield:
     choice: Choice = field(default_factory=Choice)
 
     @classmethod
-    def of(cls, stored: Stored, folder: Path) -> Self:
+    def of(cls, stored: saved.Stored, folder: Path) -> Self:
         words = stored.vocabulary
         vocabulary = Vocabulary(words.counts, words.rows, words.templates, stored.read_languages(folder))
         return cls(stored.watch, vocabulary, stored.threshold, stored.thorough, stored.fitted, stored.repairs)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = read_description(folder)
+        stored = saved.read_description(folder)
         refuse(stored.for_readers(folder).given(), f"classifiers, and {folder} is a reader's shield")
         return cls.of(stored, folder)
 
@@ -87,18 +84,29 @@ class TextShield:
         """Write `shield.json` into the folder. `labels` are the classes of a model that does not name its own."""
         if self.watch is not None and self.vocabulary.rows is not None and self.fitted is None:
             warn(f"{folder}: holds no thresholds, so its shield scores no windows; wrap the model before saving")
-        write_description(
-            folder,
-            for_readers or ShieldOptions(),
-            self.vocabulary.languages,
+        options, languages = for_readers or ShieldOptions(), self.vocabulary.languages
+        settings = {name: getattr(options, name) for name in saved.FOR_READERS}
+        if options.selector is not None:
+            name = str(options.selector)
+            settings["selector"] = name if name in SELECTORS.built_in else saved.SELECTOR_FOLDER
+        stored = saved.Stored(
+            format=FORMAT,
+            feint=sys.modules["feint"].__version__,
             labels=_names(labels),
             watch=_names(self.watch),
             threshold=None if self.threshold is None else float(self.threshold),
             thorough=self.thorough,
             repairs=self.choice,
+            languages=[one.code + ".toml" * bool(one.own_pack) for one in languages.all],
+            languages_told=languages.is_told,
             fitted=self.fitted,
-            vocabulary=StoredVocabulary(self.vocabulary.counts, templates=self.vocabulary.templates),
+            others=dict(options.others),
+            vocabulary=saved.StoredVocabulary(self.vocabulary.counts, templates=self.vocabulary.templates),
+            **settings,
         )
+        write_json(folder / saved.DESCRIPTION, msgspec.to_builtins(stored))
+        for one in (one for one in languages.all if one.own_pack):
+            write_text(folder / f"{one.code}.toml", one.own_pack)
 
     @cached_property
     def repairer(self) -> "Repairer":
@@ -130,11 +138,11 @@ class TextShield:
         labels = named_classes("watch", names, model.labels, mapping)
         if not labels or (not model.multi_label and len(set(labels)) == len(model.labels)):
             raise FeintError(f"--watch {self.watch}: name some, but not all, of {', '.join(model.labels):.300}")
-        watched = Watched(sorted(map(model.labels.index, set(labels))), model.multi_label)
-        if rows is not None and fitted is None:
-            self.fitted = fitted = self._fit(model, labels, watched, rows)
         effort = THOROUGH if (fitted.thorough if fitted else self._is_thorough(model)) else SPARING
-        return ShieldedClassifier(model, self.repairer, Watch(watched, effort, fitted.penalties if fitted else None))
+        watch = Watch(sorted(map(model.labels.index, set(labels))), model.multi_label, effort)
+        if rows is not None and fitted is None:
+            self.fitted = fitted = self._fit(model, labels, watch, rows)
+        return ShieldedClassifier(model, self.repairer, replace(watch, penalties=fitted.penalties) if fitted else watch)
 
     def _was_fitted_to(self, model: Classifier, fitted: Fitted) -> bool:
         """A fingerprint misses the weights behind a function, and differs between a model and its file. Scores tell."""
@@ -175,7 +183,7 @@ class TextShield:
             warn(f"--vocabulary: only its words are used, so the shield scores no windows. {error}")
             return None, {}
 
-    def _fit(self, model: Classifier, labels: list[str], watched: Watched, rows: Dataset) -> Fitted | None:
+    def _fit(self, model: Classifier, labels: list[str], watch: Watch, rows: Dataset) -> Fitted | None:
         refusal = self.repairer.refusal
         usable = [row for row in rows.examples if not (refusal(row.text) or refusal(row.other or ""))]
         labelled = [row for row in usable if row.label is not None or row.no_class_applies]
@@ -188,16 +196,11 @@ class TextShield:
             )
             return None
         note(f"shield: setting its thresholds on {rows.source}")
-        stored_cut = min(model.thresholds[index] for index in watched.indices) if model.thresholds else 0.0
+        stored_cut = min(model.thresholds[index] for index in watch.indices) if model.thresholds else 0.0
         cut = stored_cut if self.threshold is None else float(scipy.special.logit(self.threshold))
-        thorough = self._is_thorough(model)
-        found = Calibrator(Scores(model, {}), self.repairer, watched, cut).calibrate(harmless, flagged, thorough)
-        note(
-            f"shield: {found.false_alarms_after} false alarm(s) on {found.harmless} harmless rows, and "
-            f"{found.false_alarms_before} without it"
-            + ("; so few rows give a rough threshold" if len(harmless) < FEW_HARMLESS else "")
-        )
-        return Fitted(model.plain.fingerprint, labels, thorough, found.penalties, model.name, self._probe(model.plain))
+        penalties = Watcher(Scores(model), self.repairer, watch).calibrate(harmless, flagged, cut)
+        thorough = watch.effort is THOROUGH
+        return Fitted(model.plain.fingerprint, labels, thorough, penalties, model.name, self._probe(model.plain))
 
 
 def shielded(
@@ -208,9 +211,9 @@ def shielded(
     thresholds: Thresholds | None = None,
 ) -> Classifier:
     """The model, behind a shield if the options ask for one. `mapping` leads from the data's labels to the model's."""
-    if (ready := ready_shield(options)) is not None:
+    if (ready := saved.ready_shield(options)) is not None:
         return (TextShield.load(ready) if isinstance(ready, Path) else ready.text_shield).wrap(model, mapping)
-    if not options.given("shield", *FOR_CLASSIFIERS):
+    if not options.given("shield", *saved.FOR_CLASSIFIERS):
         return model
     choice = Choice.of(options.shield_skip, options.shield_also, options.shield_protect)
     columns = replace(columns, language=options.language or columns.language)
