@@ -32,6 +32,7 @@ STANDS_OUT_P = 0.005  # and Fisher's test gives less than this. It is strict, si
 FEWEST_QUERIES, MOST_QUERIES = 10, 40  # These bound what one search may spend.
 TESTS_AT_ONCE = 6  # Their searches share each call to the model, and fewer would find no more.
 PATIENCE = 3  # A test with failures is given up after so many turns in a row without one, and any other after one.
+MEMORY = 0.6  # A test's earlier turns count this much less with each new one.
 SENTENCE_WEIGHT = 0.1  # The screening has shown most of what added sentences can do.
 
 
@@ -133,7 +134,8 @@ class _Searcher:
     def __init__(self, test: InvarianceTest, rows: Sequence[Row], broken: set[str]) -> None:
         self.test, self.rng = test, test.rng("search")
         self.patience = PATIENCE if broken else 1
-        self.expect(sum(map(_harm, test.changed)), len(test.changed) + FEWEST_QUERIES)
+        # Its recent failures and queries. At first, those of its typical draws stand in.
+        self.failures, self.queries = sum(map(_harm, test.changed)) + 0.25, len(test.changed) + 10.0
         # Where the typical draw had nothing to change, a search has nothing either.
         settled = broken | {trial.row.id for trial in test.draws if not trial.edits}
         drawn = {trial.row.id: trial.margin for trial in test.draws}
@@ -148,9 +150,9 @@ class _Searcher:
         rows, self.untried = self.untried[:count], self.untried[count:]
         return [*map(self.test.kind.edited_field, rows)]
 
-    def expect(self, failures: float, queries: int) -> None:
-        """Its next turn promises about as many failures a query as the last one had."""
-        self.promise = (SENTENCE_WEIGHT if self.test.kind.adds_sentence else 1.0) * (failures + 0.25) / queries
+    @property
+    def promise(self) -> float:
+        return (SENTENCE_WEIGHT if self.test.kind.adds_sentence else 1.0) * self.failures / self.queries
 
     def search(self, row: Row, queries: int) -> Steps[Trial]:
         """One search on so many queries. Returns the trial that it ends with, which has no edits unless it fails."""
@@ -191,5 +193,6 @@ def search_worst_cases(experiment: Experiment) -> None:
             own = [result for (other, _), result in zip(turns, results, strict=True) if other is searcher]
             failures = experiment.keep(experiment.repeating([trial for trial in experiment.ask(own) if trial.failed]))
             if queries := sum(trial.queries for trial in own):  # A turn with nothing to change says nothing.
-                searcher.expect(len(failures), queries)
+                searcher.failures = MEMORY * searcher.failures + len(failures)
+                searcher.queries = MEMORY * searcher.queries + queries
                 searcher.patience = PATIENCE if failures else searcher.patience - 1
