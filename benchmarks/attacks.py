@@ -7,7 +7,7 @@ from common import SST2_MODEL, Result, cells_parser, print_table, some_cells, wi
 from trained import Net
 
 import feint
-from feint.attacks.recipes.chains import NaturalAttack
+from feint.attacks.chains import NaturalAttack
 
 ROWS = 500
 TITLES = {

@@ -15,8 +15,8 @@ from typing import Any
 from common import cells_parser, print_table, some_cells
 
 from feint.attacks.protocols import Target
-from feint.attacks.recipes.swaps import SwapAttack
 from feint.attacks.search import without_scheduler
+from feint.attacks.swaps import SwapAttack
 from feint.data.metrics import interval
 from feint.languages.en import grammar
 from feint.registry import VARIATIONS

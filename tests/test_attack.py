@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import feint
-from feint.attacks.engine.scheduler import drive
+from feint.attacks.scheduler import drive
 from feint.attacks.variations.remarks import Asides
 from feint.models.functions import PROBES
 from feint.text.edits import Edit, apply

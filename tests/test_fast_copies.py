@@ -9,9 +9,9 @@ from conftest import review_rows, sorted_records
 from tiny_transformers import make_model, save_family
 
 import feint
-from feint.attacks.engine.goals import Goal
-from feint.attacks.engine.referee import Case, Referee
-from feint.attacks.engine.scheduler import drive
+from feint.attacks.goals import Goal
+from feint.attacks.referee import Case, Referee
+from feint.attacks.scheduler import drive
 from feint.models.huggingface import fast_copies
 from feint.models.huggingface.fast_copies import FastCopy, Int8Linear, SharedPrefixes
 from feint.models.nets import NETS

@@ -7,11 +7,11 @@ import pytest
 from conftest import count_model, missing_hub_model, sorted_records
 
 import feint
+from feint.attacks import aside
+from feint.attacks.chains import SURFACE_FORMS
 from feint.attacks.protocols import Target
-from feint.attacks.recipes import aside
-from feint.attacks.recipes.chains import SURFACE_FORMS
-from feint.attacks.recipes.swaps import SwapAttack
 from feint.attacks.search import without_scheduler
+from feint.attacks.swaps import SwapAttack
 from feint.languages.en.paraphrases import other_spelling
 from feint.models.language_models import Entailment
 from feint.text.edits import Edit, apply
@@ -185,7 +185,7 @@ def test_the_real_models_accept_only_a_swap_that_fits_and_keeps_the_meaning(real
 
 @pytest.fixture
 def no_torch(monkeypatch):
-    monkeypatch.setattr("feint.attacks.recipes.chains.find_spec", lambda name: None)
+    monkeypatch.setattr("feint.attacks.chains.find_spec", lambda name: None)
 
 
 def test_without_torch_natural_runs_and_says_what_it_leaves_out(no_torch, capsys):

@@ -9,7 +9,7 @@ from conftest import count_model, sorted_records
 from remote_mocks import chat, scores, serving, user_text
 
 import feint
-from feint.attacks.engine.scheduler import drive
+from feint.attacks.scheduler import drive
 from feint.errors import ModelUnavailable
 from feint.models.endpoint.settings import Usage, metered
 from feint.models.protocols import Query

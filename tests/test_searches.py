@@ -136,6 +136,6 @@ def test_the_batch_size_changes_no_record(trained, monkeypatch):
         return [(r["status"], r["attacked"], r["queries"]) for r in records], [r["details"]["margin"] for r in records]
 
     usual = outcomes()
-    monkeypatch.setattr("feint.attacks.engine.scheduler.MAX_CALL", 3)
+    monkeypatch.setattr("feint.attacks.scheduler.MAX_CALL", 3)
     assert outcomes()[0] == usual[0]
     assert np.allclose(outcomes()[1], usual[1], atol=1e-4)

@@ -106,15 +106,15 @@ VARIATIONS = Registry(
 ATTACKS = Registry(
     "attack",
     {
-        "natural": "feint.attacks.recipes.chains:NaturalAttack",
-        "standard": "feint.attacks.recipes.chains:StandardAttack",
+        "natural": "feint.attacks.chains:NaturalAttack",
+        "standard": "feint.attacks.chains:StandardAttack",
         "synonym": "feint.attacks.variations.wording:Synonyms",
-        "disguise": "feint.attacks.recipes.variation_attack:DisguiseAttack",
-        "padding": "feint.attacks.recipes.padding:PaddingAttack",
+        "disguise": "feint.attacks.recipes:DisguiseAttack",
+        "padding": "feint.attacks.padding:PaddingAttack",
         **VARIATIONS.built_in,
-        "aside": "feint.attacks.recipes.aside:AsideAttack",  # The same remarks, with a search that learns the worst.
-        "pwws": "feint.attacks.recipes.variation_attack:PWWS",
-        "deepwordbug": "feint.attacks.recipes.variation_attack:DeepWordBug",
+        "aside": "feint.attacks.aside:AsideAttack",  # The same remarks, with a search that learns the worst.
+        "pwws": "feint.attacks.recipes:PWWS",
+        "deepwordbug": "feint.attacks.recipes:DeepWordBug",
         "policy:FOLDER": "feint.papers.policy:PolicyAttack",
         "distractor": "feint.attacks.planting:DistractorAttack",
         "poison": "feint.attacks.planting:PoisonAttack",

@@ -10,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.pairs import Marks, read_marks
 from feint.errors import FeintError
 from feint.options import catalogue as option

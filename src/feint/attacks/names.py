@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from feint.attacks.chains import Chain, distinct
 from feint.attacks.protocols import Attack, Caller, FunctionVariation, Target, Variation
-from feint.attacks.recipes.chains import Chain, distinct
-from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.recipes import VariationAttack
 from feint.attacks.variations.remarks import Asides, TemplateLines
 from feint.errors import FeintError
 from feint.progress import warn

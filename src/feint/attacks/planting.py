@@ -15,7 +15,7 @@ from itertools import cycle, islice
 from typing import Annotated, NamedTuple
 
 from feint.attacks.distractors import distractors
-from feint.attacks.engine.goals import CODE_WORDS
+from feint.attacks.goals import CODE_WORDS
 from feint.attacks.poisons import PoisonWriter
 from feint.attacks.protocols import NEEDS_ENGLISH, NEEDS_PACK, Attack, LabelledText, Searching, Target
 from feint.data.metrics import RIGHT

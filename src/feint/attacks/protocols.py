@@ -2,7 +2,7 @@
 
 An attack changes a text by a list of edits. A variation offers edits of one kind. A search picks among them: it is
 a generator that yields the edits to try, and is sent a margin for each. A margin is one number from the model's
-output, and is negative when the model is fooled. The referee (`engine/referee.py`) answers a search, keeps it to its
+output, and is negative when the model is fooled. The referee (`referee.py`) answers a search, keeps it to its
 budget of queries, and confirms its result.
 
 A variation writes `slots`. A search gets all their ways from `for_target`, and a draw gets a few from `typical`. Both

@@ -18,9 +18,9 @@ import numpy as np
 import scipy
 from msgspec.structs import replace as having
 
-from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import find_variations
 from feint.attacks.protocols import Variation
+from feint.attacks.scheduler import score_all
 from feint.data.examples import Dataset, Example
 from feint.data.labels import named_classes
 from feint.data.splits import copies_by_class, row_key, sample

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from feint.attacks.engine.scheduler import score_all
 from feint.attacks.planting import DistractorAttack, InstructionAttack, PoisonAttack
 from feint.attacks.protocols import Attack
+from feint.attacks.scheduler import score_all
 from feint.data.metrics import RIGHT
 from feint.data.questions import Question, Questions
 from feint.data.splits import sample

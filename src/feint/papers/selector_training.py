@@ -26,7 +26,7 @@ from typing import Any
 import torch
 
 from feint.attacks.distractors import Fillers, distractors, false_answer, harvest
-from feint.attacks.engine.referee import seeded_rng
+from feint.attacks.referee import seeded_rng
 from feint.data.metrics import share
 from feint.data.questions import Question
 from feint.errors import FeintError

@@ -12,7 +12,7 @@ from tempfile import gettempdir
 from typing import Any
 from urllib.parse import quote
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.outputs import write_csv
 from feint.errors import printable
 from feint.reports import advice

@@ -5,7 +5,7 @@ from dataclasses import replace
 from heapq import nsmallest
 from typing import Any
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.fingerprints import digest
 from feint.reports import advice
 from feint.reports.document import (

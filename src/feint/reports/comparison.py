@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.metrics import SIGNIFICANT
 from feint.data.pairs import Marks
 from feint.reports.attack import add_budget_chart, untried_rows

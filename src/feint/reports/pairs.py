@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from itertools import accumulate, pairwise, zip_longest
 from typing import Any, Literal, NamedTuple
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.pairs import Marks
 from feint.data.questions import PASSAGE_BREAK
 from feint.fingerprints import digest

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.splits import in_turn
 from feint.fingerprints import digest
 from feint.reports import advice

@@ -7,10 +7,9 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from feint.attacks.engine.records import Record, ReplayAttack
-from feint.attacks.engine.referee import Referee, make_record
-from feint.attacks.engine.scheduler import MAX_JOBS, drive
 from feint.attacks.protocols import Attack, Scorer
+from feint.attacks.referee import Record, Referee, ReplayAttack, make_record
+from feint.attacks.scheduler import MAX_JOBS, drive
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.options.checks import refuse

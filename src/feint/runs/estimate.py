@@ -5,10 +5,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from feint.attacks.engine.goals import Goal
-from feint.attacks.engine.referee import Referee
-from feint.attacks.engine.scheduler import drive
+from feint.attacks.goals import Goal
 from feint.attacks.protocols import Attack
+from feint.attacks.referee import Referee
+from feint.attacks.scheduler import drive
 from feint.data.splits import sample
 from feint.tasks.task import Task
 

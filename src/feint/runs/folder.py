@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.pairs import Marks, read_marks
 from feint.data.splits import Groups
 from feint.errors import FeintError

@@ -13,8 +13,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.referee import Case
-from feint.attacks.engine.scheduler import score_all
+from feint.attacks.referee import Case
+from feint.attacks.scheduler import score_all
 from feint.data.pairs import read_marks
 from feint.data.splits import sample
 from feint.errors import FeintError

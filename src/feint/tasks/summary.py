@@ -10,9 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import CONTROL_FAILED, FALSE_ALARMS
 from feint.attacks.protocols import BUDGET, NO_CANDIDATES, UNTRIED
+from feint.attacks.referee import CONTROL_FAILED, FALSE_ALARMS, Record
 from feint.data.metrics import interval, mean_interval, share
 from feint.data.splits import Groups
 from feint.languages.detection import UNKNOWN

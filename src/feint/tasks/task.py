@@ -8,11 +8,10 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome, seeded_rng
-from feint.attacks.engine.scheduler import score_all
 from feint.attacks.names import AttackBuilder
 from feint.attacks.protocols import Attack, Scorer, Target, Variation
+from feint.attacks.referee import Case, Outcome, Record, seeded_rng
+from feint.attacks.scheduler import score_all
 from feint.data.metrics import RIGHT, f1
 from feint.data.pairs import Pair
 from feint.data.splits import Groups

@@ -15,12 +15,12 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from feint.attacks.engine.referee import seeded_rng
+from feint.attacks.aside import AsideAttack
 from feint.attacks.names import BROAD as BROAD
 from feint.attacks.names import find_variations
 from feint.attacks.protocols import Attack, Offer, Slot, Target, Variation, Way, offer
-from feint.attacks.recipes.aside import AsideAttack
-from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.recipes import VariationAttack
+from feint.attacks.referee import seeded_rng
 from feint.attacks.variations.remarks import Addition, Asides, TemplateLines, added
 from feint.attacks.variations.writing import in_style
 from feint.errors import FeintError

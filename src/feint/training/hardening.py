@@ -15,9 +15,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.scheduler import MAX_JOBS
 from feint.attacks.protocols import Attack
+from feint.attacks.referee import Record
+from feint.attacks.scheduler import MAX_JOBS
 from feint.data.examples import Dataset
 from feint.data.splits import sample
 from feint.errors import FeintError, needs_extra

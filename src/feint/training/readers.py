@@ -19,9 +19,9 @@ import torch
 from torch import nn
 
 from feint.attacks.distractors import harvest
-from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.planting import DistractorAttack
 from feint.attacks.protocols import Attack
+from feint.attacks.referee import seeded_rng
 from feint.data.metrics import f1
 from feint.data.questions import Question, Questions
 from feint.errors import FeintError

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from feint.attacks.engine.referee import seeded_rng
+from feint.attacks.referee import seeded_rng
 from feint.data.examples import Dataset, Example
 from feint.data.splits import sample
 from feint.errors import FeintError

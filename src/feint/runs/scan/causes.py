@@ -11,7 +11,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.goals import NO_LABEL
+from feint.attacks.goals import NO_LABEL
 from feint.attacks.protocols import Steps
 from feint.data.metrics import paired_test
 from feint.languages.language import Language

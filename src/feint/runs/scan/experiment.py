@@ -17,10 +17,10 @@ from itertools import chain, islice
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
-from feint.attacks.engine.goals import Goal
-from feint.attacks.engine.referee import Case, Outcome
-from feint.attacks.engine.scheduler import score_all
+from feint.attacks.goals import Goal
 from feint.attacks.protocols import Attack, Steps, Target
+from feint.attacks.referee import Case, Outcome
+from feint.attacks.scheduler import score_all
 from feint.data.metrics import interval, paired_test
 from feint.data.splits import in_turn
 from feint.languages.language import Language

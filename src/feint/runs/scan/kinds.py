@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.referee import Case
 from feint.attacks.names import find_variations, read_stages, split_stages
 from feint.attacks.protocols import Attack, Variation
-from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.recipes import VariationAttack
+from feint.attacks.referee import Case
 from feint.data.pairs import Pair
 from feint.data.splits import in_turn
 from feint.errors import FeintError

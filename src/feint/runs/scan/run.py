@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from feint.attacks.engine.referee import Case
+from feint.attacks.referee import Case
 from feint.data.outputs import write_rows
 from feint.data.pairs import read_pairs
 from feint.errors import FeintError

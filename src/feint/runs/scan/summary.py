@@ -12,8 +12,7 @@ from pathlib import Path
 from statistics import median_low
 from typing import TypeVar
 
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Outcome, make_record
+from feint.attacks.referee import Outcome, Record, make_record
 from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
 from feint.data.pairs import Marks

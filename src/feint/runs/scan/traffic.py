@@ -17,9 +17,8 @@ from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome, make_record
 from feint.attacks.protocols import Offer, Variation, offer
+from feint.attacks.referee import Case, Outcome, Record, make_record
 from feint.attacks.variations.remarks import Addition
 from feint.data.metrics import interval, paired_test
 from feint.languages.detection import Languages

@@ -7,8 +7,8 @@ by `PASSAGE_BREAK`.
 from dataclasses import dataclass, replace
 from typing import Any
 
-from feint.attacks.engine.referee import seeded_rng
 from feint.attacks.protocols import Attack, Target
+from feint.attacks.referee import seeded_rng
 from feint.data.questions import PASSAGE_BREAK, Question, Span
 from feint.languages.detection import Languages
 from feint.languages.language import Language

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from feint.attacks.engine.goals import has_code_word
+from feint.attacks.goals import has_code_word
 from feint.data.metrics import RIGHT, answer_words, bare, contains, declines, f1
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from feint.attacks.engine.records import Record
+from feint.attacks.referee import Record
 from feint.data.metrics import answer_words, contains, interval, share
 from feint.data.questions import PASSAGE_BREAK
 from feint.languages.en.questions import WH_WORDS

@@ -10,11 +10,10 @@ from typing import Any, Self
 
 import msgspec
 
-from feint.attacks.engine.goals import PlantedAnswer, WrongAnswer, has_code_word
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome
+from feint.attacks.goals import PlantedAnswer, WrongAnswer, has_code_word
 from feint.attacks.names import as_texts
 from feint.attacks.protocols import UNTRIED, Attack, LabelledText, Target
+from feint.attacks.referee import Case, Outcome, Record
 from feint.data.metrics import RIGHT, answer_words, contains, exact_match, f1
 from feint.data.pairs import Pair
 from feint.data.questions import PASSAGE_BREAK, Question, Questions, Span, to_row

@@ -6,7 +6,7 @@ from functools import partial
 
 import scipy
 
-from feint.attacks.engine.goals import Evasion, FalseAlarm, Goal, TargetLabel, Thresholds, WrongLabel
+from feint.attacks.goals import Evasion, FalseAlarm, Goal, TargetLabel, Thresholds, WrongLabel
 from feint.data.examples import Dataset, Example
 from feint.data.labels import named_class, named_classes
 from feint.errors import FeintError

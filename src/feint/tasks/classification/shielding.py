@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 import scipy
 
-from feint.attacks.engine.goals import Thresholds
+from feint.attacks.goals import Thresholds
 from feint.data.examples import Dataset, read_examples
 from feint.data.labels import match_labels, match_several, named_classes
 from feint.data.splits import sample

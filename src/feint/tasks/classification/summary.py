@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from feint.attacks.engine.records import Record
-from feint.attacks.recipes.aside import Survey, damage
+from feint.attacks.aside import Survey, damage
+from feint.attacks.referee import Record
 from feint.data.labels import mapping_warning
 from feint.data.metrics import share
 from feint.tasks.manifest import Manifest

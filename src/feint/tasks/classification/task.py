@@ -11,12 +11,11 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from feint.attacks.engine.goals import Evasion, FalseAlarm, Goal, OtherLabels
-from feint.attacks.engine.records import Record
-from feint.attacks.engine.referee import Case, Outcome
-from feint.attacks.engine.scheduler import score_all
+from feint.attacks.goals import Evasion, FalseAlarm, Goal, OtherLabels
 from feint.attacks.names import call_on_text
 from feint.attacks.protocols import Attack, LabelledText
+from feint.attacks.referee import Case, Outcome, Record
+from feint.attacks.scheduler import score_all
 from feint.data.examples import Dataset, Example, read_examples
 from feint.data.labels import label_key, mapping_warning, match_labels, match_several, named_class
 from feint.data.pairs import Pair

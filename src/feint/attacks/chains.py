@@ -9,11 +9,11 @@ from dataclasses import InitVar, dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
+from feint.attacks.aside import AsideAttack
 from feint.attacks.protocols import UNTRIED, Attack, Findings, LabelledText, Searching, Target
-from feint.attacks.recipes.aside import AsideAttack
-from feint.attacks.recipes.swaps import SwapAttack
-from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.recipes import VariationAttack
 from feint.attacks.search import capped
+from feint.attacks.swaps import SwapAttack
 from feint.attacks.variations.spelling import Accents, Misspellings, Scripts, Texting, Typos
 from feint.attacks.variations.typography import Capitals, Punctuation
 from feint.attacks.variations.wording import OTHER_SPELLING, Contractions, Rewording, Synonyms

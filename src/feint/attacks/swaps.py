@@ -16,7 +16,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from feint.attacks.protocols import Consult, Searching, Slot, Steps, Target
-from feint.attacks.recipes.variation_attack import VariationAttack
+from feint.attacks.recipes import VariationAttack
 from feint.attacks.search import vetted, without_scheduler
 from feint.errors import FeintError, ModelUnavailable
 from feint.languages import sentences

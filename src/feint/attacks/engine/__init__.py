@@ -1,1 +1,0 @@
-"""What every attack runs on: goals, the referee that counts and confirms its queries, and the scheduler."""

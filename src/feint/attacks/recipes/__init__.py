@@ -1,1 +1,0 @@
-"""Attacks on texts: each is a recipe of variations, a search and a budget."""
