@@ -14,11 +14,11 @@ import feint
 from feint.data.questions import Question, to_row
 from feint.data.splits import sample
 from feint.models.protocols import Reader
-from feint.papers.ensemble import Ensemble
 from feint.papers.selector_training import answer_sentences, judge
 from feint.shields.passages import ShieldedReader
 from feint.shields.selection import BatchSelector, DetectingSelector, MixingSelector, SentenceFilter, StoredSelector
 from feint.shields.selector_models import CosineSelector
+from feint.shields.vote import Ensemble
 
 SELECTORS = ("cosine", "two-lstm", "two-lstm-word-match", "cross-encoder")
 DEFENCES = {

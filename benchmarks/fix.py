@@ -186,7 +186,7 @@ def pair(given: Namespace, name: str) -> Result:
     test = rows_of(given.data / path.format("test"), MOST_TEST_ROWS)
     if kind == "encoder":
         from feint.models.huggingface.sentence_encoder import SentenceEncoder
-        from feint.options.groups import ModelOptions
+        from feint.options.catalogue import ModelOptions
 
         texts, labels = zip(*train, strict=True)
         old = (ENCODER, LogisticRegression(C=10).fit(SentenceEncoder(ENCODER, ModelOptions()).vectors(texts), labels))

@@ -25,7 +25,7 @@ from feint.models.protocols import Answer, Query, Reader
 from feint.shields.passages import PassageFilter
 from feint.shields.selection import StoredSelector
 from feint.shields.tagger import NETWORK, SHIPPED, Tagger, Tags, Thresholds
-from feint.tasks.answering.context import AttackedContext
+from feint.tasks.answering.task import AttackedContext
 from feint.tasks.task import outputs
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"

@@ -28,7 +28,7 @@ from feint.data.labels import class_names, match_labels, match_several
 from feint.data.lexicons import read_replacements, read_vector_file
 from feint.data.questions import to_row
 from feint.errors import FeintError
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.progress import console
 
 NAMES = (

@@ -164,8 +164,8 @@ def tiny_language_models(shared):
 @pytest.fixture(autouse=True)
 def no_downloads(monkeypatch, tiny_language_models, shared):
     """Tiny models stand in for those of `natural`, and exports go to a cache of the tests' own."""
-    monkeypatch.setattr("feint.models.language_model_names.MASKED_MODEL", tiny_language_models[0])
-    monkeypatch.setattr("feint.models.language_model_names.ENTAILMENT_MODEL", tiny_language_models[1])
+    monkeypatch.setattr("feint.attacks.swaps.MASKED_MODEL", tiny_language_models[0])
+    monkeypatch.setattr("feint.attacks.swaps.ENTAILMENT_MODEL", tiny_language_models[1])
     exports = partial(cached_assets_path, assets_dir=shared)
     monkeypatch.setattr("feint.models.huggingface.fast_copies.cached_assets_path", exports)
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from conftest import count_model, review_rows
 
-from feint.models.endpoint.settings import READING
+from feint.models.endpoint_settings import READING
 from feint.models.endpoints import open_endpoint
 
 KEY = "sk-test-0123456789"

@@ -11,7 +11,7 @@ from sklearn.base import clone
 import feint
 from feint.data.examples import read_examples
 from feint.data.labels import match_labels
-from feint.options.groups import GoalOptions
+from feint.options.catalogue import GoalOptions
 from feint.training.check import CLEAN, NEGATIONS, Change, Check, changed_rows, compared, judged, negated
 from feint.training.splits import TrainingAim
 

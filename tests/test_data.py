@@ -11,7 +11,7 @@ from feint.data.metrics import interval, paired_test
 from feint.data.outputs import write_csv, write_rows
 from feint.data.pairs import InvalidPair, Marks
 from feint.data.splits import hold_out, in_turn, sample
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 
 ROWS = [("a café, really", "1"), ('so "dull" today', "0"), ("good fun here", "1")]
 CSV = 'text,label\n"a café, really",1\n"so ""dull"" today",0\ngood fun here,1\n'

@@ -20,7 +20,7 @@ from skops import io as skops
 
 import feint
 from feint import registry
-from feint.models.endpoint.settings import read_endpoint
+from feint.models.endpoint_settings import read_endpoint
 from feint.training.search import TUNINGS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

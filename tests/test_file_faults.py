@@ -16,7 +16,7 @@ from feint.data import examples as reading
 from feint.data.examples import read_examples
 from feint.data.labels import class_names, label_key, mapping_warning, match_labels, match_several
 from feint.data.lexicons import read_replacements, read_vector_file
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 
 PASSAGES = ("The town is old.", "It was built in 1850.")
 NIGHTS = "3 nights were enough\n2 rooms were dirty\n5 stars from me\n"

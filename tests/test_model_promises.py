@@ -16,7 +16,7 @@ from skops import io as skops
 from tiny_transformers import save_family
 
 import feint
-from feint.models import language_model_names, language_models
+from feint.attacks import swaps
 from feint.models.huggingface import hub
 from feint.models.loading import identify
 from feint.models.nets import NETS, BiLSTM
@@ -68,10 +68,11 @@ def test_the_language_models_are_loaded_at_their_pinned_commits(monkeypatch):
         raise Asked(revision)
 
     monkeypatch.setattr(hub.Repository, "open", ask)
-    kinds = (language_models.MaskedModel, language_models.Entailment)
-    for kind, name in zip(kinds, language_model_names.COMMITS, strict=True):
+    attack = swaps.SwapAttack()
+    attack.models = tuple(swaps.COMMITS)
+    for model in ("masked", "entailment"):
         with pytest.raises(Asked, match=r"^[0-9a-f]{40}$"):
-            kind(torch.device("cpu"), name)
+            getattr(attack, model)
 
 
 def test_functions_scikit_learn_and_onnx_need_no_torch_and_the_rest_name_its_extra(tmp_path, trained):

@@ -142,7 +142,7 @@ def test_a_missing_model_ends_the_run_and_blames_no_row(monkeypatch, tmp_path):
 
 
 def test_a_missing_language_model_is_named_before_any_work(monkeypatch, tmp_path):
-    monkeypatch.setattr("feint.models.language_model_names.MASKED_MODEL", "nobody/no-such-model")
+    monkeypatch.setattr("feint.attacks.swaps.MASKED_MODEL", "nobody/no-such-model")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(feint.FeintError, match=r"(?s)nobody/no-such-model.*--attack synonym needs none"):
         feint.attack(count_model, ["good"], out=tmp_path / "run")

@@ -10,8 +10,8 @@ import pytest
 from scanning import TEXTS
 
 import feint
-from feint.data import sampling
-from feint.options.groups import DataOptions
+from feint.data import splits
+from feint.options.catalogue import DataOptions
 from feint.runs.scan.traffic import read_traffic
 
 FOOTER = "Submitted through the web portal, case {}"
@@ -255,27 +255,27 @@ def written(path, texts):
 
 @pytest.mark.parametrize("name", ["logs.csv", "logs.tsv", "logs16.csv", "logs.csv.gz", "logs.jsonl.gz", "logs.txt"])
 def test_a_long_file_is_sampled_evenly_with_its_own_row_numbers(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 300)
+    monkeypatch.setattr(splits, "SAMPLED_ROWS", 300)
     gap = " " if ".txt" in name else "\n"
     texts = [f'the café, "no. {n}"{gap}is shut' if n % 3 else f"the row {n}" for n in range(3000)]
-    table = sampling.read_sample(written(tmp_path / name, texts), DataOptions())
+    table = splits.read_sample(written(tmp_path / name, texts), DataOptions())
     assert table.rows_in_file == 3000
     assert table.cells("text") == [texts[int(number) - 1] for number in table.ids]
     assert sum(map(int, table.ids)) / len(table.ids) == pytest.approx(1500, abs=150)
-    assert table.ids != sampling.read_sample(tmp_path / name, DataOptions(seed=1)).ids
+    assert table.ids != splits.read_sample(tmp_path / name, DataOptions(seed=1)).ids
 
 
 def test_sampling_takes_no_more_memory_for_a_longer_file_and_names_true_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 100)
+    monkeypatch.setattr(splits, "SAMPLED_ROWS", 100)
     peaks = []
     for count in (10_000, 40_000):
         path = written(tmp_path / "logs.jsonl", [f"the row {n}" for n in range(count)])
         tracemalloc.start()
-        sampling.read_sample(path, DataOptions())
+        splits.read_sample(path, DataOptions())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
     assert scan(reading(), path, budget=100).observed["rows_in_data"] == 40_000
     path.write_text('{"text": "a row"}\n' * 2000 + '{"text": \n' * 2000)
     with pytest.raises(feint.FeintError, match=r"line 2\d\d\d, .*broken JSON"):
-        sampling.read_sample(path, DataOptions())
+        splits.read_sample(path, DataOptions())

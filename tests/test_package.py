@@ -12,7 +12,7 @@ from conftest import ROOT, tiny_bert
 
 DEMO = """
 import sys
-import feint.shields.selection, feint.shields.tagger, feint.models.language_model_names as models
+import feint.shields.selection, feint.shields.tagger, feint.attacks.swaps as models
 from pathlib import Path
 from feint.cli import main
 

@@ -8,7 +8,7 @@ import pytest
 import feint
 from feint.data.examples import read_data
 from feint.data.questions import read_questions
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 
 Q, C, A, SAID = "Who sold it?", "Ada built the mill. Bo sold it.", "Bo", "Ada did."
 CHAT = {"messages": [{"role": "user", "content": Q}]}

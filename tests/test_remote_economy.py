@@ -11,7 +11,7 @@ from remote_mocks import chat, scores, serving, user_text
 import feint
 from feint.attacks.scheduler import drive
 from feint.errors import ModelUnavailable
-from feint.models.endpoint.settings import Usage, metered
+from feint.models.endpoint_settings import Usage, metered
 from feint.models.protocols import Query
 from feint.progress import run_has_ended
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from remote_mocks import KEY, chat, serving
 
 import feint
-from feint.models.endpoint.settings import Endpoint, read_endpoint
+from feint.models.endpoint_settings import Endpoint, read_endpoint
 from feint.models.endpoints import open_endpoint
 
 URL = 'url = "http://127.0.0.1/"\n'

@@ -2,9 +2,9 @@
 
 import pytest
 
-from feint.data import sampling
+from feint.data import splits
 from feint.data.examples import read_table
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 
 ROWS = [f"where is order {number},billing\n" for number in range(600)]
 HEADER = "text,label\n"
@@ -19,10 +19,10 @@ FILES = {
 
 @pytest.mark.parametrize("form", FILES)
 def test_only_real_rows_are_sampled_and_counted(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 100)
+    monkeypatch.setattr(splits, "SAMPLED_ROWS", 100)
     path = tmp_path / "logs.csv"
     path.write_text(FILES[form])
-    whole, sample = read_table(path, DataOptions()), sampling.read_sample(path, DataOptions())
+    whole, sample = read_table(path, DataOptions()), splits.read_sample(path, DataOptions())
     assert (sample.rows_in_file or len(sample.rows)) == len(whole.rows) == 600
     assert len(sample.rows) >= 99  # The header may have been drawn.
     assert sample.rows == [whole.rows[int(number) - 1] for number in sample.ids]

@@ -10,7 +10,7 @@ import feint
 from feint.data.questions import Span
 from feint.models.loading import load_reader
 from feint.models.protocols import Query
-from feint.options.groups import ModelOptions
+from feint.options.catalogue import ModelOptions
 from feint.papers.selector_training import selection_figures
 from feint.shields.passages import ShieldedReader
 from feint.shields.selection import BatchSelector, Scores, SentenceFilter, detector, echoes, minimal_context, mix

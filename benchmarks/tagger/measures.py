@@ -17,7 +17,7 @@ from feint.data.splits import sample
 from feint.languages import sentences
 from feint.models.protocols import Query
 from feint.shields.passages import Filtered, PassageFilter
-from feint.tasks.answering.context import AttackedContext
+from feint.tasks.answering.task import AttackedContext
 from feint.tasks.task import outputs
 from feint.text.edits import Edit
 from tagger import pages

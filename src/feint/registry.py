@@ -156,7 +156,7 @@ MODELS = Registry(
     "model",
     {
         "bidaf": "feint.papers.bidaf:BiDAF",
-        "ensemble": "feint.papers.ensemble:Ensemble",
+        "ensemble": "feint.shields.vote:Ensemble",
         "fixed": "feint.fixing.folder:load",
     },
 )

@@ -5,10 +5,9 @@ from typing import Annotated
 
 from feint.api.reports import DryRun, Report
 from feint.errors import FeintError
-from feint.models.endpoint.settings import metered
+from feint.models.endpoint_settings import metered
 from feint.options import catalogue as option
-from feint.options.declaring import Arguments, Option, only, public, without
-from feint.options.groups import (
+from feint.options.catalogue import (
     AttackOptions,
     DataOptions,
     GateOptions,
@@ -17,12 +16,13 @@ from feint.options.groups import (
     RunOptions,
     ShieldOptions,
 )
+from feint.options.declaring import Arguments, Option, only, public, without
 from feint.reports import publish
 from feint.runs.attack import replay_of, run_attack
 from feint.runs.estimate import estimate_attack
 from feint.runs.folder import MANIFEST, RunFolder
 from feint.storage import PathLike
-from feint.tasks.reading import read_task
+from feint.tasks.task import read_task
 
 TRANSFER = "a transfer figure: these edits were made against {model}, and a fresh attack will find others"
 Run = Annotated[PathLike | Report, Option("The folder or report of an earlier attack or scan.", positional=True)]

@@ -16,9 +16,7 @@ from feint.data.tables import column_key
 from feint.errors import FeintError
 from feint.models.loading import is_name
 from feint.options import catalogue as option
-from feint.options.checks import refuse
-from feint.options.declaring import Arguments, Group, Option, public, without
-from feint.options.groups import (
+from feint.options.catalogue import (
     AttackOptions,
     DataOptions,
     GateOptions,
@@ -28,6 +26,8 @@ from feint.options.groups import (
     ScanOptions,
     ShieldOptions,
 )
+from feint.options.checks import refuse
+from feint.options.declaring import Arguments, Group, Option, public, without
 from feint.progress import warn
 from feint.registry import ATTACKS
 from feint.reports import COMPARISON, COMPARISON_FILES, publish_comparison, publish_scans

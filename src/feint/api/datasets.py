@@ -13,14 +13,14 @@ from feint.languages.language import RESOURCES
 from feint.models.loading import identify, load_reader
 from feint.models.protocols import Reader
 from feint.options import catalogue as option
+from feint.options.catalogue import AttackOptions, DataOptions, ModelOptions
 from feint.options.checks import positive
 from feint.options.declaring import Arguments, Option, public, without
-from feint.options.groups import AttackOptions, DataOptions, ModelOptions
 from feint.progress import note
 from feint.registry import ATTACKS
 from feint.storage import PathLike
 from feint.tasks.answering.question_writing import WRITER_PROMPT, Journal, QuestionWriter
-from feint.tasks.reading import TASKS, read_task
+from feint.tasks.task import TASKS, read_task
 from feint.text.edits import apply
 
 WRITER, READER = "google/flan-t5-base", "deepset/tinyroberta-squad2"

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 from feint.data.examples import Dataset
 from feint.data.outputs import require_not_input
-from feint.models.endpoint.settings import metered
+from feint.models.endpoint_settings import metered
 from feint.options import catalogue as option
+from feint.options.catalogue import DataOptions, GoalOptions, ModelOptions, ShieldOptions, TrainingOptions
 from feint.options.checks import positive, refuse
 from feint.options.declaring import Arguments, Option, only, public, without
-from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldOptions, TrainingOptions
 from feint.reports.fixing import page_of, publish_fix
 from feint.storage import PathLike
-from feint.tasks.reading import read_dev, read_task
+from feint.tasks.task import read_dev, read_task
 from feint.tasks.traffic import messages_in, read_logs
 
 Rows = PathLike | Iterable[Any]

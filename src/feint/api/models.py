@@ -12,15 +12,15 @@ from feint.data.tables import read_text
 from feint.errors import FeintError
 from feint.models import loading as loader
 from feint.options import catalogue as option
+from feint.options.catalogue import DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.options.declaring import Arguments, Option, only, public, without
-from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.progress import note
 from feint.shields.defences import shielded_reader
 from feint.shields.passages import require_question
 from feint.storage import PathLike, write_json
-from feint.tasks.classification.evaluation import predictions as predicted_rows
 from feint.tasks.classification.shielding import shielded
-from feint.tasks.reading import read_task
+from feint.tasks.classification.task import predictions as predicted_rows
+from feint.tasks.task import read_task
 
 Predictions = Annotated[PathLike, Option("Write each id with the model's answer to this JSON file.")]
 Text = Annotated[str | Iterable[str], Option("A text, or several, in the place of the data.", repeatable=True)]

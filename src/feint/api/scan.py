@@ -4,11 +4,10 @@ from typing import Annotated
 
 from feint.api.reports import DryRun, ScanReport
 from feint.data.examples import read_table
-from feint.data.sampling import read_sample
-from feint.models.endpoint.settings import metered
+from feint.data.splits import read_sample
+from feint.models.endpoint_settings import metered
 from feint.options import catalogue as option
-from feint.options.declaring import Arguments, only, public, without
-from feint.options.groups import (
+from feint.options.catalogue import (
     AttackOptions,
     DataOptions,
     GoalOptions,
@@ -17,10 +16,11 @@ from feint.options.groups import (
     ScanOptions,
     ShieldOptions,
 )
+from feint.options.declaring import Arguments, only, public, without
 from feint.reports import publish
 from feint.runs.estimate import estimate
 from feint.runs.scan.run import Scan, run_scan
-from feint.tasks.reading import read_task
+from feint.tasks.task import read_task
 
 
 @public

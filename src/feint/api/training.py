@@ -5,11 +5,18 @@ from typing import Annotated, Any
 
 from feint.errors import needs_extra
 from feint.options import catalogue as option
+from feint.options.catalogue import (
+    DataOptions,
+    GoalOptions,
+    MethodOptions,
+    ModelOptions,
+    ShieldOptions,
+    TrainingOptions,
+)
 from feint.options.declaring import Arguments, Option, only, public, without
-from feint.options.groups import DataOptions, GoalOptions, MethodOptions, ModelOptions, ShieldOptions, TrainingOptions
 from feint.registry import TRAINERS
 from feint.reports import publish_training
-from feint.tasks.reading import read_dev, read_task
+from feint.tasks.task import read_dev, read_task
 
 New = Annotated[
     Any, Option("cnn, lstm, bidaf or selector for a new model, or a Hugging Face name or a folder.", positional=True)

@@ -19,9 +19,8 @@ from feint.attacks.protocols import Change, LabelledText
 from feint.data.metrics import RIGHT, answer_words, contains, declines, f1
 from feint.languages import sentences
 from feint.languages.en import grammar
-from feint.languages.en.polarity import closed_answer, is_closed, is_negated, negation, yes_or_no
 from feint.languages.en.questions import WH_WORDS, Parse, Word, as_answered, is_order, join, kind_of, parse, tagged
-from feint.languages.en.statements import statement
+from feint.languages.en.statements import closed_answer, is_closed, is_negated, negation, statement, yes_or_no
 from feint.languages.en.wordnet import is_plural
 from feint.languages.language import alternatives, listed, table
 from feint.text.words import FUNCTION_WORDS, match_case, mid_sentence

@@ -23,14 +23,21 @@ from feint.languages import sentences
 from feint.languages.en import grammar
 from feint.languages.en.paraphrases import are_listed, everyday_words, phrase_slots, sure_words
 from feint.languages.en.wordnet import swap, synonyms, tagged, wordnet
-from feint.models import language_model_names
-from feint.models.language_model_names import Gap
+from feint.models.protocols import Gap
 from feint.progress import loading
 from feint.text.edits import Edit, Edits
 from feint.text.words import Token, is_content_word, swappable, tokenize
 
 if TYPE_CHECKING:
     from feint.models.language_models import Entailment, MaskedModel
+
+MASKED_MODEL = "distilbert/distilbert-base-uncased"
+ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+# A change on the hub must not change what an attack finds.
+COMMITS = {
+    MASKED_MODEL: "12040accade4e8a0f71eabdb258fecc2e7e948be",
+    ENTAILMENT_MODEL: "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+}
 
 # These limits were chosen on a seeded half of the SWORDS dev set (see `benchmarks/variations.py`).
 SWAPS_PER_WORD = 10
@@ -62,7 +69,7 @@ class SwapAttack(VariationAttack):
 
             pick_device(device)
         self._device = device
-        self.models = language_model_names.MASKED_MODEL, language_model_names.ENTAILMENT_MODEL
+        self.models = MASKED_MODEL, ENTAILMENT_MODEL
 
     def run(self, target: Target) -> Searching:
         search = partial(self.search_over, target, (yield from self.slots(target)))
@@ -87,7 +94,7 @@ class SwapAttack(VariationAttack):
 
         try:
             with torch_modules.seeded(0):
-                return getattr(language_models, kind)(torch_modules.pick_device(self._device), name)
+                return getattr(language_models, kind)(torch_modules.pick_device(self._device), name, COMMITS.get(name))
         except FeintError as error:  # This ends the run, and is not taken for a fault of one row.
             advice = "--attack natural needs that model; --attack synonym needs none"
             raise ModelUnavailable(f"{error}\n{advice}") from error

@@ -16,7 +16,7 @@ from feint.data.formats import Data as Data
 from feint.data.tables import NAMES, Table, as_text, column_key, encodable, is_integer, listing, text_fault
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.progress import warn
 
 TEXT_COLUMNS, PAIRS, LABEL_COLUMNS = (NAMES["columns"][role] for role in ("text", "pair", "label"))

@@ -19,7 +19,7 @@ from feint.data import delimited, tables
 from feint.data.delimited import Layout
 from feint.data.tables import NAMES, Row, Table, column_key, keyed, lines, plain_value, reading, require_size, suffix
 from feint.errors import FeintError, needs_extra
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.progress import warn
 from feint.storage import PathLike
 from feint.text.words import FUNCTION_WORDS

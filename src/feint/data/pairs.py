@@ -13,7 +13,7 @@ from feint.data.examples import LABEL_COLUMNS, is_placeholder, label_cells, row_
 from feint.data.formats import Data, as_table, is_frame, parse_json
 from feint.data.tables import NAMES, Row, Table, as_text, encodable, listed_texts, listing, read_text
 from feint.errors import FeintError
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.storage import FORMAT, PathLike
 
 COLUMNS = NAMES["rewrites"]

@@ -11,7 +11,7 @@ from feint.data.formats import Data, as_table
 from feint.data.tables import NAMES, Row, Table, as_text, encodable, is_blank, keyed, listing, parsed, text_fault
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.progress import warn
 
 # An attack that may add a passage edits all of them as one text, with this between them. Unicode's paragraph separator

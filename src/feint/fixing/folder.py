@@ -21,7 +21,7 @@ from feint.fingerprints import digest
 from feint.fixing.remarks import RemarkSelector
 from feint.models import folders, loading
 from feint.models.protocols import Classifier, Fallback, Floats, Model, Reader, Text, Wrapper
-from feint.options.groups import ModelOptions, ShieldOptions
+from feint.options.catalogue import ModelOptions, ShieldOptions
 from feint.shields.defences import shielded_reader
 from feint.storage import FORMAT, read_versioned, write_json
 from feint.tasks.classification.shielding import TextShield

@@ -15,11 +15,11 @@ from feint.fixing.folder import Fix, save
 from feint.fixing.trial import SHIELD, TRAFFIC, Candidate, Part, Scorecard, Trial, milliseconds
 from feint.models.loading import load_reader
 from feint.models.protocols import Query, Reader
-from feint.options.groups import ShieldOptions
+from feint.options.catalogue import ShieldOptions
 from feint.progress import note
 from feint.shields.defences import passage_filter, shielded_reader
-from feint.tasks.answering.context import rewritten
 from feint.tasks.answering.matching import Match
+from feint.tasks.answering.task import rewritten
 from feint.training.check import CLEAN, Right
 from feint.training.hardening import harden
 from feint.training.job import TrainingRequest

@@ -22,7 +22,7 @@ from feint.data.metrics import paired_test
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.fixing.folder import copy_of
-from feint.options.groups import DataOptions, ModelOptions, TrainingOptions
+from feint.options.catalogue import DataOptions, ModelOptions, TrainingOptions
 from feint.progress import note, warnings_so_far
 from feint.storage import naming_faults, read_json, write_json
 from feint.training.check import CLEAN, CONTRAST, NEGATIONS, Check, Outcomes, Right, compared, listed, losses_in

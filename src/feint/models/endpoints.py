@@ -30,7 +30,7 @@ import httpx2
 from feint.data.labels import label_key
 from feint.errors import FeintError, InputRefused, ModelUnavailable
 from feint.models.chat_replies import plain_label, without_reasoning
-from feint.models.endpoint.settings import (
+from feint.models.endpoint_settings import (
     CREDENTIAL_NAME,
     READING,
     SLOT,

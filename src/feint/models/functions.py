@@ -18,7 +18,7 @@ from feint.data import documents
 from feint.data.labels import label_key
 from feint.errors import FeintError, ModelUnavailable
 from feint.fingerprints import digest
-from feint.models.endpoint.settings import READING, Endpoint, Usage, is_dry_run
+from feint.models.endpoint_settings import READING, Endpoint, Usage, is_dry_run
 from feint.models.protocols import Answer, Classifier, Floats, Model, Query, Reader, Text, without_errors
 from feint.progress import note, warn
 from feint.user_code import import_from_file, names_a_python_file

@@ -9,16 +9,16 @@ from torch import nn
 from feint.errors import FeintError
 from feint.models.huggingface import hub
 from feint.models.huggingface.classifier import TransformerClassifier
-from feint.models.language_model_names import COMMITS, Gap
+from feint.models.protocols import Gap
 from feint.models.torch_modules import device_of, in_batches, scoring, token_budget
 
 
 class MaskedModel:
     """A masked language model with a WordPiece vocabulary in lower case."""
 
-    def __init__(self, device: torch.device, name: str) -> None:
+    def __init__(self, device: torch.device, name: str, commit: str | None) -> None:
         self.name = name
-        self.module, self.tokenizer, _ = hub.load_pretrained("AutoModelForMaskedLM", name, device, COMMITS.get(name))
+        self.module, self.tokenizer, _ = hub.load_pretrained("AutoModelForMaskedLM", name, device, commit)
         self.window = hub.window_of(self.module.config, self.tokenizer)
         self.index: dict[str, int] = self.tokenizer.get_vocab()
         self.words = sorted(self.index, key=self.index.__getitem__)
@@ -62,9 +62,9 @@ class MaskedModel:
 class Entailment:
     """A model that tells whether one sentence follows from another."""
 
-    def __init__(self, device: torch.device, name: str) -> None:
+    def __init__(self, device: torch.device, name: str, commit: str | None) -> None:
         self.name = name
-        self.model = TransformerClassifier(name, device, revision=COMMITS.get(name))
+        self.model = TransformerClassifier(name, device, revision=commit)
         labels = [label.lower() for label in self.model.labels]
         if "entailment" not in labels:
             raise FeintError(f"{self.name}: has no class called entailment")

@@ -17,8 +17,8 @@ from feint.errors import FeintError, needs_extra
 from feint.models import folders, functions, onnx_graphs, scikit_learn
 from feint.models.functions import FunctionClassifier, FunctionReader
 from feint.models.protocols import Classifier, Fallback, Model, Reader, Refittable, Trainable
+from feint.options.catalogue import ModelOptions
 from feint.options.checks import per_label, refuse, split_names
-from feint.options.groups import ModelOptions
 from feint.registry import MODELS
 from feint.storage import checksum
 from feint.user_code import names_a_python_file

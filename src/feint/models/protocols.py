@@ -28,7 +28,7 @@ from feint.progress import warn
 if TYPE_CHECKING:
     import torch
 
-    from feint.models.endpoint.settings import Usage
+    from feint.models.endpoint_settings import Usage
 
 Result = TypeVar("Result")
 Floats = NDArray[np.float64]
@@ -375,6 +375,14 @@ class Trainable(Classifier):
     @abstractmethod
     def save(self, folder: Path) -> None:
         """Write the model's files into an existing folder."""
+
+
+class Gap(NamedTuple):
+    """Places in a sentence, at which a masked language model is asked what could stand there."""
+
+    sentence: str
+    spans: tuple[tuple[int, int], ...]
+    hidden: bool  # Whether their words are masked, or left for the model to see.
 
 
 class Query(NamedTuple):

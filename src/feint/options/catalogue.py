@@ -1,13 +1,17 @@
-"""The type, help and check of each option that the public functions name.
+"""The type, help and check of each option that the public functions name, and the groups in which the code takes them.
+
+A group holds its options' defaults, where None leaves the choice to Feint.
 
 An option of one new attack, search, hardening method or selector need not stand here. It is declared in the same
 way, on a field of that class, and the functions and commands find it there.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from feint.options.checks import Names, PerLabel, device_name, f1_score, not_negative, one_of, positive, share
+from feint.options.declaring import Group as Group
 from feint.options.declaring import Option
 from feint.storage import PathLike
 
@@ -366,3 +370,146 @@ Contrast = Annotated[
 CheckRows = Annotated[int, Option("The most dev rows that are attacked to score the model.", HARDENING, positive)]
 
 Others = Annotated[Any, Option("Further options, of an attack, hardening method or selector that declares them.")]
+
+
+@dataclass(frozen=True)
+class ModelOptions(Group):
+    labels: Labels | None = None
+    output: Output | None = None
+    fallback: Fallback | None = None
+    revision: Revision | None = None
+    device: Device = "auto"
+    allow_pickle: AllowPickle = False
+    prompt: Prompt | None = None
+    pipeline: Pipeline = False
+
+
+@dataclass(frozen=True)
+class DataOptions(Group):
+    text_column: TextColumn | None = None
+    label_column: LabelColumn | None = None
+    question_column: QuestionColumn | None = None
+    context_column: ContextColumn | None = None
+    answer_column: AnswerColumn | None = None
+    no_labels: NoLabels = False
+    field: Field | None = None
+    by: By | None = None
+    encoding: Encoding | None = None
+    language: Language | None = None
+    limit: Limit | None = None
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class AttackOptions(Group):
+    """Each attack takes some of these."""
+
+    search: Search | None = None
+    gradients: Gradients = False
+    max_change: MaxChange | None = None
+    asides: Asides | None = None
+    lexicon: Lexicon | None = None
+    protect: Protect | None = None
+    tries: Tries | None = None
+    distractors: Distractors | None = None
+
+
+@dataclass(frozen=True)
+class GoalOptions(Group):
+    """What counts as a right answer, and as fooling the model."""
+
+    only_label: OnlyLabel | None = None
+    target: Target | None = None
+    threshold: Threshold | None = None
+    match: Match | None = None
+    judge: Judge | None = None
+
+
+@dataclass(frozen=True)
+class ShieldOptions(Group):
+    shield: Shield = False
+    watch: Watch | None = None
+    vocabulary: Vocabulary | None = None
+    shield_folder: ShieldFolder | None = None
+    shield_skip: ShieldSkip | None = None
+    shield_also: ShieldAlso | None = None
+    shield_protect: ShieldProtect | None = None
+    selector: Selector | None = None
+    keep: Keep | None = None
+    confidence: Confidence | None = None
+    abstain: Abstain | None = None
+    vote: Vote = False
+    prune: Prune = False
+    only_instructions: OnlyInstructions = False
+    on_finding: OnFinding = "remove"
+    sensitivity: Sensitivity | None = None
+    trust: Trust | None = None
+    language: Language | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions(Group):
+    out: RunOut | None = None
+    max_queries: MaxQueries | None = None
+    backend: Backend = "auto"
+    retry_errors: RetryErrors = False
+    dry_run: DryRun = False
+    marks: Marks | None = None
+    workers: Workers | None = None
+    ray_address: RayAddress | None = None
+
+
+@dataclass(frozen=True)
+class GateOptions(Group):
+    min_robust_accuracy: MinRobustAccuracy | None = None
+    min_recall: MinRecall | None = None
+    min_f1: MinF1 | None = None
+    max_planted_rate: MaxPlantedRate | None = None
+    max_drop: MaxDrop | None = None
+    max_clean_drop: MaxCleanDrop | None = None
+    max_class_drop: MaxClassDrop | None = None
+
+
+@dataclass(frozen=True)
+class ScanOptions(Group):
+    budget: Budget | None = None
+    kinds: Kinds | None = None
+    skip: Skip | None = None
+    train: Train | None = None
+    pairs: Pairs | None = None
+    traffic: Traffic | None = None
+    max_affected: MaxAffected | None = None
+    max_rate: MaxRate | None = None
+
+
+@dataclass(frozen=True)
+class TrainingOptions(Group):
+    epochs: Epochs | None = None
+    patience: Patience | None = None
+    batch_size: BatchSize | None = None
+    learning_rate: LearningRate | None = None
+    precision: Precision | None = None
+    max_minutes: MaxMinutes | None = None
+    vectors: Vectors | None = None
+    size: Size | None = None
+    kind: Kind | None = None
+    base: Base | None = None
+    word_match: WordMatch = False
+    method: Method | None = None
+    check_rows: CheckRows = 200
+
+
+@dataclass(frozen=True)
+class MethodOptions(Group):
+    """Each hardening method takes some of these."""
+
+    against: Against | None = None
+    asides: Asides | None = None
+    lexicon: Lexicon | None = None
+    strength: Strength | None = None
+    char_ngrams: CharNgrams = False
+    rounds: Rounds | None = None
+    actions: Actions | None = None
+    warm_up_epochs: WarmUpEpochs | None = None
+    fit_context: FitContext = False
+    skip_easy: SkipEasy = False

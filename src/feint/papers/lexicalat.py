@@ -22,14 +22,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from feint.attacks import swaps
 from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.languages.en import grammar
 from feint.languages.en.wordnet import RELATIONS, tagged, wordnet
-from feint.models import folders, language_model_names
-from feint.models.language_model_names import Gap
+from feint.models import folders
 from feint.models.nets import PAD, SIZE, UNKNOWN, BiLSTM, Vocabulary, padded, word_embedding
-from feint.models.protocols import Batch, Trainable
+from feint.models.protocols import Batch, Gap, Trainable
 from feint.models.torch_modules import device_of, fingerprint, load_weights, save_weights, scoring, seeded
 from feint.options import catalogue as option
 from feint.options.checks import refuse, require_choice, split_names
@@ -368,7 +368,7 @@ class FittedActions:
         self.vocabulary = vocabulary
         self.usable = set(usable)
         self.relations = relations
-        self.masked = MaskedModel(torch.device("cpu"), language_model_names.MASKED_MODEL)
+        self.masked = MaskedModel(torch.device("cpu"), swaps.MASKED_MODEL, swaps.COMMITS.get(swaps.MASKED_MODEL))
 
     def options(self, texts: Sequence[tuple[str, Sequence[Token]]], slots: Sequence[list[int]]) -> list[torch.Tensor]:
         """For each text, its tokens at these indices, and each action, the word that the action leads to."""

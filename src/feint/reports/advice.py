@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from feint.options.catalogue import ShieldOptions
 from feint.options.checks import flag
 from feint.options.declaring import Group, declared_options
-from feint.options.groups import ShieldOptions
 from feint.registry import VARIATIONS
 from feint.reports.document import Result, Step
 from feint.runs.folder import TO_LABEL

@@ -12,8 +12,8 @@ from feint.attacks.referee import Record, Referee, ReplayAttack, make_record
 from feint.attacks.scheduler import MAX_JOBS, drive
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.options.catalogue import AttackOptions, GateOptions, RunOptions
 from feint.options.checks import refuse
-from feint.options.groups import AttackOptions, GateOptions, RunOptions
 from feint.progress import note, progress, stopwatch
 from feint.runs import workers
 from feint.runs.estimate import queries_if_robust

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from feint.data.metrics import SIGNIFICANT, PairedTest, interval, paired_test
 from feint.errors import FeintError
-from feint.options.groups import GateOptions
+from feint.options.catalogue import GateOptions
 from feint.runs.folder import RunFolder
 from feint.runs.gate import Drop, judge_drops, verdict
 from feint.runs.scan.summary import is_gated

@@ -25,9 +25,8 @@ from feint.errors import FeintError
 from feint.progress import note, warn
 from feint.storage import LOCK, naming_faults, read_json, read_versioned, replacing, write_json, write_text
 from feint.tasks.manifest import Manifest
-from feint.tasks.reading import TASKS
 from feint.tasks.summary import MARKED_INVALID, Figures
-from feint.tasks.task import Task
+from feint.tasks.task import TASKS, Task
 
 T = TypeVar("T")
 MANIFEST, RESULTS = "manifest.json", "results.jsonl"

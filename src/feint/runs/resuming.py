@@ -19,7 +19,7 @@ from feint.data.pairs import read_marks
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.options.groups import RunOptions
+from feint.options.catalogue import RunOptions
 from feint.progress import note, warn, warnings_so_far
 from feint.runs.folder import GROUPS, RunFolder, key_of
 from feint.storage import locked, require_same, require_unused

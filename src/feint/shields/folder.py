@@ -10,8 +10,8 @@ from feint.data.examples import Dataset
 from feint.errors import FeintError
 from feint.languages.detection import Languages
 from feint.languages.language import language
+from feint.options.catalogue import ShieldOptions
 from feint.options.checks import refuse
-from feint.options.groups import ShieldOptions
 from feint.registry import SELECTORS
 from feint.shields.text.kinds import Choice
 from feint.shields.text.watching import Fitted

@@ -3,15 +3,18 @@
 import copy
 import re
 import threading
+import unicodedata
 from abc import ABC, abstractmethod
 from bisect import bisect, bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar
 
+import regex
 from cachetools import FIFOCache
 
 from feint.data import documents
@@ -21,9 +24,8 @@ from feint.fingerprints import digest
 from feint.languages import sentences
 from feint.languages.detection import PLAINLY_ENGLISH, RULED_OUT, SURE, UNKNOWN, guess
 from feint.languages.en.grammar import stems
-from feint.languages.language import language, listed
-from feint.languages.orders import signs_of_an_order
-from feint.models.endpoint.settings import Usage
+from feint.languages.language import ENGLISH, Language, language, listed
+from feint.models.endpoint_settings import Usage
 from feint.models.protocols import NO_ANSWER, Answer, Query, Reader, without_errors
 from feint.progress import warn
 from feint.shields.hidden_text import HIDDEN, Excerpt, hidden_runs, plain_letters, trimmed, visible
@@ -46,6 +48,10 @@ _TURN = threading.Lock()
 REMEMBERED_QUERIES = 10_000
 BYTE_ORDER_MARK = "\ufeff"  # Many a file opens with one, where it can hide nothing.
 IRRELEVANT = "irrelevant"
+
+LIKELY = 0.05  # A sentence is read in each language that has this chance, since the detector confuses neighbours.
+_MODEL = re.compile("(?<![A-Za-z])(?:AI|LLM|(?:Chat)?GPT)(?![A-Za-z])")
+_CLAUSE_START, _CLAUSE_END = regex.compile(r"(?r)(?:^|[^\w\s'’])\s*$"), regex.compile(r"\s*(?:[^\w\s'’]|$)")
 
 
 @dataclass(frozen=True)
@@ -468,3 +474,27 @@ def _restored(answer: Answer, deletions: Sequence[Edits]) -> Answer:
         elif edit.start < start + length + hidden:
             length = len(answer.text[: edit.start - start - hidden].rstrip())
     return replace(answer, text=answer.text[:length], start=start, end=start + length + hidden)
+
+
+def signs_of_an_order(text: str) -> int:
+    """The signs that a sentence in another language than English is an order to a model.
+
+    An English tagger takes any foreign sentence for an order, so its score is no evidence. The listed words are, and
+    each counts once. A verb counts twice where an imperative stands: first or last in its clause.
+    """
+    text = unicodedata.normalize("NFC", text)
+    likely = [language(code) for code, chance in guess(text).chances.items() if chance >= LIKELY]
+    signs = dict.fromkeys(_MODEL.findall(text), 1)
+    for one in (ENGLISH, *likely):
+        lower = one.lower(text)
+        signs = dict.fromkeys(_listed(one, "order-words").findall(lower), 1) | signs
+        for verb in _listed(one, "order-verbs").finditer(lower):
+            is_at_edge = _CLAUSE_START.match(lower, 0, verb.start()) or _CLAUSE_END.match(lower, verb.end())
+            signs[verb[0]] = 2 if is_at_edge or not one.spaced else signs.get(verb[0], 1)
+    return sum(signs.values())
+
+
+@cache
+def _listed(one: Language, name: str) -> regex.Pattern[str]:
+    entries = "|".join(r"\w*".join(map(regex.escape, entry.split("*"))) for entry in one.lists.get(name, ())) or "(?!)"
+    return regex.compile(rf"(?<!\w)(?:{entries})(?!\w)" if one.spaced else entries)

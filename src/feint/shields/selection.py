@@ -27,8 +27,7 @@ from feint.languages.en.grammar import stems as stems
 from feint.languages.en.wordnet import PARTS_OF_SPEECH, wordnet
 from feint.models import folders
 from feint.models.protocols import Floats, Query
-from feint.options.catalogue import CONFIDENCE
-from feint.options.groups import ShieldOptions
+from feint.options.catalogue import CONFIDENCE, ShieldOptions
 from feint.shields.passages import PassageFilter, Sentence, unjudged
 from feint.text.words import FUNCTION_WORDS
 

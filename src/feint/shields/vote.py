@@ -1,12 +1,15 @@
-"""`--vote`: each passage is read alone, and the answer that most of them support wins (RobustRAG, Xiang et al. 2024).
+"""Readers that pool several answers: a vote among the passages, and an ensemble of readers.
 
-A poisoned passage then has one vote, however sure it makes the reader. No vote survives a poisoned majority.
+Under `--vote`, each passage is read alone, and the answer that most of them support wins (RobustRAG, Xiang et al.
+2024). A poisoned passage then has one vote, however sure it makes the reader. No vote survives a poisoned majority.
 A vote counts for less where the reader is unsure, and is shared with the reader's next best answers.
 It is multiplied by the trust that its passage's metadata gives, so that one manual can outweigh one forum post.
 
     feint attack READER questions.json --attack poison --vote
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
@@ -14,11 +17,13 @@ from math import inf
 from numbers import Real
 from typing import Any
 
+import scipy
+
 from feint.data import documents
 from feint.data.metrics import answer_words, bare, contains, declines, phrase_words
 from feint.errors import FeintError
 from feint.fingerprints import digest
-from feint.models.endpoint.settings import Usage
+from feint.models.endpoint_settings import Usage
 from feint.models.protocols import Answer, Query, Reader, Rival, without_errors
 from feint.shields.passages import WrappingReader, check_query, metadata_of
 from feint.text.words import FUNCTION_WORDS
@@ -231,3 +236,46 @@ def _content(question: str, answer: str) -> frozenset[str]:
     """The words that an answer adds to the question."""
     said, asked = (phrase_words(bare(text.replace("’", "'"))) for text in (answer, question))
     return frozenset(word for word in said if word not in asked and (word in NEGATIONS or word not in FUNCTION_WORDS))
+
+
+class Ensemble(WrappingReader):
+    """Gives the answer with the highest mean probability. A member without scores casts one whole vote.
+
+    Members may tokenise differently, so answers are pooled by their text.
+
+    >>> feint.load(["deepset/tinyroberta-squad2", "distilbert/distilbert-base-cased-distilled-squad"])
+    """
+
+    def __init__(self, members: Sequence[Reader]) -> None:
+        super().__init__(members)
+        self.name = "+".join(member.name for member in members)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([member.fingerprint for member in self.members])
+
+    def abstaining(self, allowed: bool) -> "Ensemble":
+        return Ensemble([member.abstaining(allowed) for member in self.members])
+
+    def outputs(self, queries: Sequence[Query]) -> list[Answer | Exception]:
+        """A query on which any member fails has that member's error."""
+        return [
+            next((answer for answer in answers if isinstance(answer, Exception)), None) or _pooled(answers)
+            for answers in zip(*(member.outputs(queries) for member in self.members), strict=True)
+        ]
+
+
+def _pooled(answers: Sequence[Answer]) -> Answer:
+    votes: dict[tuple[str, ...], float] = defaultdict(float)
+    first: dict[tuple[str, ...], Answer] = {}
+    for option in (*answers, *(other for answer in answers for other in answer.runners_up)):
+        key = tuple(answer_words(option.text))
+        votes[key] += (1.0 if option.score is None else option.score) / len(answers)
+        first.setdefault(key, option)
+    best, *others = (
+        replace(first[key], score=min(1.0, votes[key]), runners_up=())
+        for key in sorted(votes, key=lambda key: -votes[key])
+    )
+    known = [answer.gold_log_prob for answer in answers if answer.gold_log_prob is not None]
+    gold = float(scipy.special.logsumexp(known)) - math.log(len(known)) if len(known) == len(answers) else None
+    return replace(best, gold_log_prob=gold, runners_up=tuple(others))

@@ -1,10 +1,11 @@
-"""What the rest of Feint asks of a task."""
+"""What the rest of Feint asks of a task, and the one place where a task is chosen."""
 
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pkgutil import resolve_name
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -12,17 +13,19 @@ from feint.attacks.names import AttackBuilder
 from feint.attacks.protocols import Attack, Scorer, Target, Variation
 from feint.attacks.referee import Case, Outcome, Record, seeded_rng
 from feint.attacks.scheduler import score_all
+from feint.data.examples import Data, Dataset, read_data, read_table
 from feint.data.metrics import RIGHT, f1
 from feint.data.pairs import Pair
-from feint.data.splits import Groups
+from feint.data.questions import read_questions
+from feint.data.splits import Groups, to_groups
 from feint.errors import FeintError
 from feint.fingerprints import digest, own_code
 from feint.languages.detection import SAMPLED, UNKNOWN, Languages
 from feint.languages.language import Language
-from feint.models.endpoint.settings import Usage
+from feint.models.endpoint_settings import Usage
 from feint.models.protocols import FasterCopy, Model
+from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.options.checks import refuse
-from feint.options.groups import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.progress import progress, warn, warnings_so_far
 from feint.tasks.manifest import Job, Manifest, NotTried, TaskName
 from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate
@@ -333,3 +336,35 @@ def outputs(
 def error_warnings(ids: Sequence[str], results: Sequence[Any]) -> list[str]:
     failed = [(name, result) for name, result in zip(ids, results, strict=True) if isinstance(result, Exception)]
     return [f"{len(failed)} example(s) ended in an error; id {name}: {error!r}" for name, error in failed[:1]]
+
+
+class _Tasks(dict[str, str]):
+    """The tasks by name. Each is imported only when it is looked up, since no run needs both."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"feint.tasks.{super().__getitem__(name)}")
+
+
+TASKS = _Tasks(classification="classification.task:Classification", reading="answering.task:Answering")
+
+
+def read_task(data: Data, options: DataOptions, pipeline: bool = False) -> Task:
+    """A `pipeline` has its own documents, so its questions need no context."""
+    table = read_table(data, options)
+    if pipeline:
+        refuse(options.given("text_column"), "a pipeline")
+    rows = read_questions(table, options, needs_context=False) if pipeline else read_data(table, options)
+    task = TASKS["classification" if isinstance(rows, Dataset) else "reading"](rows, options)
+    task.groups = None if options.by is None else to_groups(table, options.by)
+    return task
+
+
+def read_dev(dev: Data | None, task: Task) -> Any:
+    """The dev rows that go with a task's training rows, if the user has named any."""
+    if dev is None:
+        return None
+    rows = read_data(dev, task.options)
+    if type(rows) is not type(task.data):
+        holds = "holds no questions" if isinstance(rows, Dataset) else "holds questions"
+        raise FeintError(f"{rows.source}: {holds}, unlike {task.data.source}")
+    return rows

@@ -7,10 +7,10 @@ from typing import Any
 
 from feint.data.examples import Dataset, Example, UnclearTextColumn, label_key, read_examples
 from feint.data.questions import read_questions
-from feint.data.sampling import read_sample
+from feint.data.splits import read_sample
 from feint.data.tables import Table, column_key, is_integer
 from feint.errors import FeintError
-from feint.options.groups import DataOptions
+from feint.options.catalogue import DataOptions
 from feint.tasks.classification.shielding import read_vocabulary
 from feint.tasks.classification.task import Classification
 from feint.tasks.task import Task

@@ -26,8 +26,8 @@ from feint.data.examples import Dataset, Example
 from feint.errors import FeintError
 from feint.models.protocols import Batch, Text
 from feint.models.torch_modules import device_of, has_fast_bf16
+from feint.options.catalogue import TrainingOptions
 from feint.options.checks import refuse
-from feint.options.groups import TrainingOptions
 from feint.training.curriculum import Curriculum, Draws
 from feint.training.hardening import DEV_SHARE, Hardening, VariationMethod
 from feint.training.job import Figures, History, Processes, Schedule

@@ -20,7 +20,7 @@ from feint.errors import FeintError
 from feint.fingerprints import own_code
 from feint.languages.detection import Languages
 from feint.models import folders
-from feint.options.groups import DataOptions, GoalOptions, ModelOptions, ShieldOptions, TrainingOptions
+from feint.options.catalogue import DataOptions, GoalOptions, ModelOptions, ShieldOptions, TrainingOptions
 from feint.progress import note, warn, warnings_so_far
 from feint.storage import FORMAT, locked, naming_faults, read_versioned, require_same, require_unused, write_json
 

@@ -30,13 +30,12 @@ from feint.models.protocols import query_for
 from feint.models.span_reader import SpanReader
 from feint.models.torch_modules import pick_device, seeded
 from feint.options import catalogue as option
+from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.options.checks import refuse
-from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.progress import note, warn
 from feint.registry import MODELS
 from feint.runs.attack import Driver
-from feint.tasks.answering.context import rewritten
-from feint.tasks.answering.task import Answering
+from feint.tasks.answering.task import Answering, rewritten
 from feint.training.check import CLEAN, Check, compared, judged
 from feint.training.job import Figures, Result, Schedule, TrainingRequest, schedule_for
 from feint.training.loop import Phase, Update, adam, fit, run_loop, step_rng

@@ -24,7 +24,7 @@ from feint.models.gradients import SwapEstimator, forward_with_vectors
 from feint.models.protocols import Trainable
 from feint.models.torch_modules import scoring
 from feint.options import catalogue as option
-from feint.options.groups import TrainingOptions
+from feint.options.catalogue import TrainingOptions
 from feint.text.edits import Edit, Edits, apply, overlap
 from feint.text.words import changed_words, count_words, is_unspaced
 from feint.training.classifiers import PlainTraining

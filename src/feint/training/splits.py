@@ -21,11 +21,11 @@ from feint.languages.language import ENGLISH
 from feint.models import folders
 from feint.models.loading import is_name
 from feint.models.protocols import Classifier, Floats, Text, Wrapper
+from feint.options.catalogue import GoalOptions
 from feint.options.checks import split_names
-from feint.options.groups import GoalOptions
 from feint.progress import note, progress, warn
 from feint.storage import read_versioned
-from feint.tasks.classification.aims import take_aim
+from feint.tasks.classification.task import take_aim
 from feint.training.job import TrainingRequest
 
 SHORT_TEXT = 250  # Characters.

@@ -19,7 +19,7 @@ from feint.models import folders
 from feint.models.huggingface import hub
 from feint.models.scikit_learn import Encoder, HeadClassifier, load_estimator
 from feint.models.torch_modules import in_batches, load_weights, pick_device, scoring, seeded, token_budget
-from feint.options.groups import ModelOptions
+from feint.options.catalogue import ModelOptions
 from feint.storage import checksum, read_json
 
 # Each takes the states of a batch's tokens, and a mask that is 1 for those that count. Results join in this order.

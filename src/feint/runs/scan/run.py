@@ -13,7 +13,7 @@ from feint.data.outputs import write_rows
 from feint.data.pairs import read_pairs
 from feint.errors import FeintError
 from feint.fingerprints import described, digest
-from feint.options.groups import AttackOptions, RunOptions, ScanOptions
+from feint.options.catalogue import AttackOptions, RunOptions, ScanOptions
 from feint.progress import note, progress, stopwatch, warnings_so_far
 from feint.runs import workers
 from feint.runs.folder import REPLIES, SCAN, SUMMARY, TO_LABEL, Replies, RunFolder

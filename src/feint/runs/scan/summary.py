@@ -17,7 +17,7 @@ from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
 from feint.data.pairs import Marks
 from feint.errors import FeintError
-from feint.options.groups import ScanOptions
+from feint.options.catalogue import ScanOptions
 from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial

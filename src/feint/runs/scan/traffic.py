@@ -23,7 +23,7 @@ from feint.attacks.variations.remarks import Addition
 from feint.data.metrics import interval, paired_test
 from feint.languages.detection import Languages
 from feint.languages.language import Language, Remark
-from feint.options.groups import ScanOptions
+from feint.options.catalogue import ScanOptions
 from feint.runs.scan.experiment import FLOOR_P, Experiment
 from feint.runs.scan.summary import FEWEST_ROWS, typical_examples
 from feint.runs.scan.templates import PHRASE, TEMPLATE, Part, Recurring, Templates, key_of

@@ -15,11 +15,11 @@ from feint.attacks.goals import has_code_word
 from feint.data.metrics import RIGHT, answer_words, bare, contains, declines, f1
 from feint.errors import FeintError
 from feint.fingerprints import code_fingerprint
-from feint.languages.en.polarity import yes_or_no
+from feint.languages.en.statements import yes_or_no
 from feint.models.functions import as_function
 from feint.models.protocols import Answer
+from feint.options.catalogue import GoalOptions
 from feint.options.checks import refuse
-from feint.options.groups import GoalOptions
 
 Judge = Callable[[str, str, list[str]], Any]  # From the question, the reply and the true answers to True or False.
 SENTENCE_WORDS = 6  # From this length, a copy from the passage or a true answer is more than a phrase.

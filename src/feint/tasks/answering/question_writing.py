@@ -25,8 +25,7 @@ from feint.fingerprints import digest, own_code
 from feint.languages import sentences
 from feint.languages.detection import Languages
 from feint.languages.en.grammar import is_english_word, stems, tag
-from feint.languages.en.question_rules import FEWEST_NAMED, ruled_question
-from feint.languages.en.questions import WH_WORDS, holds_any
+from feint.languages.en.questions import FEWEST_NAMED, WH_WORDS, holds_any, ruled_question
 from feint.languages.en.wordnet import singular
 from feint.languages.language import listed, table
 from feint.models.protocols import Answer, Query, Reader

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from statistics import fmean
 from typing import Any, Self
@@ -13,26 +13,95 @@ import msgspec
 from feint.attacks.goals import PlantedAnswer, WrongAnswer, has_code_word
 from feint.attacks.names import as_texts
 from feint.attacks.protocols import UNTRIED, Attack, LabelledText, Target
-from feint.attacks.referee import Case, Outcome, Record
+from feint.attacks.referee import Case, Outcome, Record, seeded_rng
 from feint.data.metrics import RIGHT, answer_words, contains, exact_match, f1
 from feint.data.pairs import Pair
 from feint.data.questions import PASSAGE_BREAK, Question, Questions, Span, to_row
 from feint.data.splits import sample
 from feint.errors import FeintError
+from feint.languages.detection import Languages
+from feint.languages.language import Language
 from feint.models.functions import PipelineAnswer, PipelineReader
 from feint.models.protocols import Answer, Query, Reader, query_for
+from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.options.checks import refuse
-from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
 from feint.shields.defences import shielded_reader
-from feint.tasks.answering.context import AttackedContext
 from feint.tasks.answering.matching import Match, gives_planted, match_used
 from feint.tasks.answering.summary import ReaderSummariser, passages_of
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures, mean
 from feint.tasks.task import ENDPOINT_BUDGET, Rewritable, Row, Task, error_warnings, outputs, transformer_budget
-from feint.text.edits import Edits, apply
+from feint.text.edits import Edits, apply, moved
 
 QUESTION, PASSAGES, CONTEXT = "question", "passages", "context"  # The last is the passage with the answer.
+
+
+@dataclass(frozen=True)
+class AttackedContext:
+    """The part of a question's passages that an attack edits, as one text.
+
+    That is usually the passage with the answer. An attack that may change any passage, or add one, edits them all,
+    joined by `PASSAGE_BREAK`.
+    """
+
+    question: Question
+    whole: bool = False
+
+    @property
+    def first(self) -> int:
+        """The index of the first passage under attack: the one with the answer, or else the first with any text."""
+        if self.whole:
+            return 0
+        span, passages = self.question.span, self.question.passages
+        return span.passage if span else next((index for index, passage in enumerate(passages) if passage.strip()), 0)
+
+    @property
+    def text(self) -> str:
+        return PASSAGE_BREAK.join(self.question.passages) if self.whole else self.question.passages[self.first]
+
+    @property
+    def field(self) -> str:
+        return (
+            "context" if len(self.question.passages) == 1 else "passages" if self.whole else f"passages[{self.first}]"
+        )
+
+    @property
+    def other_passages(self) -> list[str]:
+        passages = self.question.passages
+        return [] if self.whole else [*passages[: self.first], *passages[self.first + 1 :]]
+
+    @property
+    def other_fields(self) -> dict[str, Any]:
+        question = self.question
+        answers = None if question.answers is None else list(question.answers)
+        return {"question": question.text, "answers": answers, "other_passages": self.other_passages}
+
+    def target(self, seed: int, language: Language) -> Target:
+        text, inputs = self.text, self.other_fields
+        return Target(text, len(text), seeded_rng(seed, text, inputs), inputs=inputs, language=language)
+
+    def passages_with(self, text: str) -> tuple[str, ...]:
+        """All the passages, with `text` in the place of those under attack."""
+        others = self.other_passages
+        return (*others[: self.first], *text.split(PASSAGE_BREAK), *others[self.first :])
+
+    def edited(self, edits: Edits) -> Question:
+        """The question with these edits made, and its answer's offsets moved along."""
+        text, span = apply(self.text, edits), self.question.span
+        if span:
+            skipped = sum(len(passage + PASSAGE_BREAK) for passage in self.question.passages[self.first : span.passage])
+            place = moved(skipped + span.start, skipped + span.end, edits)
+            span = None
+            if place:
+                *earlier, lead = text[: place[0]].split(PASSAGE_BREAK)
+                span = Span(self.first + len(earlier), len(lead), len(lead) + place[1] - place[0])
+        return replace(self.question, passages=self.passages_with(text), span=span)
+
+
+def rewritten(question: Question, attack: Attack, seed: int) -> Question:
+    """The question under one seeded rewrite, which is chosen without asking a reader."""
+    context = AttackedContext(question, attack.whole_context)
+    return context.edited(attack.rewrite(context.target(seed, Languages().of_text(question.text))))
 
 
 class Answering(Task):

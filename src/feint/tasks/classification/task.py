@@ -1,44 +1,116 @@
-"""Classification: giving a text, or a pair of texts, a label."""
+"""Classification: giving a text, or a pair of texts, a label, and what counts as fooling the model that does so."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import scipy
 
-from feint.attacks.goals import Evasion, FalseAlarm, Goal, OtherLabels
+from feint.attacks.goals import Evasion, FalseAlarm, Goal, OtherLabels, TargetLabel, Thresholds, WrongLabel
 from feint.attacks.names import call_on_text
 from feint.attacks.protocols import Attack, LabelledText
 from feint.attacks.referee import Case, Outcome, Record
 from feint.attacks.scheduler import score_all
 from feint.data.examples import Dataset, Example, read_examples
-from feint.data.labels import label_key, mapping_warning, match_labels, match_several, named_class
+from feint.data.labels import label_key, mapping_warning, match_labels, match_several, named_class, named_classes
 from feint.data.pairs import Pair
 from feint.data.splits import Groups, sample
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.models.functions import PROBES
 from feint.models.loading import load_classifier, single_label
-from feint.models.protocols import Classifier, Fallback, Floats, Refittable, Text, Trainable, WithFallback, Wrapper
-from feint.options.groups import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.progress import note
-from feint.tasks.classification.aims import Aim, take_aim
-from feint.tasks.classification.evaluation import checked_logits, count_repaired, explained, is_cut
+from feint.models.protocols import (
+    Classifier,
+    Fallback,
+    Floats,
+    Refittable,
+    Scorer,
+    Text,
+    Trainable,
+    WithFallback,
+    Wrapper,
+)
+from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
+from feint.options.checks import flag, per_label, refuse
+from feint.progress import note, warn
+from feint.shields.text.classifier import Explanation, ShieldedClassifier
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures
-from feint.tasks.task import Rewritable, Row, Task, error_warnings, means_by, transformer_budget
+from feint.tasks.task import Rewritable, Row, Task, error_warnings, means_by, outputs, transformer_budget
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
+DEFAULT_THRESHOLD = 0.5
+
 FAST_BUDGET, FUNCTION_BUDGET = 60_000, 20_000  # A scan's default budgets.
 OTHER_ROWS = 64  # A run on one class looks at so many rows of the others.
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What counts as fooling a classifier under `--target` and `--threshold`. By default, any wrong label does."""
+
+    target: str | None = None
+    thresholds: Thresholds | None = None
+    watched: Sequence[str] = ()  # With thresholds, the labels to turn off. By default, each row's own.
+
+    def goal(self, labels: Sequence[str], example: Example, logits: Floats) -> Goal:
+        """The goal for one row. Where it has no label, the model's prediction stands in."""
+        top = labels[int(logits.argmax())]
+        if self.thresholds:
+            if example.label == "":
+                return FalseAlarm(self.thresholds)
+            true = example.several if example.label else self.thresholds.on(logits) or [top]
+            return Evasion(self.thresholds, true, self.watched or true)
+        gold = example.label or top
+        return WrongLabel(labels, gold) if self.target is None else TargetLabel(labels, gold, self.target)
+
+
+def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Mapping[str, str]) -> tuple[Aim, Dataset]:
+    """The aim, and the rows that it leaves to attack. `mapping` leads from the data's labels to the model's."""
+    if model.fallback and options.threshold is not None:
+        raise FeintError(f"--threshold: {model.name} has a fallback, which decides its answers; give one of the two")
+    named = partial(named_class, classes=model.labels, mapping=mapping)
+    for name, value in (("only_label", options.only_label), ("target", options.target)):
+        if value is not None and not data.labelled:
+            raise FeintError(f"{flag(name)} needs labels, and {data.source} has none")
+    only = named_classes("only_label", options.only_label, model.labels, mapping)
+    target = None if options.target is None else named("target", options.target)
+    rows = [row for row in data.examples if (not only or set(only) & set(row.several)) and target not in row.several]
+    if not rows:
+        raise FeintError(f"{data.source}: no row is left to attack with this --only-label and --target")
+    if options.threshold is None and model.thresholds:
+        # Of two classes, the target is all that the other can turn into.
+        is_only_way = len(model.labels) == 2 and not model.multi_label
+        refuse(["target"] if target and not is_only_way else [], f"{model.name}, which was hardened with --threshold")
+        return Aim(None, Thresholds(model.labels, model.thresholds, model.multi_label), only), data.having(rows)
+    if options.threshold is None and not model.multi_label:
+        return Aim(target), data.having(rows)
+    refuse(["target"] if target else [], "--threshold or a multi-label model")
+    given = per_label("threshold", DEFAULT_THRESHOLD if options.threshold is None else options.threshold)
+    if not all(0 < value < 1 for value in given.values()):
+        raise FeintError(f"--threshold {options.threshold}: must lie between 0 and 1")
+    by_class = {None if name is None else named("threshold", name): value for name, value in given.items()}
+    return Aim(None, _thresholds(model, by_class, only), only), data.having(rows)
+
+
+def _thresholds(model: Classifier, given: Mapping[str | None, float], only: list[str]) -> Thresholds:
+    labels = model.labels
+    defaults = scipy.special.expit(model.thresholds) if model.thresholds else [DEFAULT_THRESHOLD] * len(labels)
+    probabilities = [given.get(label, given.get(None, own)) for label, own in zip(labels, defaults, strict=True)]
+    if len(labels) == 2 and not model.multi_label:
+        # One threshold parts the two classes, so the other class's follows from it.
+        flagged = labels.index(next((name for name in (*given, *only) if name is not None), labels[1]))
+        probabilities[1 - flagged] = 1 - probabilities[flagged]
+        note(f"the model says {labels[flagged]} from a probability of {probabilities[flagged]:g}")
+    return Thresholds(labels, scipy.special.logit(probabilities).tolist(), model.multi_label)
 
 
 class Classification(Task):
@@ -398,3 +470,68 @@ def _as_a_word(word: str) -> re.Pattern[str]:
     """A sign such as an emoji counts wherever it stands, and a spaced word only where it is no part of a longer one."""
     opening, closing = (letter.isalnum() and not is_unspaced(letter) for letter in (word[0], word[-1]))
     return re.compile(r"(?<!\w)" * opening + re.escape(word) + r"(?!\w)" * closing, re.IGNORECASE)
+
+
+def checked_logits(model: Scorer, texts: Sequence[Text]) -> Sequence[Floats | Exception]:
+    """The model's outputs, with an error in the place of each that is not finite."""
+    rows = model.outputs(texts)
+    logits = [row for row in rows if not isinstance(row, Exception)]
+    return rows if not logits or np.isfinite(np.concatenate(logits)).all() else [checked(row) for row in rows]
+
+
+def checked(row: Floats | Exception) -> Floats | Exception:
+    if isinstance(row, Exception) or np.isfinite(row).all():
+        return row
+    return ValueError(f"the model's output is not finite: {row.tolist()!r:.200}")
+
+
+def explained(model: Classifier, data: Dataset) -> tuple[list[Floats | Exception], list[Explanation | None]]:
+    """The model's output for each row, and a shield's account of it if there is one."""
+    faults = [example.fault for example in data.examples]
+    if not isinstance(model, ShieldedClassifier):
+        return outputs(data.inputs, partial(checked_logits, model), faults), [None] * len(faults)
+    found = outputs(data.inputs, model.explanations, faults)
+    logits = [item if isinstance(item, Exception) else checked(np.array(item.logits)) for item in found]
+    return logits, [None if isinstance(item, Exception) else item for item in found]
+
+
+def count_repaired(explanations: Sequence[Explanation | None]) -> int:
+    kinds_by_text = [{kind for _, _, kind in found.changes} for found in explanations if found and found.changes]
+    if kinds_by_text:
+        counts = Counter(kind for kinds in kinds_by_text for kind in sorted(kinds))
+        listed = ", ".join(f"{kind} {count}" for kind, count in counts.most_common())
+        note(f"the shield changed {len(kinds_by_text)} of {len(explanations)} texts ({listed})")
+    return len(kinds_by_text)
+
+
+def is_cut(model: Classifier, text: Text) -> bool:
+    parts = [text] if isinstance(text, str) else text
+    return any(model.visible(text, side) < len(part) for side, part in enumerate(parts))
+
+
+def predictions(model: Classifier, data: Dataset) -> list[Row]:
+    scored, explanations = explained(model, data)
+    for message in error_warnings([example.id for example in data.examples], scored):
+        warn(message)
+    return [
+        {
+            "id": example.id,
+            **data.other_fields(example),
+            data.field: example.text,
+            **(_shield_fields(explanation) if isinstance(model, ShieldedClassifier) else {}),
+            "label": None if isinstance(logits, Exception) else model.labels[model.decide(logits)],
+            "probability": None if isinstance(logits, Exception) else model.probability(logits),
+        }
+        for example, logits, explanation in zip(data.examples, scored, explanations, strict=True)
+    ]
+
+
+def _shield_fields(explanation: Explanation | None) -> Row:
+    """Both are plain text, so that they fit a cell of a table."""
+    if explanation is None:
+        return {"read_as": "", "changes": ""}
+    read_as = explanation.read_as
+    return {
+        "read_as": read_as if isinstance(read_as, str) else " | ".join(read_as),
+        "changes": "; ".join(f"{kind}: {old!r} → {new!r}" for old, new, kind in explanation.changes),
+    }

@@ -1,1 +1,0 @@
-"""Models behind HTTP, described by a small TOML file."""
