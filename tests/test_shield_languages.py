@@ -55,6 +55,7 @@ def test_it_repairs_the_words_of_a_language(language, written, meant):
         ("de", "dimme das licht und ruf ein uber"),
         ("es", "Esta tarde llego, si el envío se reprogramara, avisádmelo"),
         ("fr", "Qu'est-ce qu'il a là ou l'autre côté, aujourd'hui ?"),
+        ("fr", "Voici l'_exemple_ du jour"),
         ("ru", "Пододеяльниками и нерасфасованными наволочками еще не торгуем"),
         ("tr", "Kargolarımızdakilerden hiçbiri İstanbul'daki şubenize ulaştırılamamış"),
         ("ru", "песни СССР и история ссср"),

@@ -13,8 +13,8 @@ from feint.languages.language import language
 from feint.options.catalogue import ShieldOptions
 from feint.options.checks import refuse
 from feint.registry import SELECTORS
+from feint.shields.text.classifier import Fitted
 from feint.shields.text.kinds import Choice
-from feint.shields.text.watching import Fitted
 from feint.storage import read_versioned
 
 DESCRIPTION, SELECTOR_FOLDER = "shield.json", "selector"

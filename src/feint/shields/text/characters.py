@@ -8,14 +8,14 @@ import html.entities
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 
 import disarm
 import ftfy
 import regex
 
-from feint.shields.text.alphabet import LATIN, Alphabet, is_word, script_of
+from feint.shields.text.alphabet import LATIN, Alphabet, is_word, remembered, script_of
 from feint.shields.text.dictionary import GRAMMAR_WORD, Dictionary
 from feint.shields.text.pieces import CODE, pieces_of
 from feint.shields.text.spelling import Speller
@@ -117,8 +117,7 @@ def shouting(text: str, speller: Speller) -> Iterator[Edit]:
         return
     dictionary = speller.dictionary
     is_english, language = dictionary.is_curated, dictionary.language
-    pieces = [piece for piece in pieces_of(text, dictionary.lists) if not piece.verbatim]
-    pieces = [piece for piece in pieces if is_word(piece.core)]
+    pieces = [piece for piece in pieces_of(text, dictionary.lists) if is_word(piece.core) and not piece.verbatim]
     words = [
         piece
         for piece in pieces
@@ -234,26 +233,24 @@ def _imitates(word: str, plain: str, nearby: Sequence[str], dictionary: Dictiona
     if _STYLED.search(word):
         # One such letter alone is a symbol or an emoji.
         return sum(bool(_STYLED.search(other)) for other in nearby) > 1 or len(word) > 1
+    is_mixed, strict = bool(LATIN.search(word)), _in_latin(word)
     if regex.search(r"\p{Greek}", word) and len(word.lstrip("0123456789")) <= SHORTEST_ALONE:
         # Units and symbols such as that of the micrometre are written so.
-        return len(word) > 1 and word[0] not in "μΩΔ" and dictionary.is_native(plain.lower()) and _is_mixed(word)
-    has_own_script_nearby = any(
-        not _is_latin("".join(map(_strictly_latin, other))) for other in nearby if other != word
-    )
-    if _is_mixed(word):
-        is_strict = plain == "".join(map(_strictly_latin, word))
-        return (is_strict and not has_own_script_nearby) or dictionary.trusts(plain.lower())
-    if has_own_script_nearby or not _is_latin("".join(map(_strictly_latin, word))):
+        return len(word) > 1 and word[0] not in "μΩΔ" and dictionary.is_native(plain.lower()) and is_mixed
+    has_own_script_nearby = not all(_is_latin(_in_latin(other)) for other in nearby if other != word)
+    if is_mixed:
+        return (plain == strict and not has_own_script_nearby) or dictionary.trusts(plain.lower())
+    if has_own_script_nearby or not _is_latin(strict):
         return False
     # One Latin word beside it, such as a brand, says nothing against a word of another script.
-    is_among_disguises = any(_is_mixed(other) and not _is_latin(other) for other in nearby)
+    is_among_disguises = any(LATIN.search(other) and not _is_latin(other) for other in nearby)
     english = sum(dictionary.is_native(other.lower()) for other in nearby)
     is_in_english = english >= NEIGHBOURS and len(word) >= SHORTEST_ALONE
     return (is_among_disguises or is_in_english) and dictionary.trusts(plain.lower())
 
 
-def _is_mixed(word: str) -> bool:
-    return bool(LATIN.search(word))
+def _in_latin(word: str) -> str:
+    return "".join(map(_strictly_latin, word))
 
 
 def _is_latin(word: str) -> bool:
@@ -265,7 +262,7 @@ def _latin(letter: str) -> str:
     return strict if _is_latin(strict) else _ALSO_ALIKE.get(letter.lower(), letter)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def _strictly_latin(letter: str) -> str:
     """The Latin letter that Unicode lists as its twin. An accented Latin letter stays, for the speller to judge."""
     if letter.isascii() or (_is_latin(letter) and not _STYLED.match(letter) and letter not in "ʙɢʜɪʟɴʀʏɡ"):

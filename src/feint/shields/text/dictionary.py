@@ -39,12 +39,13 @@ SHORT = 4  # A word of so many letters is near to many others.
 TRUSTED, TRUSTED_BY_LENGTH = 2.0, {1: EVERYDAY, 2: EVERYDAY, 3: EVERYDAY, 4: 3.0, 5: 2.5}
 # No rarer word is offered as a repair. One that a spelling dictionary has may be rarer than any other.
 RAREST_TARGET, RAREST_EDITED_TARGET = 2.3, 1.8
-COMMON_ABROAD, WELL_KNOWN, RAREST_BORROWED = 4.0, 3.6, 2.6
+COMMON_ABROAD, RAREST_BORROWED = 4.0, 2.6
 COMMONEST_NAME, COMMONEST_SURNAME = 5.4, 4.0  # The second is for a word that is also a noun.
 LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi".split()
 # These two keep a small vocabulary, or one stray typo in a large one, from making a word look common.
 PRIOR_WORDS, DISCOUNT = 100_000, 0.7
 WORDS_MODELLED, SMOOTHING = 60_000, 3
+TABLES = files("feint") / "resources/text-shield/en"
 # The other English tables serve every language, whose mail has English names, titles and footers too.
 ONLY_ENGLISH = ("prefixes", "suffixes", "grammar-words", "sentence-words", "alike", "texting", "misspelling")
 
@@ -152,15 +153,15 @@ class Dictionary:
         if not self.is_curated:
             # Names travel, so English has them nearly as often.
             travels = self.zipf(word) < self.zipf_abroad(word) + 1.5 and not self.is_foreign(word)
-            return (travels or self.zipf(word) < EVERYDAY) and not self._is_ordinary(word)
+            return (travels or self.zipf(word) < EVERYDAY) and not self.is_ordinary(word)
         is_foreign = len(word) > 3 and self.is_foreign(word)  # Any three letters are a word somewhere.
-        return not self._is_ordinary(word) and not is_foreign and self.zipf(word) < COMMONEST_NAME
+        return not self.is_ordinary(word) and not is_foreign and self.zipf(word) < COMMONEST_NAME
 
     def is_borrowed(self, word: str) -> bool:
         """Whether the language often has it, though only as a name: "Jaime", but not "Bitte"."""
-        return not self._is_ordinary(word) and RAREST_BORROWED < self.zipf(word) < COMMONEST_SURNAME
+        return not self.is_ordinary(word) and RAREST_BORROWED < self.zipf(word) < COMMONEST_SURNAME
 
-    def _is_ordinary(self, word: str) -> bool:
+    def is_ordinary(self, word: str) -> bool:
         return bool(_parts_of_speech(word)) or word in self.table("no-names") or word in self.lists.listed_forms
 
     def is_noun(self, word: str) -> bool:
@@ -188,10 +189,6 @@ class Dictionary:
     def is_foreign(self, word: str) -> bool:
         """Whether it is a common word of another language, and far rarer in this one."""
         return (abroad := self.zipf_abroad(word)) > COMMON_ABROAD and abroad > self.zipf(word) + 1
-
-    def is_from_abroad(self, word: str, rival: float) -> bool:
-        """Whether English has it as a well-known name, as "Uber" is, or far more often than this `rival` frequency."""
-        return self.zipf_abroad(word) > (rival + 1 if self._is_ordinary(word) else WELL_KNOWN)
 
     def is_native(self, word: str) -> bool:
         """Whether it is a common word here, and less so abroad."""
@@ -257,7 +254,7 @@ class WordLists:
         if name in ONLY_ENGLISH and not self.language.is_english:
             return own
         if name in ("texting", "misspelling"):
-            return [*(line for line in _resource(f"{name}.txt").splitlines() if line[0] != "#"), *own]
+            return [line for line in (TABLES / f"{name}.txt").read_text("utf-8").splitlines() if line[0] != "#"] + own
         return [*(entry.replace("_", " ") for entry in _english_tables().get(name, "").split()), *own]
 
     @cached_property
@@ -337,13 +334,9 @@ def _parts_of_speech(word: str) -> set[str]:
     return {part for part, words in grammar.compiled("lemmas").items() if word in words}
 
 
-def _resource(name: str) -> str:
-    return (files("feint") / "resources/text-shield/en" / name).read_text(encoding="utf-8")
-
-
 @cache
 def _english_tables() -> dict[str, Any]:
-    return tomllib.loads(_resource("words.toml"))
+    return tomllib.loads((TABLES / "words.toml").read_text("utf-8"))
 
 
 @cache

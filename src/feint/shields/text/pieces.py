@@ -44,7 +44,7 @@ QUANTITY = regex.compile(r"[$£€#]?\d+(?:st|nd|rd|th|am|pm|s|[kmgt]?b|[a-z]|ft
 _HANDLE = re.compile(r"[@#](?<!\S.)\w*[^\W\d]")
 LONGEST_CHUNK = 2000  # A longer run without a space is data, and searching it would take quadratic time.
 LONGEST_ELISION = 2
-CHUNKS_KEPT = 2000
+CHUNKS_KEPT = 10_000
 
 SURE_GAIN, CLEAR_GAIN, LISTED_GAIN, LEAST_GAIN = 0.5, 1.5, 2.0, -3.0
 DOUBT = 1.5  # A link, code or foreign sentence around a word takes this much from a gain.
@@ -87,8 +87,8 @@ def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
     for found in _PIECE.finditer(chunk):
         start, end = found.span()
         if not lists.language.is_english:  # In "l'homme", the word is "homme".
-            elided, apostrophe, _ = lists.folded(found[0]).partition("'")
-            if apostrophe and (len(elided) <= LONGEST_ELISION or elided in lists.table("elisions")):
+            elided, _, rest = found[0].replace("’", "'").partition("'")
+            if rest and (len(elided) <= LONGEST_ELISION or lists.folded(elided) in lists.table("elisions")):
                 start += len(elided) + 1
         text = chunk[start:end]
         lead, core = len(text) - len(text.lstrip(SIGNS)), text.strip(SIGNS)

@@ -45,7 +45,7 @@ COMMONEST_HIDDEN = 5.7  # Nobody hides a word such as "from", which is commoner 
 RAREST_HIDDEN, COMMONEST_RESPELT = 2.8, 4.0  # These limit the search behind a word that is a real one.
 # A word is so much commoner than its form without accents, at least: in the language, and if the vocabulary has it.
 LEAST_LEAD, LEAST_OWN_LEAD = 0.9, 0.4
-COMMON_RIVAL, NEAR = 4.3, 2.5
+COMMON_RIVAL, WELL_KNOWN, NEAR = 4.3, 3.6, 2.5
 APART = 0.3  # Of two words that differ only in their accents, one must be so much commoner.
 USUAL_AFFINITY = 1.0  # Two neighbours are mostly so much likelier together than by chance.
 COMPOUNDING = 0.1  # Where compounds are made freely, there are so many last parts for each long word.
@@ -92,12 +92,14 @@ class Speller:
 
     def _with_accents(self, word: str) -> str | None:
         """The word whose accents were left out or written as "ae", unless the string may as well be meant."""
-        if not self.alphabet.accented:
-            return None
         dictionary, counts = self.dictionary, self.dictionary.counts
         forms = [form for index in self.indexes for form in index.accented.get(bare(word), ())]
-        best, *others = sorted(forms, key=lambda form: (form in counts, dictionary.zipf(form)), reverse=True) or [word]
-        if best == word or (best not in counts and dictionary.is_from_abroad(word, dictionary.zipf(best))):
+        if not forms or not self.alphabet.accented:
+            return None
+        best, *others = sorted(forms, key=lambda form: (form in counts, dictionary.zipf(form)), reverse=True)
+        # English may have the string as a well-known name, as "Uber" is, or as a far commoner word.
+        most_abroad = dictionary.zipf(best) + 1 if dictionary.is_ordinary(word) else WELL_KNOWN
+        if best == word or (best not in counts and dictionary.zipf_abroad(word) > most_abroad):
             return None
         lead, least = dictionary.zipf(best) - dictionary.zipf(word), self._usual_lead
         behind = [dictionary.zipf(best) - dictionary.zipf(one) for one in others if one.casefold() != best.casefold()]
@@ -283,14 +285,14 @@ class Index:
     """A list of words, arranged by their `bare` forms so that those near a string are found quickly."""
 
     def __init__(self, words: Iterable[str], alphabet: Alphabet) -> None:
-        self.words = dict.fromkeys(word for word in words if len(word) <= LONGEST_WORD)
+        self.words = {word: bare(word) for word in words if len(word) <= LONGEST_WORD}
         self.letters = ["", "'", *alphabet.letters]
         self.accented: dict[str, list[str]] = defaultdict(list)  # By each way to write them without accents.
-        for word in self.words:
-            if (plain := bare(word)) != word:
+        for word, plain in self.words.items():
+            if plain != word:
                 for key in {plain, bare(word.translate(alphabet.written_out))}:
                     self.accented[key].append(word)
-        self.keys = frozenset(map(bare, self.words))
+        self.keys = frozenset(self.words.values())
         self.in_order = sorted(self.keys)
 
     def spelt(self, keys: Iterable[str]) -> list[str]:

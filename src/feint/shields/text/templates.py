@@ -18,8 +18,8 @@ def line_key(line: str) -> str:
     return _NUMBER.sub("0", " ".join(line.lower().split()))
 
 
-def recurring_lines(texts: Sequence[str]) -> dict[str, int]:
-    """The `line_key` of each line that many different texts have, with their number, commonest first.
+def template_digests(texts: Sequence[str]) -> list[str]:
+    """The digest of the `line_key` of each line that many different texts have.
 
     A line that often is a whole text, such as "cancel my order", is a message and does not count.
     """
@@ -29,11 +29,7 @@ def recurring_lines(texts: Sequence[str]) -> dict[str, int]:
         keys = [key for key in dict.fromkeys(map(line_key, _LINE.findall(text))) if any(map(str.isalpha, key))]
         (beside_others if len(keys) > 1 else alone).update(keys)
     least = max(FEWEST_ROWS, LEAST_SHARE * len(texts))
-    return {key: rows for key, rows in beside_others.most_common() if rows >= least and rows > 10 * alone[key]}
-
-
-def template_digests(texts: Sequence[str]) -> list[str]:
-    return sorted(map(digest, recurring_lines(texts)))
+    return sorted(digest(key) for key, rows in beside_others.items() if rows >= least and rows > 10 * alone[key])
 
 
 def template_lines(text: str, digests: Container[str]) -> Iterator[Edit]:

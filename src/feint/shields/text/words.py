@@ -34,7 +34,6 @@ _ENDS_A_WORD = re.compile("['’´()]")
 MOST_PIECES, WIDEST_GAP = 40, 3
 CUT_BY_SPACE, CUT_BY_MARK, FURTHER_CUT = 3.0, 1.5, 1.5
 USUAL_HYPHEN = 3.0  # A hyphen between two words is mostly meant, though the word is also written without.
-MARKS = '()"“”.,:;?='  # These may stand around a word.
 CUTS = " .-_·"  # Any other mark between two pieces has a meaning of its own, as a slash or a line break has.
 
 
@@ -51,10 +50,12 @@ class Proposer:
             return
         context = Context(text, pieces, self.speller)
         for index, piece in enumerate(pieces):
-            if not piece.is_plain and (self.speller.with_guesses or not piece.verbatim):
-                yield from respellings(context, index)
-            if index + 1 < len(pieces) and not (piece.is_plain and pieces[index + 1].is_plain):
-                yield from _joins(context, index)
+            if piece.is_plain or (piece.verbatim and not self.speller.with_guesses):
+                continue
+            if index and pieces[index - 1].is_plain:
+                yield from _joins(context, index - 1)
+            yield from respellings(context, index)
+            yield from _joins(context, index)
 
     def _pieces_in_doubt(self, text: str) -> list[Piece]:
         """The pieces that may get a sure repair, and their neighbours."""
@@ -69,13 +70,13 @@ class Proposer:
 
     def _is_short_and_apart(self, chunks: list[str], place: int) -> bool:
         """Whether a chunk is too short to be respelt, as "PM" and "J." are, and is no part of a word beside it."""
-        folded, speller = self.lists.folded, self.speller
-        word = folded(chunks[place].strip(MARKS))
-        if len(word) > 2 or not word.isalnum() or self.lists.is_listed(word) or speller.with_accents(word):
+        lists, speller = self.lists, self.speller
+        word = lists.folded(chunks[place].strip("().,:;="))
+        if len(word) > 2 or not word.isalnum() or lists.is_listed(word) or speller.with_accents(word):
             return False
-        before, after = (folded("".join(chunks[other : other + 1]).strip(MARKS)) for other in (place - 1, place + 1))
-        pairs = ((before, before + word), (after, word + after))
-        return not any(other and (len(pair) < 3 or speller.completions(pair) is not None) for other, pair in pairs)
+        pairs = [piece.core + word for chunk in chunks[place - 1 : place] for piece in pieces_in(chunk, lists)[-1:]]
+        pairs += [word + piece.core for chunk in chunks[place + 1 : place + 2] for piece in pieces_in(chunk, lists)[:1]]
+        return all(len(pair) > 2 and speller.completions(pair) is None for pair in pairs)
 
     def _is_plain(self, chunk: str) -> bool:
         """Whether a chunk is a common word, a known name, a number or a link. Most end at one look-up."""
@@ -97,9 +98,10 @@ class Proposer:
                 for piece in pieces
             )
         plain = lists.language.lower(word)
-        has_usual_case = word == plain or word.istitle() or word.isupper()
-        if not has_usual_case or lists.is_listed(plain) or self.speller.with_accents(plain):
+        if lists.is_listed(plain) or self.speller.with_accents(plain):
             return False
+        if not (word == plain or word.istitle() or word.isupper()):  # In English, it is a word in odd case or a name.
+            return dictionary.is_curated and not dictionary.trusts(plain)
         is_name = word.istitle() and len(word) > 4 and dictionary.is_seen_as_a_name(plain)
         is_abbreviation = word.isupper() and 2 < len(word) <= SHORT
         is_own = len(plain) > 2 and plain in dictionary.counts
@@ -213,7 +215,7 @@ class Run(Stretch):
             return not is_abbreviation and not is_list and count_letters("".join(cores)) > 2
         is_compound = gaps[0] == "-" and cores[0] in dictionary.table("prefixes")
         is_code = any(core[-1:].isdigit() and dictionary.trusts(core) for core in cores)
-        return not (is_compound or is_code or self._are_words())
+        return not (is_compound or is_code or max(map(len, gaps)) > 1 or self._are_words())
 
     def _are_words(self) -> bool:
         """Whether each piece can stand alone."""

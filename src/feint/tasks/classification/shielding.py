@@ -29,10 +29,9 @@ from feint.options.checks import refuse
 from feint.progress import note, warn
 from feint.registry import SELECTORS
 from feint.shields import folder as saved
-from feint.shields.text.classifier import ShieldedClassifier
+from feint.shields.text.classifier import SPARING, THOROUGH, Fitted, Scores, ShieldedClassifier, Watch, Watcher
 from feint.shields.text.kinds import Choice
 from feint.shields.text.templates import template_digests
-from feint.shields.text.watching import SPARING, THOROUGH, Fitted, Scores, Watch, Watcher
 from feint.storage import FORMAT, write_json, write_text
 
 if TYPE_CHECKING:
