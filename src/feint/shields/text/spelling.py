@@ -76,8 +76,7 @@ class Speller:
     def indexes(self) -> tuple["Index", ...]:
         """That of the language, and that of the vocabulary's other words if it has any."""
         general = _index(self.dictionary.lists)
-        spelt = (word for word in self.dictionary.counts if is_word(word))
-        own = [word for word in spelt if word not in general.words]
+        own = [word for word in self.dictionary.counts if word not in general.words and is_word(word)]
         return (general, Index(own, self.alphabet)) if own else (general,)
 
     def _foreignness(self, word: str) -> float:
@@ -93,8 +92,8 @@ class Speller:
     def _with_accents(self, word: str) -> str | None:
         """The word whose accents were left out or written as "ae", unless the string may as well be meant."""
         dictionary, counts = self.dictionary, self.dictionary.counts
-        forms = [form for index in self.indexes for form in index.accented.get(bare(word), ())]
-        if not forms or not self.alphabet.accented:
+        indexes = self.indexes if self.alphabet.accented else ()
+        if not (forms := [form for index in indexes for form in index.accented.get(bare(word), ())]):
             return None
         best, *others = sorted(forms, key=lambda form: (form in counts, dictionary.zipf(form)), reverse=True)
         # English may have the string as a well-known name, as "Uber" is, or as a far commoner word.
