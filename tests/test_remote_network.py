@@ -135,6 +135,33 @@ def test_a_key_in_the_url_is_hidden_too(server):
         server.function(url=f"{server.url}?code={KEY}")(["good"])
 
 
+@pytest.mark.parametrize(
+    "echo",
+    [
+        "c2VjcmV0+a2V5/b2Y=",
+        r"c2VjcmV0+a2V5/b2Y\u003d",  # Gson.
+        r"c2VjcmV0\u002Ba2V5/b2Y=",  # .NET.
+        r"c2VjcmV0+a2V5\\\/b2Y=",  # A gateway that quotes the JSON of the server behind it.
+        "c2VjcmV0%2ba2V5/b2Y%3d",
+        "c2VjcmV0+a2V5&#x2F;b2Y&#61;",
+    ],
+)
+@pytest.mark.parametrize("place", ["header", "url"])
+def test_a_key_is_hidden_however_its_signs_are_escaped(server, monkeypatch, place, echo):
+    monkeypatch.setenv("TEST_KEY", key := "c2VjcmV0+a2V5/b2Y=")
+    server.respond = lambda body: (401, f"<{echo}>".encode())
+    settings = {"key_variable": "TEST_KEY"} if place == "header" else {"url": f"{server.url}?code={key}"}
+    with pytest.raises(ModelUnavailable, match=r"<\[key\]>"):
+        server.function(**settings)(["good"])
+
+
+@pytest.mark.parametrize("login", ["me:p%40ssword", "a-token"])
+def test_a_login_in_the_url_is_hidden_in_the_header_that_it_becomes(server, login):
+    server.respond = lambda body: (401, f"refused {server.headers[-1]['Authorization']}.")
+    with pytest.raises(ModelUnavailable, match=r"refused Basic \[key\]\."):
+        server.function(url=server.url.replace("//", f"//{login}@"))(["good"])
+
+
 @pytest.fixture
 def offline(tmp_path, monkeypatch):
     """Opens an endpoint's file, while any look-up or connection fails the test."""

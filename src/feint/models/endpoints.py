@@ -5,6 +5,7 @@ That error is stored with the row, so the blame needs evidence: the server must 
 that it has answered before. Any other failure raises `ModelUnavailable`, and stops the run.
 """
 
+import html
 import ipaddress
 import json
 import math
@@ -15,11 +16,13 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from email.utils import mktime_tz, parsedate_tz
+from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
@@ -519,8 +522,11 @@ def _connect(endpoint: Endpoint) -> tuple[httpx2.Client, set[str]]:
     headers, secrets = _filled_headers(endpoint)
     # Some services take their key in the URL or in the body.
     query = url.params.multi_items()
+    query += [(name, value.replace(" ", "+")) for name, value in query]  # A key's own "+" is read as a space.
     secrets.update(value for name, value in query if CREDENTIAL_NAME.search(name) or name in ("code", "sig"))
-    secrets.update(_LOOKS_LIKE_A_KEY.findall(url.raw_path.decode()), [url.password or url.username])
+    secrets.update(_LOOKS_LIKE_A_KEY.findall(url.raw_path.decode()))
+    if url.userinfo:  # A login is sent as a header, in Base64.
+        secrets.update([url.password or url.username, b64encode(f"{url.username}:{url.password}".encode()).decode()])
     secrets.update(_CREDENTIAL_IN_JSON.findall(json.dumps(endpoint.filled({}))))
     secrets.discard("")
     key_is_readable, is_local = bool(secrets) and url.scheme == "http", _is_this_machine(url.host)
@@ -598,12 +604,22 @@ def _filled_headers(endpoint: Endpoint) -> tuple[dict[str, str], set[str]]:
 
 
 def _hidden(text: str, secrets: Iterable[str]) -> str:
-    """The text with `[key]` in place of each secret, whether it stands plain or escaped for JSON or a URL."""
+    """The text with `[key]` in place of each secret, whether it stands plain or escaped."""
     for secret in sorted(secrets, key=len, reverse=True):
-        in_json = json.dumps(secret)[1:-1]
-        for spelling in (in_json.replace("/", r"\/"), in_json, quote(secret, safe=""), secret):
-            text = text.replace(spelling, "[key]")
+        text = re.sub("".join(map(_spellings, secret)), "[key]", text)
     return text
+
+
+@cache
+def _spellings(character: str) -> str:
+    """A pattern for a character, also as JSON, a URL or HTML escapes it. Servers differ in which signs they escape."""
+    if character.isascii() and character.isalnum():
+        return character
+    code = ord(character)
+    usual = (json.dumps(character)[1:-1], quote(character, safe=""), html.escape(character), character)
+    numbered = (f"u{code:04x}", f"%{code:02x}", f"&#{code};", f"&#x{code:x};")
+    # JSON that is quoted inside JSON has more backslashes.
+    return rf"\\{{0,3}}(?i:{'|'.join(map(re.escape, dict.fromkeys(usual + numbered)))})"
 
 
 def _from_environment(variable: str, setting: str) -> str:
