@@ -14,7 +14,7 @@ from feint.attacks.protocols import Target
 from feint.attacks.variations.spelling import spelling_errors
 from feint.errors import FeintError
 from feint.languages.language import language, word_lists
-from feint.registry import VARIATIONS
+from feint.registry import VARIATIONS, construct
 from feint.text.edits import apply
 
 KINDS = list(VARIATIONS.built_in)
@@ -265,3 +265,12 @@ def test_augment_makes_a_typical_draw_around_protected_words():
         assert "wonderful" in row["text"]
         assert sum(old != new for old, new in zip(row["original"].split(), row["text"].split(), strict=True)) <= 1
     assert all(row["text"] != row["original"] for row in feint.augment(rows, attack="misspelling"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_config_does_not_change_with_use(kind):
+    """A run that resumes in the same process would otherwise be refused as another attack."""
+    variation = construct(VARIATIONS.find(kind), {}, set())
+    config = variation.config()
+    variation.draw("I definitely don't have my card.", random.Random(0))
+    assert variation.config() == config

@@ -16,7 +16,6 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -317,9 +316,8 @@ class Variation(ABC):
 class ListedVariation(Variation):
     """One whose variants are listed in each language's data, where its `variants_in` finds them."""
 
-    @cached_property
-    def variants(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(self.variants_in(ENGLISH) or ())
+    def __init__(self) -> None:
+        self.variants = tuple(self.variants_in(ENGLISH) or ())
 
 
 # The task says how the user's function is called on an example, and which new texts its result stands for.
@@ -413,6 +411,7 @@ class Attack(ABC):
         return
 
     def survey(self, target: Target) -> Searching:
+        """Run on one of the rows that `survey_stages` asks for."""
         target.is_surveyed = True
         return self.run(target)
 

@@ -59,6 +59,7 @@ class Addition(ListedVariation):
         self.name = self._list_name = name  # It keeps its list, even if it has to take another name.
         self.description, self.needs = description, NEEDS_PACK if adds_sentence else NEEDS_NOTHING
         self.adds_sentence = self.own_line = adds_sentence
+        super().__init__()
 
     def variants_in(self, language: Language) -> Collection[str] | None:
         return _listed_remarks(self._list_name, self.adds_sentence, language) or None
@@ -92,17 +93,6 @@ class Addition(ListedVariation):
         return Way(variant, (added(text, remark, place == "before", self.name, own_line, self.language),))
 
 
-EMOJI = Addition("emoji", "Adds an emoji that shows no feeling.")
-LINKS = Addition("link", "Adds a link.")
-HANDLES = Addition("handle", "Adds an @handle.")
-TICKETS = Addition("ticket", "Adds a ticket number or another reference.")
-GREETINGS = Addition("greeting", "Opens the message with a greeting.", adds_sentence=True)
-SIGN_OFFS = Addition("sign-off", 'Closes the message with a sign-off, such as "Kind regards".', adds_sentence=True)
-SIGNATURES = Addition(
-    "signature", 'Adds the signature of a phone or of an e-mail, such as "Sent from my phone.".', adds_sentence=True
-)
-
-
 class Asides(Addition):
     """Adds one harmless remark, such as an apology, before or after the text."""
 
@@ -132,6 +122,17 @@ class Asides(Addition):
         taken = {variant for other in self._others for variant in other.variants_in(language) or ()}
         remarks = _listed_remarks(Asides.name, True, language)
         return [variant for variant, remark in remarks.items() if remark.text not in taken]
+
+
+EMOJI = Addition("emoji", "Adds an emoji that shows no feeling.")
+LINKS = Addition("link", "Adds a link.")
+HANDLES = Addition("handle", "Adds an @handle.")
+TICKETS = Addition("ticket", "Adds a ticket number or another reference.")
+GREETINGS = Addition("greeting", "Opens the message with a greeting.", adds_sentence=True)
+SIGN_OFFS = Addition("sign-off", 'Closes the message with a sign-off, such as "Kind regards".', adds_sentence=True)
+SIGNATURES = Addition(
+    "signature", 'Adds the signature of a phone or of an e-mail, such as "Sent from my phone.".', adds_sentence=True
+)
 
 
 class TemplateLines(Variation):
