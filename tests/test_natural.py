@@ -228,3 +228,9 @@ def test_a_row_gets_more_asides_only_while_they_come_near_to_flipping_it():
     assert asides_of_later_rows(0.1) == {aside.LEAST_TRIES}
     assert asides_of_later_rows(1.9) == {aside.LATER}
     assert asides_of_later_rows(0.0) == {aside.LATER}  # Labels alone would look like this.
+
+
+@pytest.mark.parametrize("attack", ["natural", "aside"])
+def test_what_standard_sets_is_no_option(attack):
+    with pytest.raises(feint.FeintError, match="thorough"):
+        feint.attack(count_model, [("a good film", "pos")], attack=attack, labels=["neg", "pos"], thorough=True)

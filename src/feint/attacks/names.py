@@ -23,6 +23,7 @@ from feint.user_code import names_a_python_file
 
 BROAD = "broad"
 POLICY = "policy:"
+INTERNAL = ("thorough", "variations", "extra")  # Only Feint itself gives these arguments to its attacks.
 # The kinds that `broad` or a scan stands for, each with the variants that were found. None stands for all of them.
 Found = dict[str, set[str | None]]
 
@@ -130,6 +131,8 @@ class AttackBuilder:
         name, offered = ATTACKS.name_of(part), {**self.given, "device": self.device}
         if isinstance(part, str) and part.startswith(POLICY):
             name, part, offered = "policy", f"{POLICY}FOLDER", {"folder": part.removeprefix(POLICY)}
+        elif isinstance(part, str) and part in ATTACKS.built_in:
+            offered = {key: value for key, value in offered.items() if key not in INTERNAL}
         piece = ATTACKS.find(part)
         if self.task and not self._serves(piece):
             raise no_such(self.option, name, (key for key in ATTACKS.built_in if self._serves(ATTACKS.find(key))))
