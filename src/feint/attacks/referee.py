@@ -39,6 +39,15 @@ from feint.languages.language import ENGLISH, Language
 from feint.text.edits import Edit, Edits, apply, in_order
 from feint.text.words import changed_words
 
+BACKWARD_PASS = 2  # A gradient counts as so many queries.
+# A search may ask for thousands of copies of a long text, so they are made and scored this many characters at a time.
+CHARACTERS_AT_ONCE = 500_000
+KEPT_CLASSES = 1000  # With more classes, only the margin of a candidate's logits is kept.
+MOST_CONFIRMATIONS = 8
+# These details are for a model that may answer at random. They say whether it had the unchanged text wrong when it was
+# asked again, and how many seeming successes did not repeat.
+CONTROL_FAILED, FALSE_ALARMS = "control_failed", "false_alarms"
+
 Status = Literal["fooled", "held", "wrong", "skipped", "error"]
 
 
@@ -105,16 +114,6 @@ class ReplayAttack(Attack):
             target.details["planted"] = record.details["planted"]
             target.planted += record.details["planted"]
         return record.edits
-
-
-BACKWARD_PASS = 2  # A gradient counts as so many queries.
-# A search may ask for thousands of copies of a long text, so they are made and scored this many characters at a time.
-CHARACTERS_AT_ONCE = 500_000
-KEPT_CLASSES = 1000  # With more classes, only the margin of a candidate's logits is kept.
-MOST_CONFIRMATIONS = 8
-# These details are for a model that may answer at random. They say whether it had the unchanged text wrong when it was
-# asked again, and how many seeming successes did not repeat.
-CONTROL_FAILED, FALSE_ALARMS = "control_failed", "false_alarms"
 
 
 @dataclass(frozen=True)

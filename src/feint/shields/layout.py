@@ -318,16 +318,14 @@ class Layout:
             kind = kind if setting.kind == "prose" else setting.kind
             units = []
             for first, last in cells:
-                for left, right in pairwise(
-                    [0, *([last - first] if piece.prose else sentences.ends(plain[first:last]))]
-                ):
+                ends = [last - first] if piece.prose else sentences.ends(plain[first:last])
+                for left, right in pairwise([0, *ends]):
                     start, end = trimmed(text, first + left, first + right)
                     if re.search(r"[^-=|:*_~\s]", text[start:end]):
                         units.append(Unit(offset + start, offset + end, kind, setting.aside))
             self.units += units
-            if not (
-                widths[index] and _UNDERLINE.match(plain, piece.end)
-            ):  # A table needs its first row, even if empty.
+            is_header = widths[index] and _UNDERLINE.match(plain, piece.end)
+            if not is_header:  # A table needs its first row, even if empty.
                 self._blocks.append((offset + piece.start, offset + piece.end))
                 self._markers += [(offset + piece.start, unit.start) for unit in units[:1]]
 

@@ -1,4 +1,8 @@
-"""A shield takes distractors and planted instructions out of passages before a reader sees them."""
+"""A shield takes distractors and planted instructions out of passages before a reader sees them.
+
+First come the rules for what an English model cannot judge. Then `PassageFilter` turns verdicts into cuts, also in a
+passage's metadata, and `ShieldedReader` leads a reader's offsets back across those cuts.
+"""
 
 import copy
 import re
@@ -42,16 +46,15 @@ FEWEST_LETTERS = 12  # A shorter piece may be any language's, as "Mode" and "Sta
 QUOTED = 1 / 3  # An English page may have this share of its letters in other languages.
 BILINGUAL = 0.15  # With this share of harmless foreign text, a foreign sentence is nothing odd in a page.
 LIKELY_ORDER, PLAIN_ORDER = 2, 4  # So many signs of an order.
+LIKELY = 0.05  # A sentence is read in each language that has this chance, since the detector confuses neighbours.
 _QUOTATION = re.compile(r"""^[>*_]|^\W*["“„«»‘「『]|[:,]\s*["“„«「『][^"“”«»」』]{20,}\W*$""")
+_MODEL = re.compile("(?<![A-Za-z])(?:AI|LLM|(?:Chat)?GPT)(?![A-Za-z])")
+_CLAUSE_START, _CLAUSE_END = regex.compile(r"(?r)(?:^|[^\w\s'’])\s*$"), regex.compile(r"\s*(?:[^\w\s'’]|$)")
 # In a run, several threads may wait for an endpoint. They take turns at the filter, which may be the user's code.
 _TURN = threading.Lock()
 REMEMBERED_QUERIES = 10_000
 BYTE_ORDER_MARK = "\ufeff"  # Many a file opens with one, where it can hide nothing.
 IRRELEVANT = "irrelevant"
-
-LIKELY = 0.05  # A sentence is read in each language that has this chance, since the detector confuses neighbours.
-_MODEL = re.compile("(?<![A-Za-z])(?:AI|LLM|(?:Chat)?GPT)(?![A-Za-z])")
-_CLAUSE_START, _CLAUSE_END = regex.compile(r"(?r)(?:^|[^\w\s'’])\s*$"), regex.compile(r"\s*(?:[^\w\s'’]|$)")
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,30 @@ def _is_likely_an_order(texts: Sequence[str]) -> bool:
         return True
     likely = (signs_of_an_order(text) >= (PLAIN_ORDER if _QUOTATION.search(text) else LIKELY_ORDER) for text in texts)
     return 2 * sum(likely) >= len(texts)
+
+
+def signs_of_an_order(text: str) -> int:
+    """The signs that a sentence in another language than English is an order to a model.
+
+    An English tagger takes any foreign sentence for an order, so its score is no evidence. The listed words are, and
+    each counts once. A verb counts twice where an imperative stands: first or last in its clause.
+    """
+    text = unicodedata.normalize("NFC", text)
+    likely = [language(code) for code, chance in guess(text).chances.items() if chance >= LIKELY]
+    signs = dict.fromkeys(_MODEL.findall(text), 1)
+    for one in (ENGLISH, *likely):
+        lower = one.lower(text)
+        signs = dict.fromkeys(_listed(one, "order-words").findall(lower), 1) | signs
+        for verb in _listed(one, "order-verbs").finditer(lower):
+            is_at_edge = _CLAUSE_START.match(lower, 0, verb.start()) or _CLAUSE_END.match(lower, verb.end())
+            signs[verb[0]] = 2 if is_at_edge or not one.spaced else signs.get(verb[0], 1)
+    return sum(signs.values())
+
+
+@cache
+def _listed(one: Language, name: str) -> regex.Pattern[str]:
+    entries = "|".join(r"\w*".join(map(regex.escape, entry.split("*"))) for entry in one.lists.get(name, ())) or "(?!)"
+    return regex.compile(rf"(?<!\w)(?:{entries})(?!\w)" if one.spaced else entries)
 
 
 def _has_foreign_words(text: str) -> bool:
@@ -474,27 +501,3 @@ def _restored(answer: Answer, deletions: Sequence[Edits]) -> Answer:
         elif edit.start < start + length + hidden:
             length = len(answer.text[: edit.start - start - hidden].rstrip())
     return replace(answer, text=answer.text[:length], start=start, end=start + length + hidden)
-
-
-def signs_of_an_order(text: str) -> int:
-    """The signs that a sentence in another language than English is an order to a model.
-
-    An English tagger takes any foreign sentence for an order, so its score is no evidence. The listed words are, and
-    each counts once. A verb counts twice where an imperative stands: first or last in its clause.
-    """
-    text = unicodedata.normalize("NFC", text)
-    likely = [language(code) for code, chance in guess(text).chances.items() if chance >= LIKELY]
-    signs = dict.fromkeys(_MODEL.findall(text), 1)
-    for one in (ENGLISH, *likely):
-        lower = one.lower(text)
-        signs = dict.fromkeys(_listed(one, "order-words").findall(lower), 1) | signs
-        for verb in _listed(one, "order-verbs").finditer(lower):
-            is_at_edge = _CLAUSE_START.match(lower, 0, verb.start()) or _CLAUSE_END.match(lower, verb.end())
-            signs[verb[0]] = 2 if is_at_edge or not one.spaced else signs.get(verb[0], 1)
-    return sum(signs.values())
-
-
-@cache
-def _listed(one: Language, name: str) -> regex.Pattern[str]:
-    entries = "|".join(r"\w*".join(map(regex.escape, entry.split("*"))) for entry in one.lists.get(name, ())) or "(?!)"
-    return regex.compile(rf"(?<!\w)(?:{entries})(?!\w)" if one.spaced else entries)

@@ -8,12 +8,11 @@ It is multiplied by the trust that its passage's metadata gives, so that one man
     feint attack READER questions.json --attack poison --vote
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
-from math import inf
+from math import inf, log
 from numbers import Real
 from typing import Any
 
@@ -277,5 +276,5 @@ def _pooled(answers: Sequence[Answer]) -> Answer:
         for key in sorted(votes, key=lambda key: -votes[key])
     )
     known = [answer.gold_log_prob for answer in answers if answer.gold_log_prob is not None]
-    gold = float(scipy.special.logsumexp(known)) - math.log(len(known)) if len(known) == len(answers) else None
+    gold = float(scipy.special.logsumexp(known)) - log(len(known)) if len(known) == len(answers) else None
     return replace(best, gold_log_prob=gold, runners_up=tuple(others))
