@@ -14,8 +14,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 import feint
 from feint.cli import COMMANDS
-from feint.options.checks import flag
-from feint.options.declaring import Declared, declared_options
+from feint.options.declaring import Declared, declared_options, flag
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 STUB = Path(feint.__file__).with_suffix(".pyi")

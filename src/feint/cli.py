@@ -23,8 +23,7 @@ import click
 
 import feint
 from feint.errors import FeintError, printable
-from feint.options.checks import flag
-from feint.options.declaring import Declared, Group, Option, declared_options
+from feint.options.declaring import Declared, Group, Option, declared_options, flag
 from feint.progress import loading
 from feint.registry import ATTACKS, METHODS, SELECTORS, Registry
 

@@ -18,8 +18,7 @@ from feint.options.catalogue import (
 )
 from feint.options.declaring import Arguments, Option, only, public, without
 from feint.reports import publish
-from feint.runs.attack import replay_of, run_attack
-from feint.runs.estimate import estimate_attack
+from feint.runs.attack import estimate_attack, replay_of, run_attack
 from feint.runs.folder import MANIFEST, RunFolder
 from feint.storage import PathLike
 from feint.tasks.task import read_task

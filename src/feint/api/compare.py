@@ -26,15 +26,14 @@ from feint.options.catalogue import (
     ScanOptions,
     ShieldOptions,
 )
-from feint.options.checks import refuse
-from feint.options.declaring import Arguments, Group, Option, public, without
+from feint.options.declaring import Arguments, Group, Option, public, refuse, without
 from feint.progress import warn
 from feint.registry import ATTACKS
 from feint.reports import COMPARISON, COMPARISON_FILES, publish_comparison, publish_scans
 from feint.reports.comparison import Change, changes_between
 from feint.reports.document import estimate_document
+from feint.runs.attack import added_up
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
-from feint.runs.estimate import added_up
 from feint.runs.folder import RunFolder
 from feint.runs.scan.summary import read_scan
 from feint.storage import PathLike, require_unused

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from feint.api.attack import attack
 from feint.api.compare import compare
-from feint.api.fixing import fix
 from feint.api.models import load
 from feint.api.scan import scan
-from feint.api.training import harden
+from feint.api.training import fix, harden
 from feint.data.examples import read_examples
 from feint.errors import FeintError
 from feint.models.scikit_learn import fit, skops_io

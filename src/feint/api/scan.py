@@ -18,7 +18,7 @@ from feint.options.catalogue import (
 )
 from feint.options.declaring import Arguments, only, public, without
 from feint.reports import publish
-from feint.runs.estimate import estimate
+from feint.runs.attack import estimate
 from feint.runs.scan.run import Scan, run_scan
 from feint.tasks.task import read_task
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from feint.attacks.protocols import Attack, LabelledText, Searching, Target
-from feint.attacks.variations.writing import own_marks
+from feint.attacks.variations import own_marks
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.languages.detection import Languages

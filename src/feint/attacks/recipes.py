@@ -17,13 +17,13 @@ import numpy as np
 
 from feint.attacks.protocols import NEEDS_NOTHING, Attack, Search, Searching, Slot, Steps, Target, Variation
 from feint.attacks.search import UNKNOWN_WORD, capped, frugal, score, word_probes
+from feint.attacks.variations import word_set
 from feint.attacks.variations.spelling import Disguises
-from feint.attacks.variations.writing import word_set
 from feint.errors import FeintError
 from feint.languages.en.wordnet import wordnet
 from feint.languages.language import ENGLISH
 from feint.options import catalogue as option
-from feint.options.checks import split_names
+from feint.options.declaring import split_names
 from feint.registry import SEARCHES, construct
 from feint.text.edits import Edit, Edits, overlap
 from feint.text.words import allowed_changes, is_spelt_out, match_case, tokenize

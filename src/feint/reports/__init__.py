@@ -24,6 +24,7 @@ from feint.reports.comparison import (
     WORSE,
     Change,
     comparison_document,
+    fixing_document,
     scans_document,
     training_document,
 )
@@ -194,7 +195,7 @@ def _print_demo(result: Result) -> None:
 _DOCUMENTS: dict[str, Callable[[Result], Document]] = {
     **dict.fromkeys(("scan", "attack", "replay", "report"), run_document),
     **dict.fromkeys(("train", "harden"), training_document),
-    "fix": lambda it: resolve_name("feint.reports.fixing:fixing_document")(it),
+    "fix": fixing_document,
     "compare": lambda it: scans_document(it) if "new_kinds" in it else comparison_document(it),
     "evaluate": evaluation_document,
 }

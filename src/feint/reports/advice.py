@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from feint.options.catalogue import ShieldOptions
-from feint.options.checks import flag
-from feint.options.declaring import Group, declared_options
+from feint.options.declaring import Group, declared_options, flag
 from feint.registry import VARIATIONS
 from feint.reports.document import Result, Step
 from feint.runs.folder import TO_LABEL

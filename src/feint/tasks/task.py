@@ -25,7 +25,7 @@ from feint.languages.language import Language
 from feint.models.endpoint_settings import Usage
 from feint.models.protocols import FasterCopy, Model
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
-from feint.options.checks import refuse
+from feint.options.declaring import refuse
 from feint.progress import progress, warn, warnings_so_far
 from feint.tasks.manifest import Job, Manifest, NotTried, TaskName
 from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate

@@ -21,8 +21,8 @@ from feint.attacks.names import find_variations
 from feint.attacks.protocols import Attack, Offer, Slot, Target, Variation, Way, offer
 from feint.attacks.recipes import VariationAttack
 from feint.attacks.referee import seeded_rng
+from feint.attacks.variations import in_style
 from feint.attacks.variations.remarks import Addition, Asides, TemplateLines, added
-from feint.attacks.variations.writing import in_style
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.languages.detection import Languages
@@ -30,7 +30,7 @@ from feint.languages.en.paraphrases import everyday_words, phrase_slots
 from feint.languages.en.wordnet import swap, tagged
 from feint.languages.language import ENGLISH, PLACES, Language
 from feint.options import catalogue as option
-from feint.options.checks import refuse
+from feint.options.declaring import refuse
 from feint.progress import note, warn
 from feint.registry import VARIATIONS
 from feint.storage import write_json, write_text

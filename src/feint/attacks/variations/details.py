@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from feint.attacks.protocols import Change, Offer, Variation, offer
-from feint.attacks.variations.writing import before_apostrophe
+from feint.attacks.variations import before_apostrophe
 from feint.languages.en import grammar
 from feint.languages.en.grammar import first_names, is_english_word
 from feint.languages.en.wordnet import swap

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from feint.attacks.protocols import NEEDS_NOTHING, NEEDS_PACK, ListedVariation, Offer, Target, Variation, Way
-from feint.attacks.variations.writing import adds_no_english, in_style, own_mark
+from feint.attacks.variations import adds_no_english, in_style, own_mark
 from feint.data.tables import lines, read_text
 from feint.errors import FeintError
 from feint.languages.language import ENGLISH, PLACES, Language, Remark

@@ -15,7 +15,7 @@ from functools import cache, lru_cache, partial
 from itertools import islice
 
 from feint.attacks.protocols import NEEDS_PACK, Change, Changes, ListedVariation, Offer, T, Variation, offer
-from feint.attacks.variations.writing import is_common, ordinary_words, plain_words, respelt, word_set
+from feint.attacks.variations import is_common, ordinary_words, plain_words, respelt, word_set
 from feint.data.splits import in_turn
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language

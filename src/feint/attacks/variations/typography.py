@@ -10,7 +10,7 @@ from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 from feint.attacks.protocols import Change, Changes, ListedVariation, Offer, Variation, offer
-from feint.attacks.variations.writing import (
+from feint.attacks.variations import (
     adds_no_english,
     dropped_marks,
     is_function_word,

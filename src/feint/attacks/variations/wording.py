@@ -10,7 +10,7 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from feint.attacks.protocols import NEEDS_PACK, Changes, ListedVariation, Offer, Slot, Variation, offer
-from feint.attacks.variations.writing import (
+from feint.attacks.variations import (
     before_apostrophe,
     in_style,
     is_common,

@@ -24,7 +24,7 @@ from feint.languages.language import Language
 from feint.models.functions import PipelineAnswer, PipelineReader
 from feint.models.protocols import Answer, Query, Reader, query_for
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.options.checks import refuse
+from feint.options.declaring import refuse
 from feint.shields.defences import shielded_reader
 from feint.tasks.answering.matching import Match, gives_planted, match_used
 from feint.tasks.answering.summary import ReaderSummariser, passages_of

@@ -36,7 +36,7 @@ from feint.models.protocols import (
     Wrapper,
 )
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.options.checks import flag, per_label, refuse
+from feint.options.declaring import flag, per_label, refuse
 from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
 from feint.tasks.classification.shielding import shielded
