@@ -189,3 +189,11 @@ def test_text_stays_text_in_markdown_and_csv():
     (row,) = csv.DictReader((folder / "results.csv").open(encoding="utf-8-sig", newline=""))
     assert (row["original"], row["status"], report.fooled) == ("'" + text, "fooled", 1)
     assert "| `` =SUM(A1) ∣ good `x` <img src=x> @someone # film `` |" in (folder / "summary.md").read_text()
+
+
+def test_a_minimum_is_refused_where_b_is_a_finished_run_that_it_would_not_judge(tmp_path):
+    attack(out=tmp_path / "run")
+    job = {"data": ROWS, "labels": "neg,pos", "attack": "synonym", "min_robust_accuracy": 0.99}
+    with pytest.raises(feint.FeintError, match="--min-robust-accuracy does not apply to a B that is a finished run"):
+        feint.compare(count_model, tmp_path / "run", **job)
+    assert not feint.compare(tmp_path / "run", count_model, **job)["gate"]["passed"]

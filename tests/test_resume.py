@@ -121,3 +121,30 @@ def test_a_finished_run_is_reused_only_when_its_folder_is_named(tmp_path):
     first, second = (feint.attack(count_model, ["good"], out=tmp_path / "{id}") for _ in range(2))
     assert second.folder.name == first.folder.name + "-2"
     assert feint.attack(count_model, ["good"], out=first.folder).seconds >= first.seconds > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("summary.json", lambda stored: []),
+        ("summary.json", lambda stored: {**stored, "gate": {"passed": "perhaps"}}),
+        ("summary.json", lambda stored: {**stored, "usage": "much"}),
+        ("call.json", lambda stored: [1]),
+    ],
+)
+def test_a_damaged_file_of_a_run_is_named_and_its_command_makes_it_anew(tmp_path, name, damage):
+    job = {"labels": "neg,pos", "attack": "typo", "limit": 8, "out": tmp_path}
+    first = feint.attack(count_model, review_rows(), **job)
+    (tmp_path / name).write_text(json.dumps(damage(json.loads((tmp_path / name).read_text()))))
+    with pytest.raises(feint.FeintError, match=f"{name}: damaged"):
+        feint.report(tmp_path)
+    assert feint.attack(count_model, review_rows(), **job).fooled == first.fooled
+
+
+def test_a_manifest_that_lacks_a_classifiers_fields_is_named(tmp_path):
+    feint.attack(count_model, review_rows(), labels="neg,pos", attack="synonym", limit=8, out=tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    del manifest["job"]["fields"]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(feint.FeintError, match=r"manifest\.json: damaged.*fields"):
+        feint.replay(tmp_path, count_model)

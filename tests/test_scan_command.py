@@ -203,6 +203,40 @@ def test_a_damaged_summary_is_named(tmp_path, key):
         feint.report(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (lambda summary: summary["findings"][0].update(rate="high"), r"findings\[0\]\.rate"),
+        (lambda summary: summary["findings"][0]["examples"][0].pop("edits"), "edits"),
+        (lambda summary: summary["observed"].pop("kinds"), "kinds"),
+        (lambda summary: summary.update(faults=""), "faults"),
+        (lambda summary: summary.update(gate="passed"), "gate"),
+        (lambda summary: summary.update(seconds=None), "seconds"),
+    ],
+)
+def test_a_summary_with_a_wrong_type_is_named_and_its_scan_makes_it_anew(tmp_path, damage, named):
+    summary = scan_of(str.isupper, only("capitals"), budget=200, out=tmp_path).summary
+    damage(summary)
+    (tmp_path / "summary.json").write_text(json.dumps(summary))
+    for command in (lambda: feint.report(tmp_path), lambda: feint.compare(tmp_path, tmp_path)):
+        with pytest.raises(feint.FeintError, match=f"summary.json: damaged.*{named}"):
+            command()
+    assert scan_of(str.isupper, only("capitals"), budget=200, out=tmp_path).findings
+
+
+def test_damage_to_what_marks_are_counted_from_is_named_by_its_own_file(tmp_path):
+    scan_of(str.isupper, only("capitals"), budget=200, out=tmp_path / "scan")
+    (tmp_path / "scan/uncounted.json").write_text("[]")
+    (tmp_path / "marks.json").write_text('{"format": 1, "invalid": []}')
+    with pytest.raises(feint.FeintError, match=r"uncounted\.json: damaged"):
+        feint.report(tmp_path / "scan", marks=tmp_path / "marks.json")
+
+
+def test_a_limit_on_rates_does_not_pass_where_no_rate_was_measured():
+    gate = scan_of(lambda text: "card" in text, None, kinds="phrase", max_rate=0.5).gate
+    assert gate["failures"] == ["no kind that --max-rate judges was tried; check --kinds and --skip"]
+
+
 def test_workers_find_what_one_process_finds(cli, command):
     cli(*command, "--out", "alone")
     assert cli(*command, "--out", "spread", "--workers", 2)[0] == 0

@@ -35,7 +35,7 @@ from feint.reports.document import estimate_document
 from feint.runs.attack import added_up
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
 from feint.runs.folder import RunFolder
-from feint.runs.scan.summary import read_scan
+from feint.runs.scan.stored import read_scan
 from feint.storage import PathLike, require_unused
 
 # These take the groups of options that `compare` has, where the public functions take each option as a keyword.
@@ -95,6 +95,8 @@ def compare(
     models = {name: side for name, side in sides.items() if name not in runs}
     if not models:
         _refuse_attack_options(runs["a"], data, attack, limits, running, attacking, goal, defence, rows, loading)
+    elif "b" in runs:  # These limits are judged while B is attacked.
+        refuse(limits.given("min_robust_accuracy", "min_recall", "min_f1"), "a B that is a finished run")
     if not models and all(run.is_scan for run in runs.values()) and not running.dry_run:
         refuse(limits.given("max_clean_drop", "max_class_drop", "max_planted_rate"), "two scans")
         figures = compare_scans(read_scan(runs["a"].path, invalid), read_scan(runs["b"].path, invalid), limits.max_drop)

@@ -102,7 +102,7 @@ class ScanReport(Report):
     """The outcome of a scan. Every key of its `summary` is also an attribute, as in `report.findings`."""
 
     def __init__(self, run: RunFolder) -> None:
-        from feint.runs.scan.summary import read_scan
+        from feint.runs.scan.stored import read_scan
 
         self._run = run
         self.folder = run.path
@@ -229,9 +229,10 @@ def report(run: Run, *, marks: option.Marks | None = None, out: Out | None = Non
 
 
 def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:
-    from feint.runs.scan.summary import recount
+    from feint.runs.scan.stored import read_scan
 
-    summary = recount(run, marks)
+    summary = read_scan(run.path, marks)
+    run.mark(marks)
     # The folder that this is a copy of still counts what is now marked invalid.
     old, new = (f" --against {shlex.quote(str(folder))} " for folder in (source, run.path))
     run.store(SUMMARY, {**summary, "next_command": summary["next_command"].replace(old, new)})

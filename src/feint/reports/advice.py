@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from feint.errors import FeintError
 from feint.options.catalogue import ShieldOptions
 from feint.options.declaring import Group, declared_options, flag
 from feint.registry import VARIATIONS
@@ -60,7 +61,10 @@ class Call:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls(read_json(folder / CALL) if (folder / CALL).is_file() else {})
+        stored = read_json(folder / CALL) if (folder / CALL).is_file() else {}
+        if not isinstance(stored, dict) or not all(isinstance(value, str | bool) for value in stored.values()):
+            raise FeintError(f"{folder / CALL}: damaged; delete it, or run its command again")
+        return cls(stored)
 
     def write(self, folder: Path) -> None:
         write_json(folder / CALL, {name: value for name, value in self.arguments.items() if name != "ray_address"})

@@ -80,10 +80,8 @@ def print_document(document: Document) -> None:
         print_lines(*lines)
         for place, finding in _told(table):
             print_lines("", f"{place}. {finding.title}", style="bold")
-            lines = list(finding.details)
-            for text, answer, changed_text, changed_answer, unseen in filter(
-                None, (pair.excerpt for pair in finding.pairs)
-            ):
+            lines, excerpts = list(finding.details), [pair.excerpt for pair in finding.pairs if pair.excerpt]
+            for text, answer, changed_text, changed_answer, unseen in excerpts:
                 lines += [f"  {text}  [{answer}]", f"→ {changed_text}  [{changed_answer}] {unseen}".rstrip()]
             print_lines(*("   " + line.replace("\n", " ↵ ") for line in lines))
     print_lines("", *document.notes)

@@ -107,12 +107,10 @@ def _conclude_from_traffic(document: Document, scan: Result) -> None:
         document.details = [method, *(f"That shows little: {fault}." for fault in observed["faults"]), *made]
         return
     first = observed["kinds"][0]
-    cause = (
-        f", {'most of them' if 2 * first['changed'] > affected else 'most often'} from {in_plain_words(first['kind'])}"
-    )
+    how_many = "most of them" if 2 * first["changed"] > affected else "most often"
     share = percent(affected) if affected >= 0.001 else f"{affected:.2%}"
     document.headline = f"About {share} of these {rows} get another answer because of how they are written"
-    document.headline += cause * bool(first["changed"])
+    document.headline += f", {how_many} from {in_plain_words(first['kind'])}" * bool(first["changed"])
     document.tone = "bad" if affected >= SMALL else "unsure"
     low, high = observed["affected_interval"]
     document.details = [
@@ -125,8 +123,8 @@ def _conclude_from_traffic(document: Document, scan: Result) -> None:
 
 
 def _effects(figures: Result) -> Iterator[str]:
-    if figures["mended"] is not None:
-        mended, broken = figures["mended"], figures["broken"]
+    mended, broken = figures["mended"], figures["broken"]
+    if mended is not None and broken is not None:
         yield f"Of the changed ones that have a label, tidying made {mended:,} right and {broken:,} wrong."
         if broken > 2 * mended + 1:
             yield "So the model leans on what was taken out, and will do worse on a message that comes without it."

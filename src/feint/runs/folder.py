@@ -10,7 +10,7 @@ import shutil
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +22,7 @@ from feint.attacks.referee import Record
 from feint.data.pairs import Marks, read_marks
 from feint.data.splits import Groups
 from feint.errors import FeintError
+from feint.models.endpoint_settings import Usage
 from feint.progress import note, warn
 from feint.storage import LOCK, naming_faults, read_json, read_versioned, replacing, write_json, write_text
 from feint.tasks.manifest import Manifest
@@ -36,6 +37,19 @@ GROUPS = "groups.json"
 TO_LABEL = "to-label.csv"
 APPLIED_MARKS = "marks.applied.json"  # A page exports these again, so marks made on other runs are not lost.
 SCAN = "scan"  # A scan's manifest has this in the place of an attack's name.
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    passed: bool
+    failures: list[str]
+
+
+@dataclass(frozen=True)
+class _LastCommand:
+    seconds: float = 0.0
+    usage: Usage | None = None
+    gate: _Verdict | None = None
 
 
 class RunFolder:
@@ -123,7 +137,7 @@ class RunFolder:
     def last_command(self) -> Figures:
         """What no record tells: the seconds of all commands so far, and the last one's usage and verdict."""
         stored = read_json(self.path / SUMMARY) if self.is_finished else {}
-        return {"seconds": stored.get("seconds", 0.0), "usage": stored.get("usage"), "gate": stored.get("gate")}
+        return asdict(self._converted(SUMMARY, stored, _LastCommand))
 
     @property
     def groups(self) -> Groups | None:

@@ -21,7 +21,7 @@ from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.catalogue import RunOptions
 from feint.progress import note, warn, warnings_so_far
-from feint.runs.folder import GROUPS, RunFolder, key_of
+from feint.runs.folder import GROUPS, SUMMARY, RunFolder, key_of
 from feint.storage import locked, require_same, require_unused
 from feint.tasks.manifest import Job, Manifest
 from feint.tasks.task import Task
@@ -52,6 +52,10 @@ def opened(task: Task, manifest: Manifest, options: RunOptions, is_gated: bool) 
             run.start(manifest)
         if options.retry_errors:
             run.drop_errors()
+        try:
+            run.last_command()
+        except FeintError:  # A damaged summary is made anew, and only its seconds are lost.
+            (run.path / SUMMARY).unlink()
         run.amend(backend=backend, other_rows_alike=manifest.other_rows_alike or run.manifest.other_rows_alike)
         yield run
 

@@ -36,6 +36,10 @@ class Job:
     match: str | None = None  # The match, with the fingerprint of any judge. None stands for the default.
     pipeline: bool | None = None  # The model retrieves its own passages.
 
+    def __post_init__(self) -> None:
+        if self.task == "classification" and not (self.labels and self.field in self.fields):
+            raise ValueError("a classifier's job needs `labels`, and a `field` among its `fields`")
+
     @property
     def match_name(self) -> str | None:
         return self.match and self.match.split()[0]

@@ -8,26 +8,20 @@ measured, and `counted` adds all that follows from the records.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from statistics import median_low
 from typing import TypeVar
 
 from feint.attacks.referee import Outcome, Record, make_record
 from feint.data.labels import mapping_warning
 from feint.data.metrics import interval, share
-from feint.data.pairs import Marks
-from feint.errors import FeintError
 from feint.options.catalogue import ScanOptions
-from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
-from feint.storage import read_json
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, floor_of, rate
 from feint.text.edits import in_order
 
 T = TypeVar("T")
-UNCOUNTED = "uncounted.json"
 EXAMPLES_SHOWN = 3
 FEWEST_ROWS = 10  # No gate passes on fewer right rows than this, or on fewer observed ones,
 LEAST_RIGHT = 0.2  # nor with a smaller share of right rows.
@@ -36,14 +30,6 @@ LOUDEST_NOISE = 0.2  # Under more random answers than this, no observed share ca
 UNSETTLED_P = 0.02
 NAMED = 3  # A gate that fails names so many findings.
 NO_RATE = {"failures": 0, "rate": None, "rate_interval": None}  # That of a kind that changed no row.
-# Every version of Feint has stored these keys of a summary and of its findings.
-KEYS = "task model data labelled examples rows_in_data right broken clean_accuracy skipped_kinds marked_invalid by"
-KEYS += " by_column queries warnings faults gate"
-KEYS_OF_A_FINDING = "id kind variant title rate failures rows worst_rate may_change_label moves cause evidence examples"
-# These get such values in the summary of an earlier version.
-LATER_KEYS: Figures = {"trainable": False, "languages": [], "by_language": {}, "not_tried": {}}
-LATER_KEYS |= dict.fromkeys(["observed", "coverage", "floor", "max_affected", "gated_kinds", "usage"])
-LATER_KEYS_OF_A_FINDING: Figures = {"tried": None, "floor_failures": 0, "seen": None, "by_language": {}}
 
 
 def failure_records(experiment: Experiment) -> list[Record]:
@@ -336,47 +322,16 @@ def _too_many_affected(summary: Figures) -> Iterator[str]:
 
 
 def _too_high_rates(summary: Figures) -> list[str]:
-    limit, over = summary["max_rate"], []
+    if (limit := summary["max_rate"]) is None:
+        return []
+    if summary["gated_kinds"] == []:
+        return ["no kind that --max-rate judges was tried; check --kinds and --skip"]
+    over = []
     for finding in summary["findings"]:
         found, where = finding["rate"], ""
         # A row that the kind could not be tried on is no evidence that the model holds.
         if found and 0 < (finding["tried"] or 0) < finding["rows"]:
             found, where = found * finding["rows"] / finding["tried"], " where it was tried"
-        if limit is not None and found > limit and is_gated(summary, finding):
+        if found > limit and is_gated(summary, finding):
             over.append(f"{finding['title']} has a typical rate of {found:.4g}{where}, above {limit:g}")
     return over[:NAMED] + [f"so have {len(over) - NAMED} more"] * (len(over) > NAMED)
-
-
-def read_scan(folder: Path, marks: Marks | None = None) -> Figures:
-    """The summary of the finished scan in a folder: as it is stored, or under other marks."""
-    run = RunFolder(folder)
-    if not run.is_scan:
-        raise FeintError(f"{folder}: holds no scan; make one with `feint scan MODEL DATA --out {folder}`")
-    if not run.is_finished:
-        raise FeintError(f"{folder}: the scan is unfinished; run its command again to resume it")
-    try:
-        summary = _with_later_keys(read_json(folder / SUMMARY))
-        for part, keys in [(summary, KEYS), *((finding, KEYS_OF_A_FINDING) for finding in summary["findings"])]:
-            if missing := set(keys.split()) - part.keys():
-                raise KeyError(min(missing))
-        if marks is not None:
-            advice = {key: summary[key] for key in ("next_command", "next_reason")}
-            uncounted = _with_later_keys(read_json(folder / UNCOUNTED))
-            summary = counted(uncounted, list(RunFolder(folder, marks).records())) | advice
-    except (KeyError, TypeError) as error:
-        raise FeintError(f"{folder / SUMMARY}: damaged ({error!r}); run the scan's command again") from error
-    return summary
-
-
-def _with_later_keys(stored: Figures) -> Figures:
-    findings = [LATER_KEYS_OF_A_FINDING | finding for finding in stored["findings"]]
-    kinds = [{"floor_failures": 0} | kind for kind in stored["kinds"]]
-    return LATER_KEYS | stored | {"findings": findings, "kinds": kinds}
-
-
-def recount(run: RunFolder, marks: Marks) -> Figures:
-    """Store a finished scan under these marks, whatever others it was under. The caller holds the folder's lock."""
-    summary = read_scan(run.path, marks)
-    run.mark(marks)
-    run.store(SUMMARY, summary)
-    return summary

@@ -48,7 +48,6 @@ from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
 DEFAULT_THRESHOLD = 0.5
-
 FAST_BUDGET, FUNCTION_BUDGET = 60_000, 20_000  # A scan's default budgets.
 OTHER_ROWS = 64  # A run on one class looks at so many rows of the others.
 
