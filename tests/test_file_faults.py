@@ -260,6 +260,65 @@ def test_opening_numbers_that_do_not_count_from_0_point_to_the_override(file, ca
     assert "warning" not in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("numbers", ["12", "12345", "1245", "15", "04"])
+def test_ratings_in_front_of_ordinary_texts_need_no_option_and_draw_no_warning(file, capsys, numbers):
+    texts = ["the rooms were dirty", "Loved it", "works as it should", "sehr gutes Hotel"]
+    rows = [(text, number) for text in texts for number in numbers]
+    assert rows_of(file("a.txt", "".join(f"{number} {text}\n" for text, number in rows))) == rows
+    (only,) = capsys.readouterr().err.splitlines()
+    assert "warning:" not in only and "--no-labels" in only
+
+
+def test_amounts_with_gaps_are_not_taken_for_ratings(file):
+    with pytest.raises(FeintError, match="--no-labels"):
+        read_data(file("a.txt", "2 large pizzas\n4 beers please\n" * 5))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt", "a.xlsx"])
+@pytest.mark.parametrize("labels", [("1", "0"), ("bug", "praise")])
+@pytest.mark.parametrize("word", ["question", "Text"])
+def test_a_text_that_is_a_column_s_name_is_data_among_rows_like_it(file, workbook, name, labels, word):
+    texts = ["it broke again", "what a fine app", word, "I like it a lot", "nothing works now", "thanks for this"]
+    rows = list(zip(texts, labels * 3, strict=True))
+    lines = "".join(("," if name == "a.csv" else "\t").join(row) + "\n" for row in rows)
+    assert rows_of(workbook(rows) if name == "a.xlsx" else file(name, lines)) == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "name"),
+    [
+        ("hello there\nwhere is it\nquestion\nis it open\nthanks a lot\n", 3, "question"),
+        ("Messages of May\n\ntext\nis it open\nthanks a lot\n", 3, "text"),
+        ("question,1\nit broke again,0\nwhat a fine app,1\n", 1, "question"),
+        ("it broke,bug\nmessage,other\nit broke again,bug\nit is slow too,bug\n", 2, "message"),
+        ("it broke,\nmessage,\nit broke again,bug\nit is slow too,bug\n", 2, "message"),
+        ("it broke,bug\ntext,question\nit broke again,bug\nit is slow too,bug\n", 2, "text"),
+        ("text,question\nhow do I pay,question\nit is slow too,bug\n", 1, "text"),
+        ("a fine film,1\ntext,label\nwhat a dull film,0\nso good to see,1\n", 2, "text"),
+    ],
+)
+def test_a_row_that_could_be_the_header_or_data_is_refused_until_an_option_says(file, workbook, content, line, name):
+    rows = [text.split(",") for text in content.splitlines()]
+    for data in (file("a.csv", content), workbook(rows)):
+        with pytest.raises(FeintError, match=f" {line}: could be the header .*--text-column '{name}' .*-column 1 "):
+            read_data(data)
+        assert read_data(data, "1").texts == [row[0] for row in rows if row[0]]
+        assert read_data(data, name).texts == [row[0] for row in rows[line:]]
+
+
+def test_plain_lines_keep_a_line_that_is_a_column_s_name(file):
+    lines = ["hello there", "question", "is it open"]
+    with pytest.raises(FeintError, match="line 2: could be the header"):
+        read_data(file("a.txt", "\n".join(lines)))
+    assert read_data(file("a.txt", "\n".join(lines)), "1").texts == lines
+
+
+def test_a_text_may_be_the_same_as_its_header(file, capsys):
+    assert read_data(file("a.csv", "sep=,\nmessage\nhello there\nmessage\n")).texts == ["hello there", "message"]
+    assert "line 4: is the same as the header" in capsys.readouterr().err
+    assert rows_of(file("a.csv", "text,label\ntext,input\nyour name,label\n"))[0] == ("text", "input")
+
+
 def test_a_line_without_the_number_that_the_others_have_is_refused(file):
     with pytest.raises(FeintError, match=r"line 4: .*--no-labels"):
         read_data(file("b.txt", NIGHTS + "Never again\n"))
@@ -565,6 +624,7 @@ def test_a_lexicon_is_read_as_written(file, name, content, expected):
         ("a.json", "{}", "holds no replacements"),
         ("a.csv", "word,replacement\n", "holds no replacements"),
         ("a.csv", "good,fine,0.83\nbad,poor,0.7\n", "line 1: column 3 holds only numbers"),
+        ("a.csv", "good,ok\nword,term\nenormous,big\n", "line 2: could be the header or a row of data"),
         ("a.csv", "good,fine,83\nbad,poor,7\n", "line 1: column 3 holds only numbers"),
         ("a.json", '{"two": [2]}', "word 'two': expected a list of texts"),
         ("a.json", '{"good": ["\\ud83d"]}', "lone surrogate"),

@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median, median_high
 from typing import Final, NamedTuple
 
-from feint.data.tables import LINE_BREAK, Row, Table, column_key, is_number, suffix
+from feint.data.tables import LINE_BREAK, NAMES, Row, Table, column_key, is_integer, is_number, suffix
 from feint.errors import FeintError
+from feint.options.catalogue import DataOptions
 from feint.progress import warn
 
 Records = list[tuple[int, list[str]]]  # Each record is the number of its first line, and its cells.
@@ -23,7 +24,7 @@ OPENING = 1000  # This many records are enough to tell a file's layout.
 QUOTED_CELL = re.compile(rf'(?<![^{DELIMITERS}\r\n]) *+"((?:[^"]++|"")*+)"(?![^{DELIMITERS}\r\n])')
 _RECORD = re.compile(rf"(?:{QUOTED_CELL.pattern}|[^{DELIMITERS}\r\n]++|[{DELIMITERS}])++")
 _HIDDEN = str.maketrans(",;|\t\r\n", "………   ")
-_TOTALS_CAPTION = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
+TOTALS_CAPTION = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Layout(NamedTuple):
@@ -37,14 +38,23 @@ def opening(text: str) -> dict[int, str]:
         (record.start(), QUOTED_CELL.sub(lambda cell: cell[1].translate(_HIDDEN), record[0]))
         for record in _RECORD.finditer(text)
     )
-    return dict(islice(((start, line) for start, line in unquoted if line.strip(DELIMITERS + " ")), OPENING))
+    filled = ((start, line) for start, line in unquoted if line.strip(DELIMITERS + " ") not in ("", "sep="))
+    return dict(islice(filled, OPENING))
 
 
-def find_header(path: Path, text: str, headers: set[str]) -> Layout | None:
+def header_names(usual: Iterable[str], options: DataOptions) -> set[str]:
+    """The names that a header may hold: the usual ones, and those that the options give."""
+    chosen = [options.text_column, options.label_column]
+    chosen += [options.question_column, options.context_column, options.answer_column]
+    names = [*usual, *(name for value in chosen if value for name in (value, *value.split(",")))]
+    return {column_key(name) for name in names if name and not is_integer(name.strip())}
+
+
+def find_header(path: Path, text: str, headers: set[str], options: DataOptions | None = None) -> Layout | None:
     """The header's line, and its delimiter: the one that splits most known names off, nearest the top."""
     lines = opening(text)
     headers = headers | {name.translate(_HIDDEN) for name in headers}
-    fits = {}
+    fits = []
     # The first delimiter wins if the header is a single name. Outside a CSV file, commas then belong to the texts.
     for delimiter in DELIMITERS if suffix(path) == ".csv" else sorted(DELIMITERS):
         records = [(start, line.split(delimiter)) for start, line in lines.items()]
@@ -52,9 +62,13 @@ def find_header(path: Path, text: str, headers: set[str]) -> Layout | None:
             start, cells = records[index]
             if index and any("\t" in cell.strip() for cell in cells):
                 continue  # This is a row of TSV, whose text lists words such as "content, rating".
-            layout = Layout(delimiter, len(LINE_BREAK.findall(text, 0, start)) + 1)
-            fits[layout] = (len(headers.intersection(map(column_key, cells))), -start, len(cells))
-    return max(fits, key=fits.__getitem__, default=None)
+            rank = (len(headers.intersection(map(column_key, cells))), -start, len(cells))
+            fits.append((rank, delimiter, records, index))
+    if not fits:
+        return None
+    _, delimiter, records, index = max(fits, key=lambda fit: fit[0])
+    line = len(LINE_BREAK.findall(text, 0, records[index][0])) + 1
+    return Layout(delimiter, line) if is_header(f"{path}, line {line}", records, index, headers, options) else None
 
 
 def commonest_delimiter(path: Path, text: str) -> str:
@@ -75,27 +89,90 @@ def commonest_delimiter(path: Path, text: str) -> str:
 
 
 def header_row(records: Records, headers: set[str]) -> int | None:
-    """The index of the row that is the header, if one is."""
-    keys = [[column_key(cell) for cell in cells] for _, cells in records[:200]]
-    return next((index for index in range(min(len(keys), HEADER_WITHIN)) if _is_header(keys, index, headers)), None)
+    """The index of the first row that looks like the header, if one does. `is_header` has the last word on it."""
+    rows = _keys(records)
+    return next((index for index in range(min(len(rows), HEADER_WITHIN)) if _has_names(rows, index, headers)), None)
 
 
-def _is_header(rows: list[list[str]], index: int, headers: set[str]) -> bool:
-    """Whether this row is the header. A row of data may hold a word such as "question" too."""
+def is_header(place: str, records: Records, index: int, headers: set[str], options: DataOptions | None) -> bool:
+    """Whether the row that `header_row` found is the header. If it could be data too, the options must say which.
+
+    A wrong guess would lose this row and all above it. A lexicon has no such options, so its first row is trusted.
+    """
+    rows = _keys(records)
+    cells, columns = rows[index], _columns_below(rows, index)
+    text = _longest(columns)
+    above = _full_rows_above(rows, index)
+    has_one_name = sum(cell in headers for cell in cells) == 1
+    has_data_above = any(cell in columns[column] for row in above for column, cell in _beside(row[: len(cells)], text))
+    if not ((above and has_one_name) or has_data_above or _has_values(cells, columns, text)):
+        return True
+    if options is None:
+        if index:
+            raise FeintError(f"{place}: could be the header or a row of data; put a header on the first line")
+        return True
+    if header_names((), options).intersection(cells):
+        return True
+    if options.text_column or options.question_column:
+        return False
+    raise FeintError(
+        f"{place}: could be the header or a row of data. Pass --text-column {records[index][1][text].strip()!r:.60} "
+        f"if it is the header, or --text-column {text + 1} if it is data"
+    )
+
+
+def _keys(records: Records) -> list[list[str]]:
+    return [[column_key(cell) for cell in cells] for _, cells in records[:200]]
+
+
+def _has_names(rows: list[list[str]], index: int, headers: set[str]) -> bool:
+    """Whether this row names columns. A row of data may hold a word such as "question" too."""
     cells = rows[index]
     known = [column for column, cell in enumerate(cells) if cell in headers]
     below = [row for row in rows[index + 1 :] if row != cells] or [cells]
     # If most rows below do not split, this is not the file's delimiter.
     if not known or (len(cells) > 1 and median(map(len, below)) == 1):
         return False
-    columns = [[row[column] for row in below if column < len(row)] for column in range(len(cells))]
-    longest = max(range(len(cells)), key=lambda column: sum(map(len, columns[column])))
-    if len(known) > 1 or longest in known:
+    columns = _columns_below(rows, index)
+    text = _longest(columns)
+    above = _full_rows_above(rows, index)
+    if len(known) > 1:
         return True
+    if text in known:
+        return not (above and _has_values(cells, columns, text))
     # One known name beside the text column may be a label in a row of data. Three signs give that away.
-    full_rows_above = sum(sum(map(bool, row)) >= len(cells) for row in rows[:index])
-    beside_a_sentence = cells[longest].count("_") > 1 and index + len(below) > 1
-    return not (full_rows_above or beside_a_sentence or cells[known[0]] in columns[known[0]])
+    beside_a_sentence = cells[text].count("_") > 1 and index + len(below) > 1
+    return not (above or beside_a_sentence or cells[known[0]] in columns[known[0]])
+
+
+def _columns_below(rows: list[list[str]], index: int) -> list[set[str]]:
+    """The values under each of this row's cells."""
+    below = [row for row in rows[index + 1 :] if row != rows[index]]
+    return [{row[column] for row in below if column < len(row)} for column in range(len(rows[index]))]
+
+
+def _longest(columns: list[set[str]]) -> int:
+    """The index of the column that seems to hold the texts."""
+    return max(range(len(columns)), key=lambda column: sum(map(len, columns[column])))
+
+
+def _full_rows_above(rows: list[list[str]], index: int) -> list[list[str]]:
+    """Those that fill as many cells as this row does, which a title seldom does."""
+    return [row for row in rows[:index] if sum(map(bool, row)) >= sum(map(bool, rows[index]))]
+
+
+def _beside(cells: list[str], text: int) -> list[tuple[int, str]]:
+    """The filled cells outside the column of texts, each with its index."""
+    return [(column, cell) for column, cell in enumerate(cells) if cell and column != text]
+
+
+def _has_values(cells: list[str], columns: list[set[str]], text: int) -> bool:
+    """Whether all that stands beside the text is a number or recurs below, as the label in "question,1" does."""
+    beside = _beside(cells, text)
+    return bool(beside) and all(
+        is_number(cell) or (cell in columns[column] and cell not in NAMES["columns"]["label"])
+        for column, cell in beside
+    )
 
 
 def read_table(path: Path, text: str, layout: Layout, headers: set[str], ragged: bool = False) -> Table:
@@ -131,11 +208,15 @@ def tabulate(path: Path, records: Records, headers: set[str], has_header: bool, 
     names = [column_key(name) or str(number) for number, name in zip_longest(range(1, width + 1), header, fillvalue="")]
     if repeated := [name for name, count in Counter(names).items() if count > 1 and name in headers]:
         raise FeintError(f"{path}, {unit} {header_number}: two columns are called {repeated[0]!r}")
-    return [
-        Row(f"{unit} {number}", dict(zip_longest(names, cells, fillvalue="")))
-        for number, cells in records
-        if cells != header  # Files that were joined end to end repeat their header.
-    ]
+    rows = []
+    for number, cells in records[has_header:]:
+        if cells == header:
+            # Files that were joined end to end repeat their header. A lone word, though, may well be somebody's text.
+            if sum(map(bool, cells)) > 1:
+                continue
+            warn(f"{path}, {unit} {number}: is the same as the header, and is read as data")
+        rows.append(Row(f"{unit} {number}", dict(zip_longest(names, cells, fillvalue=""))))
+    return rows
 
 
 def without_totals(path: Path, rows: list[Row], summing_places: Container[str] = ()) -> list[Row]:
@@ -159,7 +240,7 @@ def without_totals(path: Path, rows: list[Row], summing_places: Container[str] =
 
 def _has_totals_caption(row: Row) -> bool:
     entries = [cell.strip() for cell in row.cells.values() if cell.strip()]
-    return len(entries) > 1 and bool(_TOTALS_CAPTION.fullmatch(entries[0])) and all(map(is_number, entries[1:]))
+    return len(entries) > 1 and bool(TOTALS_CAPTION.fullmatch(entries[0])) and all(map(is_number, entries[1:]))
 
 
 def _numbers(row: Row) -> list[tuple[str, str]]:

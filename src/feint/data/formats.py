@@ -11,12 +11,12 @@ import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any
 
 from feint.data import delimited, tables
-from feint.data.delimited import Layout
+from feint.data.delimited import Layout, header_names
 from feint.data.tables import NAMES, Row, Table, column_key, keyed, lines, plain_value, reading, require_size, suffix
 from feint.errors import FeintError, needs_extra
 from feint.options.catalogue import DataOptions
@@ -32,6 +32,7 @@ LINE_FREE_SUFFIXES = (*SUFFIXES["unread"], *SUFFIXES["workbook"], *SUFFIXES["par
 SAMPLE = 100_000  # This many characters show how a file is written.
 MAX_NESTING = 100  # The levels of lists and objects in JSON.
 MAX_LABEL_WORDS = 200  # Lines that open with more different words than this are plain texts.
+MAX_RATING = 10  # Ratings up to this may have gaps, as where the middle ones were left out.
 
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\[\{|\[?\s*+\{\s*+")')
 OPENS_AS_MARKUP = re.compile(r"\s*+(?:<\?xml|<!doctype|\{\\rtf|%PDF-|%YAML)", re.IGNORECASE)
@@ -39,6 +40,7 @@ _CODE_FENCE = re.compile(r"```\w*+([\r\n].*[\r\n])```\s*+", re.DOTALL)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|([\[\]{}])', re.DOTALL)
 _SMALL_NUMBER = re.compile(r"[+-]?\d{1,3}(\.0)?")
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_PLURAL = re.compile(r"[a-z]+[^\Wisu]s\W*")
 _BARE_LABEL = re.compile(r"[+-]?\w[\w.-]*")
 # A formula that sums up a column: its group is the range's column, or None for a column of an Excel table.
 _TOTAL = re.compile(
@@ -66,13 +68,6 @@ def as_table(data: Data, headers: Iterable[str], options: DataOptions) -> Table:
     return table
 
 
-def header_names(usual: Iterable[str], options: DataOptions) -> set[str]:
-    chosen = [options.text_column, options.label_column]
-    chosen += [options.question_column, options.context_column, options.answer_column]
-    names = [*usual, *(name for value in chosen if value for name in (value, *value.split(",")))]
-    return {column_key(name) for name in names if name and not tables.is_integer(name.strip())}
-
-
 def _file_table(path: Path, headers: set[str], options: DataOptions) -> Table:
     name, _, sheet = path.name.partition(":")  # A sheet is named as in `reviews.xlsx:Test`.
     path, sheet = (path.with_name(name), sheet) if suffix(Path(name)) in SUFFIXES["workbook"] else (path, "")
@@ -80,7 +75,9 @@ def _file_table(path: Path, headers: set[str], options: DataOptions) -> Table:
         return text_table(path, read_text_format(path, options.encoding), headers, options)
     if options.encoding is not None:
         raise FeintError(f"--encoding {options.encoding}: applies to text files only, and {path} is not one")
-    return _parquet_table(path) if suffix(path) in SUFFIXES["parquet"] else _workbook_table(path, sheet, headers)
+    if suffix(path) in SUFFIXES["parquet"]:
+        return _parquet_table(path)
+    return _workbook_table(path, sheet, headers, options)
 
 
 def read_text_format(path: Path, encoding: str | None) -> str:
@@ -109,7 +106,7 @@ def layout_of(path: Path, text: str, headers: set[str], options: DataOptions) ->
     sample = [line.strip() for line in delimited.opening(text).values()]
     is_table = suffix(path) in (".csv", ".tsv")
     opens_with_labels = _mostly_numbers(line.split(" ")[0] for line in sample) or _most(map(_FASTTEXT.match, sample))
-    if (is_table or not opens_with_labels) and (layout := delimited.find_header(path, text, headers)):
+    if (is_table or not opens_with_labels) and (layout := delimited.find_header(path, text, headers, options)):
         return layout
     if not is_table and (delimiter := _column_delimiter(text, sample, options.no_labels)):
         return Layout(delimiter)
@@ -244,9 +241,10 @@ def _plain_table(path: Path, text: str, options: DataOptions) -> Table:
         return whole
     are_numbers = _mostly_numbers(first_words)
     table = whole.mapped(lambda cells: _label_and_text(cells["text"], are_numbers))
-    if by_looks and not all(word.lower() in NAMES["labels"]["first_words"] for word in first_words):
-        _check_numbering(f"{path}, {rows[0].place}", first_words)
-    return replace(table, format='lines of "label text"')
+    if not by_looks or _are_plainly_labels(first_words):
+        return replace(table, format='lines of "label text"')
+    _check_first_words(table)
+    return replace(table, format='lines of "label text" (--no-labels keeps them whole)')
 
 
 def _fasttext_cells(line: str, several: bool) -> dict[str, Any]:
@@ -271,27 +269,43 @@ def _may_be_labels(first_words: list[str]) -> bool:
     return _mostly_numbers(first_words) or (recur and not _most(word.lower() in FUNCTION_WORDS for word in first_words))
 
 
-def _check_numbering(place: str, first_words: list[str]) -> None:
-    """Numbers that count classes from 0 are labels. Stars count from 1, but so may "2 pizzas" and "3 nights"."""
+def _are_plainly_labels(first_words: list[str]) -> bool:
+    """Whether they are the usual names of classes, or numbers that count classes from 0."""
+    if not _mostly_numbers(first_words):
+        return all(word.lower() in NAMES["labels"]["first_words"] for word in first_words)
+    numbers = {int(float(word)) for word in first_words}
+    return numbers <= {-1, 0, 1} or (numbers == set(range(len(numbers))) and len(numbers) < len(first_words))
+
+
+def _check_first_words(table: Table) -> None:
+    """Other numbers that recur are labels too, as stars are, unless they count things, as in "3 nights"."""
+    first_words = table.cells("label")
     doubt = (
-        f"{place}: its first word, {first_words[0]!r:.40}, could be a label or part of the text, as on the other "
-        "lines; pass --label-column 1 for labels, or --no-labels for whole lines"
+        f"{table.source}, {table.rows[0].place}: its first word, {first_words[0]!r:.40}, could be a label or part of "
+        "the text, as on the other lines; pass --label-column 1 for labels, or --no-labels for whole lines"
     )
     if not _mostly_numbers(first_words):
         raise FeintError(doubt)
     numbers = {int(float(word)) for word in first_words}
-    if numbers <= {-1, 0, 1}:
-        return
-    if len(numbers) == len(first_words) or (0 not in numbers and numbers != set(range(1, len(numbers) + 1))):
+    count_things = _most(_opens_with_a_plural(row.cells["text"]) for row in table.rows if row.cells["label"] != "1")
+    count_from_one = numbers == set(range(1, len(numbers) + 1))
+    are_ratings = max(numbers) <= MAX_RATING and len(numbers) <= len(first_words) / 2 and not count_things
+    if len(numbers) == len(first_words) or not (count_from_one or are_ratings or 0 in numbers):
         raise FeintError(doubt)
-    if numbers != set(range(len(numbers))):
+    if count_things or not (count_from_one or are_ratings):
         warn(f"{doubt}. It is read as a label")
+
+
+def _opens_with_a_plural(text: str) -> bool:
+    """Whether it does so as "rooms were dirty" and "large pizzas" do, but not "the rooms were dirty"."""
+    words = takewhile(lambda word: word not in FUNCTION_WORDS, text.lower().split(maxsplit=2)[:2])
+    return any(_PLURAL.fullmatch(word) for word in words)
 
 
 # Excel workbooks
 
 
-def _workbook_table(path: Path, name: str, headers: set[str]) -> Table:
+def _workbook_table(path: Path, name: str, headers: set[str], options: DataOptions) -> Table:
     """The sheet that is named, or else the only one with a known header, or with anything at all."""
     sheets = _sheets(path)
     filled = [title for title, (records, _) in sheets.items() if records]
@@ -304,6 +318,9 @@ def _workbook_table(path: Path, name: str, headers: set[str]) -> Table:
         raise FeintError(f"{path}: has the sheets {', '.join(filled)}; name one, as in {path.name}:{filled[0]}")
     records, summing_places = sheets[chosen[0]]
     header = header_at[chosen[0]]
+    if header is not None:
+        place = f"{path}, row {records[header][0]}"
+        header = header if delimited.is_header(place, records, header, headers, options) else None
     rows = delimited.tabulate(path, records[header or 0 :], headers, header is not None, "row")
     rows = delimited.without_totals(path, rows, summing_places)
     return Table(str(path), rows, header is not None, f"the Excel sheet {chosen[0]!r}")

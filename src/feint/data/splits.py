@@ -14,19 +14,19 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO, TypeVar
 
 from feint.data import formats
-from feint.data.delimited import HEADER_WITHIN
+from feint.data.delimited import HEADER_WITHIN, TOTALS_CAPTION, header_names
 from feint.data.examples import ALL_HEADERS, Dataset, Example, read_table
-from feint.data.questions import Questions
+from feint.data.questions import Questions, is_nested
 from feint.data.tables import LINE_BREAK, MAX_TEXT, Table, decoded, encodable, is_blank, opener, reading, suffix
 from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.options.catalogue import DataOptions
-from feint.progress import note
+from feint.progress import console, note, noting_warnings, warn, warnings_so_far
 
 T = TypeVar("T")
 DEV_SHARE = 0.1
@@ -35,6 +35,9 @@ MAX_GROUPS = 1000
 
 SAMPLED_ROWS = 20_000
 LONGEST_LINE = 16 * MAX_TEXT
+_MAY_BE_TOTALS = re.compile(rf'[\s",;|]*+(?:{TOTALS_CAPTION.pattern})[ "]*+[,;|\t]', re.IGNORECASE)
+# A quotation mark that opens a cell of TSV, and is not closed at that cell's end.
+_STRAY_QUOTE = re.compile(r'"(?<![^\t]")(?!(?:[^"\t]|"")*+"(?:\t|\r?$))')
 
 
 def sample(items: Sequence[T], limit: int | None, seed: int) -> list[T]:
@@ -133,8 +136,10 @@ def to_groups(table: Table, by: object) -> Groups:
 
 
 class _Record(NamedTuple):
+    order: int  # So many records come before it.
     line: int  # The number of its first line.
     lines: list[str]
+    is_doubtful: bool  # Only the reader can tell how many rows it makes.
 
 
 def read_sample(data: formats.Data, options: DataOptions) -> Table:
@@ -146,41 +151,77 @@ def read_sample(data: formats.Data, options: DataOptions) -> Table:
 
 
 def _sample(path: Path, size: int, options: DataOptions) -> Table | None:
-    """None for a file that is read whole, since it is short or its rows are not lines."""
+    """None for a file that is read whole, since it is short or its rows are not lines, as with MRQA's questions."""
     with reading(path), opener(path)(path, "rb") as file:
         is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    # Latin-1 keeps every byte, so the sample can be decoded as a whole file would be.
     encoding = options.encoding or ("utf-16" if is_wide else None)
-    headers = formats.header_names(ALL_HEADERS, options)
-    rng, counter = random.Random(options.seed), count()
-    with reading(path), opener(path)(path, "rt", encoding=encoding or "latin-1", newline="") as file:
-        records = zip(_records(path, file, headers, options), counter, strict=False)
-        top = list(islice(records, HEADER_WITHIN))  # The header is among these.
-        drawn = heapq.nsmallest(size, chain(top, records), key=lambda _: rng.random())
-    if (total := next(counter)) <= size + HEADER_WITHIN:
+    errors = "strict" if encoding else "surrogateescape"  # Every byte is kept, to be decoded as a whole file would be.
+    with reading(path), opener(path)(path, "rt", encoding=encoding or "utf-8", errors=errors, newline="") as file:
+        drawn, others, count = _draw(_records(path, file, options), size, random.Random(options.seed))
+    if count <= size + HEADER_WITHIN:
         return None
-    kept = sorted({index: record for record, index in (*top, *drawn)}.values())
-    in_file = [record.line + offset for record in kept for offset in range(len(record.lines))]
+    kept = sorted({record.order: record for record in (*drawn, *others)}.values())
+    # Each line of the sample has its record here, and its number in the file.
+    in_file = [(record, record.line + offset) for record in kept for offset in range(len(record.lines))]
     text = "".join(line for record in kept for line in record.lines)
-    text = text.removeprefix("\ufeff") if encoding else decoded(path, text.encode("latin-1"))
+    text = text.removeprefix("\ufeff") if encoding else decoded(path, text.encode(errors=errors))
+    table = _parse(path, text, [line for _, line in in_file], options)
+    if is_nested(table):
+        return None
+    # A record that was not parsed counts as one row. Those that were may make none, as a header does, or several.
+    unparsed_before = {record.order: record.order - index for index, record in enumerate(kept)}
+    chosen = {record.order for record in drawn}
+    rows, ids = [], []
+    for index, row in enumerate(table.rows):
+        record, line = in_file[int(row.place.removeprefix("line ")) - 1]
+        if record.order in chosen:
+            rows.append(row._replace(place=f"line {line}"))
+            ids.append(table.own_ids[index] if table.own_ids else str(unparsed_before[record.order] + index + 1))
+    total = count - len(kept) + len(table.rows)
+    note(f"{path}: sampled {len(rows):,} of its {total:,} rows")
+    return replace(table, rows=rows, ids_in_file=ids, rows_in_file=total)
+
+
+def _draw(records: Iterator[_Record], size: int, rng: random.Random) -> tuple[list[_Record], list[_Record], int]:
+    """The sample, the other records that the reader must see to count the rows, and the number of all records.
+
+    Those others are the top, where the header is, and the doubtful ones. Each of these brings the next along, since
+    it matters whether a row of totals is the last.
+    """
+    others: list[_Record] = []
+    count, follows_a_doubt = 0, False
+
+    def lot(record: _Record) -> float:
+        nonlocal count, follows_a_doubt
+        is_wanted = record.is_doubtful and len(others) < size + HEADER_WITHIN
+        if count < HEADER_WITHIN or is_wanted or follows_a_doubt:
+            others.append(record)
+        count, follows_a_doubt = count + 1, is_wanted
+        return rng.random()
+
+    return heapq.nsmallest(size, records, key=lot), others, count
+
+
+def _parse(path: Path, text: str, line_numbers: list[int], options: DataOptions) -> Table:
+    """The table in some of a file's lines. Errors and warnings name a line by its number in the file."""
 
     def placed(message: str) -> str:
-        return re.sub(r"\bline (\d+)", lambda found: f"line {in_file[int(found[1]) - 1]}", message, count=1)
+        name = str(path) if message.startswith(str(path)) else ""  # It may hold "line 2" as well.
+        rest = message.removeprefix(name)
+        return name + re.sub(r"\bline (\d+)", lambda at: f"line {line_numbers[int(at[1]) - 1]}", rest, count=1)
 
     try:
-        table = formats.text_table(path, text, headers, options)
+        with noting_warnings(), console.capture():
+            table = formats.text_table(path, text, header_names(ALL_HEADERS, options), options)
+            held_back = warnings_so_far()
     except FeintError as error:
         raise FeintError(placed(str(error))) from error
-    rows = [row._replace(place=placed(row.place)) for row in table.rows]
-    # So many records are the header and what is above it.
-    above = next((index for record, index in top if rows and f"line {record.line}" == rows[0].place), len(top))
-    numbers = {f"line {record.line}": index - above + 1 for record, index in drawn}
-    rows = [row for row in rows if row.place in numbers]
-    note(f"{path}: sampled {len(rows):,} of its {total - above:,} rows")
-    return replace(table, rows=rows, numbers=[numbers[row.place] for row in rows], rows_in_file=total - above)
+    for message in held_back:
+        warn(placed(message))
+    return replace(table, format=placed(table.format))
 
 
-def _records(path: Path, file: TextIO, headers: set[str], options: DataOptions) -> Iterator[_Record]:
+def _records(path: Path, file: TextIO, options: DataOptions) -> Iterator[_Record]:
     """The records that hold anything, with a header only once. There are none in a file whose rows are not lines."""
     lines = iter(partial(file.readline, LONGEST_LINE), "")
     opening, length = [], 0
@@ -188,22 +229,25 @@ def _records(path: Path, file: TextIO, headers: set[str], options: DataOptions) 
         opening.append(line)
         if (length := length + len(line)) > formats.SAMPLE and opening[1:]:
             break
-    head = "".join(opening).removeprefix("\ufeff").removeprefix(codecs.BOM_UTF8.decode("latin-1"))
+    head = "".join(opening).removeprefix("\ufeff")
     is_json = formats.is_json(path, head)
     if formats.OPENS_AS_MARKUP.match(head) or head.startswith("```") or (is_json and not formats.is_json_lines(head)):
         return
-    layout = None if is_json else formats.layout_of(path, head, headers, options)
+    layout = None if is_json else formats.layout_of(path, head, header_names(ALL_HEADERS, options), options)
     delimiter, header_line = layout or ("", 0)
-    header = LINE_BREAK.split(head)[header_line - 1] if header_line else None
+    header = LINE_BREAK.split(head)[header_line - 1] if header_line else ""
+    header = header if delimiter in header.strip(delimiter) else ""  # A lone name that recurs is read as data.
     # A spreadsheet saves its empty rows as empty cells, and may save far more of those than of real rows.
     is_empty = re.compile(rf'(?:[\s{delimiter}]|""(?!"))*+' if delimiter else r"\s*+").fullmatch
     every_line = chain(opening, lines)
-    number = 1
+    order, number = 0, 1
     for group in _quoted(every_line, delimiter) if delimiter else ([line] for line in every_line):
         if len(group[0]) >= LONGEST_LINE:
             raise FeintError(f"{path}, line {number}: is longer than the limit of {LONGEST_LINE:,} characters")
         if not is_empty(group[0]) and (number <= header_line or group[0].rstrip("\r\n") != header):
-            yield _Record(number, group)
+            is_doubtful = _MAY_BE_TOTALS.match(group[0]) or (delimiter == "\t" and _STRAY_QUOTE.search(group[0]))
+            yield _Record(order, number, group, bool(is_doubtful))
+            order += 1
         number += len(group)
 
 

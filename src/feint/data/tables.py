@@ -60,8 +60,8 @@ class Table:
     has_header: bool = True
     format: str = "a table"  # What it was read from, in words, such as "CSV".
     classes: Mapping[str, list[str]] = field(default_factory=dict)  # By column, where a data set numbers its classes.
-    # Where the rows are a sample, these are their numbers in the file, and the count of all its rows.
-    numbers: list[int] | None = None
+    # Where the rows are a sample, these are their ids in the whole file, and the count of all its rows.
+    ids_in_file: list[str] | None = None
     rows_in_file: int | None = None
 
     @cached_property
@@ -119,20 +119,21 @@ class Table:
         return [name for name in self.columns if name not in taken and (not is_integer(name) or self.filled([name]))]
 
     @cached_property
-    def _own_ids(self) -> list[str] | None:
+    def own_ids(self) -> list[str] | None:
+        """The ids in the data, if every row has a different one."""
         cells = self.cells("id")
         ids = ["" if cell is None or isinstance(cell, list | dict) else encodable(str(cell).strip()) for cell in cells]
         return ids if all(ids) and len(set(ids)) == len(ids) else None
 
     @property
     def ids(self) -> list[str]:
-        """The ids in the data if every row has a different one, or else the rows' numbers."""
-        return self._own_ids or [*map(str, self.numbers or range(1, len(self.rows) + 1))]
+        """The data's own ids, or else the rows' numbers."""
+        return self.ids_in_file or self.own_ids or [*map(str, range(1, len(self.rows) + 1))]
 
     def announce(self, **columns_by_role: Iterable[str | None]) -> None:
         """Say in one line what was read. None stands for a column that the table lacks."""
         roles = {role: [*filter(None, names)] for role, names in columns_by_role.items()}
-        roles |= {"id": ["id"]} if self._own_ids else {}
+        roles |= {"id": ["id"]} if self.ids == self.own_ids else {}
         if unused := self.unused_columns(name for names in roles.values() for name in names):
             roles["unused"] = unused
         prefix = "" if self.has_header else "column "
