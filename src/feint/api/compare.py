@@ -35,7 +35,7 @@ from feint.reports.document import estimate_document
 from feint.runs.attack import added_up
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
 from feint.runs.folder import RunFolder
-from feint.runs.scan.stored import read_scan
+from feint.runs.scan.summary import read_scan
 from feint.storage import PathLike, require_unused
 
 # These take the groups of options that `compare` has, where the public functions take each option as a keyword.

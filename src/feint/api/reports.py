@@ -102,7 +102,7 @@ class ScanReport(Report):
     """The outcome of a scan. Every key of its `summary` is also an attribute, as in `report.findings`."""
 
     def __init__(self, run: RunFolder) -> None:
-        from feint.runs.scan.stored import read_scan
+        from feint.runs.scan.summary import read_scan
 
         self._run = run
         self.folder = run.path
@@ -229,7 +229,7 @@ def report(run: Run, *, marks: option.Marks | None = None, out: Out | None = Non
 
 
 def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:
-    from feint.runs.scan.stored import read_scan
+    from feint.runs.scan.summary import read_scan
 
     summary = read_scan(run.path, marks)
     run.mark(marks)

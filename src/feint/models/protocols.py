@@ -190,7 +190,7 @@ class Classifier(Model):
             raise FeintError(f"--backend {backend}: is for Hugging Face classifiers, which {self.name} is not")
         return "torch" if isinstance(self, Trainable) else None, None
 
-    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
+    def copy_without_export(self, texts: Sequence[Text]) -> FasterCopy | None:
         """A faster copy that agrees with the model on these texts, if there is one that needs no export."""
         return None
 
@@ -244,8 +244,8 @@ class Wrapper(Classifier):
         name, fast_copy = self.model.on_backend(backend, texts)
         return name, self._scoring_by(fast_copy)
 
-    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
-        return self._scoring_by(self.model.untimed_copy(texts))
+    def copy_without_export(self, texts: Sequence[Text]) -> FasterCopy | None:
+        return self._scoring_by(self.model.copy_without_export(texts))
 
     def _scoring_by(self, fast_copy: FasterCopy | None) -> FasterCopy | None:
         if fast_copy is None:

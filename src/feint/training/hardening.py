@@ -264,7 +264,7 @@ class Hardening(Splits):
         """The records of a fresh attack on these rows, which have the model's own class names."""
         model = model.deployed
         task = Classification(rows, DataOptions()).having(model, rows, self.aim.aim)
-        task.fast_copy, task.languages = model.untimed_copy(rows.inputs), self.request.languages
+        task.fast_copy, task.languages = model.copy_without_export(rows.inputs), self.request.languages
         is_pipeline = model.fast and isinstance(self.model, Refittable)
         return Driver(task, attack, queries, seed, QUICK_JOBS if is_pipeline else MAX_JOBS).records()
 

@@ -243,7 +243,7 @@ class TransformerClassifier(TokenClassifier, Trainable):
         fast = fast_copies.fastest_copy(self, texts, may_export=True) if may_pay else None
         return fast.backend if fast else "torch", fast
 
-    def untimed_copy(self, texts: Sequence[Text]) -> FasterCopy | None:
+    def copy_without_export(self, texts: Sequence[Text]) -> FasterCopy | None:
         return fast_copies.fastest_copy(self, texts) if self._gains_by_packing else None
 
     def encode(self, texts: Sequence[Text]) -> Batch:

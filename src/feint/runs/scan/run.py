@@ -22,8 +22,7 @@ from feint.runs.scan.causes import find_causes
 from feint.runs.scan.experiment import Experiment, InvarianceTest
 from feint.runs.scan.kinds import Pairs, choose_kinds, observed_kinds
 from feint.runs.scan.search import search_worst_cases, split, suspects
-from feint.runs.scan.stored import UNCOUNTED
-from feint.runs.scan.summary import counted, failure_records, uncounted_summary
+from feint.runs.scan.summary import UNCOUNTED, counted, failure_records, uncounted_summary
 from feint.runs.scan.traffic import Observation, shuffled_cases
 from feint.storage import checksum
 from feint.tasks.manifest import Manifest
