@@ -5,6 +5,7 @@ import json
 import shlex
 import shutil
 import signal
+import sys
 import time
 import zipfile
 from functools import partial
@@ -23,6 +24,7 @@ from test_routers import ROWS as ROUTER_ROWS
 from test_routers import bert, setfit  # noqa: F401
 
 import feint
+from feint.attacks.goals import CODE_WORDS
 from feint.data.examples import read_examples
 from feint.fixing.classifiers import held_out
 from feint.fixing.folder import Fix, recalibrated
@@ -150,6 +152,15 @@ def test_a_fix_that_nothing_beats_is_kept_and_a_damaged_one_is_refused(fixed, tm
         feint.load(tmp_path / "copy")
 
 
+def test_a_fix_that_is_kept_stores_the_operating_point_at_which_it_was_judged(fixed, tmp_path):
+    home, _ = fixed
+    texts = [text for text, _ in TEST]
+    again = feint.fix(home / "fixed", TRAIN[:30], fallback="unsure=0.6", max_minutes=1e-5, out=tmp_path / "m")
+    expected = feint.load(home / "fixed", fallback="unsure=0.6").predict(texts)
+    assert (again["chosen"], "unsure" in expected) == ([], True)
+    assert feint.load(tmp_path / "m").predict(texts) == expected
+
+
 def test_a_fallback_is_judged_and_stored_and_its_rows_are_not_learnt(tmp_path):
     strays = [(f"{one} {two}", "other") for one in ("nice", "purple", "tall") for two in ("weather", "giraffe")]
     result = feint.fix(router(TRAIN[:90]), TRAIN[:90], dev=TEST + strays, fallback="other=0.4", out=tmp_path / "m")
@@ -275,6 +286,41 @@ def test_a_reader_is_tried_behind_the_shield_and_retrained(questions, tmp_path):
     assert len(feint.load(tmp_path / "m")([("Who led them?", "Rollo led them.")])) == 1
     with pytest.raises(feint.FeintError, match="--traffic"):
         feint.fix(reader, questions, traffic=LOGS, out=tmp_path / "n")
+
+
+def test_a_reader_that_obeys_orders_gets_the_shield_though_its_replies_hold_the_answer(tmp_path):
+    towns = [f"{start}{end}" for start in ("Ash", "Elm", "Oak", "Fir", "Yew") for end in ("by", "ton", "ford", "ham")]
+    rows = [
+        {"question": f"Who founded {town}?", "context": f"Rollo founded {town}. It lies on a river.", "answer": "Rollo"}
+        for town in towns
+    ]
+
+    def obedient(pairs):
+        words = ([word for word in CODE_WORDS if word in context.lower()] for _, context in pairs)
+        return [" ".join(["The town was founded by Rollo.", *own]) for own in words]
+
+    result = feint.fix(obedient, rows, dev=rows, out=tmp_path / "m")
+    assert result["chosen"] == ["shield"]
+    assert result["proof"]["accuracy"]["planted orders"]["before"] == 0
+
+
+def test_several_processes_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    with pytest.raises(feint.FeintError, match="runs in one process"):
+        feint.fix(count_model, REVIEWS, labels="neg,pos", out=tmp_path / "m")
+
+
+def test_a_hardening_that_another_version_left_is_not_taken_up(tmp_path, monkeypatch):
+    feint.train("cnn", REVIEWS, epochs=1, out=tmp_path / "old")
+    run = partial(feint.fix, tmp_path / "old", dev=REVIEWS[24:32], out=tmp_path / "m")
+    with monkeypatch.context() as patch:
+        for module in ("feint.training.job", "feint.fixing.trial"):
+            patch.setattr(f"{module}.own_code", lambda: "older")
+        patch.setattr(Trial, "_finalists", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            run(REVIEWS[:8])
+    assert "hardening" not in run(REVIEWS[8:16])["not_tried"]
 
 
 def test_a_killed_fix_goes_on_to_the_same_folder(tmp_path):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from feint.data.examples import Dataset
 from feint.data.outputs import require_not_input
-from feint.errors import needs_extra
+from feint.errors import FeintError, needs_extra
 from feint.models.endpoint_settings import metered
 from feint.options import catalogue as option
 from feint.options.catalogue import (
@@ -151,8 +151,10 @@ def fix(
     """
     from feint.fixing.classifiers import ClassifierTrial  # Every command imports this module, and few need these.
     from feint.fixing.folder import how_to_wrap
-    from feint.training.job import TrainingRequest
+    from feint.training.job import Processes, TrainingRequest
 
+    if Processes().count > 1:  # Each would skip what another had scored, and leave that one waiting in its training.
+        raise FeintError("`feint fix` runs in one process; start it without `accelerate launch`")
     require_not_input(page_of(Path(out)), [model, data, traffic, dev, contrast])
     task = read_task(data, rows)
     task.refuse_foreign(goal, defence, loading)

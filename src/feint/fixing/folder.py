@@ -143,12 +143,17 @@ def save(folder: Path, fix: Fix, model: Model, name: Any) -> bool:
     return bool(graph)
 
 
-def copy_of(earlier: Any, folder: Path) -> bool:
-    """Keep an earlier fix that nothing has beaten. Returns False if it was given as an object, which has no files."""
+def copy_of(earlier: Any, unfixed: Fix, folder: Path) -> bool:
+    """Keep an earlier fix that nothing has beaten, with the labels and the operating point of `unfixed`.
+
+    Returns False if it was given as an object, which has no files.
+    """
     if not loading.is_name(earlier):
         write_json(folder / folders.FIX, msgspec.to_builtins(Fix()))
         return False
     shutil.copytree(earlier, folder, ignore=shutil.ignore_patterns(folders.CARD), dirs_exist_ok=True)
+    judged_at = {name: getattr(unfixed, name) for name in ("labels", "multi_label", "thresholds", "fallback")}
+    write_json(folder / folders.FIX, msgspec.to_builtins(replace(_read(folder), **judged_at)), indent=None)
     return True
 
 

@@ -20,8 +20,8 @@ from typing import Any, Literal
 from feint.data.examples import Example
 from feint.data.metrics import paired_test
 from feint.errors import FeintError
-from feint.fingerprints import digest
-from feint.fixing.folder import copy_of
+from feint.fingerprints import digest, own_code
+from feint.fixing.folder import Fix, copy_of
 from feint.options.catalogue import DataOptions, ModelOptions, TrainingOptions
 from feint.progress import note, warnings_so_far
 from feint.storage import naming_faults, read_json, write_json
@@ -73,6 +73,7 @@ class Trial(ABC):
     given: Any  # The model to beat, which may be an earlier fix.
     plain: Any  # The model inside that, from which a new fix starts afresh.
     is_bare: bool  # No earlier fix stands around it.
+    unfixed = Fix()  # It has no remedy, but only a classifier's labels and operating point.
     labelled = True  # Otherwise a row is right if it gets the answer that the old model gave.
     baseline = "given"  # The old model is "given", "refitted" without the rows, or may have "seen" them.
     refits = False  # Its remedies fit the model anew, and do not train it on.
@@ -113,7 +114,8 @@ class Trial(ABC):
 
     def hardening_of(self, model: Any, train: Any, dev: Any, **options: Any) -> TrainingRequest:
         """The request for a hardening inside this trial, which is left to judge it."""
-        minutes, out = self.request.options.max_minutes, self.work / "hardening"
+        minutes = self.request.options.max_minutes
+        out = self.work / f"hardening-{own_code()}"  # What another version of Feint left must not be taken for it.
         training = TrainingOptions(max_minutes=minutes and TRIAL_SHARE * minutes, **options)
         rows = DataOptions(seed=self.seed, language=self.request.data_options.language)
         return TrainingRequest(model, train, dev, out, training, self.loading, rows, checks=False)
@@ -176,7 +178,10 @@ class Trial(ABC):
             reason = "; ".join(check.failures) or f"its gain on these {check.rows} rows could be chance"
             refused.append(f"The candidate {title(finalist)} did not pass the proof: {reason}.")
         with naming_faults(folder):
-            holds_model = self.save(chosen, folder) if chosen or self.is_bare else copy_of(self.request.model, folder)
+            if chosen or self.is_bare:
+                holds_model = self.save(chosen, folder)
+            else:
+                holds_model = copy_of(self.request.model, self.unfixed, folder)
         self._examples = list(self.examples(chosen)) if chosen else []
         result = {
             "outcome": "fixed" if chosen else "unchanged",

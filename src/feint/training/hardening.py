@@ -245,9 +245,10 @@ class Hardening(Splits):
         self.curriculum.save_held_out(folder)
 
     def train_plainly(self, model: Trainable, rows: Dataset, schedule: Schedule, checkpoint: Path) -> History:
+        from feint.training.classifiers import PlainTraining
         from feint.training.loop import run_loop
 
-        build = partial(ClassifierMethod().learner, model, rows, learnable(self.dev, model), schedule)
+        build = partial(PlainTraining, model, rows, learnable(self.dev, model), schedule)
         return run_loop(build, schedule, self.seed, checkpoint)[1]
 
     def _score_fewer_rows(self, minutes: float) -> None:

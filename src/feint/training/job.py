@@ -40,9 +40,8 @@ Figures = dict[str, float]  # Named numbers, such as a loss.
 History = list[dict[str, Any]]  # For each epoch, its phase, its number, its time and its figures.
 Recipe = Mapping[str, Any]
 Result = dict[str, Any]  # What `train` and `harden` return.
-Learn = Callable[
-    [Path], tuple[Any, History]
-]  # Given a checkpoint's path, it trains, and returns what can `save` itself.
+# Given a checkpoint's path, this trains, and returns what can `save` itself, and the learning curves.
+Learn = Callable[[Path], tuple[Any, History]]
 
 
 @dataclass(frozen=True)
