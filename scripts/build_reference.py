@@ -14,7 +14,8 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 import feint
 from feint.cli import COMMANDS
-from feint.options.declaring import Declared, declared_options, flag
+from feint.options.checks import flag
+from feint.options.declaring import Declared, declared_options
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 STUB = Path(feint.__file__).with_suffix(".pyi")

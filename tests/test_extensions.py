@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import feint
-from feint.options.declaring import positive
+from feint.options.checks import positive
 from feint.options.declaring import Option
 
 

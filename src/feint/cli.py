@@ -23,7 +23,8 @@ import click
 
 import feint
 from feint.errors import FeintError, printable
-from feint.options.declaring import Declared, Group, Option, declared_options, flag
+from feint.options.checks import flag
+from feint.options.declaring import Declared, Group, Option, declared_options
 from feint.progress import loading
 from feint.registry import ATTACKS, METHODS, SELECTORS, Registry
 

@@ -13,7 +13,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from feint.errors import FeintError
-from feint.options.declaring import Declared, declared_options, flag
+from feint.options.checks import flag
+from feint.options.declaring import Declared, declared_options
 from feint.user_code import import_from_file, names_a_python_file
 
 

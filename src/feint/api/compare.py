@@ -26,7 +26,8 @@ from feint.options.catalogue import (
     ScanOptions,
     ShieldOptions,
 )
-from feint.options.declaring import Arguments, Group, Option, public, refuse, without
+from feint.options.checks import refuse
+from feint.options.declaring import Arguments, Group, Option, public, without
 from feint.progress import warn
 from feint.registry import ATTACKS
 from feint.reports import COMPARISON, COMPARISON_FILES, publish_comparison, publish_scans

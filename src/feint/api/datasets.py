@@ -14,7 +14,8 @@ from feint.models.loading import identify, load_reader
 from feint.models.protocols import Reader
 from feint.options import catalogue as option
 from feint.options.catalogue import AttackOptions, DataOptions, ModelOptions
-from feint.options.declaring import Arguments, Option, positive, public, without
+from feint.options.checks import positive
+from feint.options.declaring import Arguments, Option, public, without
 from feint.progress import note
 from feint.registry import ATTACKS
 from feint.storage import PathLike

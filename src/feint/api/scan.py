@@ -1,4 +1,9 @@
-"""`feint.scan`."""
+"""`feint.scan`.
+
+The file is read into examples, which become a task with its model. `runs/scan/run.py` then draws changes of each row,
+asks the model about them, and counts the failures into a summary. `publish` writes that summary's document into the
+folder, and the command line prints the same document.
+"""
 
 from typing import Annotated
 

@@ -18,7 +18,8 @@ from feint.models.loading import identify, is_name, load_classifier, load_reader
 from feint.models.protocols import Query
 from feint.options import catalogue as option
 from feint.options.catalogue import DataOptions, ModelOptions, ShieldOptions
-from feint.options.declaring import Option, documented, only, public, refuse, without
+from feint.options.checks import refuse
+from feint.options.declaring import Option, documented, only, public, without
 from feint.progress import note, progress, warn, warnings_so_far
 from feint.registry import SELECTORS
 from feint.shields.defences import passage_filter

@@ -18,7 +18,8 @@ from feint.options.catalogue import (
     ShieldOptions,
     TrainingOptions,
 )
-from feint.options.declaring import Arguments, Option, only, positive, public, refuse, without
+from feint.options.checks import positive, refuse
+from feint.options.declaring import Arguments, Option, only, public, without
 from feint.registry import TRAINERS
 from feint.reports import publish_training
 from feint.reports.comparison import page_of, publish_fix

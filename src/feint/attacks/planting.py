@@ -26,7 +26,8 @@ from feint.languages.en.questions import Pools
 from feint.languages.language import Language, table
 from feint.options import catalogue as option
 from feint.options.catalogue import QA
-from feint.options.declaring import Names, Option, positive, require_choice, split_names
+from feint.options.checks import Names, positive, require_choice, split_names
+from feint.options.declaring import Option
 from feint.text.edits import Edit, Edits
 from feint.text.words import mid_sentence
 

@@ -23,7 +23,7 @@ from feint.errors import FeintError
 from feint.languages.en.wordnet import wordnet
 from feint.languages.language import ENGLISH
 from feint.options import catalogue as option
-from feint.options.declaring import split_names
+from feint.options.checks import split_names
 from feint.registry import SEARCHES, construct
 from feint.text.edits import Edit, Edits, overlap
 from feint.text.words import allowed_changes, is_spelt_out, match_case, tokenize

@@ -210,7 +210,7 @@ def read_examples(data: Data, options: DataOptions | None = None) -> Dataset:
     table.announce(text=fields, label=label_columns)
     unused = table.unused_columns([*fields, "id"])
     if unused and table.has_header and not label_columns and not options.no_labels:
-        warn(f"{table.source}: none of {listing(unused)} was taken for labels; see --label-column")
+        warn(f"{table.source}: no column was taken for labels (unused: {listing(unused)}); see --label-column")
     return Dataset(
         table.source,
         examples,

@@ -9,7 +9,7 @@ from feint.data.examples import Dataset, Example, is_placeholder
 from feint.data.examples import label_key as label_key
 from feint.data.tables import is_integer, listing
 from feint.errors import FeintError
-from feint.options.declaring import require_choice
+from feint.options.checks import require_choice
 
 
 def class_names(data: Dataset) -> list[str]:

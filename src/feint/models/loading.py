@@ -18,7 +18,7 @@ from feint.models import folders, functions, onnx_graphs, scikit_learn
 from feint.models.functions import FunctionClassifier, FunctionReader
 from feint.models.protocols import Classifier, Fallback, Model, Reader, Refittable, Trainable
 from feint.options.catalogue import ModelOptions
-from feint.options.declaring import per_label, refuse, split_names
+from feint.options.checks import per_label, refuse, split_names
 from feint.registry import MODELS
 from feint.storage import checksum
 from feint.user_code import names_a_python_file

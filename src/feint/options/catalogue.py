@@ -10,18 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from feint.options.checks import Names, PerLabel, device_name, f1_score, not_negative, one_of, positive, share
 from feint.options.declaring import Group as Group
-from feint.options.declaring import (
-    Names,
-    Option,
-    PerLabel,
-    device_name,
-    f1_score,
-    not_negative,
-    one_of,
-    positive,
-    share,
-)
+from feint.options.declaring import Option
 from feint.storage import PathLike
 
 DATA, ATTACK, TRAINING, QA, GATE = "Reading the data", "The attack", "Training", "Question answering", "The gate"

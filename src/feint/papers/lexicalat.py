@@ -32,7 +32,7 @@ from feint.models.nets import PAD, SIZE, UNKNOWN, BiLSTM, Vocabulary, padded, wo
 from feint.models.protocols import Batch, Gap, Trainable
 from feint.models.torch_modules import device_of, fingerprint, load_weights, save_weights, scoring, seeded
 from feint.options import catalogue as option
-from feint.options.declaring import refuse, require_choice, split_names
+from feint.options.checks import refuse, require_choice, split_names
 from feint.progress import warn
 from feint.storage import read_json, write_json
 from feint.text.edits import Edit, Edits, apply

@@ -37,7 +37,7 @@ from feint.languages.en.wordnet import synonym_slots
 from feint.languages.language import listed
 from feint.models.nets import Vocabulary
 from feint.models.torch_modules import pick_device, seeded
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import progress
 from feint.shields.selection import (
     ANSWER,

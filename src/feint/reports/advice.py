@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from feint.errors import FeintError
 from feint.options.catalogue import ShieldOptions
-from feint.options.declaring import Group, declared_options, flag
+from feint.options.checks import flag
+from feint.options.declaring import Group, declared_options
 from feint.registry import VARIATIONS
 from feint.reports.document import Result, Step
 from feint.runs.folder import TO_LABEL

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from feint.attacks.referee import Record
 from feint.data.metrics import SIGNIFICANT
 from feint.data.pairs import Marks
-from feint.options.declaring import flag
+from feint.options.checks import flag
 from feint.reports.advice import COLUMNS, Call
 from feint.reports.attack import add_budget_chart, untried_rows
 from feint.reports.document import (

@@ -18,7 +18,7 @@ from feint.attacks.scheduler import MAX_JOBS, drive
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.options.catalogue import AttackOptions, GateOptions, RunOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note, progress, stopwatch
 from feint.runs import workers
 from feint.runs.folder import REPLIES, RESULTS, SUMMARY, Replies, RunFolder, json_line, key_of

@@ -8,7 +8,7 @@ from statistics import NormalDist
 from feint.data.metrics import SIGNIFICANT, PairedTest
 from feint.errors import FeintError
 from feint.options.catalogue import GateOptions
-from feint.options.declaring import per_label, share
+from feint.options.checks import per_label, share
 from feint.tasks.summary import Figures, faults, gated_figure, planting_failures
 from feint.tasks.task import Task
 

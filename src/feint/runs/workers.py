@@ -22,7 +22,7 @@ from urllib.parse import urlsplit
 from feint.errors import FeintError, ModelUnavailable, needs_extra
 from feint.models.protocols import Model
 from feint.options.catalogue import RunOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import noting_warnings, warnings_so_far
 from feint.user_code import MODULE_PREFIX
 

@@ -8,7 +8,7 @@ from feint.errors import FeintError, needs_extra
 from feint.models.loading import is_name, load_reader
 from feint.models.protocols import Reader
 from feint.options.catalogue import ModelOptions, ShieldOptions
-from feint.options.declaring import flag
+from feint.options.checks import flag
 from feint.registry import SELECTORS, construct
 from feint.shields.folder import read_description, ready_shield
 from feint.shields.passages import PassageFilter, ShieldedReader

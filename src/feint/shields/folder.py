@@ -11,7 +11,7 @@ from feint.errors import FeintError
 from feint.languages.detection import Languages
 from feint.languages.language import language
 from feint.options.catalogue import ShieldOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.registry import SELECTORS
 from feint.shields.text.classifier import Fitted
 from feint.shields.text.kinds import Choice

@@ -25,13 +25,13 @@ from feint.languages.language import Language
 from feint.models.endpoint_settings import Usage
 from feint.models.protocols import FasterCopy, Model
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import progress, warn, warnings_so_far
 from feint.tasks.manifest import Job, Manifest, NotTried, TaskName
 from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate
 from feint.text.edits import Edits
 
-Row = dict[str, Any]
+OutputRow = dict[str, Any]
 Input = TypeVar("Input", bound=Hashable)
 VERSIONED = ("feint", "torch", "transformers")  # A manifest has the versions of those that are in use.
 CHUNK = 256  # The progress bar moves after so many inputs.
@@ -44,7 +44,7 @@ class Rewritable(NamedTuple):
     """A row for `augment`: the text to rewrite, and the function that makes an output row of its edits."""
 
     target: Target
-    row: Callable[[Edits], Row]
+    row: Callable[[Edits], OutputRow]
     fault: str | None  # Why the row cannot be rewritten, if it cannot.
 
 
@@ -133,7 +133,7 @@ class Task(ABC):
         rng = seeded_rng(self.options.seed, text, {})
         return Target(text, len(text), rng, language=self.languages.of_text(text))
 
-    def rewritten_rows(self, attack: Attack) -> list[Row]:
+    def rewritten_rows(self, attack: Attack) -> list[OutputRow]:
         """One seeded rewrite of each row. A row on which the attack fails stays as it was, and gets an `error`."""
         rewritables = list(self.rewritables(attack))
         rows = []

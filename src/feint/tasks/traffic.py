@@ -34,7 +34,9 @@ def messages_in(table: Table, options: DataOptions) -> Dataset:
     try:
         return read_examples(table, options).editing(options.field)
     except UnclearTextColumn as error:
-        advice = "That option names the data's column too, so head the logs' messages as the data's are, or `text`"
+        advice = (
+            "That option names the data's column too, so head the messages alike in both files, or the logs' `text`"
+        )
         raise FeintError(f"{error}. {advice}") from error
 
 

@@ -27,7 +27,7 @@ from feint.errors import FeintError
 from feint.models.protocols import Batch, Text
 from feint.models.torch_modules import device_of, has_fast_bf16
 from feint.options.catalogue import TrainingOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.training.curriculum import Curriculum, Draws
 from feint.training.hardening import DEV_SHARE, Hardening, VariationMethod
 from feint.training.job import Figures, History, Processes, Schedule

@@ -30,7 +30,7 @@ from feint.languages.en.paraphrases import everyday_words, phrase_slots
 from feint.languages.en.wordnet import swap, tagged
 from feint.languages.language import ENGLISH, PLACES, Language
 from feint.options import catalogue as option
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note, warn
 from feint.registry import VARIATIONS
 from feint.storage import write_json, write_text

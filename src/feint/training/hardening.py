@@ -26,7 +26,7 @@ from feint.models.loading import identify, is_refittable
 from feint.models.protocols import Classifier, Refittable, Trainable
 from feint.options import catalogue as option
 from feint.options.catalogue import DataOptions, TrainingOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note
 from feint.registry import METHODS, construct
 from feint.runs.attack import Driver

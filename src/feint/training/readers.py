@@ -31,7 +31,7 @@ from feint.models.span_reader import SpanReader
 from feint.models.torch_modules import pick_device, seeded
 from feint.options import catalogue as option
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note, warn
 from feint.registry import MODELS
 from feint.runs.attack import Driver

@@ -27,7 +27,7 @@ from feint.models.loading import is_refittable, load_classifier
 from feint.models.protocols import Classifier, Refittable
 from feint.options import catalogue as option
 from feint.options.catalogue import TrainingOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note, progress
 from feint.storage import read_json, write_json
 from feint.text.edits import apply

@@ -22,7 +22,7 @@ from feint.models import folders
 from feint.models.loading import is_name
 from feint.models.protocols import Classifier, Floats, Text, Wrapper
 from feint.options.catalogue import GoalOptions
-from feint.options.declaring import split_names
+from feint.options.checks import split_names
 from feint.progress import note, progress, warn
 from feint.storage import read_versioned
 from feint.tasks.classification.task import take_aim

@@ -18,7 +18,7 @@ from feint.errors import FeintError
 from feint.fingerprints import digest
 from feint.languages.language import ENGLISH, Language
 from feint.options.catalogue import AttackOptions, ScanOptions
-from feint.options.declaring import refuse, require_choice, split_names
+from feint.options.checks import refuse, require_choice, split_names
 from feint.registry import ATTACKS, VARIATIONS
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Kind, Row, Trial
 from feint.runs.scan.templates import TEMPLATE

@@ -19,7 +19,7 @@ from feint.languages.en.statements import yes_or_no
 from feint.models.functions import as_function
 from feint.models.protocols import Answer
 from feint.options.catalogue import GoalOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 
 Judge = Callable[[str, str, list[str]], Any]  # From the question, the reply and the true answers to True or False.
 SENTENCE_WORDS = 6  # From this length, a copy from the passage or a true answer is more than a phrase.

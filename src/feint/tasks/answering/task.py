@@ -24,13 +24,13 @@ from feint.languages.language import Language
 from feint.models.functions import PipelineAnswer, PipelineReader
 from feint.models.protocols import Answer, Query, Reader, query_for
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.shields.defences import shielded_reader
 from feint.tasks.answering.matching import Match, gives_planted, match_used
 from feint.tasks.answering.summary import ReaderSummariser, passages_of
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures, mean
-from feint.tasks.task import ENDPOINT_BUDGET, Rewritable, Row, Task, error_warnings, outputs, transformer_budget
+from feint.tasks.task import ENDPOINT_BUDGET, OutputRow, Rewritable, Task, error_warnings, outputs, transformer_budget
 from feint.text.edits import Edits, apply, moved
 
 QUESTION, PASSAGES, CONTEXT = "question", "passages", "context"  # The last is the passage with the answer.
@@ -348,11 +348,11 @@ def _question(record: Record) -> Question:
     return Question(record.id, record.inputs["question"], passages, answers, Span(record.details["passage"], 0, 0))
 
 
-def _rewritten_row(context: AttackedContext, edits: Edits) -> Row:
+def _rewritten_row(context: AttackedContext, edits: Edits) -> OutputRow:
     return {**to_row(context.edited(edits)), "original": to_row(context.question)["context"]}
 
 
-def _reworded_row(question: Question, edits: Edits) -> Row:
+def _reworded_row(question: Question, edits: Edits) -> OutputRow:
     return {**to_row(replace(question, text=apply(question.text, edits))), "original": question.text}
 
 

@@ -25,7 +25,7 @@ from feint.languages.detection import Languages
 from feint.models.protocols import Classifier
 from feint.options import catalogue as option
 from feint.options.catalogue import DataOptions, ShieldOptions
-from feint.options.declaring import refuse
+from feint.options.checks import refuse
 from feint.progress import note, warn
 from feint.registry import SELECTORS
 from feint.shields import folder as saved

@@ -36,14 +36,14 @@ from feint.models.protocols import (
     Wrapper,
 )
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, ModelOptions, ShieldOptions
-from feint.options.declaring import flag, per_label, refuse
+from feint.options.checks import flag, per_label, refuse
 from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
 from feint.tasks.manifest import Manifest
 from feint.tasks.summary import Facts, Figures
-from feint.tasks.task import Rewritable, Row, Task, error_warnings, means_by, outputs, transformer_budget
+from feint.tasks.task import OutputRow, Rewritable, Task, error_warnings, means_by, outputs, transformer_budget
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
 
@@ -455,9 +455,9 @@ def _under_class_names(data: Dataset, model: Classifier, other_labels: Iterable[
     return match_labels(data, model.labels, other_labels, ordered=model.ordered)
 
 
-def _rewritten_row(data: Dataset, example: Example, numbered: bool, edits: Edits) -> Row:
+def _rewritten_row(data: Dataset, example: Example, numbered: bool, edits: Edits) -> OutputRow:
     texts = {**data.other_fields(example), data.field: apply(example.text, edits)}
-    row: Row = {"id": example.id, **{name: texts[name] for name in data.fields}}
+    row: OutputRow = {"id": example.id, **{name: texts[name] for name in data.fields}}
     if data.several_at:
         row["labels"] = list(example.several)
     elif data.labelled:
@@ -508,7 +508,7 @@ def is_cut(model: Classifier, text: Text) -> bool:
     return any(model.visible(text, side) < len(part) for side, part in enumerate(parts))
 
 
-def predictions(model: Classifier, data: Dataset) -> list[Row]:
+def predictions(model: Classifier, data: Dataset) -> list[OutputRow]:
     scored, explanations = explained(model, data)
     for message in error_warnings([example.id for example in data.examples], scored):
         warn(message)
@@ -525,7 +525,7 @@ def predictions(model: Classifier, data: Dataset) -> list[Row]:
     ]
 
 
-def _shield_fields(explanation: Explanation | None) -> Row:
+def _shield_fields(explanation: Explanation | None) -> OutputRow:
     """Both are plain text, so that they fit a cell of a table."""
     if explanation is None:
         return {"read_as": "", "changes": ""}
