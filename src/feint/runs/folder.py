@@ -25,8 +25,7 @@ from feint.errors import FeintError
 from feint.models.endpoint_settings import Usage
 from feint.progress import note, warn
 from feint.storage import LOCK, naming_faults, read_json, read_versioned, replacing, write_json, write_text
-from feint.tasks.manifest import Manifest
-from feint.tasks.summary import MARKED_INVALID, Figures
+from feint.tasks.summary import MARKED_INVALID, Figures, Manifest
 from feint.tasks.task import TASKS, Task
 
 T = TypeVar("T")

@@ -23,7 +23,7 @@ from feint.options.catalogue import RunOptions
 from feint.progress import note, warn, warnings_so_far
 from feint.runs.folder import GROUPS, SUMMARY, RunFolder, key_of
 from feint.storage import locked, require_same, require_unused
-from feint.tasks.manifest import Job, Manifest
+from feint.tasks.summary import Job, Manifest
 from feint.tasks.task import Task
 
 SAMPLED_ROWS = 16  # So many stored rows are checked where queries cost money, or where a run is only being resumed.

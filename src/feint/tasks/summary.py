@@ -1,21 +1,26 @@
-"""The figures of a run, as its `summary.json` holds them, and what a gate asks of them.
+"""What a run's folder says of it: the job in `manifest.json`, the figures in `summary.json`, and what a gate asks.
 
-Each record is turned into a few facts, such as `fooled` or `robust_f1`. A figure is a ratio of their sums, so one pass
-gives those of the run, of each class, of each group and of each language.
+The job is all that decides the results. For the figures, each record is turned into a few facts, such as `fooled` or
+`robust_f1`. A figure is a ratio of their sums, so one pass gives those of the run, of each class, of each group and of
+each language.
 """
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from feint.attacks.protocols import BUDGET, NO_CANDIDATES, UNTRIED
 from feint.attacks.referee import CONTROL_FAILED, FALSE_ALARMS, Record
 from feint.data.metrics import interval, mean_interval, share
 from feint.data.splits import Groups
 from feint.languages.detection import UNKNOWN
-from feint.tasks.manifest import Manifest
+from feint.storage import FORMAT
+
+TaskName = Literal["classification", "reading"]
+NotTried = dict[str, dict[str, str]]  # By a language's code, the kinds that cannot work in it, with what each needs.
 
 Facts = dict[str, float]  # What one row adds to each count. A float is a score.
 Figures = dict[str, Any]
@@ -24,6 +29,73 @@ MAX_ERRORS = 0.05  # With a larger share of errors, no gate passes.
 FEWEST_TRIED = 5  # Nor does one pass on fewer rows than this.
 MANY = 0.25
 MARKED_INVALID = "marked invalid"  # It stands in `stopped` where a reviewer has ruled a failure out.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that decides a run's results, but for Feint's own code. A run resumes only while this stays the same."""
+
+    task: TaskName
+    model: str  # The fingerprints of the model and of the texts.
+    texts: str
+    attack: str = ""
+    attack_options: dict[str, Any] = field(default_factory=dict)
+    max_queries: int = 0
+    seed: int | None = 0
+    languages: list[str] = field(default_factory=lambda: ["en"])  # The codes of the data's, commonest first.
+    language_option: str | None = None  # The fingerprint of `--language`, with any packs that it names.
+    # These are a classifier's,
+    labels: list[str] = field(default_factory=list)
+    data: str | None = None  # The fingerprint of the texts with their labels.
+    aimed: bool = False
+    target: str | None = None
+    thresholds: dict[str, float] | None = None
+    watched: list[str] = field(default_factory=list)
+    fallback: dict[str, float] | None = None  # The label, with the confidence under which it is the answer.
+    fields: list[str] = field(default_factory=list)
+    field: str = ""
+    # and these a reader's.
+    match: str | None = None  # The match, with the fingerprint of any judge. None stands for the default.
+    pipeline: bool | None = None  # The model retrieves its own passages.
+
+    def __post_init__(self) -> None:
+        if self.task == "classification" and not (self.labels and self.field in self.fields):
+            raise ValueError("a classifier's job needs `labels`, and a `field` among its `fields`")
+
+    @property
+    def match_name(self) -> str | None:
+        return self.match and self.match.split()[0]
+
+    def comparable(self) -> dict[str, Any]:
+        """What two runs must share for their figures to be compared."""
+        names = ("task", "texts", "languages", "attack", "attack_options", "max_queries")
+        return {name: getattr(self, name) for name in (*names, "aimed", "field", "match", "pipeline")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format: int = FORMAT
+    job: Job
+    model: str  # The names of the model and of the data.
+    data: str
+    rows: int
+    warnings: list[str]
+    labelled: bool = True
+    backend: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    # The fields below are stored only where they say something.
+    code: str | None = None  # The fingerprint of the Feint that made the run.
+    checksum: str | None = None  # That of the model's file, if it is one.
+    commit: str | None = None  # The model's commit on the Hugging Face hub.
+    unsteady: bool | None = None  # The model is known to give one text different outputs.
+    other_rows_alike: bool | None = None  # The model says to any other text what it says to the one class attacked.
+    label_mapping: dict[str, str] | None = None  # From the data's labels to a classifier's classes.
+    exported: str | None = None  # The checksum of a scan's rows to label, by which the user's edits are noticed.
+    abstain: bool | None = None  # Whether a reader was allowed to say "no answer".
+    not_tried: NotTried | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None or name == "backend"}
 
 
 def floor_of(failed: Collection[bool]) -> Figures | None:

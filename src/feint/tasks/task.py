@@ -27,8 +27,7 @@ from feint.models.protocols import FasterCopy, Model
 from feint.options.catalogue import AttackOptions, DataOptions, GoalOptions, Group, ModelOptions, ShieldOptions
 from feint.options.checks import refuse
 from feint.progress import progress, warn, warnings_so_far
-from feint.tasks.manifest import Job, Manifest, NotTried, TaskName
-from feint.tasks.summary import Facts, Figures, Summariser, Tally, mean, rate
+from feint.tasks.summary import Facts, Figures, Job, Manifest, NotTried, Summariser, Tally, TaskName, mean, rate
 from feint.text.edits import Edits
 
 OutputRow = dict[str, Any]

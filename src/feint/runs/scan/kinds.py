@@ -23,7 +23,7 @@ from feint.registry import ATTACKS, VARIATIONS
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Kind, Row, Trial
 from feint.runs.scan.templates import TEMPLATE
 from feint.runs.scan.traffic import ALL_KINDS, USUAL_KINDS, Traffic
-from feint.tasks.manifest import NotTried
+from feint.tasks.summary import NotTried
 from feint.tasks.task import Task
 from feint.text.edits import edits_between
 

@@ -25,8 +25,7 @@ from feint.runs.scan.search import search_worst_cases, split, suspects
 from feint.runs.scan.summary import UNCOUNTED, counted, failure_records, uncounted_summary
 from feint.runs.scan.traffic import Observation, shuffled_cases
 from feint.storage import checksum
-from feint.tasks.manifest import Manifest
-from feint.tasks.summary import Figures
+from feint.tasks.summary import Figures, Manifest
 from feint.tasks.task import ENDPOINT_BUDGET, Task
 
 LEAST_QUERIES = 2  # One scores a row as it is, and one a change to it.

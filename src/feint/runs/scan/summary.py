@@ -25,8 +25,7 @@ from feint.runs.folder import SUMMARY, RunFolder
 from feint.runs.gate import verdict
 from feint.runs.scan.experiment import Experiment, InvarianceTest, Row, Trial
 from feint.storage import read_json
-from feint.tasks.manifest import Manifest, NotTried, TaskName
-from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, floor_of, rate
+from feint.tasks.summary import LOW_COVERAGE, MAX_ERRORS, Figures, Manifest, NotTried, TaskName, floor_of, rate
 from feint.text.edits import in_order
 
 T = TypeVar("T")

@@ -28,8 +28,7 @@ from feint.options.checks import refuse
 from feint.shields.defences import shielded_reader
 from feint.tasks.answering.matching import Match, gives_planted, match_used
 from feint.tasks.answering.summary import ReaderSummariser, passages_of
-from feint.tasks.manifest import Manifest
-from feint.tasks.summary import Facts, Figures, mean
+from feint.tasks.summary import Facts, Figures, Manifest, mean
 from feint.tasks.task import ENDPOINT_BUDGET, OutputRow, Rewritable, Task, error_warnings, outputs, transformer_budget
 from feint.text.edits import Edits, apply, moved
 

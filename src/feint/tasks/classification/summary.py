@@ -8,8 +8,7 @@ from feint.attacks.aside import Survey, damage
 from feint.attacks.referee import Record
 from feint.data.labels import mapping_warning
 from feint.data.metrics import share
-from feint.tasks.manifest import Manifest
-from feint.tasks.summary import Figures, Summariser
+from feint.tasks.summary import Figures, Manifest, Summariser
 from feint.text.words import changed_words, count_added_words, count_changed_words, count_words, share_of_words_lost
 
 WEAK_WORDS, REPLACEMENTS_SHOWN = 20, 3

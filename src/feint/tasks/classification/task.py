@@ -41,8 +41,7 @@ from feint.progress import note, warn
 from feint.shields.text.classifier import Explanation, ShieldedClassifier
 from feint.tasks.classification.shielding import shielded
 from feint.tasks.classification.summary import ClassifierSummariser
-from feint.tasks.manifest import Manifest
-from feint.tasks.summary import Facts, Figures
+from feint.tasks.summary import Facts, Figures, Manifest
 from feint.tasks.task import OutputRow, Rewritable, Task, error_warnings, means_by, outputs, transformer_budget
 from feint.text.edits import Edits, apply
 from feint.text.words import is_unspaced
