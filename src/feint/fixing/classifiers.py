@@ -41,12 +41,13 @@ from feint.shields.text.kinds import KINDS, Choice
 from feint.shields.text.repairs import Repairer
 from feint.shields.text.templates import line_key
 from feint.tasks.classification.shielding import TextShield, Vocabulary, vocabulary_of
+from feint.tasks.classification.task import innermost
 from feint.training.check import CLEAN, CONTRAST, NEGATIONS, Outcomes, Right, changed_rows
 from feint.training.curriculum import BROAD, Curriculum, Draws
 from feint.training.hardening import harden
 from feint.training.job import TrainingRequest
 from feint.training.refit import came_from, lacking_labels, refitted_to, varied_rows
-from feint.training.splits import Splits, as_many_as, innermost, learnable
+from feint.training.splits import Splits, as_many_as, learnable
 
 REMARKS, CHARACTERS, VARIATIONS, LOGS, HARDENING = "remarks", "char-ngrams", "variations", "logs", "hardening"
 SPELLING = ("misspelling", "typo", "texting")

@@ -30,12 +30,13 @@ from feint.options.catalogue import TrainingOptions
 from feint.options.checks import refuse
 from feint.progress import note, progress
 from feint.storage import read_json, write_json
+from feint.tasks.classification.task import innermost
 from feint.text.edits import apply
 from feint.training.check import CLEAN_DROP, Change
 from feint.training.curriculum import DRAWS, SPELLING, SYNONYMS, Curriculum
 from feint.training.hardening import QUICK_JOBS, Hardening, VariationMethod
 from feint.training.job import History, Processes, Schedule, TrainingRequest, worth
-from feint.training.splits import as_many_as, gold_of, innermost, learnable
+from feint.training.splits import as_many_as, gold_of, learnable
 from feint.user_code import seeded_globally
 
 ATTACKED_ROWS = 10_000  # At most so many training rows are attacked in a round.

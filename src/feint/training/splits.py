@@ -20,7 +20,7 @@ from feint.fingerprints import digest
 from feint.languages.language import ENGLISH
 from feint.models import folders
 from feint.models.loading import is_name
-from feint.models.protocols import Classifier, Floats, Text, Wrapper
+from feint.models.protocols import Classifier, Floats, Text
 from feint.options.catalogue import GoalOptions
 from feint.options.checks import split_names
 from feint.progress import note, progress, warn
@@ -184,12 +184,6 @@ def as_many_as(count: int, rows: Sequence[Example]) -> int:
     """How many of these rows take the time of so many short ones. It is at least a fifth of that count."""
     length = sum(len(row.text) for row in rows) / max(1, len(rows))
     return round(count / min(5, max(1, length / SHORT_TEXT)))
-
-
-def innermost(model: Classifier) -> Classifier:
-    """The model that has the weights, without a fallback, a shield or an earlier fix around it."""
-    model = model.plain
-    return innermost(model.model) if isinstance(model, Wrapper) else model
 
 
 def learnable(data: Dataset, model: Classifier) -> Dataset:

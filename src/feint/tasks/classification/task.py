@@ -193,7 +193,7 @@ class Classification(Task):
         # The scheduler batches the requests that go to one and the same function.
         loaded.exact = partial(checked_logits, model)
         loaded._slopes = None
-        loaded.can_be_hardened = isinstance(_innermost(model), Trainable | Refittable)
+        loaded.can_be_hardened = isinstance(innermost(model), Trainable | Refittable)
         if isinstance(model.plain, Trainable):
             from feint.models.gradients import SwapEstimator  # It needs torch, which other models do without.
 
@@ -441,9 +441,10 @@ class _Replay(Classification):
         return self._matched(loaded, shield, goal, self._mapping)
 
 
-def _innermost(model: Classifier) -> Classifier:
-    """A fixed folder has its model behind a shield."""
-    return _innermost(model.model) if isinstance(model, Wrapper) else model
+def innermost(model: Classifier) -> Classifier:
+    """The model that has the weights, without a fallback, a shield or an earlier fix around it."""
+    model = model.plain
+    return innermost(model.model) if isinstance(model, Wrapper) else model
 
 
 def _under_class_names(data: Dataset, model: Classifier, other_labels: Iterable[str]) -> tuple[Dataset, dict[str, str]]:
