@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -167,6 +168,31 @@ def test_a_command_tells_its_shield_the_language():
         feint.predict(model, text="rechnnug", labels=["other", "bill"], shield=True, language="de")[0]["label"]
         == "bill"
     )
+
+
+@pytest.mark.parametrize("elided", ["l'", "L'", "a's"])
+def test_a_long_row_of_elisions_stays(elided):
+    text = f"voici {elided * 600}exemple"
+    assert feint.Shield(language="fr").repair(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("language", "meant"), [("en", "He said no!'sorry' is all I got."), ("fr", "Il est ici p's’our nous.")]
+)
+def test_shouted_words_that_share_an_s_are_lowered(language, meant):
+    repaired = feint.Shield(language=language).repair(meant.upper())
+    assert repaired.kinds == ["capitals"] and repaired.text.upper() == meant.upper()
+    assert repaired.text.split()[:3] == meant.split()[:3]
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_a_flood_of_marks_is_not_sorted_whole(language, monkeypatch):
+    """Unicode's normal forms take quadratic time on one."""
+    shield, normalize, lengths = feint.Shield(language=language), unicodedata.normalize, []
+    shield.repair("a first text")
+    monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
+    assert shield.repair("the cafe\u0301 о a" + "\u0301\u0316" * 10_000).text.startswith("the café")
+    assert max(lengths) <= 4000
 
 
 @settings(max_examples=40)

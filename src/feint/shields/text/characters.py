@@ -17,7 +17,7 @@ import regex
 
 from feint.shields.text.alphabet import LATIN, Alphabet, is_word, remembered, script_of
 from feint.shields.text.dictionary import GRAMMAR_WORD, Dictionary
-from feint.shields.text.pieces import CODE, pieces_of
+from feint.shields.text.pieces import CODE, LONGEST_CHUNK, pieces_of
 from feint.shields.text.spelling import Speller
 from feint.text.edits import Edit
 from feint.text.words import HAN, HIRAGANA, KATAKANA
@@ -69,6 +69,7 @@ _ODD_SPACE = regex.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 _LINK = re.compile(r"(?<!\S)(?:https?://|www\.|[\w.+-]{0,64}@)\S+")
 _FIRST_WORD = re.compile(r"(?<!\S)[A-Za-z]+(?!\S)")
 _CASELESS = regex.compile(r"\p{Lo}")
+_POSSESSIVE = re.compile(r"['’]S\b")
 _ELIDED = re.compile(r"\b\w{1,9}['’]$")
 _OPENS_A_SENTENCE = regex.compile(r"(?<=^[¿¡]?|[.!?]\s+[¿¡]?|\n\n)")
 _LOG_OR_CODE = re.compile(
@@ -96,8 +97,9 @@ def other_forms(text: str) -> Iterator[Edit]:
     """The usual characters for those that Unicode holds to be the same: loose accents, ligatures and so on."""
     if text.isascii():
         return
+    # Unicode sorts a letter's marks, which takes quadratic time, and no language has more than 30.
+    forms = [r"\P{M}\p{M}{1,30}|[\u1100-\u11ff]+|[\ufb00-\ufb06]"]
     # Wide signs belong to the scripts of East Asia, and a few odd spaces among plain ones are typesetting.
-    forms = [r"\P{M}\p{M}+|[\u1100-\u11ff]+|[\ufb00-\ufb06]"]
     if not _NEEDS_INVISIBLES.search(text):
         forms += [r"[\uff01-\uff20\uff3b-\uff40\uff5b-\uff5e]"]
         forms += [_ODD_SPACE.pattern] if len(_ODD_SPACE.findall(text)) * 4 >= text.count(" ") else []
@@ -132,13 +134,16 @@ def shouting(text: str, speller: Speller) -> Iterator[Edit]:
     )
     if len(words) < max(2, len(pieces) / 2) or not (is_sentence or len(words) > LONGEST_HEADING):
         return
+    end = 0
     for piece in words:
         elided = None if is_english else _ELIDED.search(piece.gap)
         first = piece.start - len(elided[0] if elided else "")
+        if first < end:  # Its "S" went with the word before, as in "C#'S".
+            continue
         is_first = _OPENS_A_SENTENCE.match(text, pos=first)
         is_a_letter = piece.core.partition("'")[0] == "i" or (len(piece.core) == 1 and piece.core != "a")
         has_a_capital = is_first or (is_english and is_a_letter)
-        end = piece.end + 2 * (text[piece.end : piece.end + 2] in ("'S", "’S"))
+        end = piece.end + 2 * bool(_POSSESSIVE.match(text, piece.end))
         lowered, accented = language.lower(text[first:end]), speller.with_accents(piece.core) or ""
         if language.upper(accented) == text[first:end]:  # Greek capitals go without their accents.
             lowered = dictionary.lists.unfolded(accented, "")
@@ -198,7 +203,7 @@ def look_alikes(text: str, dictionary: Dictionary) -> Iterator[Edit]:
     """Letters of the language's own script in the place of those that imitate them."""
     if text.isascii():
         return
-    words = list(_WORD.finditer(text))
+    words = [word for word in _WORD.finditer(text) if len(word[0]) < LONGEST_CHUNK]
     for index, word in enumerate(words):
         if word[0].isascii():
             continue

@@ -74,11 +74,13 @@ class Piece(NamedTuple):
         return self.start + self.lead, self.end - self.trail
 
 
-@lru_cache(CHUNKS_KEPT)
 def pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
-    """The pieces of one chunk, with offsets in it."""
-    if len(chunk) >= LONGEST_CHUNK:
-        return []
+    """The pieces of one chunk, with offsets in it. Data has none, and is not kept in memory."""
+    return _pieces_in(chunk, lists) if len(chunk) < LONGEST_CHUNK else []
+
+
+@lru_cache(CHUNKS_KEPT)
+def _pieces_in(chunk: str, lists: WordLists) -> list[Piece]:
     if (word := chunk.rstrip(".,:;)")).isalnum() and word.isascii():
         return [Piece(0, len(word), word, lists.folded(word), 0, 0, False)]
     verbatim = [found.span() for found in _VERBATIM.finditer(chunk)] if _MAY_BE_VERBATIM.search(chunk) else []
@@ -102,8 +104,9 @@ def pieces_of(text: str, lists: WordLists, chunks: Iterable[tuple[re.Match[str],
     in_code = {place for found in CODE.finditer(text) for place in range(*found.span())} if "`" in text else ()
     pieces, previous_end = [], 0
     for chunk, is_plain in ((chunk, False) for chunk in CHUNK.finditer(text)) if chunks is None else chunks:
+        offset = chunk.start()
         for start, end, written, core, lead, trail, is_verbatim, _, _ in pieces_in(chunk[0], lists):
-            start, end = start + chunk.start(), end + chunk.start()
+            start, end = start + offset, end + offset
             gap, previous_end = text[previous_end:start], end
             pieces.append(Piece(start, end, written, core, lead, trail, is_verbatim or start in in_code, gap, is_plain))
     return pieces
@@ -133,10 +136,13 @@ class Context:
     def __init__(self, text: str, pieces: Sequence[Piece], speller: Speller) -> None:
         self.text, self.pieces, self.speller = text, pieces, speller
         self.cores = [piece.core for piece in pieces]
-        self.counts = Counter(self.cores)
         self.is_shouted = text.isupper()
         self.has_accents = not text.isascii() and not speller.alphabet.accented.isdisjoint(text)
         self.has_code = "`" in text or "()" in text
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.cores)
 
     @cached_property
     def is_a_post(self) -> bool:

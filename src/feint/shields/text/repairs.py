@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import itemgetter
 
 import regex
 
@@ -310,12 +311,12 @@ def _followed_by(earlier: Repaired, later: Iterable[Edit]) -> Repaired:
         shift += growth
     changes += [(start, end, 0, len(new) - (end - start), kind) for start, end, new, kind in later]
     text = apply(earlier.text, later)
-    edits: list[Edit] = []
-    reach = new_start = shift_before = shift_after = 0
-    for start, end, earlier_growth, later_growth, kind in sorted(changes, key=lambda change: change[:2]):
+    ends = {}  # By each edit's starts in the original and in the new text, its ends in both.
+    reach = shift_before = shift_after = 0
+    for start, end, earlier_growth, later_growth, kind in sorted(changes, key=itemgetter(0, 1)):
         if start >= reach:  # Otherwise it meets the last edit, which grows.
-            edits.append(Edit(start - shift_before, 0, "", kind))
-            new_start = start + shift_after
+            opening = (start - shift_before, start + shift_after, kind)
         reach, shift_before, shift_after = max(reach, end), shift_before + earlier_growth, shift_after + later_growth
-        edits[-1] = edits[-1]._replace(end=reach - shift_before, replacement=text[new_start : reach + shift_after])
+        ends[opening] = (reach - shift_before, reach + shift_after)
+    edits = (Edit(start, end, text[first:last], kind) for (start, first, kind), (end, last) in ends.items())
     return Repaired(earlier.original, text, tuple(edits))

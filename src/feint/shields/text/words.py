@@ -5,7 +5,7 @@ Each of those may be respelt, or be one piece of a word that is cut, as "pr ize"
 
 import re
 from collections.abc import Iterator
-from itertools import compress, count, filterfalse
+from itertools import compress, count
 
 from feint.shields.text.alphabet import DRAWN_LIKE, MASKED, MASKS, count_letters, is_letters, remembered
 from feint.shields.text.dictionary import COMMON_WORD, SHORT
@@ -14,6 +14,7 @@ from feint.shields.text.pieces import (
     CHUNK,
     CLEAR_GAIN,
     LEAST_GAIN,
+    LONGEST_CHUNK,
     NEIGHBOURS,
     QUANTITY,
     SURE_GAIN,
@@ -54,13 +55,16 @@ class Proposer:
                 continue
             if index and pieces[index - 1].is_plain:
                 yield from _joins(context, index - 1)
-            yield from respellings(context, index)
+            # A common word in a doubtful chunk, as in "e-mail", can only be part of a longer one.
+            if self.speller.with_guesses or not self.is_plain(piece.text):
+                yield from respellings(context, index)
             yield from _joins(context, index)
 
     def _pieces_in_doubt(self, text: str) -> list[Piece]:
         """The pieces that may get a sure repair, and their neighbours."""
         words = text.split()
-        odd = set(filterfalse(self.is_plain, set(words).difference(self.lists.plain)))
+        unlisted = set(words).difference(self.lists.plain)
+        odd = {chunk for chunk in unlisted if len(chunk) < LONGEST_CHUNK and not self.is_plain(chunk)}
         places = compress(count(), map(odd.__contains__, words))
         doubtful = {place for place in places if not self._is_short_and_apart(words, place)}
         near = {other for place in doubtful for other in range(place - NEIGHBOURS, place + NEIGHBOURS + 1)}
@@ -90,7 +94,8 @@ class Proposer:
             if ALL_VERBATIM.search(chunk) or dictionary.is_plain(word[0].lower() + word[1:]):
                 return True
             pieces = pieces_in(chunk, lists)
-            is_compound = "_" not in word and "." not in word
+            # Each elision before a word is one more call, so a long row of them must not count.
+            is_compound = "_" not in word and "." not in word and word.count("'") < MOST_PIECES
             return all(
                 piece.verbatim
                 or (is_compound and piece.text != chunk and self.is_plain(piece.text))
