@@ -271,10 +271,10 @@ class Watcher:
 
     def _trials(self, draft: Draft) -> Iterator[Trial]:
         effort, excerpts = self.watch.effort, 1 + len(draft.cleaned.text) // (2 * EXCERPT)
-        for edit, gain, _, on_a_word in draft.guesses[: effort.guesses * excerpts]:
-            if gain > effort.least_gain and (gain > LEAST_GAIN_ON_A_WORD or not on_a_word):
-                guessed, before, blanked = draft.excerpts(edit, EXCERPT)
-                yield Trial(edit, guessed, before, blanked if effort.blanks and on_a_word else before)
+        for guess in draft.guesses[: effort.guesses * excerpts]:
+            if guess.gain > effort.least_gain and (guess.gain > LEAST_GAIN_ON_A_WORD or not guess.replaces_a_word):
+                guessed, before, blanked = draft.excerpts(guess.edit, EXCERPT)
+                yield Trial(guess.edit, guessed, before, blanked if effort.blanks and guess.replaces_a_word else before)
 
     def calibrate(self, harmless: Sequence[Text], flagged: Sequence[Text], cut: float) -> Penalties:
         """The penalties for a model that flags a text from the log-odds `cut` on.
