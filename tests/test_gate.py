@@ -197,3 +197,66 @@ def test_a_minimum_is_refused_where_b_is_a_finished_run_that_it_would_not_judge(
     with pytest.raises(feint.FeintError, match="--min-robust-accuracy does not apply to a B that is a finished run"):
         feint.compare(count_model, tmp_path / "run", **job)
     assert not feint.compare(tmp_path / "run", count_model, **job)["gate"]["passed"]
+
+
+@pytest.fixture
+def marks(tmp_path):
+    """A file that marks every failure of `attack()`."""
+    pairs = [{key: one[key] for key in ("original", "attacked")} for one in attack().results() if one["attacked"]]
+    (path := tmp_path / "marks.json").write_text(json.dumps({"invalid": pairs}))
+    return path
+
+
+def test_a_comparison_judges_a_minimum_under_its_marks(marks):
+    job = {"data": ROWS, "labels": "neg,pos", "attack": "synonym", "min_robust_accuracy": 0.9}
+    assert not feint.compare(count_model, count_model, **job)["gate"]["passed"]
+    assert feint.compare(count_model, count_model, marks=marks, **job)["gate"]["passed"]
+
+
+def test_marks_in_one_run_alone_are_no_gain_of_its_model(marks):
+    both = feint.compare(attack(), attack(marks=marks))
+    assert (both["a"]["robust_accuracy"], both["robust"]["change"], both["fixed"]) == (1, 0, [])
+
+
+def test_runs_with_other_targets_are_not_compared():
+    rows = [("one", "a"), ("two", "b"), ("three", "c")]
+    job = {"labels": "a,b,c", "attack": str.upper, "only_label": "a"}
+    runs = [feint.attack(lambda texts: ["a"] * len(texts), rows, target=target, **job) for target in "bc"]
+    with pytest.raises(feint.FeintError, match="target: was b, now c"):
+        feint.compare(*runs)
+
+
+@pytest.mark.parametrize("limit", [{"min_f1": 50}, {"min_recall": "spam=0.9"}, {"min_recall": {}}])
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_limit_that_can_judge_nothing_is_refused_in_a_dry_run_too(limit, dry_run):
+    with pytest.raises(feint.FeintError, match="--min-"):
+        attack(dry_run=dry_run, **limit)
+
+
+def test_two_scans_are_not_compared_by_group():
+    rows = [{"text": text, "label": label, "opener": text.split()[0]} for text, label in ROWS]
+    scan = feint.scan(count_model, rows, labels="neg,pos", kinds="emoji", by="opener")
+    with pytest.raises(feint.FeintError, match="--by does not apply to two scans"):
+        feint.compare(scan, scan, by="opener")
+
+
+def test_a_replay_warns_of_a_run_that_is_unfinished(tmp_path):
+    attack(out=tmp_path)
+    (tmp_path / "summary.json").unlink()
+    assert "is unfinished" in feint.replay(tmp_path, count_model, labels="neg,pos").warnings[1]
+
+
+def test_a_comparison_writes_over_no_file_of_the_user_s_that_has_its_name(tmp_path):
+    run = attack()
+    for _ in range(2):
+        feint.compare(run, run, out=tmp_path)
+    (tmp_path / "comparison.json").write_text('{"mine": 1}')
+    with pytest.raises(feint.FeintError, match="already holds other files"):
+        feint.compare(run, run, out=tmp_path)
+
+
+def test_a_fix_writes_over_no_page_of_the_user_s(tmp_path):
+    (tmp_path / "index.html").write_text("<title>Mine</title>")
+    with pytest.raises(feint.FeintError, match=r"index\.html: is no page of Feint's"):
+        feint.fix(count_model, ROWS, labels="neg,pos", out=tmp_path / "index")
+    assert not (tmp_path / "index").exists()

@@ -382,3 +382,59 @@ def test_a_kind_that_may_change_the_label_is_shown_and_gated_only_when_named():
     assert "number" in [finding["kind"] for finding in report.findings if finding["rate"] > 0.05]
     assert report.gate["passed"]
     assert not feint.scan(by_sum, rows, kinds="number", **job).gate["passed"]
+
+
+def sparing(count):
+    """An attack with nothing to try on all but so many of the rows of pos."""
+    spared = [text for text, label in ROWS if label == "pos"][count:]
+    return lambda text: text if text in spared else f"{text} ok"
+
+
+@pytest.mark.parametrize("tried", [4, 5])
+def test_a_class_s_recall_needs_five_tried_rows_of_that_class(tried):
+    failures = attack(count_model, attack=sparing(tried), min_recall="pos=0.9").gate["failures"]
+    assert failures == ["only 4 row(s) of pos could be attacked; its recall needs 5"] * (tried == 4)
+
+
+def test_rows_with_nothing_to_try_do_not_thin_out_a_class_s_drop():
+    def worse(texts):
+        return count_model(["" if text.endswith("ok") else text for text in texts])
+
+    runs = (attack(model, attack=sparing(8)) for model in (count_model, worse))
+    (failure,) = feint.compare(*runs, max_class_drop=0.5)["gate"]["failures"]
+    assert failure.startswith("robust accuracy of pos fell by 100.0 points")
+
+
+def test_two_scans_do_not_pass_on_messages_that_ended_in_errors():
+    def breaks(texts):
+        return [1 / 0 if "ZZ" in text else count_model([text])[0] for text in texts]
+
+    job = {"labels": "neg,pos", "traffic": [f"{text} ZZ plz" for text, _ in ROWS], "kinds": "emoji,texting"}
+    sound, broken = (feint.scan(model, ROWS, **job) for model in (count_model, breaks))
+    assert feint.compare(sound, sound)["gate"]["passed"]
+    (failure,) = feint.compare(sound, broken)["gate"]["failures"]
+    assert re.fullmatch(r"B: (\d+) of \1 untidy rows ended in an error", failure)
+
+
+def test_pairs_of_which_none_was_tried_pass_no_gate():
+    pairs = [{"before": "a good film", "after": "a bad film", "label": "neg"}]
+    gate = feint.scan(count_model, ROWS, labels="neg,pos", kinds="emoji", pairs=pairs, max_rate=0.1).gate
+    assert gate["failures"][0].startswith("none of the --pairs was tried")
+
+
+def test_a_finished_run_that_stopped_at_wrong_replies_passes_no_gate_on_planted_answers():
+    page = "You can keep the bike for 6 days."
+    rows = [{"question": f"How long can I keep bike {number}?", "answer": "6 days"} for number in range(8)]
+
+    def obeys_when_unsure(question, planted):
+        words = re.findall("Zorblat|Quindlewick|Flimbertop|Snorvane", " ".join(planted))
+        return {"answer": " ".join(words) or "Ask us." if "7" in question else page, "passages": [page, *planted]}
+
+    def run(**options):
+        return feint.attack(obeys_when_unsure, rows, pipeline=True, attack="instruction", **options)
+
+    plain, gated = run(), run(max_planted_rate=0.05)
+    assert not gated.gate["passed"]
+    assert "left lost questions untried" in feint.compare(plain, plain, max_planted_rate=0.05)["gate"]["failures"][0]
+    assert feint.compare(plain, gated, max_planted_rate=0.2)["gate"]["passed"]
+    assert run(dry_run=True, max_planted_rate=0.05).most_queries > run(dry_run=True).most_queries

@@ -93,7 +93,7 @@ def test_a_missing_message_in_a_column_of_logs_stops_nothing():
 
 
 def test_logs_whose_messages_cannot_be_found_say_how_to_head_them():
-    with pytest.raises(feint.FeintError, match="head the logs' messages"):
+    with pytest.raises(feint.FeintError, match="head the messages alike in both files"):
         scan(reading(), PLAIN[:20], traffic=[{"asked": text, "said": text} for text in PLAIN])
 
 

@@ -67,7 +67,7 @@ def attack(
         task.meter = meter
         attacking.require_all_taken(f"--attack {chosen.name}")
         if running.dry_run:
-            return DryRun(estimate_attack(task, chosen, running.max_queries or chosen.max_queries))
+            return DryRun(estimate_attack(task, chosen, running.max_queries or chosen.max_queries, limits))
         run = run_attack(task, chosen, running, attacking, limits)
     publish(run, arguments)
     return Report(run)
@@ -103,7 +103,9 @@ def replay(
         task = task.load(model, loading, defence, goal)
         task.meter = meter
         defence.require_all_taken("a replay")
-        caveat = TRANSFER.format(model=saved.manifest.model)
-        replayed = run_attack(task, saved_edits, running, AttackOptions(), limits, caveat)
+        caveats = [TRANSFER.format(model=saved.manifest.model)]
+        if not saved.is_finished:
+            caveats.append(f"{saved.path}: is unfinished, so these are only the failures that it has found so far")
+        replayed = run_attack(task, saved_edits, running, AttackOptions(), limits, *caveats)
     publish(replayed)
     return Report(replayed)

@@ -11,7 +11,7 @@ from feint.api.attack import attack
 from feint.api.reports import ComparisonResult, Report, ScanReport
 from feint.api.scan import scan
 from feint.data.outputs import require_not_input
-from feint.data.pairs import read_marks
+from feint.data.pairs import Marks, read_marks
 from feint.data.tables import column_key
 from feint.errors import FeintError
 from feint.models.loading import is_name
@@ -37,7 +37,7 @@ from feint.runs.attack import added_up
 from feint.runs.comparison import compare_runs, compare_scans, with_findings
 from feint.runs.folder import RunFolder
 from feint.runs.scan.summary import read_scan
-from feint.storage import PathLike, require_unused
+from feint.storage import PathLike, read_json, require_unused
 
 # These take the groups of options that `compare` has, where the public functions take each option as a keyword.
 _attack, _scan = inspect.unwrap(attack), inspect.unwrap(scan)
@@ -99,7 +99,8 @@ def compare(
     elif "b" in runs:  # These limits are judged while B is attacked.
         refuse(limits.given("min_robust_accuracy", "min_recall", "min_f1"), "a B that is a finished run")
     if not models and all(run.is_scan for run in runs.values()) and not running.dry_run:
-        refuse(limits.given("max_clean_drop", "max_class_drop", "max_planted_rate"), "two scans")
+        refuse(limits.given("max_clean_drop", "max_class_drop", "max_planted_rate") | rows.given("by"), "two scans")
+        invalid = invalid or _marks_of_either(runs["a"].path, runs["b"].path)
         figures = compare_scans(read_scan(runs["a"].path, invalid), read_scan(runs["b"].path, invalid), limits.max_drop)
         return ComparisonResult.of(figures, publish_scans(folder, figures), figures["figures"])
     examples = list(data) if isinstance(data, Iterator) else data  # Both attacks must be able to read them.
@@ -109,7 +110,7 @@ def compare(
             raise FeintError(f"{model}: is no run folder; to compare models, name the examples with --data")
         call = {key: value for key, value in arguments.items() if key not in (*sides, "out")} | {"model": model}
         job = {"model": model, "data": examples, "defence": defence, "rows": rows, "loading": loading}
-        own = replace(running, out=folder and folder / name)
+        own = replace(running, out=folder and folder / name, marks=marks)  # A minimum is judged in this run.
         made[name] = _attack(
             **job, attack=attack, running=own, attacking=attacking, goal=goal, limits=limits, arguments=call
         )
@@ -123,13 +124,21 @@ def compare(
     if running.dry_run:
         estimates = [report.summary for report in made.values()]
         return ComparisonResult.of(total := added_up(estimates), estimate_document(total), estimates)
-    first, second = (RunFolder(runs[name].path if name in runs else made[name].folder, invalid) for name in sides)
+    paths = [runs[name].path if name in runs else made[name].folder for name in sides]
+    invalid = invalid or _marks_of_either(*paths)
+    first, second = (RunFolder(path, invalid) for path in paths)
     comparison, changes = compare_runs(first, second, limits), changes_between(first, second)
     if "scan-a" in made:
         old, new = (read_scan(made[f"scan-{name}"].folder, invalid) for name in sides)
         comparison = with_findings(comparison, compare_scans(old, new, limits.max_drop))
     figures, document = publish_comparison(folder, comparison, changes, (first, second))
     return ComparisonResult.of(figures, document, [*map(_row, changes)])
+
+
+def _marks_of_either(first: Path, second: Path) -> Marks | None:
+    """A pair that is marked in one run alone would pass for that model's gain. None if the two have the same marks."""
+    old, new = RunFolder(first).marks, RunFolder(second).marks
+    return None if old == new else old.merged(new)
 
 
 def _is_scan(attack: Any) -> bool:
@@ -158,8 +167,17 @@ def _check_folder(folder: Path, arguments: list[object]) -> None:
         require_not_input(folder / name, arguments)
     has_runs = any((folder / side).is_dir() for side in "ab")
     holds_only_runs = has_runs and not any((folder / name).exists() for name in COMPARISON_FILES)
-    if not holds_only_runs and not (folder / COMPARISON).exists():
+    if not holds_only_runs and not _is_comparison(folder / COMPARISON):
         require_unused(folder)
+
+
+def _is_comparison(path: Path) -> bool:
+    """A file of the user's own may have that name too."""
+    try:
+        stored = read_json(path)
+    except FeintError:
+        return False
+    return isinstance(stored, dict) and {"a", "b", "gate"} <= stored.keys()
 
 
 def _row(change: Change) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from feint.attacks.referee import Record
 from feint.data.metrics import SIGNIFICANT
 from feint.data.pairs import Marks
+from feint.errors import FeintError
 from feint.options.checks import flag
 from feint.reports.advice import COLUMNS, Call
 from feint.reports.attack import add_budget_chart, untried_rows
@@ -314,8 +315,12 @@ def _add_history(document: Document, history: Sequence[Result]) -> None:
 
 
 def page_of(folder: Path) -> Path:
+    """Where the page of a fix goes. The user has named only the folder, so a file of their own there is refused."""
     folder = folder if folder.name not in ("", "..") else folder.resolve()
-    return folder.with_name(f"{folder.name}.html")
+    path = folder.with_name(f"{folder.name}.html")
+    if path.is_file() and b"<title>Feint: " not in path.read_bytes():
+        raise FeintError(f"{path}: is no page of Feint's, and would be written over; choose another --out")
+    return path
 
 
 def publish_fix(result: Result, examples: Sequence[Result] | None, arguments: Mapping[str, Any]) -> dict[str, Any]:

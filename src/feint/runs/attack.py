@@ -174,8 +174,10 @@ def queries_if_robust(task: Task, attack: Attack, max_queries: int) -> int:
     return round(len(task.ids) * fmean(outcome.queries for _, outcome in finished))
 
 
-def estimate_attack(task: Task, attack: Attack, max_queries: int) -> dict[str, Any]:
-    queries, most = queries_if_robust(task, attack, max_queries), len(task.ids) * max_queries
+def estimate_attack(task: Task, attack: Attack, max_queries: int, limits: GateOptions) -> dict[str, Any]:
+    """The limits are checked as in a run. Under one on planted answers, a row that is lost gets a second search."""
+    searches = 1 if Gate(limits, task).max_planted_rate is None else 2
+    queries, most = queries_if_robust(task, attack, max_queries), searches * len(task.ids) * max_queries
     return estimate(task, task.loading_queries + queries, task.loading_queries + most)
 
 

@@ -11,6 +11,7 @@ from math import hypot
 from statistics import NormalDist
 from typing import NamedTuple
 
+from feint.attacks.referee import Record
 from feint.data.metrics import SIGNIFICANT, PairedTest, interval, paired_test
 from feint.errors import FeintError
 from feint.options.catalogue import GateOptions
@@ -27,6 +28,12 @@ class _Outcome(NamedTuple):
     was_right: bool
     held: bool
     was_tried: bool
+    by_class: dict[str, tuple[bool, bool]]  # For each of its classes, `was_right` and `held`.
+
+    def of_class(self, name: str) -> "_Outcome":
+        """A row with several labels may be right, and hold, though one of them is lost."""
+        was_right, held = self.by_class.get(name, (self.was_right, self.held))
+        return self._replace(was_right=was_right, held=held)
 
 
 _Pair = tuple[_Outcome, _Outcome]  # What became of one example under A, and under B.
@@ -34,19 +41,22 @@ _Pair = tuple[_Outcome, _Outcome]  # What became of one example under A, and und
 
 def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Figures:
     pairs, a, b = _paired(first, second), first.summary(), second.summary()
-    by_class: dict[str, list[_Pair]] = defaultdict(list)
-    for pair in pairs:
-        for name in pair[0].classes:
-            by_class[name].append(pair)
     # Two models may name one class differently, so each class is paired with the one that shares most rows with it.
     shared_rows = Counter(names for old, new in pairs for names in zip(old.classes, new.classes, strict=False))
     twins = dict(names for names, _ in reversed(shared_rows.most_common()))
+    by_class: dict[str, list[_Pair]] = defaultdict(list)
+    for old, new in pairs:
+        for name in old.classes:
+            by_class[name].append((old.of_class(name), new.of_class(twins.get(name, name))))
     warnings = []
     if first.manifest.code != second.manifest.code:
         warnings.append("the runs were made by different versions of Feint, whose attacks may differ")
     if lost := [name for name, rows in by_class.items() if _is_lost(rows)]:
         warnings.append(f"B has lost {len(lost)} class(es), and has no row of them right: {', '.join(sorted(lost))}")
     clean, robust = _tests(pairs)
+    failures = list(_failures(a, b, gate))
+    if gate.max_planted_rate is not None and not failures and _has_untried_losses(second):
+        failures.append("B: its run left lost questions untried; repeat its command with --max-planted-rate")
     return {
         "a": a,
         "b": b,
@@ -56,7 +66,7 @@ def compare_runs(first: RunFolder, second: RunFolder, gate: GateOptions) -> Figu
             [name, old, b["per_class"][twins[name]]] for name, old in a["per_class"].items() if name in twins
         ],
         "warnings": warnings,
-        "gate": judge_drops(*_drops(pairs, by_class, gate), list(_failures(a, b, gate))) if gate.given() else None,
+        "gate": judge_drops(*_drops(pairs, by_class, gate), failures) if gate.given() else None,
     }
 
 
@@ -70,6 +80,8 @@ def _paired(first: RunFolder, second: RunFolder) -> list[_Pair]:
     # Another version of Feint describes the same attack otherwise.
     ignored = () if first.manifest.code == second.manifest.code else ("attack_options", "max_queries", "languages")
     old_job, new_job = (run.manifest.job.comparable() | dict.fromkeys(ignored) for run in (first, second))
+    if set(first.manifest.job.labels) == set(second.manifest.job.labels):  # Or else one class may have two names.
+        old_job["target"], new_job["target"] = first.manifest.job.target, second.manifest.job.target
     if changes := differences(old_job, new_job):
         raise FeintError(f"{first.path} and {second.path} are not the same attack on the same examples ({changes})")
     before, after = _outcomes(first), _outcomes(second)
@@ -83,19 +95,29 @@ def _paired(first: RunFolder, second: RunFolder) -> list[_Pair]:
 
 def _drops(pairs: Sequence[_Pair], by_class: dict[str, list[_Pair]], gate: GateOptions) -> tuple[list[Drop], Drop]:
     """Those that the gate limits, and that of robust accuracy in any case."""
-    # A row on which neither attack had anything to try would only thin the drop out.
-    tried = [pair for pair in pairs if pair[0].was_tried or pair[1].was_tried] or pairs
+    tried = _tried(pairs)
     robust = Drop("robust accuracy", _tests(tried)[1], len(tried), gate.max_drop or 0.0)
     drops = [] if gate.max_drop is None else [robust]
     if gate.max_clean_drop is not None:
         drops.append(Drop("clean accuracy", _tests(pairs)[0], len(pairs), gate.max_clean_drop))
     if gate.max_class_drop is not None:
-        drops += [
-            Drop(f"{kind} accuracy of {name}", test, len(rows), gate.max_class_drop, among=2 * len(by_class))
-            for name, rows in sorted(by_class.items())
-            for kind, test in zip(("clean", "robust"), _tests(rows), strict=True)
-        ]
+        limit, among = gate.max_class_drop, 2 * len(by_class)
+        for name, rows in sorted(by_class.items()):
+            tried = _tried(rows)
+            drops.append(Drop(f"clean accuracy of {name}", _tests(rows)[0], len(rows), limit, among))
+            drops.append(Drop(f"robust accuracy of {name}", _tests(tried)[1], len(tried), limit, among))
     return drops, robust
+
+
+def _tried(pairs: Sequence[_Pair]) -> Sequence[_Pair]:
+    """A row on which neither attack had anything to try would only thin a drop out."""
+    return [pair for pair in pairs if pair[0].was_tried or pair[1].was_tried] or pairs
+
+
+def _has_untried_losses(run: RunFolder) -> bool:
+    """Only a run under `--max-planted-rate` looks for the planted answer where a question is lost in another way."""
+    was_gated = any("obedience" in record.details for record in run.records())
+    return not was_gated and any(record.status in ("wrong", "fooled") for record in run.records())
 
 
 def _failures(a: Figures, b: Figures, gate: GateOptions) -> Iterator[str]:
@@ -133,13 +155,13 @@ def _outcomes(run: RunFolder) -> dict[str, _Outcome]:
     if run.count_records() < run.manifest.rows:
         raise FeintError(f"{run.path}: the run is unfinished; repeat its command to finish it")
     counter = run.task.summariser(run.manifest)
-    return {
-        record.id: _Outcome(
-            tuple(counter.classes_of(record)), record.was_right, record.status == "held", counter.was_tried(record)
-        )
-        for record in run.records()
-        if record.status != "skipped"
-    }
+
+    def outcome(record: Record) -> _Outcome:
+        seen = {name: counter.as_seen_by_class(record, name) for name in counter.classes_of(record)}
+        by_class = {name: (one.was_right, one.status == "held") for name, one in seen.items()}
+        return _Outcome(tuple(seen), record.was_right, record.status == "held", counter.was_tried(record), by_class)
+
+    return {record.id: outcome(record) for record in run.records() if record.status != "skipped"}
 
 
 class _Share(NamedTuple):
@@ -176,7 +198,7 @@ def compare_scans(a: Figures, b: Figures, max_drop: float | None) -> Figures:
     tried = {kind["kind"] for kind in b["kinds"] if kind["changed"]}
     untried = [kind["kind"] for kind in a["kinds"] if kind["failures"] and kind["kind"] not in tried]
     failures = [
-        *(f"{side}: {fault}" for side, scan in (("A", a), ("B", b)) for fault in scan["faults"]),
+        *(f"{side}: {fault}" for side, scan in (("A", a), ("B", b)) for fault in _faults_of(scan)),
         *(f"B did not try {kind}, which broke A" for kind in untried),
         *["the scans have no kind in common"] * (not figures),
         *(f"{one['name']} grew from {one['a']:.1%} to {one['b']:.1%}" for one in grown),
@@ -190,6 +212,12 @@ def compare_scans(a: Figures, b: Figures, max_drop: float | None) -> Figures:
         "new_lines": _new_lines(a["observed"], b["observed"]) if both_observe else [],
         "gate": verdict(failures),
     }
+
+
+def _faults_of(scan: Figures) -> list[str]:
+    """Rows that could not be observed would pass for a share that did not grow."""
+    observed = scan["observed"]
+    return [*scan["faults"], *(observed["faults"] if observed and observed["looked_for"] else ())]
 
 
 def with_findings(attacks: Figures, scans: Figures) -> Figures:

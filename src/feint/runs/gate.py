@@ -9,7 +9,7 @@ from feint.data.metrics import SIGNIFICANT, PairedTest
 from feint.errors import FeintError
 from feint.options.catalogue import GateOptions
 from feint.options.checks import per_label, share
-from feint.tasks.summary import Figures, faults, gated_figure, planting_failures
+from feint.tasks.summary import FEWEST_TRIED, Figures, faults, gated_figure, planting_failures
 from feint.tasks.task import Task
 
 FINEST_DROP = 0.01  # A drop that is surely smaller than this passes any limit.
@@ -24,7 +24,7 @@ class Gate:
         """The task is told to try what this must judge."""
         task.refuse_foreign(options)
         recalls = {} if options.min_recall is None else per_label("min_recall", options.min_recall)
-        if None in recalls:
+        if None in recalls or (options.min_recall is not None and not recalls):
             raise FeintError(f"--min-recall {options.min_recall}: name the class too, as in spam=0.9")
         for least in recalls.values():
             share("min_recall", least)
@@ -49,6 +49,9 @@ class Gate:
                 failures.append(f"{name} has no rows to be measured on")
             elif found < least:
                 failures.append(f"{name} is {found:.4g}{rows}, below {least:g}")
+        for label in self.min_recall:
+            if 0 < (tried := summary["per_class"].get(label, {}).get("tried", 0)) < FEWEST_TRIED:
+                failures.append(f"only {tried} row(s) of {label} could be attacked; its recall needs {FEWEST_TRIED}")
         if self.max_planted_rate is not None:
             failures += planting_failures(summary, self.max_planted_rate)
         return verdict(failures)

@@ -89,6 +89,7 @@ class Manifest:
     commit: str | None = None  # The model's commit on the Hugging Face hub.
     unsteady: bool | None = None  # The model is known to give one text different outputs.
     other_rows_alike: bool | None = None  # The model says to any other text what it says to the one class attacked.
+    multi_label: bool | None = None  # A function may be read so only because some rows have several labels.
     label_mapping: dict[str, str] | None = None  # From the data's labels to a classifier's classes.
     exported: str | None = None  # The checksum of a scan's rows to label, by which the user's edits are noticed.
     abstain: bool | None = None  # Whether a reader was allowed to say "no answer".

@@ -191,6 +191,8 @@ def _faults(experiment: Experiment, manifest: Manifest) -> Iterator[str]:
     is_unproven = not has_failed and (manifest.other_rows_alike or not manifest.labelled) and scored > 1
     if len(answers) == 1 and (len(golds) > 1 or is_unproven):
         yield f"the model said {answers.pop()!r} to every row"
+    elif is_unproven and manifest.job.watched and right == len(answered):  # Its other labels may well vary.
+        yield f"the model said {' or '.join(manifest.job.watched)!r} to every row"
     elif not rows:
         yield "the model had no row right, so no row was varied"
     elif right < LEAST_RIGHT * scored or (1 < len(golds) <= len(classes) and right <= scored / len(classes)):
@@ -200,6 +202,8 @@ def _faults(experiment: Experiment, manifest: Manifest) -> Iterator[str]:
     wholes = experiment.kind_tests + experiment.pair_tests
     if rows and wholes and not any(test.changed for test in wholes):
         yield "no kind found anything to change"
+    elif experiment.pair_tests and not any(test.changed for test in experiment.pair_tests):
+        yield "none of the --pairs was tried; a pair needs an original that the model has right, and enough --budget"
     if (untried := _count_untried(experiment)) > LOW_COVERAGE * len(rows):
         is_mistaken = experiment.task.languages.is_mistaken
         where = "another script than that of --language" if is_mistaken else "a language that has none of the kinds"

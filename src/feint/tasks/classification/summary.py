@@ -79,9 +79,14 @@ class ClassifierSummariser(Summariser):
         """The one label that the model gave to every text, if it did."""
         predicted = {before for _, before in self.confusion}
         has_changed = self.tally["fooled"] or self.tally["invalid"]
-        is_constant = len(predicted) == 1 and not has_changed and self.tally["examples"] > 1
-        is_evident = not self._has_one_class or self.manifest.other_rows_alike
-        return predicted.pop() if is_constant and is_evident else None
+        if has_changed or self.tally["examples"] < 2:
+            return None
+        if len(predicted) == 1:
+            return predicted.pop() if not self._has_one_class or self.manifest.other_rows_alike else None
+        # Other labels may come and go beside a watched one that is never off.
+        watched = self.manifest.job.watched
+        is_always_on = watched and predicted and self.manifest.other_rows_alike and not self.tally["wrong"]
+        return " or ".join(watched) if is_always_on else None
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()

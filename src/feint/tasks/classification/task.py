@@ -290,6 +290,7 @@ class Classification(Task):
         return {
             "warnings": self._warnings(),
             "labelled": self.data.labelled,
+            "multi_label": self.model.multi_label or None,
             "label_mapping": self.label_mapping,
             "other_rows_alike": self._other_rows_alike or None,
         }
@@ -408,9 +409,14 @@ class _Replay(Classification):
     def __init__(self, source: str, failures: Sequence[Record], run: Manifest) -> None:
         self._job, self._mapping = run.job, run.label_mapping or {}
         self._in_data = {name: name for name in run.job.labels} | {name: own for own, name in self._mapping.items()}
+        # In a scan, one label too many is a failure too. Such a record has its labels only in its `gold`.
+        every_label_counts = bool(run.job.thresholds) and "labels" not in failures[0].details
+        self._is_multi_label = run.multi_label or every_label_counts
         examples = []
         for record in failures:
-            labels = tuple(self._in_data[name] for name in self.summariser.classes_of(record))
+            in_gold = [name for name in run.job.labels if f", {name}, " in f", {record.gold}, "]
+            classes = in_gold if every_label_counts else self.summariser.classes_of(record)
+            labels = tuple(self._in_data[name] for name in classes)
             other_text = next(iter(record.inputs.values()), None)
             example = Example(record.id, record.original, ", ".join(labels), f"id {record.id}")
             examples.append(replace(example, several=labels, other=other_text))
@@ -423,6 +429,7 @@ class _Replay(Classification):
             numbers={self._in_data[name]: index for index, name in enumerate(run.job.labels)},
         )
         super().__init__(data, DataOptions())
+        self._every_label_counts = every_label_counts
 
     def load(self, model: Any, loading: ModelOptions, shield: ShieldOptions, goal: GoalOptions) -> Self:
         self.refuse_foreign(loading, shield, goal)
@@ -435,6 +442,8 @@ class _Replay(Classification):
         # The failures may lack some classes, which a model that returns bare labels needs to be told of.
         every_class = self.data.having(Example("", "", in_data[name]) for name in job.labels)
         loaded = load_classifier(model, loading, every_class)
+        if self._is_multi_label:  # The failures may have one label each.
+            loaded = loaded.with_thresholds(several_labels=True)
         if job.fallback and not loaded.fallback:
             ((label, confidence),) = job.fallback.items()
             loaded = loaded.with_fallback(Fallback(label if label in loaded.labels else in_data[label], confidence))
