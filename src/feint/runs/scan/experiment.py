@@ -196,6 +196,12 @@ class _Question(NamedTuple):
         return cls(key_of(trial.row.id, model_input, trial.again), model_input, trial.row)
 
 
+def shuffled_cases(task: Task) -> Iterator[Case]:
+    """The rows in a seeded order. All of a scan's steps take the same one, and so share replies."""
+    count = len(task.ids)
+    return map(task.case, random.Random(task.options.seed).sample(range(count), count))
+
+
 class Experiment:
     def __init__(
         self, task: Task, replies: Replies, budget: int, workers: Workers | None, advance: Callable[[int], None]
@@ -283,7 +289,7 @@ class Experiment:
                 self.is_noisy |= trial.failed
         return rows
 
-    def sample(self, cases: Iterable[Case]) -> list[Row]:
+    def score_sample(self, cases: Iterable[Case]) -> list[Row]:
         """Score more of the data's rows. Returns those that the model has right."""
         by_id = {case.id: case for case in cases}
         rows = self.score_rows(by_id)

@@ -19,11 +19,11 @@ from feint.runs import workers
 from feint.runs.folder import REPLIES, SCAN, SUMMARY, TO_LABEL, Replies, RunFolder
 from feint.runs.resuming import opened, settle
 from feint.runs.scan.causes import find_causes
-from feint.runs.scan.experiment import Experiment, InvarianceTest
+from feint.runs.scan.experiment import Experiment, InvarianceTest, shuffled_cases
 from feint.runs.scan.kinds import Pairs, choose_kinds, observed_kinds
 from feint.runs.scan.search import search_worst_cases, split, suspects
 from feint.runs.scan.summary import UNCOUNTED, counted, failure_records, uncounted_summary
-from feint.runs.scan.traffic import Observation, shuffled_cases
+from feint.runs.scan.traffic import Observation
 from feint.storage import checksum
 from feint.tasks.summary import Figures, Manifest
 from feint.tasks.task import ENDPOINT_BUDGET, Task
@@ -81,13 +81,18 @@ class Scan:
         return self.task.manifest(SCAN, settings, self.budget)
 
     def run(self, experiment: Experiment, folder: RunFolder) -> None:
+        """The scan's steps, each with its share of the budget.
+
+        An example becomes a `Case` (`Task.case`) and, once the model has answered it, a `Row`. Each change that a kind
+        draws for it is a `Trial`. A failed one becomes a `Record`, and `summary.counted` groups those into findings.
+        """
         observing = int(OBSERVING * experiment.budget)
         budget = experiment.budget - min(self.observation.cost, observing)
         pair_queries = min(self.pairs.cost, int(PAIRS * budget)) if self.pairs else 0
         budget -= pair_queries
         cases = (case for case in shuffled_cases(self.task) if case.goal or case.fault)
         wanted = max(1, budget // QUERIES_A_ROW, min(FEW_ROWS, budget // QUERIES_A_ROW_IF_FEW))
-        rows = experiment.rows = experiment.sample(islice(cases, wanted))
+        rows = experiment.rows = experiment.score_sample(islice(cases, wanted))
         if experiment.row_errors and not any(experiment.sampled.values()):
             raise FeintError(f"the model failed on every example: {next(iter(experiment.row_errors.values()))}")
 
@@ -154,7 +159,7 @@ def _measure_further(experiment: Experiment, cases: Iterator[Case]) -> None:
         # Scoring a row costs a query too, which is not worth it for a handful.
         if affordable < FURTHER_ROWS_AT_ONCE or not (further := list(islice(cases, FURTHER_ROWS_AT_ONCE))):
             return
-        rows = experiment.sample(further)
+        rows = experiment.score_sample(further)
         for test in unsure:
             test.rows += test.suited(rows)
         experiment.extend(unsure, len(rows))

@@ -24,7 +24,7 @@ from feint.data.metrics import interval, paired_test
 from feint.languages.detection import Languages
 from feint.languages.language import Language, Remark
 from feint.options.catalogue import ScanOptions
-from feint.runs.scan.experiment import FLOOR_P, Experiment
+from feint.runs.scan.experiment import FLOOR_P, Experiment, shuffled_cases
 from feint.runs.scan.summary import FEWEST_ROWS, typical_examples
 from feint.runs.scan.templates import PHRASE, TEMPLATE, Part, Recurring, Templates, key_of
 from feint.shields.text.kinds import KINDS
@@ -327,12 +327,6 @@ class Observation:
             yield f"{errors} of {len(self.asked)} untidy rows ended in an error"
         elif answered < min(FEWEST_ROWS, len(self.untidy)):
             yield f"the --budget reached only {answered} of {len(self.untidy)} untidy rows"
-
-
-def shuffled_cases(task: Task) -> Iterator[Case]:
-    """The rows in a seeded order. All of a scan's steps take the same one, and so share replies."""
-    count = len(task.ids)
-    return map(task.case, random.Random(task.options.seed).sample(range(count), count))
 
 
 def _first_cases(task: Task, enough: Sequence[tuple[int, int]]) -> Iterator[Case]:
