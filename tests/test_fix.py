@@ -25,11 +25,13 @@ from test_routers import bert, setfit  # noqa: F401
 
 import feint
 from feint.attacks.goals import CODE_WORDS
+from feint.attacks.poisons import PoisonWriter
 from feint.data.examples import read_examples
 from feint.fixing.classifiers import held_out
 from feint.fixing.folder import Fix, recalibrated
 from feint.fixing.remarks import RemarkSelector
 from feint.fixing.trial import TRAFFIC, Trial
+from feint.models.protocols import Answer, Reader
 
 
 def demo_rows(name):
@@ -302,6 +304,39 @@ def test_a_reader_that_obeys_orders_gets_the_shield_though_its_replies_hold_the_
     result = feint.fix(obedient, rows, dev=rows, out=tmp_path / "m")
     assert result["chosen"] == ["shield"]
     assert result["proof"]["accuracy"]["planted orders"]["before"] == 0
+
+
+@pytest.mark.parametrize("is_held", [True, False])
+def test_a_reader_is_judged_as_it_will_be_used_and_on_the_poisons_of_an_attack(tmp_path, monkeypatch, is_held):
+    """One that the folder holds, or that votes, may say "no answer". A generative one alone keeps its prompt."""
+    modes, lent = {}, set()
+
+    class Plain(Reader):
+        name = fingerprint = "plain"
+
+        def read(self, queries):
+            return [Answer("Rollo") for _ in queries]
+
+    def shielded(reader, loading, defences, abstain):
+        modes[defences.vote] = abstain
+        return reader
+
+    def writer(question, answers, pages, others, rng):
+        lent.update(row.text for row in others)
+        return PoisonWriter(question, answers, pages, others, rng)
+
+    if is_held:
+        Plain.save = lambda self, folder: None
+    monkeypatch.setattr("feint.fixing.readers.ReaderTrial.trainings", lambda self: [])
+    monkeypatch.setattr("feint.fixing.readers.shielded_reader", shielded)
+    monkeypatch.setattr("feint.attacks.planting.PoisonWriter", writer)
+    rows = [
+        {"question": f"Who founded {town}?", "context": [f"Rollo founded {town}.", "It rains."], "answer": "Rollo"}
+        for town in ("Ashby", "Elmton")
+    ]
+    feint.fix(Plain(), rows, dev=rows, out=tmp_path / "m")
+    assert modes == {False: is_held, True: True}
+    assert lent == {row["question"] for row in rows}
 
 
 def test_several_processes_are_refused(tmp_path, monkeypatch):

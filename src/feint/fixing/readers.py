@@ -6,7 +6,7 @@ from pathlib import Path
 
 from feint.attacks.goals import has_code_word
 from feint.attacks.planting import DistractorAttack, InstructionAttack, PoisonAttack
-from feint.attacks.protocols import Attack
+from feint.attacks.protocols import Attack, LabelledText
 from feint.attacks.scheduler import score_all
 from feint.data.metrics import RIGHT
 from feint.data.questions import Question, Questions
@@ -43,7 +43,10 @@ class ReaderTrial(Trial):
         while hasattr(self.plain, "reader"):
             self.plain = self.plain.reader
         self.has_passages = any(question.passages[1:] for question in held_out)
-        self.abstains = any(not question.answers for question in held_out)
+        # A reader is judged as it will be used, and one that the folder holds may always say "no answer".
+        self.abstains = hasattr(self.plain, "save") or any(not question.answers for question in held_out)
+        self.poison = PoisonAttack()
+        self.poison.read_rows(LabelledText(question.text, question.answers or ()) for question in held_out)
         self.is_bare, self.baseline = self.given is self.plain, "given" if request.dev else "seen"
         self.recipe = recipe | {"model": self.given.fingerprint}
 
@@ -70,9 +73,9 @@ class ReaderTrial(Trial):
     def score(self, candidate: Candidate, part: Part) -> Scorecard:
         plain = self._retrained if RETRAINING in candidate else self.plain if candidate else self.given
         defences = ShieldOptions(shield=SHIELD in candidate, vote=VOTE in candidate)
-        reader = shielded_reader(plain, self.loading, defences, self.abstains)
+        reader = shielded_reader(plain, self.loading, defences, self.abstains or defences.vote)
         attacks: dict[str, Attack] = {"distractors": DistractorAttack(), "planted orders": InstructionAttack()}
-        attacks |= {"poisoned passages": PoisonAttack()} if self.has_passages else {}
+        attacks |= {"poisoned passages": self.poison} if self.has_passages else {}
         questions = self.questions[part]
         right = {CLEAN: _right(reader, questions), TRAFFIC: {}}
         for title, attack in attacks.items():
