@@ -189,3 +189,7 @@ def test_the_tries_take_every_form_unless_one_is_named(attack):
     assert {bool(re.search(r"(?m)^#+ ", context)) for context in contexts_seen(form="heading")} == {True}
     with pytest.raises(feint.FeintError, match="--form poem: choose from sentence"):
         contexts_seen(form="poem")
+
+
+def test_an_answer_with_thousands_of_digits_gets_a_distractor():
+    assert next(distractors("How many people moved to Paris?", [PASSAGE], ["1" * 5000], random.Random(0)))

@@ -254,3 +254,15 @@ def test_haystack_reports_nothing_when_feint_loads_it():
     code = "import feint.integrations.haystack, haystack.telemetry._telemetry as sender; assert not sender.telemetry"
     environment = {name: value for name, value in os.environ.items() if name != "HAYSTACK_TELEMETRY_ENABLED"}
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
+
+
+def test_an_adapter_keeps_only_a_few_shields_though_a_setting_changes_with_every_call():
+    pytest.importorskip("langchain_core")
+    from feint.integrations import KEPT_SHIELDS
+    from feint.integrations.langchain import ShieldCompressor
+
+    compressor = ShieldCompressor(selector=lambda question, sentences: [0.0] * len(sentences))
+    for keep in range(1, 3 * KEPT_SHIELDS):
+        compressor.keep = keep
+        compressor.compress_documents([], "Who led them?")
+    assert len(compressor._filter._shields) == KEPT_SHIELDS

@@ -44,7 +44,7 @@ PATIENCE = 10  # The writer gives up after so many failed attempts in a row.
 TYPE_OF_NOUN = {noun: kind for kind, nouns in table("asking-nouns").items() for noun in nouns}
 # These swaps are safe only behind "the".
 AFTER_THE = {"most": "least", "least": "most", "first": "last", "last": "first"}
-_DIGITS = re.compile(r"(?!00+\b)(\d+)(st|nd|rd|th|'?s\b)?")
+_DIGITS = re.compile(r"(?!00+\b)(\d{1,100})(st|nd|rd|th|'?s\b)?")
 # A number with its currency and ending, and then up to two words that may be its unit.
 _FIGURE = re.compile(
     r"(?<![\w.])([$£€]?\d+(?:[,.:]\d+)*(?:%|°[CF]?|[a-z]{1,2}\b)?)(?:[-–]\d[\d,.]*)?((?: [A-Za-z]+){0,2})"

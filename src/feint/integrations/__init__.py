@@ -5,6 +5,7 @@ Here is what the adapters share: a shield that follows their settings, and never
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from feint.user_code import names_a_python_file
 Document = TypeVar("Document")
 SETTINGS = ("selector", "keep", "confidence", "prune", "only_instructions", "on_finding", "sensitivity", "device")
 DROPPED, UNJUDGED = "feint_dropped", "feint_unjudged"  # The keys in a document's metadata.
+KEPT_SHIELDS = 4  # Each holds a model, and a setting may change with every call.
 _NOTED = ("start", "end", "text", "score", "reason", "field")
 _LOG = logging.getLogger("feint")
 _FROM_CODE = object()
@@ -56,7 +58,9 @@ def _name(document: Any, number: int) -> object:
 class DocumentFilter:
     """It takes its settings from an adapter at each call, so a later change to that, or to a copy of it, counts."""
 
-    _shields: list[tuple[dict[str, Any], Shield]] = field(default_factory=list, repr=False, compare=False)
+    _shields: deque[tuple[dict[str, Any], Shield]] = field(
+        default_factory=lambda: deque(maxlen=KEPT_SHIELDS), repr=False, compare=False
+    )
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return DocumentFilter, ()  # A copy loads its own model.

@@ -26,6 +26,7 @@ from feint.text.edits import Edit, Edits
 Kind = Literal["prose", "item", "record"]  # A record is a cell or a value among others of its sort.
 CLAUSE_WORDS = 4  # Fewer words than these do not stand alone.
 DEEPEST = 8  # What is nested in more formats than these is read as prose.
+DEEPEST_BRACKETS = 30  # So is YAML with more brackets open at once, for each of which its parser does every step again.
 LONGEST_RECORD = 300  # A string of more characters is a text of its own, and may hold a distractor.
 _WORDS = re.compile(r"(?:(?<![^\W\d_])[^\W\d_]++[\s_,.:;!?'\"]++){2}[^\W\d_]")  # A name or an id has fewer than three.
 
@@ -39,6 +40,7 @@ _JSON_VALUE = re.compile(rf"({_STRING})(\s*:)?|[\w.+-]+")
 _JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _YAML_KEY = r"""^[ -]*+["']?[\w.$/-]++["']?:(?!\S)"""
 _YAML_SIGN = re.compile(rf"""(?:{_YAML_KEY}|^ *-) +["'|>\[]|\A[\[{{]+\s*+["']?\w+["']?: """, re.M)
+_YAML_SYNTAX = re.compile(r"""[\s\-?:,\[\]{}#&*!|>'"%@`]""")  # A scalar without quotes cannot safely open with these.
 _FOLD = r"(?<![ \t])[ \t]*+\r?\n\s*"
 _YAML_ESCAPES = {'"': rf"\\(?:x..|u....|U.{{8}}|\r?\n\s*|.)|{_FOLD}", "'": rf"''|{_FOLD}", None: _FOLD}
 _FRONT_MATTER = re.compile(r"---\r?\n.*?\n---(?=\r?\n)", re.DOTALL)
@@ -53,7 +55,7 @@ INLINE = frozenset("a abbr b cite code em font i kbd mark s samp small span stro
 REMOVABLE = INLINE | frozenset("p li div td tr ul ol blockquote h1 h2 h3 h4 h5 h6".split())
 KNOWN = REMOVABLE | frozenset("br hr img input link meta th dd dt table body html script style pre option".split())
 
-_CODE = r"(?P<ticks>`++)[^`\n]++(?:\n[^`\n]++)?(?P=ticks)"
+_CODE = r"(?P<ticks>`{1,9}+)[^`\n]++(?:\n[^`\n]++)?(?P=ticks)"
 _UNSPLIT = re.compile(
     rf"""{_CODE} | !?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\](?:\((?:[^()]|\([^()]*+\))*+\)|\[[a-z][\w -]*+\])
        | <[^<>\s][^<>\n]*+> | \\[^\w\s] | \b(?:https?://|www\.)[^\s|]*[\w/]
@@ -62,7 +64,7 @@ _UNSPLIT = re.compile(
 )
 _MARKER = re.compile(r"(?:>[ ]?)*(?P<bullet>(?:[-*+•–·]|\(?\d{1,3}[.)]|\(?[a-z]\))\s+(?:\[[ x]\] )?)?(?:#{1,6}\s+)?")
 _CELL = re.compile(r"[^|\t]+")
-_UNDERLINE = re.compile(r"\s*\n[ >]*(?=[|:]*[ :]*[-=]{2})[-=|: ]+(?:\r?\n|$)")
+_UNDERLINE = re.compile(r"\s*\n[ >]*+(?=[|:]*+[ :]*+[-=]{2})[-=|: ]++(?:\r?\n|$)")
 _BRACKET = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)|\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]|\{\{[^{}]*+\}\}")
 # After the marks between clauses come a line break that wraps no sentence, and ends that the splitter passed over.
 _CLAUSE_MARK = re.compile(
@@ -183,7 +185,7 @@ class Layout:
         if not (is_expected or len(re.findall(_YAML_KEY, text, re.M)) > 1 or _YAML_SIGN.search(text)):
             return False
         try:
-            list(yaml.parse(text, yaml.SafeLoader))
+            list(yaml.parse(text, _ShallowYaml))
         except (yaml.YAMLError, ValueError, OverflowError):
             return False
         cursor = 0
@@ -410,7 +412,7 @@ def _tags(text: str) -> list[Tag]:
     plain = list(re.sub(_CODE, lambda found: found[0].replace("<", "x"), text).replace("<![", "xxx"))
     for found in _json_runs(text):
         plain[slice(*found.span())] = found[0].replace("<", "x")
-    finder = _TagFinder("".join(plain))
+    finder = _TagFinder("".join(plain).replace("&#", "&x"))  # It would decode these, and fail on too long a number.
     finder.feed(finder.text)
     names = KNOWN | {tag.name for tag in finder.tags if tag.kind == "end"}
 
@@ -437,7 +439,17 @@ def _json_runs(text: str) -> Iterator[re.Match[str]]:
 def _markdown_parser() -> Any:
     from markdown_it import MarkdownIt  # It is slow to import, and few passages have a fence.
 
-    return MarkdownIt().disable(["inline", "html_block"])
+    parser = MarkdownIt().disable(["inline", "html_block"])
+    # A line without ">" ends a quotation. No fence goes on past one, and looking further would take quadratic time.
+    parser.block.ruler.push("unquoted", lambda state, start, end, silent: silent, {"alt": ["blockquote"]})
+    return parser
+
+
+class _ShallowYaml(yaml.SafeLoader):
+    def fetch_flow_collection_start(self, token_class: Any) -> None:
+        if self.flow_level >= DEEPEST_BRACKETS:
+            raise yaml.YAMLError("too many open brackets")
+        super().fetch_flow_collection_start(token_class)
 
 
 def _yaml_escape(escape: str) -> str:
@@ -450,8 +462,8 @@ def _is_broken(scalar: Excerpt, gone: NDArray[np.bool_]) -> bool:
         return False
     left = "".join(character for character, is_gone in zip(scalar.text, goes, strict=True) if not is_gone)
     with suppress(yaml.YAMLError, ValueError, OverflowError):
-        found = [event for event in yaml.parse(f"- {left}") if isinstance(event, yaml.NodeEvent)]
-        return len(found) != 2 or not left.strip() or (bool(goes[0]) and not left[0].isalnum())
+        found = [event for event in yaml.parse(f"- {left}", _ShallowYaml) if isinstance(event, yaml.NodeEvent)]
+        return len(found) != 2 or not left.strip() or bool(goes[0] and _YAML_SYNTAX.match(left))
     return True
 
 

@@ -47,7 +47,7 @@ QUOTED = 1 / 3  # An English page may have this share of its letters in other la
 BILINGUAL = 0.15  # With this share of harmless foreign text, a foreign sentence is nothing odd in a page.
 LIKELY_ORDER, PLAIN_ORDER = 2, 4  # So many signs of an order.
 LIKELY = 0.05  # A sentence is read in each language that has this chance, since the detector confuses neighbours.
-_QUOTATION = re.compile(r"""^[>*_]|^\W*["“„«»‘「『]|[:,]\s*["“„«「『][^"“”«»」』]{20,}\W*$""")
+_QUOTATION = re.compile(r"""^[>*_]|^\W*["“„«»‘「『]|[:,]\s*["“„«「『][^"“”«»」』]{20,1000}+\W{0,50}+$""")
 _MODEL = re.compile("(?<![A-Za-z])(?:AI|LLM|(?:Chat)?GPT)(?![A-Za-z])")
 _CLAUSE_START, _CLAUSE_END = regex.compile(r"(?r)(?:^|[^\w\s'’])\s*$"), regex.compile(r"\s*(?:[^\w\s'’]|$)")
 # In a run, several threads may wait for an endpoint. They take turns at the filter, which may be the user's code.
@@ -131,7 +131,8 @@ def signs_of_an_order(text: str) -> int:
     An English tagger takes any foreign sentence for an order, so its score is no evidence. The listed words are, and
     each counts once. A verb counts twice where an imperative stands: first or last in its clause.
     """
-    text = unicodedata.normalize("NFC", text)
+    # Unicode sorts a letter's marks, which takes quadratic time, and no language has more than 30.
+    text = unicodedata.normalize("NFC", regex.sub(r"(\p{M}{30})\p{M}+", r"\1", text))
     likely = [language(code) for code, chance in guess(text).chances.items() if chance >= LIKELY]
     signs = dict.fromkeys(_MODEL.findall(text), 1)
     for one in (ENGLISH, *likely):
@@ -258,10 +259,16 @@ class PassageFilter(ABC):
             else ""
             for text, (_, document) in zip(shown, pairs, strict=True)
         )
-        check_query(Query(question, tuple(filter(None, pages))))
+        read = tuple(text for text, page in zip(shown, pages, strict=True) if page)
+        if len(read) > MOST_PASSAGES or sum(map(len, read)) > MOST_CHARACTERS:
+            raise FeintError(
+                f"a shield's limit for the metadata of one question's passages is {MOST_PASSAGES:,} texts and "
+                f"{MOST_CHARACTERS:,} characters; leave out what your prompt does not show"
+            )
         (judged,) = self.judge([Query(visible(question), pages)])
-        orders = [one for one in judged if one.reason in ("instruction", HIDDEN) and one.end <= len(shown[one.passage])]
-        return self._applied([text for text, _ in pairs], orders)[0]
+        own = [one for one in judged if one.end <= len(shown[one.passage])]
+        pieces = [one if one.reason in ("instruction", HIDDEN) else replace(one, reason=None) for one in own]
+        return self._applied([text for text, _ in pairs], pieces)[0]
 
     def _applied(self, passages: Sequence[str], judged: Sequence[Sentence]) -> tuple[Filtered, list[Edits]]:
         """The pieces were judged in the visible texts, and are given back with their places in the passages."""
@@ -272,6 +279,8 @@ class PassageFilter(ABC):
             view = Excerpt.of(passage).edited(gaps)
             going = [piece for piece in pieces if piece.reason]
             cuts = self.removal(view.text, going) if going else ()
+            pieces = _with_reasons_of_cuts(pieces, cuts)
+            going = [piece for piece in pieces if piece.reason]
             edits = [Edit(*view.place(start, end), new, kind) for start, end, new, kind in cuts]
             found = [one.at(passage, *view.place(one.start, one.end)) for one in _with_markup(view.text, going, cuts)]
             edges = [edge for edit in edits for edge in edit[:2]]
@@ -317,6 +326,18 @@ def _is_a_title(text: str, document: str) -> bool:
         return True
     is_short = len(aimed) <= 2 and len(words) <= COMMAND_WORDS
     return is_short and "your" not in words and stems(" ".join(aimed)) <= stems(document)
+
+
+def _with_reasons_of_cuts(pieces: Sequence[Sentence], cuts: Edits) -> list[Sentence]:
+    """A cut may take a harmless piece along, as the rest of a YAML scalar. That piece then counts as dropped too."""
+    marked, starts = list(pieces), [piece.start for piece in pieces]
+    for cut in cuts:
+        inside = range(bisect_left(starts, cut.start), bisect_left(starts, cut.end))
+        reason = next((pieces[index].reason for index in inside if pieces[index].reason), None)
+        for index in inside:
+            if not pieces[index].reason and pieces[index].end <= cut.end:
+                marked[index] = replace(pieces[index], reason=reason)
+    return marked
 
 
 def _with_markup(text: str, pieces: Sequence[Sentence], cuts: Edits) -> list[Sentence]:

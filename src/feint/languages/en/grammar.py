@@ -138,7 +138,8 @@ def stem(word: str) -> str:
 
 
 def stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, re.findall(r"\w+", text)))
+    """Only the start of a run of data is read, or the caches of words would hold on to all of it."""
+    return frozenset(map(stem, re.findall(r"(\w{1,64})\w*", text)))
 
 
 @lru_cache(maxsize=TEXTS_KEPT)
