@@ -177,6 +177,16 @@ def test_sentences_end_by_the_rules_of_their_language(expected):
     assert [piece.text for piece in sentences.split(" ".join(expected))] == expected
 
 
+def test_a_long_run_of_prose_is_split_in_windows_as_it_would_be_whole(monkeypatch):
+    expected = [f"Dr. Finch of the U.S. Navy saw {'very ' * (n % 40)}old ship number {n} sail." for n in range(400)]
+    sizes, split = [], sentences.sentencex.get_sentence_boundaries
+    monkeypatch.setattr(
+        sentences.sentencex, "get_sentence_boundaries", lambda code, text: sizes.append(len(text)) or split(code, text)
+    )
+    assert [piece.text for piece in sentences.split(" ".join(expected))] == expected
+    assert max(sizes) == sentences.WINDOW
+
+
 def test_unspaced_text_has_words_marks_and_sentences():
     text = "今日は晴れです。明日は雨ですか？はい"
     assert words.count_words(text) == 9

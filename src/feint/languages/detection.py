@@ -44,7 +44,7 @@ class Guess:
     """What a text's letters and words say of its language, outside its links and code."""
 
     def __init__(self, text: str) -> None:
-        prose = _NO_PROSE.sub(" ", unicodedata.normalize("NFKC", text[: 4 * READ]))
+        prose = _NO_PROSE.sub(" ", unicodedata.normalize("NFKC", text))
         self.prose = " ".join(prose.replace("İ", "i").lower().split())[:READ]
         rest = _LATIN.sub("", self.prose)
         latin, others = len(self.prose) - len(rest), sum(map(str.isalpha, rest))
@@ -98,7 +98,12 @@ class Guess:
         return geometric_mean(ratios) >= COMMONER
 
 
-guess = lru_cache(maxsize=4 * TEXTS_KEPT)(Guess)
+_remembered_guess = lru_cache(maxsize=4 * TEXTS_KEPT)(Guess)
+
+
+def guess(text: str) -> Guess:
+    """Only the start is read, and so the cache holds no long text."""
+    return _remembered_guess(text[: 4 * READ])
 
 
 @dataclass(frozen=True)

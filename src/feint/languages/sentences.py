@@ -40,6 +40,7 @@ _ABBREVIATION = re.compile(r"(?:Messrs|approx|Assoc|Corp|Univ)\. +$")
 _ORDINAL = re.compile(r"(?<![\w.,:])(?:\d{1,3}|[IVX]{1,5})\. +(?=(\w+))")
 LONGEST_ABBREVIATION = 6
 HEADING_WORDS = 10
+WINDOW = 10_000  # The library gets so many characters at once, since unclosed quotation marks take it quadratic time.
 
 
 class Piece(NamedTuple):
@@ -111,7 +112,7 @@ def ends(block: str) -> list[int]:
     # The library takes a line break for an end, refuses a surrogate, and panics on a space of more than one byte.
     flat = re.sub(r"[^\S\t]|[\ud800-\udfff]", " ", block)
     language = _language(block)
-    found = {sentence["end_index"] for sentence in sentencex.get_sentence_boundaries(language.code, flat)}
+    found = {*_library_ends(flat, language)}
     for start, end in (match.span() for match in _MISSED_END.finditer(flat)):
         if not _ABBREVIATION.search(flat, max(0, start - LONGEST_ABBREVIATION), end):
             found.add(end)
@@ -121,6 +122,19 @@ def ends(block: str) -> list[int]:
         found -= {match.end() for match in _ORDINAL.finditer(flat) if language.lower(match[1]) not in openers}
     # A footnote mark belongs to the sentence before it.
     return sorted({end for end in found if not re.match(r"\[|:\d", flat[end : end + 2])} | {len(block)})
+
+
+def _library_ends(text: str, language: Language) -> Iterator[int]:
+    """A window's last two ends may be owed to the cut, so the next window starts before them."""
+    start = 0
+    while True:
+        sentences = sentencex.get_sentence_boundaries(language.code, text[start : start + WINDOW])
+        found = [start + sentence["end_index"] for sentence in sentences]
+        if start + WINDOW >= len(text):
+            yield from found
+            return
+        yield from found[:-2]
+        start = max([start + WINDOW // 2, *found[:-2]])
 
 
 def _language(block: str) -> Language:
