@@ -231,3 +231,11 @@ def test_work_that_another_version_began_starts_again(tmp_path, monkeypatch, cap
     said = capsys.readouterr().err
     assert "starting again" in said
     assert "resuming" not in said
+
+
+@pytest.mark.parametrize(("patience", "kept"), [(None, 2), (2, 1)])
+def test_search_keeps_its_last_epoch_unless_patience_is_given(tmp_path, trained, monkeypatch, patience, kept):
+    falling = itertools.count(0, -1)
+    monkeypatch.setattr(loop, "worth", lambda dev: next(falling))
+    options = {**QUICK, "epochs": 2, "patience": patience, "against": "synonyms"}
+    assert feint.harden(trained("cnn"), ROWS, out=tmp_path / "m", **options)["epoch"] == kept

@@ -61,7 +61,7 @@ class ConsistencyMethod(VariationMethod):
         build = partial(ConsistencyTraining, job.model, job.train, schedule, self.curriculum)
         learner, history = run_loop(build, schedule, job.seed, checkpoint)
         learner.merge()
-        history[-1] |= {**(job.score(job.model) if Processes().is_main else {}), "kept": True}
+        history[-1] |= job.score(job.model) if Processes().is_main else {}
         return job.model, history
 
 

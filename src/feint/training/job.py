@@ -47,7 +47,7 @@ Learn = Callable[[Path], tuple[Any, History]]
 @dataclass(frozen=True)
 class Schedule:
     epochs: int  # Training takes at most so many.
-    patience: int  # It stops after so many epochs without a better dev score.
+    patience: int | None  # It stops after so many epochs without a better dev score. None keeps the last weights.
     batch_size: int
     learning_rate: float
     precision: str = "fp32"  # With "bf16", the arithmetic is in bf16 and the weights stay in fp32.

@@ -173,6 +173,8 @@ class Loop:
                 if self.best:
                     self.learner.modules.load_state_dict(self.best, strict=False)
                     at.history[at.best_epoch - at.epoch - 1]["kept"] = True
+                elif phase.decay and at.epoch:
+                    at.history[-1]["kept"] = True
                 self.at = Position(at.phase + 1, spent_before=at.spent_before + at.spent, history=at.history)
                 self.best = {}
         self.learner.modules.eval()

@@ -12,7 +12,7 @@ It is the default for a net which, unlike a transformer, reads whole words and h
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -74,7 +74,8 @@ class SearchMethod(VariationMethod):
     strength: option.Strength = option.STRENGTH
 
     def schedule(self, model: Any, train: Dataset, options: TrainingOptions) -> Schedule:
-        return schedule_for(TUNINGS[model.kind], len(train.examples), options, stops_early=False)
+        """The last epoch is kept. The dev score under attack is too noisy to choose, and may take a far weaker one."""
+        return replace(schedule_for(TUNINGS[model.kind], len(train.examples), options), patience=options.patience)
 
     def learner(self, model: Trainable, train: Dataset, dev: Dataset, schedule: Schedule) -> Learner:
         return SearchTraining(model, train, dev, schedule, self.curriculum, self.strength, self.aim)
