@@ -441,3 +441,9 @@ def test_raw_scores_arrive_as_each_label_s_own_logit(server):
     model = server.described("[body]\nraw_scores = true", batch_shape="nested")
     classifier = feint.load(model, labels="toxic,insult", output="logits")
     assert classifier.logits(["hello"]).tolist() == [[-3.0, -6.0]]
+
+
+def test_an_endpoint_that_flags_everything_fails_a_gate_on_a_run_made_without_one(server):
+    server.respond = lambda body: (200, [[0.0, 1.0 + len(text) / 100] for text in body["inputs"]])
+    run = feint.attack(server.described(), review_rows()[:20], labels="neg,pos", attack="typo", only_label="pos")
+    assert "B: the model said 'pos' to every text" in feint.compare(run, run, max_drop=0.02)["gate"]["failures"]

@@ -98,7 +98,7 @@ def run_attack(
     # `auto` goes by the processor, and neither a published figure nor a gate may depend on that.
     if options.backend == "auto" and (attack.fixed_budget or is_gated):
         options = replace(options, backend="torch")
-    task.ready_for(attack, attacking, is_gated)
+    task.ready_for(attack, attacking)
     driver = Driver(task, attack, options.max_queries or attack.max_queries, task.options.seed)
     if cap := task.model.max_total_queries:
         # Unfinished rows are paid for again, so no more are started at once than can finish under the endpoint's cap.

@@ -167,7 +167,7 @@ class Task(ABC):
     def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest) -> "Task":
         """The task with the rows of a run's failures. Any model that it loads is judged as in that run."""
 
-    def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
+    def ready_for(self, attack: Attack, options: AttackOptions) -> None:
         """Refuse an attack that cannot be made on this model, and find out what its summary needs."""
         return
 

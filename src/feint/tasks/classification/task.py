@@ -205,7 +205,7 @@ class Classification(Task):
     def of_failures(cls, source: str, failures: Sequence[Record], run: Manifest) -> Task:
         return _Replay(source, failures, run)
 
-    def ready_for(self, attack: Attack, options: AttackOptions, is_gated: bool) -> None:
+    def ready_for(self, attack: Attack, options: AttackOptions) -> None:
         if options.gradients and isinstance(self.model.plain, Trainable):
             self.model.plain.require_gradients()
         elif options.gradients:
@@ -213,9 +213,8 @@ class Classification(Task):
                 f"--gradients: {self.model.name} has none; they come from Hugging Face models and Feint's nets, "
                 "and not through a shield"
             )
-        # These few queries are spared only where they cost money and no gate needs them.
-        if is_gated or self.model.max_total_queries is None:
-            self._other_rows_alike = self._says_the_same_to_other_rows()
+        # Even a run without a gate needs this, since `compare` may gate it later.
+        self._other_rows_alike = self._says_the_same_to_other_rows()
 
     def _says_the_same_to_other_rows(self) -> bool:
         """A filter that flags everything has perfect recall, and only texts of another class can show that.
