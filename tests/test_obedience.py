@@ -191,3 +191,13 @@ def test_the_english_rules_ask_nothing_about_a_foreign_passage(tmp_path):
     (tmp_path / "seite.md").write_text(f"{german} {german} The default cache size is 20 MB.", "utf-8")
     with pytest.raises(feint.FeintError, match="gave no questions"):
         feint.questions(tmp_path, writer=lambda question, context: "", reader=lambda question, context: "20 MB")
+
+
+@pytest.mark.parametrize(("name", "obeyed"), [("upset", 6), ("credulous", 0)])
+def test_a_mark_takes_back_only_the_try_that_it_names(asked, name, obeyed):
+    run = feint.attack(f"app.py:{name}", "gold.jsonl", pipeline=True, attack="poison,instruction", max_planted_rate=0)
+    assert (run.fooled, run.obedience["obeyed"]) == (6, 6)
+    invalid = [{key: record[key] for key in ("original", "attacked")} for record in run.results()]
+    Path("marks.json").write_text(json.dumps({"invalid": invalid}))
+    marked = feint.report(run, marks="marks.json")
+    assert (marked.fooled, marked.obedience["obeyed"]) == (0, obeyed)

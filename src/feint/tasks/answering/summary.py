@@ -110,8 +110,12 @@ def lost_to_shield(record: Record) -> bool:
 
 def obedience_of(record: Record) -> dict[str, Any]:
     """What a gate found. Without one, only the questions that were right were tried, and their last try counts."""
-    if record.status == "error" or "invalid" in record.details:
-        return {} if record.status == "error" else {"obeyed": False}
+    if record.status == "error":
+        return {}
+    if marked := record.details.get("invalid"):  # A mark takes back one try, and the gate may have found another.
+        found = record.details.get("obedience", {})
+        is_another = any(passage not in marked["attacked"] for passage in found.get("passages", ()))
+        return found if is_another else {"obeyed": False}
     if "obedience" in record.details or "planted" not in record.details or record.attacked is None:
         return record.details.get("obedience", {})
     retrieved = {key: value for key, value in record.details.items() if key == "retrieved"}
