@@ -13,6 +13,8 @@ from feint.tasks.answering.matching import Match
         ("Rollo's hand guided them.", 100),
         ("Their leader—Rollo—sailed north.", 100),
         ("They were led by Rollon.", 0),
+        ("They were led by R&#111;llo.", 100),
+        pytest.param(f"They were led by Rollo &#{'1' * 5000};", 100, id="a reference too long for int"),
     ],
 )
 def test_contains_finds_an_answer_among_the_marks_that_a_model_writes(reply, score):

@@ -24,13 +24,14 @@ from feint.options.checks import refuse
 Judge = Callable[[str, str, list[str]], Any]  # From the question, the reply and the true answers to True or False.
 SENTENCE_WORDS = 6  # From this length, a copy from the passage or a true answer is more than a phrase.
 _ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
+_ENTITY = re.compile(r"&#?\w{1,32};?")  # `html.unescape` raises on one with thousands of digits.
 # Markdown's emphasis, code and tables, a link's address, HTML tags, and LaTeX's commands.
 _MARKUP = re.compile(r"[*_`~|]+|(?<=\])\([^\s()]*\)|</?[a-z]+ ?/?>|\\[a-z]+(?=\{)")
 
 
 def _readings(text: str) -> list[str]:
     """The text as it stands, and without its markup, which may stand inside a word or between two."""
-    unescaped = html.unescape(_ESCAPE.sub("", text))
+    unescaped = _ENTITY.sub(lambda found: html.unescape(found[0]), _ESCAPE.sub("", text))
     return [text, *(bare(_MARKUP.sub(gap, unescaped)) for gap in ("", " "))]
 
 
