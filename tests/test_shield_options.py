@@ -111,6 +111,13 @@ def test_an_order_in_the_metadata_is_reported_or_drops_its_document():
     assert dropped.passages == [{"text": "", "title": ""}]
 
 
+def test_metadata_that_contains_itself_is_refused():
+    passage = {"text": "It rained.", "related": []}
+    passage["related"].append(passage)
+    with pytest.raises(feint.FeintError, match="metadata contains itself"):
+        feint.Shield().filter("", ["Ada went.", passage])
+
+
 @pytest.mark.parametrize("options", [{"on_finding": "warn"}, {"sensitivity": 2}, {"selector": len, "sensitivity": 1}])
 def test_a_wrong_option_is_refused(options):
     with pytest.raises(feint.FeintError, match=r"--on-finding|--sensitivity"):

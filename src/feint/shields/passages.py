@@ -39,6 +39,7 @@ from feint.text.words import FUNCTION_WORDS
 MOST_CHARACTERS = 1_000_000  # Of a question with all its passages.
 LONGEST_QUESTION = 20_000
 MOST_PASSAGES = 10_000
+DEEPEST_METADATA = 200
 ORDER_WORDS = 3  # Metadata of fewer words, such as an address or an id, is not read for instructions.
 CONTEXT_CHARACTERS = 300  # So much of its document's text is read with it, to show what belongs there.
 TITLE_WORDS, COMMAND_WORDS = 30, 10  # A title has at most so many words, and so many if it is no question.
@@ -389,12 +390,14 @@ def _with_metadata(passage: documents.Passage, cleaned: Mapping[str, str]) -> do
     return other
 
 
-def _texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: Any, depth: int = 0) -> Iterator[str]:
+    if depth > DEEPEST_METADATA:
+        raise FeintError("a passage's metadata contains itself, or is nested too deeply; leave that part out")
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list | tuple | set):
         for item in value.items() if isinstance(value, Mapping) else value:
-            yield from _texts_in(item)
+            yield from _texts_in(item, depth + 1)
 
 
 def _replaced(value: Any, cleaned: Mapping[str, str]) -> Any:
