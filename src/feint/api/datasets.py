@@ -1,6 +1,5 @@
 """The functions that make rows: `augment`, with `list_attacks` to show what it can do, and `questions`."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,6 @@ from feint.data.documents import document_files, read_excerpts
 from feint.data.outputs import check_target, write_rows
 from feint.data.questions import MODEL_WRITTEN, to_row
 from feint.errors import FeintError
-from feint.languages.language import RESOURCES
 from feint.models.loading import identify, load_reader
 from feint.models.protocols import Reader
 from feint.options import catalogue as option
@@ -18,7 +16,7 @@ from feint.options.checks import positive
 from feint.options.declaring import Arguments, Option, public, without
 from feint.progress import note
 from feint.registry import ATTACKS
-from feint.storage import PathLike
+from feint.storage import PathLike, shipped
 from feint.tasks.answering.question_writing import WRITER_PROMPT, Journal, QuestionWriter
 from feint.tasks.task import TASKS, read_task
 from feint.text.edits import apply
@@ -91,7 +89,7 @@ def list_attacks() -> list[dict[str, str]]:
     Example:
         >>> [attack["name"] for attack in feint.list_attacks()]
     """
-    examples = tomllib.loads((RESOURCES / "variations/examples.toml").read_text("utf-8"))
+    examples = shipped("variations/examples.toml")
     listed = []
     for name in ATTACKS.built_in:
         found = ATTACKS.find(name)

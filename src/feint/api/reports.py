@@ -223,9 +223,9 @@ def report(run: Run, *, marks: option.Marks | None = None, out: Out | None = Non
             _mark_scan(stored, invalid, source.path)
         elif invalid is not None:
             _mark_attack(stored, invalid)
-    opened = ScanReport if stored.is_scan else Report
-    publish(stored, summary=opened(stored).summary)
-    return opened(stored)
+    opened = (ScanReport if stored.is_scan else Report)(stored)
+    publish(stored, summary=opened.summary)
+    return ScanReport(stored) if stored.is_scan else opened  # Publishing may rewrite a scan's `next_command`.
 
 
 def _mark_scan(run: RunFolder, marks: Marks, source: Path) -> None:

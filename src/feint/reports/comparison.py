@@ -274,22 +274,27 @@ def _judge(document: Document, check: Result) -> None:
     document.tone, step = WORDING["hardening"][outcome]
     document.steps.append(Step(step))
 
-    def rows(changes: Iterable[tuple[str, Result]]) -> Iterator[tuple[object, ...]]:
-        for name, row in changes:
-            test = p_value(None if row["before"] is None else row["p_value"])
-            yield name, row.get("rows") or check["rows"], percent(row["before"]), percent(row["after"]), test
-
     measure, held_out = "accuracy" if check.get("labelled", True) else "agreement", check.get("held_out")
     attacks = (
         (name + " (trained on)" * bool(held_out and name not in ("clean", *held_out)), row)
         for name, row in check["accuracy"].items()
     )
-    classes = check.get("per_class", {}).items()
-    by_fall = sorted(classes, key=lambda one: (one[1]["after"] or 0) - (one[1]["before"] or 0))
-    document.add_table(f"checked_{measure}", rows(attacks))
-    document.add_table("checked_classes", rows(by_fall), measure=measure)
-    document.add_table("checked_contrast", rows(check.get("contrast", {}).items()))
+    classes = _by_fall(check.get("per_class", {}))
+    document.add_table(f"checked_{measure}", _change_rows(attacks, check["rows"]))
+    document.add_table("checked_classes", _change_rows(classes, check["rows"]), measure=measure)
+    document.add_table("checked_contrast", _change_rows(check.get("contrast", {}).items(), check["rows"]))
     document.glossary = [WORDING["glossary"]["p_values"]]
+
+
+def _change_rows(changes: Iterable[tuple[str, Result]], rows: int = 0) -> Iterator[tuple[object, ...]]:
+    """`rows` stands in where an older check does not count each change's own."""
+    for name, change in changes:
+        test = p_value(None if change["before"] is None else change["p_value"])
+        yield name, change.get("rows") or rows, percent(change["before"]), percent(change["after"]), test
+
+
+def _by_fall(changes: Result) -> list[tuple[str, Result]]:
+    return sorted(changes.items(), key=lambda one: (one[1]["after"] or 0) - (one[1]["before"] or 0))
 
 
 def _add_history(document: Document, history: Sequence[Result]) -> None:
@@ -379,18 +384,13 @@ def fixing_document(result: Result, examples: Sequence[Result] = ()) -> Document
 def _add_proof(document: Document, proof: Result) -> None:
     from feint.training.check import FEWEST_NEGATIONS, NEGATIONS  # Only a fix has to import the training code.
 
-    def rows(changes: Iterable[tuple[str, Result]]) -> Iterator[tuple[object, ...]]:
-        for name, row in changes:
-            yield name, row["rows"], percent(row["before"]), percent(row["after"]), p_value(row["p_value"])
-
     # A model that seldom noticed a negation has a task in which they do not matter, such as routing.
     contrast = {
         name: row for name, row in proof["contrast"].items() if name != NEGATIONS or row["before"] >= FEWEST_NEGATIONS
     }
     negations = " For negations it is the share that change the answer, as they should." * (NEGATIONS in contrast)
-    document.add_table("proof", rows((proof["accuracy"] | contrast).items()), negations=negations)
-    by_fall = sorted(proof["per_class"].items(), key=lambda one: one[1]["after"] - one[1]["before"])
-    document.add_table("proof_classes", rows(by_fall))
+    document.add_table("proof", _change_rows((proof["accuracy"] | contrast).items()), negations=negations)
+    document.add_table("proof_classes", _change_rows(_by_fall(proof["per_class"])))
 
 
 def _candidates(result: Result) -> Iterator[tuple[str, ...]]:

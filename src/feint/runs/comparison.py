@@ -24,11 +24,14 @@ from feint.tasks.summary import Figures, faults, planting_failures
 
 
 class _Outcome(NamedTuple):
-    classes: tuple[str, ...]
     was_right: bool
     held: bool
     was_tried: bool
     by_class: dict[str, tuple[bool, bool]]  # For each of its classes, `was_right` and `held`.
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.by_class)
 
     def of_class(self, name: str) -> "_Outcome":
         """A row with several labels may be right, and hold, though one of them is lost."""
@@ -159,7 +162,7 @@ def _outcomes(run: RunFolder) -> dict[str, _Outcome]:
     def outcome(record: Record) -> _Outcome:
         seen = {name: counter.as_seen_by_class(record, name) for name in counter.classes_of(record)}
         by_class = {name: (one.was_right, one.status == "held") for name, one in seen.items()}
-        return _Outcome(tuple(seen), record.was_right, record.status == "held", counter.was_tried(record), by_class)
+        return _Outcome(record.was_right, record.status == "held", counter.was_tried(record), by_class)
 
     return {record.id: outcome(record) for record in run.records() if record.status != "skipped"}
 

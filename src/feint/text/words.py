@@ -7,14 +7,13 @@ Some data sets are in lower case and tokenised, as in "it 's good , is n't it ?"
 """
 
 import re
-import tomllib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 from unicodedata import category
 
+from feint.storage import shipped
 from feint.text.edits import Edit, Edits
 
 # Japanese, Chinese, Thai, Lao, Burmese and Khmer are written without spaces.
@@ -73,7 +72,7 @@ def _pattern(name: str, text: str) -> re.Pattern[str]:
 
 TOKEN = _compiled("token", True)  # A saved net's vocabulary holds these, whatever its script.
 
-_SMALL_WORDS = tomllib.loads((Path(__file__).parents[1] / "resources/variations/small-words.toml").read_text("utf-8"))
+_SMALL_WORDS = shipped("variations/small-words.toml")
 NEGATIONS = frozenset[str](_SMALL_WORDS["negations"])
 FUNCTION_WORDS = frozenset[str](_SMALL_WORDS["function-words"])
 NUMBERS_IN_ORDER = tuple[str, ...](_SMALL_WORDS["numbers"])

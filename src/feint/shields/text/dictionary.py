@@ -9,13 +9,11 @@ frequencies of what people write, which lack many right forms and compounds.
 
 import math
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib.resources import files
 from itertools import chain, islice, product, takewhile
-from typing import Any
 
 import numpy as np
 import regex
@@ -26,6 +24,7 @@ from wordfreq.language_info import get_language_info
 from feint.languages.en import grammar
 from feint.languages.language import ENGLISH, Language
 from feint.shields.text.alphabet import Alphabet, bare, is_letters, remembered, squeezed
+from feint.storage import shipped
 
 THRICE = re.compile(r"([^\W\d_])\1{2,}")
 _DRAWN_OUT = re.compile(r"(.)\1\1|\d")
@@ -46,6 +45,7 @@ LATIN_LANGUAGES = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro 
 PRIOR_WORDS, DISCOUNT = 100_000, 0.7
 WORDS_MODELLED, SMOOTHING = 60_000, 3
 TABLES = files("feint") / "resources/text-shield/en"
+ENGLISH_WORDS = "text-shield/en/words.toml"
 # The other English tables serve every language, whose mail has English names, titles and footers too.
 ONLY_ENGLISH = ("prefixes", "suffixes", "grammar-words", "sentence-words", "alike", "texting", "misspelling")
 
@@ -255,7 +255,7 @@ class WordLists:
             return own
         if name in ("texting", "misspelling"):
             return [line for line in (TABLES / f"{name}.txt").read_text("utf-8").splitlines() if line[0] != "#"] + own
-        return [*(entry.replace("_", " ") for entry in _english_tables().get(name, "").split()), *own]
+        return [*(entry.replace("_", " ") for entry in shipped(ENGLISH_WORDS).get(name, "").split()), *own]
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -280,9 +280,9 @@ class WordLists:
     @cached_property
     def context_rules(self) -> dict[str, list[tuple[regex.Pattern[str], str]]]:
         """For each form that is texting only in some places: patterns that match there, each with what is meant."""
-        groups = {name: f"(?:{'|'.join(words.split())})" for name, words in _english_tables()["groups"].items()}
+        groups = {name: f"(?:{'|'.join(words.split())})" for name, words in shipped(ENGLISH_WORDS)["groups"].items()}
         rules: dict[str, list[tuple[regex.Pattern[str], str]]] = {}
-        for rule in _english_tables()["rules"] if self.language.is_english else ():
+        for rule in shipped(ENGLISH_WORDS)["rules"] if self.language.is_english else ():
             where = re.sub(r"\{([a-z-]+)\}", lambda name: groups[name[1]], rule["where"])
             for form in rule["forms"].split():
                 rules.setdefault(form, []).append((regex.compile(where.replace("_", form), regex.I), rule["meant"]))
@@ -332,11 +332,6 @@ word_lists = cache(WordLists)
 
 def _parts_of_speech(word: str) -> set[str]:
     return {part for part, words in grammar.compiled("lemmas").items() if word in words}
-
-
-@cache
-def _english_tables() -> dict[str, Any]:
-    return tomllib.loads((TABLES / "words.toml").read_text("utf-8"))
 
 
 @cache
