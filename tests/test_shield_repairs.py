@@ -160,9 +160,9 @@ def test_the_command_line_saves_a_shield_and_takes_it(cli):
 
 
 def test_a_shielded_model_predicts_as_scikit_learn_does_and_reports_its_changes(caplog):
-    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(["good film", "dull film"], [7, 3])
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(["good film", "boring film"], [7, 3])
     model = pickle.loads(pickle.dumps(feint.Shield().wrap(pipeline)))
-    assert model.predict(np.array(["g00d", "du11"])) == [7, 3] == model.classes_[::-1].tolist()
+    assert model.predict(np.array(["g00d", "b0ring"])) == [7, 3] == model.classes_[::-1].tolist()
     assert model.predict_proba(["g00d film"]) == pytest.approx(pipeline.predict_proba(["good film"]))
     changed = []
     with caplog.at_level(logging.DEBUG, "feint.shield"):
