@@ -42,6 +42,15 @@ def test_a_real_flaw_is_found_above_the_floor_at_its_own_rate():
     assert not noisy.gate["passed"]
 
 
+def test_a_group_s_rate_leaves_the_floor_out_as_its_finding_s_does():
+    rows = [{"text": text, "label": label, "desk": text.split()[0]} for text, label in review_rows()]
+    report = feint.scan(erring(fooled_by_links, 0.15, 0), rows, labels="neg,pos", kinds="link", by="desk")
+    finding = report.findings[0]
+    assert finding["floor_failures"] > 0 and len(finding["by"]) == 2
+    in_groups = sum(group["rate"] * group["rows"] for group in finding["by"].values())
+    assert in_groups == pytest.approx(finding["rate"] * finding["rows"])
+
+
 @pytest.mark.parametrize("name", ["typo", "aside", "synonym"])
 def test_random_slips_are_no_successes(name):
     report = feint.attack(erring(ignoring, 0.05, 0), review_rows(), labels="neg,pos", attack=name)

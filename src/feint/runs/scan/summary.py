@@ -39,7 +39,7 @@ NAMED = 3  # A gate that fails names so many findings.
 NO_RATE = {"failures": 0, "rate": None, "rate_interval": None}  # That of a kind that changed no row.
 
 UNCOUNTED = "uncounted.json"
-# These get such values in the summary of an earlier version.
+# The summary of an earlier release lacks these keys, and is read with these values for them.
 LATER_KEYS: Figures = {"trainable": False, "languages": [], "by_language": {}, "not_tried": {}}
 LATER_KEYS |= dict.fromkeys(["observed", "coverage", "floor", "max_affected", "gated_kinds", "usage"])
 LATER_KEYS_OF_A_FINDING: Figures = {"tried": None, "floor_failures": 0, "seen": None, "by_language": {}}
@@ -146,9 +146,13 @@ def _draws(experiment: Experiment, tests: Sequence[InvarianceTest]) -> Figures:
     return {
         "rows": sum(len(test.draws) for test in tests),
         "changed": len(changed),  # The draw had nothing to change in the others.
-        # So many rows failed unchanged and not under their draw. About as many of the draws' failures are chance.
-        "floor_failures": sum(experiment.controls.get(trial.row.id, False) and not trial.failed for trial in changed),
+        "floor_failures": len(_floor_rows(experiment, changed)),
     }
+
+
+def _floor_rows(experiment: Experiment, changed: Iterable[Trial]) -> list[Row]:
+    """These rows failed unchanged and not under their draw. About as many of the draws' failures are chance."""
+    return [trial.row for trial in changed if experiment.controls.get(trial.row.id) and not trial.failed]
 
 
 def _finding(experiment: Experiment, test: InvarianceTest, has_languages: bool) -> Figures:
@@ -157,7 +161,9 @@ def _finding(experiment: Experiment, test: InvarianceTest, has_languages: bool) 
 
     def split(group_of: Callable[[Row], str]) -> Figures:
         drawn, worst = Counter(group_of(trial.row) for trial in test.draws), Counter(map(group_of, searched))
-        return {name: {"rows": drawn[name], "worst_rows": worst[name]} for name in sorted(drawn | worst) if name}
+        floor = Counter(map(group_of, _floor_rows(experiment, test.changed)))
+        names = filter(None, sorted(drawn | worst))
+        return {name: {"rows": drawn[name], "worst_rows": worst[name], "floor_failures": floor[name]} for name in names}
 
     return {
         "id": test.id,
