@@ -117,6 +117,12 @@ def test_errors_on_one_kind_are_named_and_fail_a_gate():
     assert re.match("the model failed on .* of the kind emoji; .*UnicodeEncodeError", report.gate["failures"][0])
 
 
+def test_a_scan_that_can_score_no_row_names_the_file_the_row_and_the_cause(tmp_path):
+    (path := tmp_path / "halves.jsonl").write_text(r'{"id": "a7", "text": "half a \ud800", "label": "pos"}')
+    with pytest.raises(feint.FeintError, match=r"halves\.jsonl: no row could be scored; id a7: the text is not valid"):
+        feint.scan(lambda texts: [[0.0, 1.0] for _ in texts], path, labels="neg,pos")
+
+
 def test_a_faster_copy_only_guides_and_the_model_confirms_each_reported_failure_once(monkeypatch):
     class Alarmist:
         doubt = 0.0

@@ -96,7 +96,7 @@ class Dataset:
         if self.several_at:
             raise FeintError(
                 f"{self.source}, {self.several_at}: expected one label, found several; "
-                "those need a multi-label model, or --threshold in `feint attack`"
+                "those need a multi-label model, or --threshold in `feint scan` or `feint attack`"
             )
 
     @property

@@ -158,7 +158,7 @@ class InvarianceTest:
 
     @property
     def failures(self) -> list[Trial]:
-        return [trial for trial in self.draws if trial.margin < 0]
+        return [trial for trial in self.draws if trial.failed]
 
     @property
     def changed(self) -> list[Trial]:

@@ -94,7 +94,8 @@ class Scan:
         wanted = max(1, budget // QUERIES_A_ROW, min(FEW_ROWS, budget // QUERIES_A_ROW_IF_FEW))
         rows = experiment.rows = experiment.score_sample(islice(cases, wanted))
         if experiment.row_errors and not any(experiment.sampled.values()):
-            raise FeintError(f"the model failed on every example: {next(iter(experiment.row_errors.values()))}")
+            name, error = next(iter(experiment.row_errors.items()))
+            raise FeintError(f"{self.manifest.data}: no row could be scored; id {name}: {error}")
 
         wholes = [InvarianceTest(kind, kind.variants, rows, self.task.options.seed) for kind in self.choice.kinds]
         experiment.tests = experiment.kind_tests = wholes

@@ -83,7 +83,7 @@ def take_aim(options: GoalOptions, model: Classifier, data: Dataset, mapping: Ma
     target = None if options.target is None else named("target", options.target)
     rows = [row for row in data.examples if (not only or set(only) & set(row.several)) and target not in row.several]
     if not rows:
-        raise FeintError(f"{data.source}: no row is left to attack with this --only-label and --target")
+        raise FeintError(f"{data.source}: no row is left with this --only-label{' and --target' * bool(target)}")
     if options.threshold is None and model.thresholds:
         # Of two classes, the target is all that the other can turn into.
         is_only_way = len(model.labels) == 2 and not model.multi_label
