@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from feint.data.examples import Dataset, Example, is_placeholder
 from feint.data.examples import label_key as label_key
@@ -22,6 +23,22 @@ def class_names(data: Dataset) -> list[str]:
         spellings.setdefault(label_key(label), label)
     numbers = sorted(filter(is_integer, spellings.values()), key=int)
     return numbers + sorted((name for name in spellings.values() if not is_integer(name)), key=label_key)
+
+
+class HasClasses(Protocol):
+    """What the matching needs to know of a classifier."""
+
+    labels: list[str]
+    multi_label: bool
+    ordered: bool
+
+
+def match_to(model: HasClasses, data: Dataset, also: Iterable[str] = ()) -> tuple[Dataset, dict[str, str]]:
+    """As `match_labels`. Only a multi-label model takes rows that have several."""
+    if model.multi_label:
+        return match_several(data, model.labels, also)
+    data.require_single_labels()
+    return match_labels(data, model.labels, also, model.ordered)
 
 
 def match_labels(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from feint.data.examples import Dataset, Example
-from feint.data.labels import class_names, label_key, match_labels, match_several
+from feint.data.labels import class_names, label_key, match_to
 from feint.data.questions import Question, Questions
 from feint.data.splits import hold_out, hold_out_articles, row_key, sample
 from feint.errors import FeintError
@@ -172,12 +172,10 @@ def question_splits(request: TrainingRequest, dev_limit: int) -> tuple[list[Ques
 
 def matched_rows(data: Dataset, model: Classifier, also: Iterable[str] = ()) -> tuple[Dataset, dict[str, str]]:
     """Labelled rows under the model's class names, and the mapping. `also` are the labels of a sister file."""
-    if model.multi_label:
-        return match_several(data, model.labels, also)
-    data.require_single_labels()
-    if unclassed := next((example for example in data.examples if example.no_class_applies), None):
+    unclassed = next((example for example in data.examples if example.no_class_applies), None)
+    if unclassed and not (model.multi_label or data.several_at):  # Rows with several labels get a plainer error.
         raise FeintError(f"{data.source}, {unclassed.place}: has no label set, but {model.name} always gives one")
-    return match_labels(data, model.labels, also, model.ordered)
+    return match_to(model, data, also)
 
 
 def as_many_as(count: int, rows: Sequence[Example]) -> int:

@@ -18,7 +18,7 @@ import scipy
 
 from feint.attacks.goals import Thresholds
 from feint.data.examples import Dataset, read_examples
-from feint.data.labels import match_labels, match_several, named_classes
+from feint.data.labels import match_to, named_classes
 from feint.data.splits import sample
 from feint.errors import FeintError
 from feint.languages.detection import Languages
@@ -174,10 +174,7 @@ class TextShield:
         if rows is None:
             return None, {}
         try:
-            if model.multi_label:
-                return match_several(rows, model.labels)
-            rows.require_single_labels()
-            return match_labels(rows, model.labels, ordered=model.ordered)
+            return match_to(model, rows)
         except FeintError as error:
             warn(f"--vocabulary: only its words are used, so the shield scores no windows. {error}")
             return None, {}

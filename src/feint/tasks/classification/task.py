@@ -17,7 +17,7 @@ from feint.attacks.protocols import Attack, LabelledText
 from feint.attacks.referee import Case, Outcome, Record
 from feint.attacks.scheduler import score_all
 from feint.data.examples import Dataset, Example, read_examples
-from feint.data.labels import label_key, mapping_warning, match_labels, match_several, named_class, named_classes
+from feint.data.labels import label_key, mapping_warning, match_to, named_class, named_classes
 from feint.data.pairs import Pair
 from feint.data.splits import Groups, sample
 from feint.errors import FeintError
@@ -173,7 +173,7 @@ class Classification(Task):
             classes = set(map(label_key, model.labels))
             several_labels = any(row.several[1:] and label_key(row.label) not in classes for row in self.data.examples)
             model = model.with_thresholds(several_labels)
-        all_rows, mapping = _under_class_names(self.data, model, other_labels)
+        all_rows, mapping = match_to(model, self.data, other_labels)
         aim, aimed = take_aim(goal, model, all_rows, mapping)
         rows = aimed.having(sample(aimed.examples, self.options.limit, self.options.seed))
         loaded = self.having(shielded(model, shield, self.options, mapping, aim.thresholds), rows, aim)
@@ -357,7 +357,7 @@ class Classification(Task):
         if train is not None:
             options = self.options
             rows = read_examples(train, replace(options, no_labels=False))
-            rows, _ = _under_class_names(rows.editing(options.field), self.model, self.label_mapping)
+            rows, _ = match_to(self.model, rows.editing(options.field), self.label_mapping)
             self._training_rows = [example for example in rows.examples if example.label is not None]
             if not self._training_rows:
                 raise FeintError(f"{rows.source}: --train needs labels; name their column with --label-column")
@@ -453,14 +453,6 @@ def innermost(model: Classifier) -> Classifier:
     """The model that has the weights, without a fallback, a shield or an earlier fix around it."""
     model = model.plain
     return innermost(model.model) if isinstance(model, Wrapper) else model
-
-
-def _under_class_names(data: Dataset, model: Classifier, other_labels: Iterable[str]) -> tuple[Dataset, dict[str, str]]:
-    """The rows with the model's names for their labels, and the mapping that leads there."""
-    if model.multi_label:
-        return match_several(data, model.labels, other_labels)
-    data.require_single_labels()
-    return match_labels(data, model.labels, other_labels, ordered=model.ordered)
 
 
 def _rewritten_row(data: Dataset, example: Example, numbered: bool, edits: Edits) -> OutputRow:
