@@ -15,7 +15,7 @@ from feint.options.checks import flag
 from feint.options.declaring import Group, declared_options
 from feint.registry import VARIATIONS
 from feint.reports.document import Result, Step
-from feint.runs.folder import TO_LABEL
+from feint.runs.folder import SUMMARY, TO_LABEL
 from feint.shields.text.kinds import KINDS
 from feint.storage import read_json, write_json
 
@@ -24,6 +24,7 @@ COLUMNS = ("text_column", "label_column", "question_column", "context_column", "
 GOAL = ("threshold", "fallback", "only_label", "field")
 TRAINING = (*COLUMNS, *GOAL, "labels", "revision", "allow_pickle", "device")
 FIXING = (*(option for option in TRAINING if option != "only_label"), "output")
+COMPARING = (*COLUMNS, "labels", "output", "fallback", "threshold", "field", "allow_pickle")
 DEFENCES = tuple(
     option.name for option in declared_options(ShieldOptions) if option.name not in ("abstain", "language")
 )
@@ -73,9 +74,9 @@ class Call:
     def has(self, *names: str) -> bool:
         return any(name in self.arguments for name in names)
 
-    def command(self, name: str, passed_on: Iterable[str] = SCORING, data: str = "data", **more: object) -> str:
-        """The command of this name on the same model, with the argument named by `data` as its rows."""
-        words = ["feint", name, *(self.arguments.get(key, _placeholder(key)) for key in ("model", data))]
+    def command(self, name: str, passed_on: Iterable[str] = SCORING, second: str = "data", **more: object) -> str:
+        """The command of this name on the same model, with the argument named by `second` after that."""
+        words = ["feint", name, *(self.arguments.get(key, _placeholder(key)) for key in ("model", second))]
         options: dict[str, object] = {option: self.arguments[option] for option in passed_on if self.has(option)}
         options |= {option: value for option, value in more.items() if value}
         for option, value in options.items():
@@ -197,6 +198,20 @@ def _fix(scan: Result, call: Call, against: Path | None) -> str | None:
     more = {"traffic": traffic, "against": call.has("out") and against, "out": _unused("models/fixed")}
     more["watch"] = call.arguments.get("only_label")
     return call.command("fix", FIXING, "train" if has_rows else "data", **more)
+
+
+def after_fix(result: Result, call: Call) -> str:
+    """The gate for CI. Clean accuracy can be gated only on labelled rows that neither model has trained on."""
+    if not (result["holds_model"] and result["labelled"]):
+        return ""
+    scan = str(call.arguments.get("against", ""))
+    scanned = Call.read(Path(scan)) if scan and Path(scan).is_dir() else Call()
+    rows = str(scanned.arguments.get("data", ""))
+    has_labels = Path(rows).is_file() and read_json(Path(scan, SUMMARY)).get("labelled")
+    tested = rows if has_labels else call.arguments.get("dev")
+    texts = {"data": tested or call.arguments["data"], "attack": scanned.arguments and scan}
+    limits = {"max_drop": 0.02, "max_clean_drop": tested and 0.01}
+    return Call({**call.arguments, "out": result["out"]}).command("compare", COMPARING, "out", **texts, **limits)
 
 
 def after_training(result: Result, call: Call) -> str:

@@ -1,7 +1,6 @@
 """The documents of two things side by side: two runs, two scans, and the old and new model of a training or a fix."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +9,7 @@ from feint.attacks.referee import Record
 from feint.data.metrics import SIGNIFICANT
 from feint.data.pairs import Marks
 from feint.errors import FeintError
-from feint.options.checks import flag
-from feint.reports.advice import COLUMNS, Call
+from feint.reports.advice import Call, after_fix
 from feint.reports.attack import add_budget_chart, untried_rows
 from feint.reports.document import (
     WORDING,
@@ -35,8 +33,8 @@ from feint.reports.document import (
 from feint.reports.pairs import MAX_PAIRS, entry, script_data, shown_kinds, view_of
 from feint.reports.renderers import page
 from feint.reports.scan import in_plain_words
-from feint.runs.folder import SUMMARY, RunFolder
-from feint.storage import read_json, write_text
+from feint.runs.folder import RunFolder
+from feint.storage import write_text
 
 FIXED, WORSE, PARTLY_FIXED, SAME = "fixed", "got worse", "partly fixed", "same"
 LISTED = {
@@ -54,7 +52,6 @@ TRAINING_PAGE = "training.html"
 _DEFENCE = re.compile(r" \((shielded|voting)\)")
 
 MOST_EXAMPLES, LONGEST_TEXT = 100, 400
-PASSED_ON = (*COLUMNS, "labels", "output", "fallback", "threshold", "field", "allow_pickle")
 BASELINES = {
     "given": "It was judged on the dev rows.",
     "refitted": "For each comparison, the old model was fitted again without the rows that both were judged on.",
@@ -333,28 +330,11 @@ def publish_fix(result: Result, examples: Sequence[Result] | None, arguments: Ma
 
     The page quotes real messages, so it is written beside the folder and not into it.
     """
-    call, out = Call.of(arguments), result["out"]
-    # Clean accuracy can be gated only on labelled rows that neither model has trained on.
-    scan = str(call.arguments.get("against", ""))
-    scanned = Call.read(Path(scan)) if scan and Path(scan).is_dir() else Call()
-    tested = _labelled_rows_of(Path(scan), scanned) or call.arguments.get("dev")
-    words = ["feint", "compare", str(call.arguments["model"]), out, "--data", str(tested or call.arguments["data"])]
-    words += [*["--attack", scan] * bool(scanned.arguments), "--max-drop", "0.02"]
-    words += ["--max-clean-drop", "0.01"] * bool(tested)
-    for name in PASSED_ON:
-        if value := call.arguments.get(name):
-            words += [flag(name)] if value is True else [flag(name), value]
-    command = shlex.join(words) if result["holds_model"] and result["labelled"] else ""
-    result = {**result, "page": str(page_of(Path(out))), "next_command": command}
+    command = after_fix(result, Call.of(arguments))
+    result = {**result, "page": str(page_of(Path(result["out"]))), "next_command": command}
     if examples is not None or not Path(result["page"]).exists():
         write_text(Path(result["page"]), page(fixing_document(result, examples or ())))
     return result
-
-
-def _labelled_rows_of(scan: Path, call: Call) -> str | None:
-    """The file that a scan ran on, if that has labels and can be found from here."""
-    data = str(call.arguments.get("data", ""))
-    return data if Path(data).is_file() and read_json(scan / SUMMARY).get("labelled") else None
 
 
 def fixing_document(result: Result, examples: Sequence[Result] = ()) -> Document:
