@@ -14,8 +14,11 @@ from feint.data.questions import to_row
 from feint.data.splits import sample
 from paper_cells import NOT_RUN, Cells, Result, Results, beside
 
-OPTIONS: dict[int, dict[str, Any]] = {10: {}, 60: {"size": 96, "precision": "bf16"}}  # by minutes of training
-FURTHER_MINUTES, ADDSENT_EPOCHS, SELECTED_QUESTIONS = 10, 5, 2000
+TRAININGS: dict[str, dict[str, Any]] = {
+    "10-minutes": {"max_minutes": 10},
+    "5-epochs": {"epochs": 5, "size": 96, "precision": "bf16"},
+}
+RETRAINING_QUESTIONS, ADDSENT_EPOCHS, SELECTED_QUESTIONS = 20_000, 5, 2000
 READERS = {
     "bidaf": "BiDAF",
     "shield": "With `--selector mix`",
@@ -44,12 +47,11 @@ class Experiments:
     def file(self, name: str) -> Path:
         return self.data / f"squad/{name}.json.gz"
 
-    def training(self, minutes: int = max(OPTIONS)) -> dict[str, Any]:
-        out = self.work / f"bidaf-{minutes}"
-        return feint.train("bidaf", self.file("train-v1.1"), max_minutes=minutes, out=out, **OPTIONS[minutes])
+    def training(self, name: str = "5-epochs") -> dict[str, Any]:
+        return feint.train("bidaf", self.file("train-v1.1"), out=self.work / f"bidaf-{name}", **TRAININGS[name])
 
-    def trained(self, minutes: int) -> Result:
-        training = self.training(minutes)
+    def trained(self, name: str) -> Result:
+        training = self.training(name)
         return {**without_paths(training), **without_paths(feint.evaluate(training["out"], self.file("dev-v1.1")))}
 
     def further(self, command: Callable[..., Any], name: str, data: Any, **options: Any) -> str:
@@ -68,9 +70,9 @@ class Experiments:
             train, dev, _ = self.addsent_parts(name)
             return self.further(feint.train, name, train, dev=dev, epochs=ADDSENT_EPOCHS)
         if name == "unanswerable":
-            return self.further(feint.train, name, self.file("train-v2.0-roundtrip"), max_minutes=FURTHER_MINUTES)
+            return self.further(feint.train, name, self.file("train-v2.0-roundtrip"))
         if name == "retrained":
-            return self.further(feint.harden, name, self.file("train-v1.1"), max_minutes=FURTHER_MINUTES)
+            return self.further(feint.harden, name, self.file("train-v1.1"), limit=RETRAINING_QUESTIONS)
         plain = self.training()["out"]
         return [plain, self.reader("retrained")] if name == "ensemble" else plain
 
@@ -90,7 +92,7 @@ class Experiments:
 def cells(data: Path, work: Path) -> Cells:
     run = Experiments(data, work)
     return {
-        **{f"bidaf-{minutes}-minutes": partial(run.trained, minutes) for minutes in OPTIONS},
+        **{f"bidaf-{name}": partial(run.trained, name) for name in TRAININGS},
         **{f"{name}-on-{own}": partial(run.scored, name, own) for name in READERS for own in SETS},
     }
 
@@ -105,10 +107,13 @@ def tables(results: Results) -> dict[str, str]:
         own = results.get(cell)
         return [machine_of(own), len(own["history"]), own["f1"], own["exact_match"]] if own else [NOT_RUN] * 4
 
+    def flags(options: dict[str, Any]) -> str:
+        return " ".join(f"--{option.replace('_', '-')} {value}" for option, value in options.items())
+
     return {
         "bidaf": table(
-            ["`--max-minutes`", "Machine", "Epochs begun", "F1", "EM"],
-            ([m, *training(f"bidaf-{m}-minutes")] for m in OPTIONS),
+            ["Options", "Machine", "Epochs begun", "F1", "EM"],
+            ([f"`{flags(options)}`", *training(f"bidaf-{name}")] for name, options in TRAININGS.items()),
         ),
         "selection": table(
             ["Reader", "Scored on", "Questions", *FIGURES.values()],
