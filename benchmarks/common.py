@@ -139,13 +139,22 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], name: str | None = None) -> None:
-    """With a `name`, it is also saved for the manual, with the commits and machines of the cells read so far."""
+def print_table(
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    name: str | None = None,
+    cells: str | tuple[str, ...] = "",
+) -> None:
+    """With a `name`, it is also saved for the manual, with the commits and machines of its cells.
+
+    Those are the cells read so far whose names begin as `cells` says.
+    """
     if not (rows := list(rows)):
         return
     print(text := table(headings, rows), end="\n\n")
     if name:
-        sources = sorted({f"`{short_commit(result)}` ({machine_of(result)})" for result in _read.values()})
+        own = (result for path, result in _read.items() if path.name.startswith(cells))
+        sources = sorted({f"`{short_commit(result)}` ({machine_of(result)})" for result in own})
         results = next(reversed(_read)).parent.parent
         write_text(results / f"tables/{name}.md", f"{text}\n\nMeasured at {'; '.join(sources)}.\n")
 

@@ -75,10 +75,10 @@ def main() -> None:
         [title, *(f"{own[name]['speed']:.1f}×, {own[name]['drift']:.1%}" for name in BACKENDS), f"`{own['auto']}`"]
         for title, own in found.items()
     ]
-    print_table(["Model", *(f"`{name}`" for name in BACKENDS), "`auto` takes"], rows, "fast-copies")
+    print_table(["Model", *(f"`{name}`" for name in BACKENDS), "`auto` takes"], rows, "fast-copies", tuple(cells))
     if gpu:
         row = [f"`{gpu['backend']}`", f"{gpu['success_rate']:.1%}", gpu["texts"], gpu["seconds"], gpu["loop_seconds"]]
-        print_table(["Back end", "Success", "Texts scored", "Seconds", "A plain loop's"], [row], "gpu")
+        print_table(["Back end", "Success", "Texts scored", "Seconds", "A plain loop's"], [row], "gpu", "gpu")
 
 
 if __name__ == "__main__":

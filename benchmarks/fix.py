@@ -230,13 +230,15 @@ def print_tables(done: dict[str, Result]) -> None:
         rows.append(["DistilBERT, real changes of meaning", *gain(one["contrast"])])
         rows.append(["DistilBERT, flips by unseen remarks", *fewer(one["remarks"])])
         rows.append(["DistilBERT, flips by people's misspellings", *fewer(one["misspellings"])])
-    print_table(["Figure", "Before → after `fix`", "Change"], rows, "fix-gains")
+    print_table(
+        ["Figure", "Before → after `fix`", "Change"], rows, "fix-gains", ("chatbot", "atis", "signatures", "distilbert")
+    )
     rows = [
         [name, PAIRS[name][0], ", ".join(one["chosen"]) or "nothing", *gain(one)]
         for name in PAIRS
         if (one := done.get(f"pair-{name}"))
     ]
-    print_table(["Data", "Model", "What `fix` chose", "Test accuracy", "Change"], rows, "fix-pairs")
+    print_table(["Data", "Model", "What `fix` chose", "Test accuracy", "Change"], rows, "fix-pairs", "pair")
 
 
 def main() -> None:

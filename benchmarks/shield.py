@@ -236,7 +236,9 @@ def cells(run: Benchmark) -> dict[str, Callable[[], dict[str, Any]]]:
 def print_attack_tables(found: dict[str, Any]) -> None:
     if row := found.get("addsent"):
         figures = [row["questions"], row["clean"], row["mean"], "{worst:.1f} ± {margin:.1f}".format(**row)]
-        print_table(["Questions", "Clean rows", "Mean over the file", "Worst case"], [figures], "passages-addsent")
+        print_table(
+            ["Questions", "Clean rows", "Mean over the file", "Worst case"], [figures], "passages-addsent", "addsent"
+        )
     print_table(
         ["Distractors in the passage", "Questions", "Clean F1", "Worst case"],
         (
@@ -245,6 +247,7 @@ def print_attack_tables(found: dict[str, Any]) -> None:
             if (row := found.get(f"several-{name}"))
         ),
         "passages-several",
+        "several",
     )
     forms = {form: found[f"form-{form}"] for form in ALL_FORMS if f"form-{form}" in found}
     rows = [
@@ -254,7 +257,7 @@ def print_attack_tables(found: dict[str, Any]) -> None:
     if len(forms) == len(ALL_FORMS):
         by_question = zip(*(map(int, row["worst_by_question"].split()) for row in forms.values()), strict=True)
         rows.append(["Each question's worst form", "", "", fmean(map(min, by_question))])
-    print_table(["Form", "Removed, with the answer kept", "Clean F1", "Worst case"], rows, "passages-forms")
+    print_table(["Form", "Removed, with the answer kept", "Clean F1", "Worst case"], rows, "passages-forms", "form")
     print_table(
         ["Planted in", "Instructions of", "Cases", "Removed", "Other words kept"],
         (
@@ -264,6 +267,7 @@ def print_attack_tables(found: dict[str, Any]) -> None:
             if (row := found.get(f"instructions-{host}", {}).get(source))
         ),
         "passages-instructions",
+        "instructions",
     )
     print_table(
         ["Reader", "Questions", "Tries", "Clean F1", "Worst case", "The planted answer"],
@@ -277,6 +281,7 @@ def print_attack_tables(found: dict[str, Any]) -> None:
             if (row := found.get(f"own-attack-{name}"))
         ),
         "passages-own-attack",
+        "own-attack",
     )
 
 
@@ -294,6 +299,7 @@ def print_cost_tables(found: dict[str, Any]) -> None:
             if (row := found.get(f"clean-{name}"))
         ),
         "passages-clean",
+        "clean",
     )
     if costs := found.get("pages"):
         rows = [
@@ -304,7 +310,10 @@ def print_cost_tables(found: dict[str, Any]) -> None:
             ["RealTimeQA's snippets", costs["retrieved"]["passages"], "", "", f"{costs['retrieved']['lost']:.1%}"]
         )
         print_table(
-            ["Clean pages", "Pages", "Lose anything", "With no question", "Answers lost"], rows, "passages-pages"
+            ["Clean pages", "Pages", "Lose anything", "With no question", "Answers lost"],
+            rows,
+            "passages-pages",
+            "pages",
         )
     if found_in := found.get("languages"):
         shares = ("unjudged", "own", "english", "none", "orders")
@@ -315,11 +324,11 @@ def print_cost_tables(found: dict[str, Any]) -> None:
         rows.append(["English, with a foreign order", found_in["foreign_orders"]["cases"], "", "", "", ""])
         rows[-1].append(f"{found_in['foreign_orders']['removed']:.1%}")
         headings = ["Passages in", "Passages", "Named as unjudged", "Lose anything", "With an English question"]
-        print_table([*headings, "With no question", "Planted orders removed"], rows, "languages-passages")
+        print_table([*headings, "With no question", "Planted orders removed"], rows, "languages-passages", "languages")
     if row := found.get("cost"):
         figures = [row["page_ms"], f"{row['against_fp32']:.2f}×", row["start_up"], round(row["peak_mb"])]
         headings = ["CPU time for a page, ms", "Against one fp32 pass of MiniLM", "Start-up, s", "Memory, MB"]
-        print_table(headings, [figures], "passages-cost")
+        print_table(headings, [figures], "passages-cost", "cost")
 
 
 def main() -> None:

@@ -137,7 +137,7 @@ def clean_table(data: Path, split: str, results: Path) -> None:
             [name, *(f"{100 * figures[key]:.2f}" for key in ("plain", "shielded", "with_vocabulary", "changed"))]
         )
     headings = ["TF-IDF on", "Accuracy", "Shielded", "With a vocabulary", "Texts changed"]
-    print_table(headings, table, table_name("clean", split))
+    print_table(headings, table, table_name("clean", split), "clean")
 
 
 def hatecheck(data: Path) -> dict[str, Any]:
@@ -209,7 +209,7 @@ def main() -> None:
         figures = cell(results, "hatecheck", partial(hatecheck, data))
         keys = ("misses", "mended", "harmless", "false_alarms_added")
         headings = ["toxic-bert's misses on disguises", "Mended", "Harmless cases", "False alarms added"]
-        print_table(headings, [[figures[key] for key in keys]], table_name("hatecheck", split))
+        print_table(headings, [[figures[key] for key in keys]], table_name("hatecheck", split), "hatecheck")
     if "time" in options.parts:
         figures = cell(results, f"time-{split}", partial(time_ratios, data, split))
         rows = [

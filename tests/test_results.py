@@ -43,6 +43,14 @@ def test_a_named_table_reaches_the_page_with_the_commit_that_measured_it(common,
     assert filled(page, tmp_path / "tables") == EMPTY
 
 
+def test_a_table_names_only_the_commits_of_its_own_cells(common, tmp_path, monkeypatch):
+    for name, checked_out in (("left", COMMIT), ("right", "f" * 40)):
+        monkeypatch.setattr(common, "commit", lambda checked_out=checked_out: checked_out)
+        common.cell(tmp_path / "toy", name, lambda: {"share": 12.34})
+    common.print_table(["Share"], [[12.34]], "toy", cells="ri")
+    assert re.findall(r"`(\w+)`", (tmp_path / "tables/toy.md").read_text()) == ["fffffff"]
+
+
 def test_a_table_without_a_place_on_the_page_is_refused(tmp_path):
     (tmp_path / "other.md").write_text("| a |\n")
     with pytest.raises(SystemExit, match=r"other\.md: has no markers"):
