@@ -1,6 +1,6 @@
 """Each faster copy of a fine-tuned encoder: how far its logits drift, and how fast it is against the model itself.
 
-Encoders without a public classifier are first fine-tuned on SST-2 for an epoch, which wants a GPU. The copies run on
+Encoders without a public classifier are first fine-tuned for an epoch on a part of SST-2. The copies run on
 the CPU. The cell `gpu` times an attack on DistilBERT on the GPU, against a plain loop over as many texts.
 """
 
@@ -17,7 +17,7 @@ from feint.data.examples import read_examples
 from feint.data.splits import sample
 from feint.models.huggingface.fast_copies import FastCopy, drift
 
-TEXTS, LOOP_BATCH, ATTACKED_ROWS = 200, 32, 1000
+TEXTS, LOOP_BATCH, ATTACKED_ROWS, TRAINING_ROWS = 200, 32, 1000, 2000
 CLASSIFIERS = {"DistilBERT": SST2_MODEL, "DeBERTa-v3-xsmall": "cross-encoder/nli-deberta-v3-xsmall"}
 ENCODERS = {"XLM-R": "FacebookAI/xlm-roberta-base", "ModernBERT": "answerdotai/ModernBERT-base"}
 BACKENDS = ("torch", "bf16", "int8")
@@ -43,7 +43,8 @@ def seconds_of(score: Any, texts: list[Any]) -> float:
 def copies(data: Path, work: Path, title: str) -> dict[str, Any]:
     name = CLASSIFIERS.get(title) or work / f"sst2-{title}"
     if title in ENCODERS and not name.exists():
-        feint.train(ENCODERS[title], data / "sst2/train.txt", dev=data / "sst2/dev.txt", out=name, epochs=1)
+        rows = labelled_rows(data / "sst2/train.txt", TRAINING_ROWS)
+        feint.train(ENCODERS[title], rows, dev=data / "sst2/dev.txt", out=name, epochs=1)
     model = feint.load(name, device="cpu")
     file = "snli/sample.jsonl.gz" if "nli" in str(name) else "sst2/test.txt"
     texts = sample(read_examples(data / file).inputs, TEXTS, 0)
