@@ -14,11 +14,8 @@ from feint.data.questions import to_row
 from feint.data.splits import sample
 from paper_cells import NOT_RUN, Cells, Result, Results, beside
 
-TRAININGS: dict[str, dict[str, Any]] = {
-    "10-minutes": {"max_minutes": 10},
-    "5-epochs": {"epochs": 5, "size": 96, "precision": "bf16"},
-}
-RETRAINING_QUESTIONS, ADDSENT_EPOCHS, SELECTED_QUESTIONS = 20_000, 5, 2000
+EPOCHS, ADDSENT_EPOCHS = 3, 5
+FURTHER_QUESTIONS, SELECTED_QUESTIONS = 40_000, 2000
 READERS = {
     "bidaf": "BiDAF",
     "shield": "With `--selector mix`",
@@ -47,11 +44,11 @@ class Experiments:
     def file(self, name: str) -> Path:
         return self.data / f"squad/{name}.json.gz"
 
-    def training(self, name: str = "5-epochs") -> dict[str, Any]:
-        return feint.train("bidaf", self.file("train-v1.1"), out=self.work / f"bidaf-{name}", **TRAININGS[name])
+    def training(self) -> dict[str, Any]:
+        return feint.train("bidaf", self.file("train-v1.1"), epochs=EPOCHS, precision="bf16", out=self.work / "bidaf")
 
-    def trained(self, name: str) -> Result:
-        training = self.training(name)
+    def trained(self) -> Result:
+        training = self.training()
         return {**without_paths(training), **without_paths(feint.evaluate(training["out"], self.file("dev-v1.1")))}
 
     def further(self, command: Callable[..., Any], name: str, data: Any, **options: Any) -> str:
@@ -70,9 +67,9 @@ class Experiments:
             train, dev, _ = self.addsent_parts(name)
             return self.further(feint.train, name, train, dev=dev, epochs=ADDSENT_EPOCHS)
         if name == "unanswerable":
-            return self.further(feint.train, name, self.file("train-v2.0-roundtrip"))
+            return self.further(feint.train, name, self.file("train-v2.0-roundtrip"), limit=FURTHER_QUESTIONS)
         if name == "retrained":
-            return self.further(feint.harden, name, self.file("train-v1.1"), limit=RETRAINING_QUESTIONS)
+            return self.further(feint.harden, name, self.file("train-v1.1"), limit=FURTHER_QUESTIONS)
         plain = self.training()["out"]
         return [plain, self.reader("retrained")] if name == "ensemble" else plain
 
@@ -92,7 +89,7 @@ class Experiments:
 def cells(data: Path, work: Path) -> Cells:
     run = Experiments(data, work)
     return {
-        **{f"bidaf-{name}": partial(run.trained, name) for name in TRAININGS},
+        "bidaf": run.trained,
         **{f"{name}-on-{own}": partial(run.scored, name, own) for name in READERS for own in SETS},
     }
 
@@ -103,18 +100,13 @@ def tables(results: Results) -> dict[str, str]:
         shown = (ours and f"{ours[key]:.{2 if key == 'nll' else 1}f}" for key in FIGURES)
         return [f"{ours['examples']:,}" if ours else "", *map(beside, shown, papers)]
 
-    def training(cell: str) -> list[object]:
-        own = results.get(cell)
-        return [machine_of(own), len(own["history"]), own["f1"], own["exact_match"]] if own else [NOT_RUN] * 4
-
-    def flags(options: dict[str, Any]) -> str:
-        return " ".join(f"--{option.replace('_', '-')} {value}" for option, value in options.items())
+    def training(own: Result) -> str:
+        minutes = sum(epoch["seconds"] for epoch in own["history"]) / 60
+        row = [machine_of(own), len(own["history"]), minutes, own["f1"], own["exact_match"]]
+        return table(["Machine", "Epochs", "Minutes", "F1", "EM"], [row])
 
     return {
-        "bidaf": table(
-            ["Options", "Machine", "Epochs begun", "F1", "EM"],
-            ([f"`{flags(options)}`", *training(f"bidaf-{name}")] for name, options in TRAININGS.items()),
-        ),
+        "bidaf": training(results["bidaf"]) if "bidaf" in results else NOT_RUN.capitalize() + ".",
         "selection": table(
             ["Reader", "Scored on", "Questions", *FIGURES.values()],
             (
