@@ -7,6 +7,7 @@ Result = dict[str, Any]
 Cells = dict[str, Callable[[], Result]]  # in the order in which to run them
 Results = Mapping[str, Result]  # of the cells that have run
 NOT_RUN = "not run"
+NO_TABLE = "Not run."  # This stands in the place of a whole table or figure.
 
 
 def beside(ours: str | None, paper: float | None) -> str:

@@ -4,7 +4,7 @@ from statistics import fmean, stdev
 
 from common import table
 
-from paper_cells import NOT_RUN, Results, beside
+from paper_cells import NO_TABLE, NOT_RUN, Results, beside
 from paper_cells.lexicalat_cells import CORPORA, NETS, SEEDS, TABLE_8_SEED
 
 TITLES = {
@@ -97,13 +97,13 @@ def curves(results: Results) -> str:
         if points := [round(100 * row["dev_accuracy"], 1) for row in history if "dev_accuracy" in row]:
             axes = f'x-axis "epoch" 1 --> {len(points)}\ny-axis "dev accuracy" 20 --> 50'
             charts.append(f'```mermaid\nxychart-beta\ntitle "{TITLES[method]}"\n{axes}\nline {points}\n```')
-    return "\n\n".join(charts) or NOT_RUN.capitalize() + "."
+    return "\n\n".join(charts) or NO_TABLE
 
 
 def examples(results: Results) -> str:
     rows = results.get("sst5-lstm-examples", {}).get("examples", ())
     lines = [[row["original"], row["label"], row["text"], row["said"]] for row in rows]
-    return table(["Text", "Label", "Rewrite", "The plain LSTM says"], lines) if rows else NOT_RUN.capitalize() + "."
+    return table(["Text", "Label", "Rewrite", "The plain LSTM says"], lines) if rows else NO_TABLE
 
 
 def tables(results: Results) -> dict[str, str]:

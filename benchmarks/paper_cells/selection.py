@@ -12,7 +12,7 @@ from common import machine_of, table, without_paths
 import feint
 from feint.data.questions import to_row
 from feint.data.splits import sample
-from paper_cells import NOT_RUN, Cells, Result, Results, beside
+from paper_cells import NO_TABLE, Cells, Result, Results, beside
 
 EPOCHS, ADDSENT_EPOCHS = 3, 5
 FURTHER_QUESTIONS, SELECTED_QUESTIONS = 40_000, 2000
@@ -106,7 +106,7 @@ def tables(results: Results) -> dict[str, str]:
         return table(["Machine", "Epochs", "Minutes", "F1", "EM"], [row])
 
     return {
-        "bidaf": training(results["bidaf"]) if "bidaf" in results else NOT_RUN.capitalize() + ".",
+        "bidaf": training(results["bidaf"]) if "bidaf" in results else NO_TABLE,
         "selection": table(
             ["Reader", "Scored on", "Questions", *FIGURES.values()],
             (
